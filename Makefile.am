@@ -1,0 +1,46 @@
+# The build tree has the shape of an installation (bin/, lib/pmon/), so the programs find each
+# other and the trace library in both.
+
+PATHS = -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
+	-DLOCALSTATEDIR='"$(localstatedir)"'
+LIBRARY_FLAGS = $(BASE_CFLAGS) $(DRAW_CFLAGS) $(NETLINK_CFLAGS) $(RRD_CFLAGS) $(DAEMON_CFLAGS) \
+	$(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+STRICT = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla -Wno-unused-parameter $(WERROR)
+
+AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE $(PATHS) $(LIBRARY_FLAGS:-I%=-isystem%)
+AM_CFLAGS = $(STRICT) $(SANITIZERS)
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+CLEANFILES =
+EXTRA_DIST = README.md autogen.sh bench docs scripts .ci .clang-format .clang-tidy
+
+include common/Makefile.inc
+include draw/Makefile.inc
+include loadmon/Makefile.inc
+include netprobe/Makefile.inc
+include pmond/Makefile.inc
+include trace/Makefile.inc
+include analysis/Makefile.inc
+include configview/Makefile.inc
+include loadview/Makefile.inc
+include lab/Makefile.inc
+include pmon/Makefile.inc
+include examples/Makefile.inc
+include etc/Makefile.inc
+include tests/Makefile.inc
+
+# Each program writes its own man page, from the text of its --help.
+nodist_man1_MANS = $(bin_PROGRAMS:bin/%=man/%.1)
+CLEANFILES += $(nodist_man1_MANS)
+man/%.1: bin/%
+	$(AM_V_GEN)$(MKDIR_P) man && $< --help-man >$@.new && mv $@.new $@
+
+# For clang-tidy.
+print-flags:
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=c11
+.PHONY: print-flags

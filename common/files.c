@@ -1,0 +1,93 @@
+#include "common/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+Output *output_open(const char *path, GError **error)
+{
+    g_autoptr(Output) output = g_new0(Output, 1);
+    struct stat existing;
+    bool exists = stat(path, &existing) == 0;
+    int fd;
+    if (exists && !S_ISREG(existing.st_mode)) {
+        output->path = g_strdup(path);
+        fd = open(path, O_WRONLY | O_CLOEXEC);
+    } else {
+        char target[PATH_MAX];
+        output->path = g_strdup(exists && realpath(path, target) ? target : path);
+        output->draft_path = g_strconcat(output->path, ".XXXXXX", NULL);
+        fd = g_mkstemp_full(output->draft_path, O_WRONLY | O_CLOEXEC,
+                            exists ? (int)(existing.st_mode & 0777) : 0666);
+    }
+    if (fd < 0 || !(output->stream = fdopen(fd, "wb"))) {
+        error_set_errno(error, "cannot write %s", path);
+        fd_close(&fd);
+        return NULL;
+    }
+    return g_steal_pointer(&output);
+}
+
+bool output_commit(Output *output, GError **error)
+{
+    FILE *stream = g_steal_pointer(&output->stream);
+    bool written = !ferror(stream);
+    if (fclose(stream) != 0 || !written ||
+        (output->draft_path && rename(output->draft_path, output->path) != 0))
+        return FAIL_ERRNO(error, "cannot write %s", output->path);
+    g_clear_pointer(&output->draft_path, g_free);
+    return true;
+}
+
+void output_free(Output *output)
+{
+    if (output->stream)
+        fclose(output->stream);
+    if (output->draft_path)
+        unlink(output->draft_path);
+    g_free(output->draft_path);
+    g_free(output->path);
+    g_free(output);
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, GError **error)
+{
+    g_autoptr(Output) output = output_open(path, error);
+    if (!output)
+        return false;
+    fwrite(bytes, 1, size, output->stream);
+    return output_commit(output, error);
+}
+
+bool file_has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && g_ascii_strcasecmp(dot, extension) == 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+void directory_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+char *own_directory(void)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    return program ? g_path_get_dirname(program) : g_strdup(BINDIR);
+}
+
+char *run_directory_path(const char *name)
+{
+    const char *chosen = g_getenv("PMON_RUN_DIR");
+    return g_build_filename(chosen && *chosen ? chosen : "/run/pmon", name, NULL);
+}

@@ -1,0 +1,34 @@
+/* Writing files whole or not at all, and finding pmon's own. */
+#pragma once
+
+#include "common/base.h"
+
+#include <stdio.h>
+
+/* A file that takes its name only once it is complete. */
+typedef struct {
+    FILE *stream;
+    char *path;
+    char *draft_path; /* NULL when writing straight to a device or pipe */
+} Output;
+
+Output *output_open(const char *path, GError **error);
+MUST_CHECK bool output_commit(Output *output, GError **error);
+
+/* Removes the draft unless it was committed. */
+void output_free(Output *output);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
+
+MUST_CHECK bool file_write(const char *path, const void *bytes, size_t size, GError **error);
+
+/* Whether the path ends in `extension`, such as ".png", in any case. */
+bool file_has_extension(const char *path, const char *extension);
+
+/* Removes a directory and all below it, following no link. */
+void directory_remove(const char *path);
+
+/* The directory of the running program. */
+char *own_directory(void);
+
+/* Where pmond keeps its sockets and load page. */
+char *run_directory_path(const char *name);

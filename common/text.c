@@ -1,0 +1,153 @@
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static GString *read_bytes(const char *path, size_t limit, GError **error)
+{
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    char chunk[16384];
+    ssize_t count = -1;
+    while (fd >= 0 && bytes->len <= limit && (count = read(fd, chunk, sizeof chunk)) > 0)
+        g_string_append_len(bytes, chunk, count);
+    if (count < 0) {
+        error_set_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    if (bytes->len > limit) {
+        error_set(error, "%s is larger than the limit of %zu KiB", path, limit / 1024);
+        return NULL;
+    }
+    return g_steal_pointer(&bytes);
+}
+
+static char *to_utf8(const GString *bytes)
+{
+    gssize size = (gssize)bytes->len;
+    if (g_str_has_prefix(bytes->str, "\xff\xfe") || g_str_has_prefix(bytes->str, "\xfe\xff"))
+        return g_convert(bytes->str, size, "UTF-8", "UTF-16", NULL, NULL, NULL);
+    if (memchr(bytes->str, 0, bytes->len))
+        return NULL;
+    if (!g_utf8_validate(bytes->str, size, NULL))
+        return g_convert(bytes->str, size, "UTF-8", "ISO-8859-1", NULL, NULL, NULL);
+    return g_strdup(bytes->str + (g_str_has_prefix(bytes->str, "\xef\xbb\xbf") ? 3 : 0));
+}
+
+char *text_read_file(const char *path, size_t limit, GError **error)
+{
+    g_autoptr(GString) bytes = read_bytes(path, limit, error);
+    if (!bytes)
+        return NULL;
+    char *text = to_utf8(bytes);
+    if (!text) {
+        error_set(error, "%s is not a text file", path);
+        return NULL;
+    }
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (in[0] == '\r' && in[1] == '\n')
+            continue;
+        if (in[0] == '\x1a' && !in[1]) /* the DOS end-of-file mark */
+            continue;
+        *out++ = (char)(*in == '\r' ? '\n' : *in);
+    }
+    *out = '\0';
+    return text;
+}
+
+GStrv text_words(const char *line)
+{
+    GPtrArray *words = g_ptr_array_new();
+    g_autoptr(GString) word = g_string_new(NULL);
+    bool gap = false;
+    for (const char *at = line; *at && *at != '#'; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
+        if (g_unichar_isspace(letter) || letter == 0x200b || letter == 0xfeff) {
+            gap = true;
+            continue;
+        }
+        if (gap && word->len && letter != '=' && word->str[word->len - 1] != '=') {
+            g_ptr_array_add(words, g_strdup(word->str));
+            g_string_truncate(word, 0);
+        }
+        gap = false;
+        g_string_append_unichar(word, letter);
+    }
+    if (word->len)
+        g_ptr_array_add(words, g_strdup(word->str));
+    g_ptr_array_add(words, NULL);
+    return (GStrv)g_ptr_array_free(words, FALSE);
+}
+
+static bool reorders_text(gunichar letter)
+{
+    return (letter >= 0x2028 && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+}
+
+char *text_printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *out = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
+        if (letter == '\n')
+            g_string_append(out, "\\n");
+        else if (g_unichar_iscntrl(letter))
+            g_string_append_printf(out, "\\x%02x", letter);
+        else if (reorders_text(letter) || letter == 0xfffe || letter == 0xffff)
+            g_string_append_printf(out, "\\u%04x", letter);
+        else
+            g_string_append_unichar(out, letter);
+    }
+    return g_string_free(out, FALSE);
+}
+
+int text_compare_natural(const char *a, const char *b)
+{
+    return strverscmp(a, b);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return text_compare_natural(*(char *const *)a, *(char *const *)b);
+}
+
+void text_sort_natural(char **names, size_t count)
+{
+    if (count)
+        qsort(names, count, sizeof *names, compare_names);
+}
+
+int text_columns(const char *text)
+{
+    int columns = 0;
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
+        columns += g_unichar_iszerowidth(letter) ? 0 : 1 + g_unichar_iswide(letter);
+    }
+    return columns;
+}
+
+void text_append_wrapped(GString *out, const char *text, int indent, int width)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    int column = indent;
+    for (char **word = words; *word; word++) {
+        int columns = text_columns(*word);
+        /* A short word is often a unit, which belongs with its number. */
+        if (word != words && columns > 2 && column + 1 + columns > width) {
+            g_string_append_printf(out, "\n%*s", indent, "");
+            column = indent;
+        } else if (word != words) {
+            g_string_append_c(out, ' ');
+            column++;
+        }
+        g_string_append(out, *word);
+        column += columns;
+    }
+    g_string_append_c(out, '\n');
+}

@@ -1,0 +1,31 @@
+/* Text that people type, and text that must be shown to them safely. */
+#pragma once
+
+#include "common/base.h"
+
+/* Reads a whole text file of at most `limit` bytes as UTF-8 with "\n" line ends, whether it was
+ * saved with a byte order mark, as UTF-16 or Latin-1, or with CRLF or CR. */
+char *text_read_file(const char *path, size_t limit, GError **error);
+
+/* Splits a line at white space, up to a '#' comment. "a = b" is the one word "a=b". */
+GStrv text_words(const char *line);
+
+/* A copy that is valid UTF-8 and has control characters spelled as escapes. */
+char *text_printable(const char *text);
+
+/* Orders names as people do: n2 before n10. */
+int text_compare_natural(const char *a, const char *b);
+void text_sort_natural(char **names, size_t count);
+
+/* Columns that printable text takes on a terminal. */
+int text_columns(const char *text);
+
+/* Appends `text` broken into lines that end by column `width`, each but the first after `indent`
+ * spaces. */
+void text_append_wrapped(GString *out, const char *text, int indent, int width);
+
+/* "s" unless the count is one. */
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,43 @@
+AC_PREREQ([2.69])
+AC_INIT([pmon], [0.1.0])
+AC_CONFIG_SRCDIR([pmond/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_SED
+AC_SYS_LARGEFILE
+
+PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 jansson >= 2.13 libsodium])
+PKG_CHECK_MODULES([DRAW], [cairo >= 1.16 cairo-pdf cairo-svg pangocairo])
+PKG_CHECK_MODULES([NETLINK], [libnl-route-3.0 libnl-genl-3.0])
+PKG_CHECK_MODULES([RRD], [librrd >= 1.6])
+PKG_CHECK_MODULES([DAEMON], [libevent_core libevent_extra inih libpcap libcap libsystemd])
+PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4])
+PKG_CHECK_MODULES([CURSES], [ncursesw])
+AC_CHECK_LIB([gif], [EGifOpen], [AC_SUBST([GIF_LIBS], [-lgif])],
+  [AC_MSG_ERROR([giflib is missing; on Debian, install libgif-dev])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_WITH([pvm], [AS_HELP_STRING([--without-pvm], [leave out PVM tracing and its example])])
+have_pvm=no
+AS_IF([test "$with_pvm" != no], [AC_CHECK_HEADER([pvm3.h], [have_pvm=yes])])
+AS_IF([test "$with_pvm$have_pvm" = yesno], [AC_MSG_ERROR([pvm3.h is missing; install pvm-dev])])
+AM_CONDITIONAL([HAVE_PVM], [test "$have_pvm" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes],
+  [AC_SUBST([SANITIZERS], ['-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([PVM tracing: $have_pvm; unit tests: $have_cmocka])
