@@ -1,0 +1,177 @@
+#include "loadmon/busy_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+/* 8 MiB. Slot 0 names the format, and entry n lies in slot 1 + n % (SLOTS - 1). */
+enum { SLOTS = 1 << 17, SLOTS_PER_READ = 256, TOP_COUNT = 3 };
+
+_Static_assert(sizeof(BusyEntry) == 64, "the entry's size is part of the format");
+
+static const char label[sizeof(BusyEntry)] = "pmon-busy-log 1\n";
+
+struct BusyLog {
+    char *path;
+    int fd;
+    uint64_t last_serial;
+    bool is_failing;
+};
+
+static void visit_entries(const BusyLog *log, void (*visit)(const BusyEntry *, void *), void *data)
+{
+    BusyEntry entries[SLOTS_PER_READ];
+    ssize_t size;
+    for (off_t slot = 1; slot < SLOTS && (size = pread(log->fd, entries, sizeof entries,
+                                                       slot * (off_t)sizeof *entries)) > 0;
+         slot += SLOTS_PER_READ)
+        for (size_t i = 0; i < (size_t)size / sizeof *entries; i++)
+            if (entries[i].serial &&
+                (off_t)(1 + entries[i].serial % (SLOTS - 1)) == slot + (off_t)i)
+                visit(&entries[i], data);
+}
+
+static void note_serial(const BusyEntry *entry, void *data)
+{
+    BusyLog *log = data;
+    log->last_serial = MAX(log->last_serial, entry->serial);
+}
+
+BusyLog *busy_log_open(const char *path)
+{
+    BusyLog *log = g_new(BusyLog, 1);
+    *log = (BusyLog){.path = g_strdup(path), .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)};
+    char found[sizeof label] = "";
+    if (log->fd >= 0 && pread(log->fd, found, sizeof found, 0) > 0 &&
+        memcmp(found, label, sizeof label) != 0) {
+        g_autofree char *aside = g_strdup_printf("%s.damaged-%ld", path, (long)clock_wall_s());
+        fd_close(&log->fd);
+        if (rename(path, aside) == 0) {
+            g_message("%s is damaged. It is kept as %s, and a new one begins.", path, aside);
+            log->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+        }
+    }
+    visit_entries(log, note_serial, log);
+    return log;
+}
+
+void busy_log_close(BusyLog *log)
+{
+    fd_close(&log->fd);
+    g_free(log->path);
+    g_free(log);
+}
+
+bool host_is_under_pressure(const Sample *rates)
+{
+    const double *cpu = sample_values(rates, SUBJECT_CPU),
+                 *memory = sample_values(rates, SUBJECT_MEMORY);
+    const double *stalled = sample_values(rates, SUBJECT_PRESSURE);
+    /* Half of one CPU counts, however many there are: it is enough to hold up a task. */
+    return cpu[CPU_BUSY] * fmax(cpu[CPU_ONLINE], 1) >= 50 ||
+           memory[MEMORY_AVAILABLE] < memory[MEMORY_TOTAL] / 10 ||
+           sample_values(rates, SUBJECT_PAGING)[PAGING_MAJOR_FAULTS] >= 50 ||
+           stalled[PRESSURE_MEMORY] >= 10 || stalled[PRESSURE_IO] >= 25;
+}
+
+typedef enum { BY_CPU, BY_MEMORY, BY_FAULTS, RANKINGS } Ranking;
+
+static int64_t score(const Process *process, Ranking ranking)
+{
+    return ranking == BY_CPU      ? process->recent_cpu_ns
+           : ranking == BY_MEMORY ? process->stat.resident_bytes
+                                  : process->recent_major_faults;
+}
+
+static int compare_scores(const void *a, const void *b, void *ranking)
+{
+    return COMPARE(score(*(Process *const *)b, *(Ranking *)ranking),
+                   score(*(Process *const *)a, *(Ranking *)ranking));
+}
+
+GArray *busiest_processes(const ProcessTable *table, int64_t time_s, double span_s)
+{
+    const int64_t least[RANKINGS] = {ns_of(span_s / 50), 64 << 20, 5};
+    GArray *entries = ARRAY_OF(BusyEntry);
+    g_autoptr(GPtrArray) ranked = g_ptr_array_copy(table->all, NULL, NULL);
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    for (Ranking ranking = 0; ranking < RANKINGS; ranking++) {
+        g_ptr_array_sort_with_data(ranked, compare_scores, &ranking);
+        for (guint i = 0; i < MIN(ranked->len, ranking == BY_CPU ? 2U * TOP_COUNT : TOP_COUNT);
+             i++) {
+            Process *process = ranked->pdata[i];
+            if (score(process, ranking) < least[ranking] || !g_hash_table_add(chosen, process))
+                continue;
+            BusyEntry entry = {.time_s = time_s,
+                               .resident_bytes = process->stat.resident_bytes,
+                               .span_s = (float)span_s,
+                               .cpu_s = (float)seconds_of(process->recent_cpu_ns),
+                               .major_faults = (float)process->recent_major_faults,
+                               .pid = process->pid,
+                               .uid = process->uid};
+            memcpy(entry.name, process->stat.name, sizeof entry.name);
+            g_array_append_val(entries, entry);
+        }
+    }
+    return entries;
+}
+
+void busy_log_append(BusyLog *log, GArray *entries)
+{
+    bool written = log->last_serial || pwrite(log->fd, label, sizeof label, 0) == sizeof label;
+    ARRAY_EACH (BusyEntry, entry, entries) {
+        entry->serial = log->last_serial + 1;
+        off_t offset = (off_t)((1 + entry->serial % (SLOTS - 1)) * sizeof *entry);
+        written = written && pwrite(log->fd, entry, sizeof *entry, offset) == sizeof *entry;
+        log->last_serial += written;
+    }
+    if (!written && !log->is_failing)
+        g_message("cannot write %s: %s", log->path, g_strerror(errno));
+    log->is_failing = !written;
+}
+
+typedef struct {
+    int64_t from_s, to_s;
+    GArray *totals;
+    GHashTable *places; /* "pid name" to its index in totals, plus one */
+} Summary;
+
+static void add_to_summary(const BusyEntry *entry, void *data)
+{
+    Summary *summary = data;
+    if (entry->time_s < summary->from_s ||
+        (double)entry->time_s - entry->span_s > (double)summary->to_s)
+        return;
+    char *key = g_strdup_printf("%d %.15s", entry->pid, entry->name);
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(summary->places, key));
+    if (!place) {
+        g_array_append_val(summary->totals, *entry);
+        g_hash_table_insert(summary->places, key, GUINT_TO_POINTER(summary->totals->len));
+        return;
+    }
+    g_free(key);
+    BusyEntry *total = ARRAY_AT(BusyEntry, summary->totals, place - 1);
+    total->time_s = MAX(total->time_s, entry->time_s);
+    total->resident_bytes = MAX(total->resident_bytes, entry->resident_bytes);
+    total->span_s += entry->span_s;
+    total->cpu_s += entry->cpu_s;
+    total->major_faults += entry->major_faults;
+}
+
+static int compare_cpu(const void *a, const void *b)
+{
+    return COMPARE(((const BusyEntry *)b)->cpu_s, ((const BusyEntry *)a)->cpu_s);
+}
+
+GArray *busy_log_read(const BusyLog *log, int64_t from_s, int64_t to_s)
+{
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Summary summary = {from_s, to_s, ARRAY_OF(BusyEntry), places};
+    visit_entries(log, add_to_summary, &summary);
+    ARRAY_EACH (BusyEntry, total, summary.totals)
+        total->name[sizeof total->name - 1] = '\0';
+    g_array_sort(summary.totals, compare_cpu);
+    return summary.totals;
+}

@@ -1,0 +1,4 @@
+/* The subcommands of loadmon, one to a file. */
+#pragma once
+
+int sample_command(int argc, char **argv);

@@ -1,0 +1,138 @@
+#include "loadmon/processes.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+ProcessTable *process_table_new(const char *root)
+{
+    ProcessTable *table = g_new0(ProcessTable, 1);
+    g_autofree char *absolute = g_canonicalize_filename(root, NULL);
+    table->proc = g_build_filename(absolute, "proc", NULL);
+    table->is_live = strcmp(absolute, "/") == 0;
+    table->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    table->all = g_ptr_array_new();
+    return table;
+}
+
+void process_table_free(ProcessTable *table)
+{
+    g_free(table->proc);
+    g_hash_table_unref(table->by_pid);
+    g_ptr_array_unref(table->all);
+    g_free(table);
+}
+
+const Process *process_table_find(const ProcessTable *table, int pid)
+{
+    return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
+}
+
+/* Exact, where /proc rounds to 10 ms, and so cheap that idle processes cost almost nothing. */
+static int64_t cpu_clock_ns(int pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+static bool read_process(const ProcessTable *table, int pid, ProcessStat *process, uint32_t *uid)
+{
+    char path[PATH_MAX], text[1024];
+    g_snprintf(path, sizeof path, "%s/%d", table->proc, pid);
+    struct stat directory;
+    if (stat(path, &directory) != 0)
+        return false;
+    *uid = directory.st_uid;
+    g_strlcat(path, "/stat", sizeof path);
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+    text[MAX(size, 0)] = '\0';
+    return procfs_parse_process(text, process);
+}
+
+static void update(ProcessTable *table, int pid, int64_t now_ns)
+{
+    Process *process = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
+    int64_t cpu_ns = table->is_live ? cpu_clock_ns(pid) : -1;
+    if (process && cpu_ns == process->stat.cpu_ns) {
+        process->seen = table->scans;
+        return;
+    }
+    ProcessStat stat;
+    uint32_t uid;
+    if (!read_process(table, pid, &stat, &uid))
+        return;
+    stat.cpu_ns = cpu_ns >= 0 ? cpu_ns : stat.cpu_ns;
+    if (!process) {
+        process = g_new0(Process, 1);
+        g_hash_table_insert(table->by_pid, GINT_TO_POINTER(pid), process);
+    }
+    /* A process that is new since the baseline, perhaps under an old pid, started from zero. */
+    bool is_same = process->pid && process->stat.start_ticks == stat.start_ticks;
+    ProcessStat before = is_same ? process->stat : table->scans == 1 ? stat : (ProcessStat){0};
+    *process = (Process){pid,
+                         uid,
+                         stat,
+                         MAX(stat.cpu_ns - before.cpu_ns, 0),
+                         MAX(stat.major_faults - before.major_faults, 0),
+                         .seen = table->scans};
+    process->active_ns = process->recent_cpu_ns ? now_ns : 0;
+}
+
+static void begin_scan(ProcessTable *table)
+{
+    table->scans++;
+    POINTERS_EACH (Process, process, table->all)
+        process->recent_cpu_ns = process->recent_major_faults = 0;
+}
+
+static gboolean is_gone(void *pid, void *value, void *data)
+{
+    ProcessTable *table = data;
+    Process *process = value;
+    if (process->seen == table->scans)
+        g_ptr_array_add(table->all, process);
+    return process->seen != table->scans;
+}
+
+static int64_t own_cpu_ns(void)
+{
+    return cpu_clock_ns(0);
+}
+
+void process_table_scan(ProcessTable *table)
+{
+    int64_t started_cpu_ns = own_cpu_ns();
+    table->listed_ns = clock_now_ns();
+    begin_scan(table);
+    DIR *listing = opendir(table->proc);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (g_ascii_isdigit(entry->d_name[0]))
+            update(table, (int)strtol(entry->d_name, NULL, 10), table->listed_ns);
+    if (listing)
+        closedir(listing);
+    g_ptr_array_set_size(table->all, 0);
+    g_hash_table_foreach_remove(table->by_pid, is_gone, table);
+    table->listing_cost_ns = own_cpu_ns() - started_cpu_ns;
+}
+
+void process_table_scan_lightly(ProcessTable *table)
+{
+    int64_t now_ns = clock_now_ns();
+    if (table->scans < 2 ||
+        now_ns - table->listed_ns >= MIN(100 * table->listing_cost_ns, NS_PER_S)) {
+        process_table_scan(table);
+        return;
+    }
+    begin_scan(table);
+    POINTERS_EACH (const Process, process, table->all)
+        if (now_ns - process->active_ns < 2 * NS_PER_S)
+            update(table, process->pid, now_ns);
+}

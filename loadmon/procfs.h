@@ -1,0 +1,27 @@
+/* Parsers for the text of /proc. What the text lacks stays unknown in the sample. */
+#pragma once
+
+#include "loadmon/sample.h"
+
+void procfs_parse_stat(const char *text, Sample *sample);
+void procfs_parse_loadavg(const char *text, Sample *sample);
+void procfs_parse_meminfo(const char *text, Sample *sample);
+void procfs_parse_vmstat(const char *text, Sample *sample);
+void procfs_parse_diskstats(const char *text, Sample *sample);
+void procfs_parse_net_dev(const char *text, Sample *sample);
+void procfs_parse_snmp(const char *text, Sample *sample);
+
+/* The total in seconds on the "some" or "full" line of a pressure file. */
+double procfs_pressure(const char *text, const char *line);
+
+/* The whole number that begins the text, or that follows `key` at the start of a line; else NaN. */
+double procfs_number(const char *text);
+double procfs_keyed(const char *text, const char *key);
+
+typedef struct {
+    char name[16];
+    int parent, threads, last_cpu;
+    int64_t cpu_ns, major_faults, resident_bytes, start_ticks;
+} ProcessStat;
+
+MUST_CHECK bool procfs_parse_process(const char *text, ProcessStat *process);

@@ -1,0 +1,57 @@
+#include "loadmon/prometheus.h"
+
+#include <math.h>
+#include <string.h>
+
+static void append_label(GString *out, const char *key, const char *value)
+{
+    g_autofree char *valid = g_utf8_make_valid(value, -1);
+    g_autoptr(GString) escaped = g_string_new(valid);
+    g_string_replace(escaped, "\\", "\\\\", 0);
+    g_string_replace(escaped, "\"", "\\\"", 0);
+    g_string_replace(escaped, "\n", "\\n", 0);
+    g_string_append_printf(out, "%s=\"%s\"", key, escaped->str);
+}
+
+static char *metric_name(const Subject *subject, const Field *field)
+{
+    /* Prometheus wants base units, and keeps "_count" for histograms. */
+    static const char *const units[] = {"", "_seconds", "_bytes", "_bytes_per_second"};
+    return g_strdup_printf("pmon_%s_%s%s%s", subject->name,
+                           strcmp(field->name, "count") == 0 ? "online" : field->name,
+                           units[field->unit], field->is_counter ? "_total" : "");
+}
+
+static void append_metric(GString *out, const Sample *sample, SubjectId id, int index)
+{
+    const Subject *subject = &subjects[id];
+    const Field *field = &subject->fields[index];
+    g_autofree char *name = metric_name(subject, field);
+    bool is_described = false;
+    ARRAY_EACH (const Reading, reading, sample->readings) {
+        if (reading->subject != id || !isfinite(reading->value[index]))
+            continue;
+        if (!is_described)
+            g_string_append_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", name, field->help, name,
+                                   field->is_counter ? "counter" : "gauge");
+        is_described = true;
+        g_string_append(out, name);
+        if (subject->list_name) {
+            append_label(g_string_append_c(out, '{'), subject->name, reading->name);
+            g_string_append_c(out, '}');
+        }
+        g_string_append_printf(out, " %.15g\n",
+                               reading->value[index] / (field->unit == UNIT_BIT_RATE ? 8 : 1));
+    }
+}
+
+void prometheus_append_sample(GString *out, const Sample *sample)
+{
+    for (SubjectId id = 0; id < SUBJECT_COUNT; id++) {
+        /* These sums fall when a part vanishes, which Prometheus would take for a reset. */
+        if (id == SUBJECT_NETWORK || id == SUBJECT_DISK)
+            continue;
+        for (int i = 0; i < subjects[id].field_count; i++)
+            append_metric(out, sample, id, i);
+    }
+}
