@@ -1,0 +1,70 @@
+/* The map of a network: hosts, switches and routers, and the links between them. */
+#pragma once
+
+#include "common/json.h"
+
+enum { TOPOLOGY_VERSION = 1, TOPOLOGY_MAX_NODES = 100000 };
+
+typedef enum { NODE_HOST, NODE_SWITCH, NODE_ROUTER, NODE_UNRESOLVED } NodeKind;
+
+typedef struct {
+    char *id;
+    NodeKind kind;
+    GStrv addresses;
+    GArray *links; /* int: those that end here */
+} Node;
+
+typedef struct {
+    char *id;
+    int a, b;
+    double capacity_bps, latency_s; /* NaN is unknown */
+    GStrv evidence;
+} Link;
+
+typedef struct {
+    GArray *nodes, *links;
+    GPtrArray *unreachable; /* host names */
+    GPtrArray *notes;       /* sentences on what the probes could not see */
+    GHashTable *index;      /* node id to its index plus one */
+} Topology;
+
+Topology *topology_new(void);
+void topology_free(Topology *topology);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Topology, topology_free)
+
+static inline Node *topology_node(const Topology *topology, int index)
+{
+    return ARRAY_AT(Node, topology->nodes, index);
+}
+
+static inline Link *topology_link(const Topology *topology, int index)
+{
+    return ARRAY_AT(Link, topology->links, index);
+}
+
+static inline int link_other_end(const Link *link, int node)
+{
+    return link->a == node ? link->b : link->a;
+}
+
+/* Each returns the new index. A link's id may be NULL, for one made of its ends. */
+int topology_add_node(Topology *topology, const char *id, NodeKind kind);
+int topology_add_link(Topology *topology, const char *id, int a, int b);
+
+/* Returns -1 if there is no such node. */
+int topology_find(const Topology *topology, const char *id);
+
+/* Also takes "n1" for "n1.example.org" and the reverse, or the host with this address. */
+int topology_find_host(const Topology *topology, const char *name, const char *address);
+
+int topology_count(const Topology *topology, NodeKind kind);
+
+/* For each node, the link that leads toward `root` on a shortest path; -1 for the root and for
+ * nodes with no path. `order`, unless NULL, is given the nodes reached, nearest first. */
+int *topology_routes_to(const Topology *topology, int root, GArray *order);
+
+json_t *topology_to_json(const Topology *topology);
+
+/* `source` names the document in errors. */
+Topology *topology_from_json(const json_t *document, const char *source, GError **error);
+Topology *topology_read(const char *path, GError **error);
