@@ -1,0 +1,37 @@
+/* pmond's settings, from its file and its command line. etc/pmond.conf describes each. */
+#pragma once
+
+#include "common/address.h"
+#include "loadmon/sampler.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    char *name, *key_path, *state_directory;
+    char *user;      /* or NULL */
+    char *rrdcached; /* or NULL */
+    char *root, *cgroup;
+    gid_t probe_group; /* or -1 */
+    Address listen;
+    Address metrics; /* port 0 if off */
+    GArray *peers;   /* Subnet; empty allows all */
+    double interval_s, batch_s;
+    Scope scope;
+    bool allow_learning;
+} Config;
+
+/* A setting from the command line, which outranks the file. */
+typedef struct {
+    const char *key, *option;
+    char *value; /* NULL if not given */
+} Override;
+
+/* With `path` NULL, reads the system's file if there is one. `overrides` ends with a NULL key. */
+Config *config_load(const char *path, const Override *overrides, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Checks the command line's values alone. */
+MUST_CHECK bool config_check_overrides(const Override *overrides, GError **error);
+
+bool config_allows_peer(const Config *config, const Address *address);

@@ -1,0 +1,27 @@
+/* The parts of a running pmond. They share one event loop and one thread. */
+#pragma once
+
+#include "common/key.h"
+#include "pmond/config.h"
+
+#include <event2/event.h>
+
+typedef struct {
+    Config *config;
+    Keyring keyring;
+    char instance[17]; /* random: tells one daemon behind two names from two daemons */
+    struct event_base *loop;
+    struct Monitor *monitor;
+    struct Peers *peers;
+    struct Runs *runs;
+    struct Probes *probes;
+} Daemon;
+
+/* Sampling goes before everything else, so that no flood of requests moves its beat. */
+enum { PRIORITY_SAMPLING, PRIORITY_REQUESTS, PRIORITY_COUNT };
+
+static inline void timer_start(struct event *timer, double seconds)
+{
+    int64_t microseconds = (int64_t)(MAX(seconds, 0) * 1e6);
+    event_add(timer, &(struct timeval){microseconds / 1000000, microseconds % 1000000});
+}

@@ -1,0 +1,98 @@
+#include "pmond/host_stream.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_PROCESSES = 512,
+    MAX_ANCESTORS = 32,
+    /* Past the first size only every 20th sample is kept, and past the second none. */
+    THIN_FROM_BYTES = 64 << 20,
+    MAX_BYTES = 256 << 20,
+};
+
+static void write_header(HostStream *stream)
+{
+    if (pwrite(stream->fd, &stream->header, sizeof stream->header, 0) != sizeof stream->header)
+        stream->header.flags |= STREAM_CUT_SHORT;
+}
+
+void host_stream_open(HostStream *stream, const char *directory, const char *host)
+{
+    g_autofree char *path = g_build_filename(directory, "run.XXXXXX", NULL);
+    *stream = (HostStream){.fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600),
+                           .header = {.magic = STREAM_MAGIC,
+                                      .version = STREAM_VERSION,
+                                      .kind = STREAM_HOST,
+                                      .start_ns = clock_now_ns()}};
+    unlink(path);
+    stream->last_ns = stream->header.start_ns;
+    g_strlcpy(stream->header.host, host, sizeof stream->header.host);
+    write_header(stream);
+}
+
+static ProcessRole role_of(const Process *process, const ProcessTable *processes,
+                           const JobProcesses *job)
+{
+    static const char *const runtime_daemons[] = {"pvmd", "pvmd3", "pvmgs", NULL};
+    if (g_hash_table_contains(job->tasks, GINT_TO_POINTER(process->pid)))
+        return ROLE_TASK;
+    if (process->pid == getpid() || process->pid == job->launcher)
+        return ROLE_MONITOR;
+    if (process->uid == job->uid && g_strv_contains(runtime_daemons, process->stat.name))
+        return ROLE_HELPER;
+    for (int i = 0; process && i < MAX_ANCESTORS; i++) {
+        int parent = process->stat.parent;
+        if (parent &&
+            (parent == job->launcher || g_hash_table_contains(job->tasks, GINT_TO_POINTER(parent))))
+            return ROLE_HELPER;
+        process = process_table_find(processes, parent);
+    }
+    return ROLE_OUTSIDER;
+}
+
+static void append_processes(GByteArray *records, const ProcessTable *processes,
+                             const JobProcesses *job)
+{
+    int count = 0;
+    POINTERS_EACH (const Process, process, processes->all) {
+        if ((process->recent_cpu_ns < NS_PER_MS / 5 && !process->recent_major_faults) ||
+            count++ >= MAX_PROCESSES)
+            continue;
+        ProcessRecord record = {
+            RECORD_HEAD(RECORD_PROCESS, ProcessRecord, role_of(process, processes, job)),
+            process->pid,
+            process->uid,
+            process->recent_cpu_ns,
+            (uint32_t)process->recent_major_faults,
+            (uint16_t)process->stat.last_cpu,
+            (uint16_t)MIN(process->stat.threads, UINT16_MAX),
+            ""};
+        memcpy(record.name, process->stat.name, sizeof record.name);
+        g_byte_array_append(records, (uint8_t *)&record, sizeof record);
+    }
+}
+
+void host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
+                     const ProcessTable *processes, const JobProcesses *job)
+{
+    uint64_t size = stream->header.record_bytes;
+    if (stream->header.flags & STREAM_CUT_SHORT ||
+        (size > THIN_FROM_BYTES && clock_ns - stream->last_ns < NS_PER_S))
+        return;
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), *load};
+    TimeRecord jump;
+    if (record_date(&record.head, clock_ns, &stream->last_ns, &jump))
+        g_byte_array_append(records, (uint8_t *)&jump, sizeof jump);
+    g_byte_array_append(records, (uint8_t *)&record, sizeof record);
+    append_processes(records, processes, job);
+
+    if (size < MAX_BYTES && pwrite(stream->fd, records->data, records->len,
+                                   (off_t)(STREAM_HEADER_BYTES + size)) == (ssize_t)records->len)
+        stream->header.record_bytes += records->len;
+    else
+        stream->header.flags |= STREAM_CUT_SHORT;
+    write_header(stream);
+}

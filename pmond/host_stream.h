@@ -1,0 +1,24 @@
+/* The host's samples for one traced run, with the processes that were active in each. */
+#pragma once
+
+#include "loadmon/processes.h"
+#include "trace/format/records.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    int fd; /* a file with no name; -1 if none could be made */
+    StreamHeader header;
+    int64_t last_ns;
+} HostStream;
+
+/* Whose processes are the job's. */
+typedef struct {
+    uid_t uid;
+    pid_t launcher;    /* `pmon run`, if it is on this host */
+    GHashTable *tasks; /* pids */
+} JobProcesses;
+
+void host_stream_open(HostStream *stream, const char *directory, const char *host);
+void host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
+                     const ProcessTable *processes, const JobProcesses *job);

@@ -1,0 +1,208 @@
+#include "pmond/monitor.h"
+
+#include "common/files.h"
+#include "loadmon/rates.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const double traced_interval_s = 0.05;
+static const int64_t scan_interval_ns = 5 * NS_PER_S;
+
+static HostLoad host_load(const Sample *rates)
+{
+    const double *cpu = sample_values(rates, SUBJECT_CPU),
+                 *memory = sample_values(rates, SUBJECT_MEMORY);
+    const double *paging = sample_values(rates, SUBJECT_PAGING),
+                 *disk = sample_values(rates, SUBJECT_DISK);
+    const double *network = sample_values(rates, SUBJECT_NETWORK);
+    const double values[LOAD_COUNT] = {
+        [LOAD_CPU_COUNT] = cpu[CPU_ONLINE],
+        [LOAD_CPU_BUSY] = cpu[CPU_BUSY] / 100,
+        [LOAD_CPU_IOWAIT] = cpu[CPU_IOWAIT] / 100,
+        [LOAD_CPU_STEAL] = cpu[CPU_STEAL] / 100,
+        [LOAD_MEMORY_USED_BYTES] = memory[MEMORY_USED],
+        [LOAD_MEMORY_TOTAL_BYTES] = memory[MEMORY_TOTAL],
+        [LOAD_MAJOR_FAULTS_PER_S] = paging[PAGING_MAJOR_FAULTS],
+        [LOAD_SWAP_PAGES_PER_S] = paging[PAGING_SWAP_IN] + paging[PAGING_SWAP_OUT],
+        [LOAD_RX_BYTES_PER_S] = network[NET_RX_BYTES],
+        [LOAD_TX_BYTES_PER_S] = network[NET_TX_BYTES],
+        [LOAD_DISK_BYTES_PER_S] = disk[DISK_READ_BYTES] + disk[DISK_WRITE_BYTES],
+        [LOAD_CPU_THROTTLED] = sample_values(rates, SUBJECT_CGROUP)[CGROUP_THROTTLED] / 100,
+    };
+    HostLoad load = {.span_ns = rates->span_ns};
+    for (int i = 0; i < LOAD_COUNT; i++)
+        load.value[i] = (float)values[i];
+    return load;
+}
+
+static void watch_processes(Monitor *monitor, const Sample *rates)
+{
+    int64_t span_ns = rates->clock_ns - monitor->scanned_ns;
+    bool is_wanted = monitor->listener || host_is_under_pressure(rates);
+    /* The first look is soon after the baseline, so that a short burst gets a name too. */
+    int64_t due_ns = monitor->suspects && monitor->suspects->scans == 1
+                         ? NS_PER_S / 2
+                         : scan_interval_ns - NS_PER_S / 2;
+    if (monitor->suspects ? span_ns < due_ns : !is_wanted)
+        return;
+    if (!monitor->suspects)
+        monitor->suspects = process_table_new(monitor->daemon->config->root);
+    process_table_scan(monitor->suspects);
+    monitor->scanned_ns = rates->clock_ns;
+    if (monitor->suspects->scans == 1)
+        return;
+    g_array_unref(monitor->busiest);
+    monitor->busiest = busiest_processes(monitor->suspects, monitor->row_s, seconds_of(span_ns));
+    busy_log_append(monitor->busy_log, monitor->busiest);
+    if (!is_wanted) {
+        g_clear_pointer(&monitor->suspects, process_table_free);
+        g_array_set_size(monitor->busiest, 0);
+    }
+}
+
+static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
+{
+    monitor->row_s = time_s;
+    g_clear_pointer(&monitor->row_rates, sample_unref);
+    monitor->row_rates = rates;
+    sample_unref(monitor->row_start);
+    monitor->row_start = sample_ref(monitor->latest);
+    monitor->recent[monitor->rows++ % MONITOR_RECENT] = host_load(rates);
+
+    history_add(monitor->history, time_s, rates);
+    watch_processes(monitor, rates);
+    /* The first row is written at once, so that the files exist and trouble shows early. */
+    if (monitor->rows == 1 || seconds_of(rates->clock_ns - monitor->flushed_ns) >
+                                  monitor->daemon->config->batch_s - 0.5) {
+        history_flush(monitor->history);
+        monitor->flushed_ns = rates->clock_ns;
+    }
+}
+
+static void take_sample(Monitor *monitor)
+{
+    g_autoptr(Sample) previous = monitor->latest;
+    Sample *sample = monitor->latest = sampler_take(monitor->sampler);
+    g_autoptr(Sample) rates = rates_between(previous, sample);
+    monitor->samples++;
+    HostLoad load = host_load(rates);
+    load_page_write(monitor->page, &load);
+    if (monitor->listener)
+        monitor->listener(monitor->listener_data, &load, sample->clock_ns);
+
+    /* History takes one row for each second or interval, however many samples that is. */
+    int64_t time_s = (int64_t)floor(sample->time_s + 0.01);
+    double row_span_s = seconds_of(sample->clock_ns - monitor->row_start->clock_ns);
+    if (time_s != monitor->row_s &&
+        row_span_s >= (monitor->rows ? monitor->daemon->config->interval_s - 0.9 : 0.2))
+        add_row(monitor, time_s,
+                previous == monitor->row_start ? sample_ref(rates)
+                                               : rates_between(monitor->row_start, sample));
+}
+
+/* Beats fall on whole multiples of the wall clock, so that all hosts' rows cover the same time. */
+static void schedule(Monitor *monitor)
+{
+    double interval_s = monitor->daemon->config->interval_s;
+    if (monitor->listener || !monitor->rows)
+        interval_s = fmin(interval_s, monitor->listener ? traced_interval_s : 1);
+    double wait_s = interval_s - fmod(clock_wall_s(), interval_s);
+    double span_s = seconds_of(clock_now_ns() - monitor->latest->clock_ns) + wait_s;
+    event_base_update_cache_time(monitor->daemon->loop);
+    timer_start(monitor->beat, span_s < interval_s / 4 ? wait_s + interval_s : wait_s);
+}
+
+static void on_beat(int fd, short what, void *monitor)
+{
+    take_sample(monitor);
+    schedule(monitor);
+}
+
+/* The file is kept from one daemon to the next, since running jobs have it mapped. */
+static LoadPage *map_page(GError **error)
+{
+    g_autofree char *path = run_directory_path(LOAD_PAGE_NAME);
+    AUTO_FD int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
+    LoadPage *page = MAP_FAILED;
+    if (fd >= 0 && (errno = posix_fallocate(fd, 0, LOAD_PAGE_BYTES)) == 0)
+        page = mmap(NULL, LOAD_PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED) {
+        error_set_errno(error, "cannot publish the load in %s", path);
+        return NULL;
+    }
+    memcpy(page->magic, LOAD_PAGE_MAGIC, sizeof page->magic);
+    return page;
+}
+
+static void note_interval(const Config *config)
+{
+    g_autofree char *path = g_build_filename(config->state_directory, "interval", NULL);
+    g_autofree char *now = g_strdup_printf("%g", config->interval_s), *before = NULL;
+    if (g_file_get_contents(path, &before, NULL, NULL) && strcmp(before, now) != 0)
+        g_message("the interval changed from %.20s s to %s s. History goes on in the same files.",
+                  before, now);
+    if (g_strcmp0(before, now) != 0)
+        g_file_set_contents_full(path, now, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL);
+}
+
+void monitor_reconfigure(Monitor *monitor)
+{
+    note_interval(monitor->daemon->config);
+    schedule(monitor);
+}
+
+Monitor *monitor_new(Daemon *daemon, GError **error)
+{
+    const Config *config = daemon->config;
+    g_autoptr(Sampler) sampler = sampler_new(config->root, config->scope, config->cgroup, error);
+    LoadPage *page = sampler ? map_page(error) : NULL;
+    if (!page)
+        return NULL;
+    g_autofree char *log_path = g_build_filename(config->state_directory, "busy.log", NULL);
+    Monitor *monitor = g_new(Monitor, 1);
+    *monitor = (Monitor){.daemon = daemon,
+                         .page = page,
+                         .beat = evtimer_new(daemon->loop, on_beat, monitor),
+                         .latest = sampler_take(sampler),
+                         .history = history_open(config->state_directory, config->rrdcached),
+                         .busy_log = busy_log_open(log_path),
+                         .busiest = ARRAY_OF(BusyEntry)};
+    monitor->sampler = g_steal_pointer(&sampler);
+    monitor->row_start = sample_ref(monitor->latest);
+    monitor->row_s = (int64_t)monitor->latest->time_s;
+    event_priority_set(monitor->beat, PRIORITY_SAMPLING);
+    monitor_reconfigure(monitor);
+    return monitor;
+}
+
+void monitor_free(Monitor *monitor)
+{
+    history_close(monitor->history);
+    busy_log_close(monitor->busy_log);
+    event_free(monitor->beat);
+    munmap(monitor->page, LOAD_PAGE_BYTES);
+    sampler_free(monitor->sampler);
+    sample_unref(monitor->latest);
+    sample_unref(monitor->row_start);
+    g_clear_pointer(&monitor->row_rates, sample_unref);
+    g_clear_pointer(&monitor->suspects, process_table_free);
+    g_array_unref(monitor->busiest);
+    g_free(monitor);
+}
+
+void monitor_listen(Monitor *monitor, LoadListener *listener, void *data)
+{
+    /* Close the long span now, so that the listener's first sample is a short one. */
+    if (listener && !monitor->listener &&
+        seconds_of(clock_now_ns() - monitor->latest->clock_ns) > traced_interval_s)
+        take_sample(monitor);
+    monitor->listener = listener;
+    monitor->listener_data = data;
+    schedule(monitor);
+}

@@ -1,0 +1,45 @@
+/* The sampling beat: it feeds the load page, the history and the log of busy processes. */
+#pragma once
+
+#include "loadmon/busy_log.h"
+#include "loadmon/history.h"
+#include "pmond/daemon.h"
+#include "trace/format/load_page.h"
+
+enum { MONITOR_RECENT = 120 };
+
+typedef void LoadListener(void *data, const HostLoad *load, int64_t clock_ns);
+
+typedef struct Monitor {
+    Daemon *daemon;
+    Sampler *sampler;
+    LoadPage *page;
+    struct event *beat;
+    Sample *latest;
+    uint64_t samples;
+
+    History *history;
+    Sample *row_start, *row_rates; /* row_rates is NULL until the first row */
+    int64_t row_s, flushed_ns;
+    HostLoad recent[MONITOR_RECENT]; /* a ring of the last rows */
+    uint64_t rows;
+
+    BusyLog *busy_log;
+    ProcessTable *suspects; /* only while the host is under pressure or a job is traced */
+    int64_t scanned_ns;
+    GArray *busiest; /* BusyEntry, of the last scan */
+
+    LoadListener *listener;
+    void *listener_data;
+} Monitor;
+
+Monitor *monitor_new(Daemon *daemon, GError **error);
+
+/* Writes what is still queued. */
+void monitor_free(Monitor *monitor);
+
+/* While there is a listener, the host is sampled every 50 ms. NULL ends that. */
+void monitor_listen(Monitor *monitor, LoadListener *listener, void *data);
+
+/* Takes up a new interval. */
+void monitor_reconfigure(Monitor *monitor);

@@ -1,0 +1,108 @@
+#include "pmond/operations.h"
+
+#include "common/files.h"
+#include "netprobe/station.h"
+#include "netprobe/topology.h"
+#include "pmond/load_requests.h"
+#include "pmond/peers.h"
+#include "pmond/probes.h"
+#include "pmond/runs.h"
+
+#include <string.h>
+
+static void handle_hello(Request *request)
+{
+    const Daemon *daemon = request->daemon;
+    const Address *listen = &daemon->config->listen;
+    g_auto(GStrv) subnets = own_subnets();
+    request_reply(request,
+                  json_pack("{so ss ss so ss?}", "host", json_text(daemon->config->name),
+                            "instance", daemon->instance, "version", PACKAGE_VERSION, "subnets",
+                            json_from_strv(subnets), "listen",
+                            address_is_wildcard(listen) ? NULL : address_text(listen).text));
+}
+
+static void handle_clock(Request *request)
+{
+    request_reply(request, json_pack("{sI}", "clock_ns", (json_int_t)clock_now_ns()));
+}
+
+static char *map_path(const Request *request)
+{
+    return g_build_filename(request->daemon->config->state_directory, "topology.json", NULL);
+}
+
+static void handle_topology_put(Request *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = map_path(request);
+    const json_t *document = json_object_get(request->head, "topology");
+    g_autoptr(Topology) topology = topology_from_json(document, "the map", &error);
+    if (topology && document_write(document, path, &error))
+        request_reply(request, NULL);
+    else
+        request_refuse(request, "%s.", error->message);
+}
+
+static void handle_topology_get(Request *request)
+{
+    g_autofree char *path = map_path(request);
+    request_reply(request, json_pack("{so?}", "topology", json_load_file(path, 0, NULL)));
+}
+
+typedef enum { ANY_USER, PROBERS, DAEMONS } Access;
+
+static const struct {
+    const char *name;
+    Access access;
+    Operation operation;
+} operations[] = {
+    {"clock", ANY_USER, {handle_clock, 1}},
+    {"hello", ANY_USER, {handle_hello, 20}},
+    {"load.history", ANY_USER, {handle_load_history, 200}},
+    {"load.parts", ANY_USER, {handle_load_parts, 5}},
+    {"load.recent", ANY_USER, {handle_load_recent, 20}},
+    {"load.sample", ANY_USER, {handle_load_sample, 20}},
+    {"load.who", ANY_USER, {handle_load_who, 1000}},
+    {"probe.arrivals", PROBERS, {handle_probe_arrivals, 1}},
+    {"probe.close", PROBERS, {handle_probe_close, 1}},
+    {"probe.frame", PROBERS, {handle_probe_frame, 2}},
+    {"probe.greet", DAEMONS, {handle_probe_greet, 1}},
+    {"probe.meet", PROBERS, {handle_probe_meet, 1}},
+    {"probe.open", PROBERS, {handle_probe_open, 1000}},
+    {"probe.train", PROBERS, {handle_probe_train, 50}},
+    {"run.close", ANY_USER, {handle_run_close, 1}},
+    {"run.join", DAEMONS, {handle_run_join, 1}},
+    {"run.open", ANY_USER, {handle_run_open, 100}},
+    {"run.read", ANY_USER, {handle_run_read, 1}},
+    {"run.status", ANY_USER, {handle_run_status, 5}},
+    {"topology.get", ANY_USER, {handle_topology_get, 1000}},
+    {"topology.put", PROBERS, {handle_topology_put, 1000}},
+};
+
+static void refuse_unknown(Request *request)
+{
+    request_refuse(request, "no such request. This is pmond %s.", PACKAGE_VERSION);
+}
+
+static void refuse_probing(Request *request)
+{
+    request_refuse(request, "only root and members of pmond's probe_group may probe the network.");
+}
+
+Operation operation_for(const Request *request)
+{
+    const Asker *asker = &request->asker;
+    bool is_local = asker->address.any.sa_family == AF_UNSPEC;
+    if (is_local && member_text(request->head, "via"))
+        return (Operation){peers_relay, 1};
+    const char *name = member_text(request->head, "op");
+    for (size_t i = 0; name && i < G_N_ELEMENTS(operations); i++) {
+        if (strcmp(name, operations[i].name) != 0 ||
+            asker->is_daemon != (operations[i].access == DAEMONS))
+            continue;
+        return operations[i].access == PROBERS && !asker->may_probe ? (Operation){refuse_probing, 1}
+                                                                    : operations[i].operation;
+    }
+    return (Operation){refuse_unknown, 1};
+}

@@ -1,0 +1,12 @@
+/* This host's part in a mapping of the network. One mapping runs at a time. */
+#pragma once
+
+#include "pmond/request.h"
+
+typedef struct Probes Probes;
+
+Probes *probes_new(Daemon *daemon);
+void probes_free(Probes *probes);
+
+RequestHandler handle_probe_open, handle_probe_close, handle_probe_meet, handle_probe_greet,
+    handle_probe_train, handle_probe_frame, handle_probe_arrivals;

@@ -1,0 +1,32 @@
+#include "pmond/request.h"
+
+Request *request_new(Daemon *daemon, Channel *channel, json_t *head, const Asker *asker)
+{
+    Request *request = g_new(Request, 1);
+    *request = (Request){daemon, channel_ref(channel), json_incref(head), *asker};
+    return request;
+}
+
+void request_reply_with(Request *request, json_t *head, GBytes *body)
+{
+    g_autoptr(json_t) reply = head ? head : json_object();
+    json_object_set_new(reply, "id", json_integer(member_integer(request->head, "id")));
+    channel_send(request->channel, &(Message){reply, body});
+    channel_unref(request->channel);
+    json_decref(request->head);
+    g_free(request);
+}
+
+void request_reply(Request *request, json_t *head)
+{
+    request_reply_with(request, head, NULL);
+}
+
+void request_refuse(Request *request, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    request_reply(request, json_pack("{so}", "error", json_text(text)));
+}

@@ -1,0 +1,210 @@
+/* The layout of a stream: one thread's events, or one host's samples. See docs/formats.md.
+ *
+ * A stream is a header, then records of whole 8-byte words, little-endian. A reader skips
+ * types that it does not know and ignores words past those it knows, so both can be added. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "streams are written as they lie in memory");
+
+#define STREAM_MAGIC "PMONSTR"
+
+enum {
+    STREAM_VERSION = 1,
+    STREAM_HEADER_BYTES = 512,
+    RECORD_WORD = 8,
+    RECORD_MAX_BYTES = 255 * RECORD_WORD
+};
+
+typedef enum { STREAM_THREAD = 1, STREAM_HOST = 2 } StreamKind;
+typedef enum { RUNTIME_NONE, RUNTIME_PVM } Runtime;
+
+enum {
+    STREAM_ENDED = 1 << 0,        /* the thread left its runtime, or exited, in good order */
+    STREAM_CUT_SHORT = 1 << 1,    /* recording stopped for lack of space */
+    STREAM_RUNTIME_DOWN = 1 << 2, /* a call could not reach the runtime's daemon */
+    STREAM_PACKED = 1 << 3,       /* the records follow in compressed blocks */
+};
+
+typedef struct {
+    char magic[8];
+    uint32_t version;
+    uint32_t kind;
+    /* Bytes of complete records, stored after each: a killed writer leaves no half record. */
+    _Atomic uint64_t record_bytes;
+    int64_t start_ns; /* CLOCK_MONOTONIC_RAW */
+    uint32_t flags;
+    uint32_t runtime;
+    int32_t task, parent_task; /* the runtime's ids, or 0 */
+    int32_t pid, thread;
+    uint32_t spawned;       /* tasks that this one has started */
+    uint32_t checksum;      /* of this header, once the stream is packed */
+    int64_t wall_offset_ns; /* the wall clock minus the host clock */
+    char host[256];
+    char program[184];
+} StreamHeader;
+
+_Static_assert(sizeof(StreamHeader) == STREAM_HEADER_BYTES,
+               "the header's size is part of the format");
+
+/* Before each block of a packed stream: one zstd frame of whole records, the first a time. */
+typedef struct {
+    uint32_t packed_bytes;
+    uint32_t record_bytes; /* without that first record */
+    int64_t start_ns;      /* lets a reader seek without unpacking */
+} BlockHeader;
+
+enum { BLOCK_MAX_BYTES = 256 << 10 };
+
+/* FNV-1a. */
+static inline uint32_t record_hash(const void *bytes, size_t size)
+{
+    uint32_t hash = 2166136261U;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 16777619U;
+    return hash;
+}
+
+typedef enum {
+    RECORD_TIME = 1,
+    RECORD_REGION,
+    RECORD_ENTER, /* just a head; `subject` is the region */
+    RECORD_LEAVE, /* likewise */
+    RECORD_SEND,
+    RECORD_RECEIVE,
+    RECORD_SPAWN,
+    RECORD_BARRIER,
+    RECORD_COUNTERS,
+    RECORD_LOAD,
+    RECORD_PROCESS,
+    RECORD_END, /* just a head */
+    RECORD_TYPE_COUNT
+} RecordType;
+
+typedef struct {
+    uint8_t type;
+    uint8_t words; /* the record's size, with this head */
+    uint16_t subject;
+    uint32_t elapsed_ns; /* since the record before */
+} RecordHead;
+
+/* Sets the time, after a gap too long for a head and at the start of each stored block. */
+typedef struct {
+    RecordHead head;
+    int64_t time_ns;
+} TimeRecord;
+
+/* What a task does inside a region. */
+typedef enum {
+    ACTIVITY_COMPUTE,
+    ACTIVITY_SEND,
+    ACTIVITY_RECEIVE,
+    ACTIVITY_COLLECTIVE,
+    ACTIVITY_MANAGE, /* enrolling, spawning, joining groups */
+    ACTIVITY_COUNT
+} Activity;
+
+/* Names region `subject` before its first use. A longer name makes a longer record. */
+typedef struct {
+    RecordHead head;
+    uint8_t activity;
+    char name[23];
+} RegionRecord;
+
+/* A send, once for each receiver, or a completed receive. */
+typedef struct {
+    RecordHead head;
+    int32_t peer, tag;
+    uint32_t context, reserved;
+    uint64_t bytes;
+} MessageRecord;
+
+typedef struct {
+    RecordHead head;
+    int32_t child, reserved;
+} SpawnRecord;
+
+/* The enclosing region was a barrier, and has been passed. */
+typedef struct {
+    RecordHead head;
+    uint32_t group;  /* a hash of its name */
+    int32_t members; /* or -1 for the whole group */
+} BarrierRecord;
+
+/* The thread's own totals; `subject` is the CPU it is on. */
+typedef struct {
+    RecordHead head;
+    int64_t run_delay_ns; /* runnable but not running; -1 if the kernel does not tell */
+    int64_t cpu_ns;
+    uint32_t minor_faults, major_faults;
+} CountersRecord;
+
+typedef enum {
+    LOAD_CPU_COUNT,
+    LOAD_CPU_BUSY, /* from 0 to 1 */
+    LOAD_CPU_IOWAIT,
+    LOAD_CPU_STEAL,
+    LOAD_MEMORY_USED_BYTES,
+    LOAD_MEMORY_TOTAL_BYTES,
+    LOAD_MAJOR_FAULTS_PER_S,
+    LOAD_SWAP_PAGES_PER_S,
+    LOAD_RX_BYTES_PER_S,
+    LOAD_TX_BYTES_PER_S,
+    LOAD_DISK_BYTES_PER_S,
+    LOAD_CPU_THROTTLED, /* from 0 to 1 */
+    LOAD_COUNT
+} LoadMeasure;
+
+/* A host's load over the span that ends at the sample. NaN is unknown. */
+typedef struct {
+    int64_t span_ns;
+    float value[LOAD_COUNT];
+} HostLoad;
+
+typedef struct {
+    RecordHead head;
+    HostLoad load;
+} LoadRecord;
+
+typedef enum {
+    ROLE_OUTSIDER,
+    ROLE_TASK,    /* a traced process of this run */
+    ROLE_HELPER,  /* its child, or its runtime's daemon */
+    ROLE_MONITOR, /* pmond or pmon run */
+} ProcessRole;
+
+/* A process that was active during the load record before it; `subject` is its role. */
+typedef struct {
+    RecordHead head;
+    int32_t pid;
+    uint32_t uid;
+    int64_t cpu_ns;
+    uint32_t major_faults;
+    uint16_t last_cpu, threads;
+    char name[16];
+} ProcessRecord;
+
+/* The head of a record of C type `Type`. Its writer fills in the time. */
+#define RECORD_HEAD(type, Type, subject)                                                           \
+    {                                                                                              \
+        (type), sizeof(Type) / RECORD_WORD, (uint16_t)(subject), 0                                 \
+    }
+
+/* Dates a record, never before the one that `*last_ns` belongs to. Returns true if the gap is too
+ * long for its head: then `*jump` must be written first. */
+static inline bool record_date(RecordHead *head, int64_t time_ns, int64_t *last_ns,
+                               TimeRecord *jump)
+{
+    int64_t elapsed_ns = time_ns > *last_ns ? time_ns - *last_ns : 0;
+    bool is_far = elapsed_ns > UINT32_MAX;
+    *last_ns += elapsed_ns;
+    head->elapsed_ns = is_far ? 0 : (uint32_t)elapsed_ns;
+    if (is_far)
+        *jump = (TimeRecord){RECORD_HEAD(RECORD_TIME, TimeRecord, 0), time_ns};
+    return is_far;
+}
