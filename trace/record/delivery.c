@@ -1,0 +1,157 @@
+#include "trace/record/delivery.h"
+
+#include "trace/format/attach.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Copied at the start, since programs may clear their environment. */
+static struct {
+    AttachRequest request;
+    char inbox[PATH_MAX], run_directory[PATH_MAX], temporary[PATH_MAX];
+} settings;
+
+static void copy_variable(char *to, size_t size, const char *name, const char *fallback)
+{
+    const char *value = secure_getenv(name);
+    snprintf(to, size, "%s", value && *value ? value : fallback);
+}
+
+bool delivery_configure(void)
+{
+    settings.request.version = ATTACH_VERSION;
+    copy_variable(settings.request.run_id, sizeof settings.request.run_id, ENV_RUN_ID, "");
+    copy_variable(settings.request.home, sizeof settings.request.home, ENV_RUN_HOME, "");
+    copy_variable(settings.inbox, sizeof settings.inbox, ENV_RUN_INBOX, "");
+    copy_variable(settings.run_directory, sizeof settings.run_directory, "PMON_RUN_DIR",
+                  "/run/pmon");
+    copy_variable(settings.temporary, sizeof settings.temporary, "TMPDIR", "/var/tmp");
+    return settings.request.run_id[0] != '\0';
+}
+
+static int create_in(const char *directory, bool keeps_name)
+{
+    char path[PATH_MAX];
+    if (!*directory ||
+        snprintf(path, sizeof path, "%s/stream.XXXXXX", directory) >= (int)sizeof path)
+        return -1;
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0 && !keeps_name)
+        unlink(path);
+    return fd;
+}
+
+/* pmond takes only unnamed files of the kernel's own file systems. */
+static bool is_local(const char *directory)
+{
+    struct statfs system;
+    return statfs(directory, &system) == 0 && system.f_type != NFS_SUPER_MAGIC &&
+           system.f_type != FUSE_SUPER_MAGIC;
+}
+
+static bool open_local(Stream *stream, int64_t start_ns)
+{
+    const char *const directories[] = {settings.temporary, "/var/tmp", "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
+        if (is_local(directories[i]) &&
+            stream_open(stream, create_in(directories[i], false), start_ns))
+            return true;
+    return false;
+}
+
+static Descriptor call_daemon(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    Descriptor daemon =
+        descriptor_adopt(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (snprintf(address.sun_path, sizeof address.sun_path, "%s/" ATTACH_SOCKET_NAME,
+                 settings.run_directory) >= (int)sizeof address.sun_path ||
+        daemon.fd < 0 || connect(daemon.fd, (struct sockaddr *)&address, sizeof address) != 0)
+        descriptor_close(&daemon);
+    return daemon;
+}
+
+static bool hand_over(const Stream *stream, const Descriptor *daemon)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
+    struct msghdr message = {
+        NULL,           0, &(struct iovec){&settings.request, sizeof settings.request}, 1, control,
+        sizeof control, 0};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    *rights = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), &stream->file.fd, sizeof(int));
+    return daemon->fd >= 0 && sendmsg(daemon->fd, &message, MSG_NOSIGNAL) > 0;
+}
+
+bool delivery_open(Stream *stream, Descriptor *daemon, int64_t start_ns)
+{
+    /* With no home to report to, a pmond here would keep the stream where nobody asks for it. */
+    *daemon = settings.request.home[0] ? call_daemon() : (Descriptor){.fd = -1};
+    if (daemon->fd >= 0 && open_local(stream, start_ns)) {
+        if (hand_over(stream, daemon))
+            return true;
+        stream_close(stream);
+    }
+    descriptor_close(daemon);
+    return stream_open(stream, create_in(settings.inbox, true), start_ns);
+}
+
+static void copy_to_inbox(const Stream *stream)
+{
+    off_t size = (off_t)(STREAM_HEADER_BYTES + stream->header->record_bytes), done = 0;
+    struct rlimit limit;
+    int copy = getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)size <= limit.rlim_cur
+                   ? create_in(settings.inbox, true)
+                   : -1;
+    if (copy < 0)
+        return;
+    while (done < size && sendfile(copy, stream->file.fd, &done, (size_t)(size - done)) > 0)
+        continue;
+    close(copy);
+}
+
+void delivery_rescue(const Stream *stream, Descriptor *daemon)
+{
+    struct pollfd connection = {daemon->fd, POLLIN, 0};
+    if (!descriptor_is_ours(daemon) || poll(&connection, 1, 0) <= 0 ||
+        !descriptor_is_ours(&stream->file))
+        return;
+    descriptor_close(daemon);
+    *daemon = call_daemon();
+    if (!hand_over(stream, daemon))
+        copy_to_inbox(stream);
+}
+
+const LoadPage *delivery_map_load_page(void)
+{
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/" LOAD_PAGE_NAME, settings.run_directory) >=
+        (int)sizeof path)
+        return NULL;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    struct stat status;
+    void *page = fstat(fd, &status) == 0 && status.st_size >= LOAD_PAGE_BYTES
+                     ? mmap(NULL, LOAD_PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0)
+                     : MAP_FAILED;
+    close(fd);
+    if (page != MAP_FAILED && memcmp(page, LOAD_PAGE_MAGIC, sizeof LOAD_PAGE_MAGIC) == 0)
+        return page;
+    if (page != MAP_FAILED)
+        munmap(page, LOAD_PAGE_BYTES);
+    return NULL;
+}

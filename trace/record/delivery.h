@@ -1,0 +1,18 @@
+/* Where a stream goes: to this host's pmond, or with none, into the run's inbox if this host can
+ * see it. */
+#pragma once
+
+#include "trace/format/load_page.h"
+#include "trace/record/stream.h"
+
+/* Reads the environment. Returns whether this process is part of a traced run. */
+bool delivery_configure(void);
+
+/* Opens a stream that someone will gather. `daemon` is set to the connection to pmond, if any. */
+bool delivery_open(Stream *stream, Descriptor *daemon, int64_t start_ns);
+
+/* If the pmond that had the stream has gone, passes it to a new one or copies it to the inbox. */
+void delivery_rescue(const Stream *stream, Descriptor *daemon);
+
+/* Or NULL. */
+const LoadPage *delivery_map_load_page(void);

@@ -1,0 +1,78 @@
+#include "trace/record/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* A multiple of any page size. One window at a time keeps the job's memory from growing. */
+enum { WINDOW_BYTES = 1 << 20, ALIGNMENT = 1 << 16 };
+
+/* Space is claimed first: a store into a hole on a full disk would be a SIGBUS, and growing past
+ * the limit on file size a SIGXFSZ. */
+static uint8_t *map_window(int fd, uint64_t offset)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || offset + WINDOW_BYTES > limit.rlim_cur ||
+        posix_fallocate(fd, (off_t)offset, WINDOW_BYTES) != 0)
+        return NULL;
+    void *window = mmap(NULL, WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
+    return window == MAP_FAILED ? NULL : window;
+}
+
+bool stream_open(Stream *stream, int fd, int64_t start_ns)
+{
+    *stream = (Stream){.file = descriptor_adopt(fd), .last_ns = start_ns};
+    stream->window = map_window(stream->file.fd, 0);
+    void *header = stream->window ? mmap(NULL, STREAM_HEADER_BYTES, PROT_READ | PROT_WRITE,
+                                         MAP_SHARED, stream->file.fd, 0)
+                                  : MAP_FAILED;
+    if (header == MAP_FAILED) {
+        stream_close(stream);
+        return false;
+    }
+    stream->next = stream->window + STREAM_HEADER_BYTES;
+    stream->end = stream->window + WINDOW_BYTES;
+    stream->header = header;
+    *stream->header = (StreamHeader){.magic = STREAM_MAGIC,
+                                     .version = STREAM_VERSION,
+                                     .kind = STREAM_THREAD,
+                                     .start_ns = start_ns,
+                                     .pid = getpid(),
+                                     .thread = gettid()};
+    gethostname(stream->header->host, sizeof stream->header->host - 1);
+    snprintf(stream->header->program, sizeof stream->header->program, "%s",
+             program_invocation_short_name);
+    return true;
+}
+
+bool stream_advance(Stream *stream)
+{
+    if (!stream->window)
+        return false;
+    int saved_errno = errno;
+    uint64_t position = stream->window_offset + (uint64_t)(stream->next - stream->window);
+    munmap(stream->window, WINDOW_BYTES);
+    stream->window_offset = position / ALIGNMENT * ALIGNMENT;
+    stream->window = descriptor_is_ours(&stream->file)
+                         ? map_window(stream->file.fd, stream->window_offset)
+                         : NULL;
+    stream->next = stream->window ? stream->window + position % ALIGNMENT : NULL;
+    stream->end = stream->window ? stream->window + WINDOW_BYTES : NULL;
+    if (!stream->window)
+        stream->header->flags |= STREAM_CUT_SHORT;
+    errno = saved_errno;
+    return stream->window != NULL;
+}
+
+void stream_close(Stream *stream)
+{
+    if (stream->window)
+        munmap(stream->window, WINDOW_BYTES);
+    if (stream->header)
+        munmap(stream->header, STREAM_HEADER_BYTES);
+    descriptor_close(&stream->file);
+    *stream = (Stream){.file.fd = -1};
+}

@@ -1,0 +1,240 @@
+#include "trace/run/run.h"
+
+#include "common/files.h"
+#include "common/search.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FORMAT "pmon-run"
+#define MANIFEST "manifest.json"
+#define TOPOLOGY "topology.json"
+#define STREAMS "streams"
+
+enum { RUN_VERSION = 1 };
+
+static void host_clear(void *data)
+{
+    RunHost *host = data;
+    g_free(host->id);
+    g_array_unref(host->fixes);
+}
+
+static void stream_clear(void *stream)
+{
+    g_free(((RunStream *)stream)->file);
+}
+
+static Run *run_new(const char *path)
+{
+    Run *run = g_new(Run, 1);
+    *run = (Run){.path = g_strdup(path),
+                 .exit_status = -1,
+                 .hosts = ARRAY_OF(RunHost),
+                 .streams = ARRAY_OF(RunStream),
+                 .notes = g_ptr_array_new_with_free_func(g_free),
+                 .users = json_object()};
+    g_array_set_clear_func(run->hosts, host_clear);
+    g_array_set_clear_func(run->streams, stream_clear);
+    return run;
+}
+
+void run_free(Run *run)
+{
+    g_free(run->path);
+    g_strfreev(run->command);
+    g_array_unref(run->hosts);
+    g_array_unref(run->streams);
+    g_ptr_array_unref(run->notes);
+    json_decref(run->users);
+    g_clear_pointer(&run->topology, topology_free);
+    g_free(run);
+}
+
+static json_t *host_to_json(const RunHost *host)
+{
+    json_t *fixes = json_array();
+    ARRAY_EACH (const ClockFix, fix, host->fixes)
+        json_array_append_new(
+            fixes, json_pack("{sI sI so}", "host_ns", (json_int_t)fix->host_ns, "offset_ns",
+                             (json_int_t)fix->offset_ns, "error_ns",
+                             fix->error_ns < 0 ? json_null() : json_integer(fix->error_ns)));
+    return json_pack("{so so}", "id", json_text(host->id), "clock", fixes);
+}
+
+static bool write_manifest(const Run *run, GError **error)
+{
+    json_t *hosts = json_array(), *streams = json_array();
+    ARRAY_EACH (const RunHost, host, run->hosts)
+        json_array_append_new(hosts, host_to_json(host));
+    ARRAY_EACH (const RunStream, stream, run->streams)
+        json_array_append_new(streams,
+                              json_pack("{ss si}", "file", stream->file, "host", stream->host));
+    g_autoptr(json_t) manifest = document_new(FORMAT, RUN_VERSION);
+    json_object_update_new(
+        manifest,
+        json_pack("{so so so sb sb so so sO so}", "command", json_from_strv(run->command),
+                  "started_s", json_measure(run->started_s), "exit_status",
+                  run->exit_status < 0 ? json_null() : json_integer(run->exit_status), "finished",
+                  run->is_finished, "lost_streams", run->lost_streams, "hosts", hosts, "streams",
+                  streams, "users", run->users, "notes", json_from_strings(run->notes)));
+    g_autofree char *path = g_build_filename(run->path, MANIFEST, NULL);
+    return document_write(manifest, path, error);
+}
+
+Run *run_create(const char *path, char *const *command, GError **error)
+{
+    g_autofree char *streams = g_build_filename(path, STREAMS, NULL);
+    if (mkdir(path, 0777) != 0 || mkdir(streams, 0777) != 0) {
+        if (errno == EEXIST)
+            error_set(error,
+                      "%s exists, and a run is never overwritten. Choose another name with -o.",
+                      path);
+        else
+            error_set_errno(error, "cannot create the run %s", path);
+        return NULL;
+    }
+    g_autoptr(Run) run = run_new(path);
+    run->command = g_strdupv((char **)command);
+    run->started_s = clock_wall_s();
+    return write_manifest(run, error) ? g_steal_pointer(&run) : NULL;
+}
+
+int run_add_host(Run *run, const char *id)
+{
+    RunHost host = {g_strdup(id), ARRAY_OF(ClockFix)};
+    g_array_append_val(run->hosts, host);
+    return (int)run->hosts->len - 1;
+}
+
+StreamWriter *run_add_stream(Run *run, int host, const StreamHeader *header, GError **error)
+{
+    RunStream stream = {g_strdup_printf(STREAMS "/%u.%s", run->streams->len,
+                                        header->kind == STREAM_HOST ? "load" : "events"),
+                        host};
+    g_array_append_val(run->streams, stream);
+    g_autofree char *path = g_build_filename(run->path, stream.file, NULL);
+    return stream_writer_open(path, header, error);
+}
+
+void run_add_note(Run *run, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(run->notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+bool run_finish(Run *run, GError **error)
+{
+    g_autofree char *path = g_build_filename(run->path, TOPOLOGY, NULL);
+    g_autoptr(json_t) topology = run->topology ? topology_to_json(run->topology) : NULL;
+    run->is_finished = true;
+    return (!topology || document_write(topology, path, error)) && write_manifest(run, error);
+}
+
+static bool read_host(Run *run, const json_t *object, GError **error)
+{
+    const json_t *item;
+    size_t i;
+    if (!member_text(object, "id"))
+        return FAIL(error, "a host has no \"id\"");
+    int index = run_add_host(run, member_text(object, "id"));
+    GArray *fixes = ARRAY_AT(RunHost, run->hosts, index)->fixes;
+    json_array_foreach (json_object_get(object, "clock"), i, item) {
+        ClockFix fix = {member_integer(item, "host_ns"), member_integer(item, "offset_ns"),
+                        isnan(member_number(item, "error_ns")) ? -1
+                                                               : member_integer(item, "error_ns")};
+        if (fix.host_ns < (i ? ARRAY_AT(ClockFix, fixes, i - 1)->host_ns + 1 : 0) ||
+            fix.host_ns >= TIME_LIMIT_NS || fix.offset_ns <= -TIME_LIMIT_NS ||
+            fix.offset_ns >= TIME_LIMIT_NS)
+            return FAIL(error, "clock[%zu] of %s is out of order or range", i,
+                        member_text(object, "id"));
+        g_array_append_val(fixes, fix);
+    }
+    return true;
+}
+
+static bool read_stream(Run *run, const json_t *object, GError **error)
+{
+    const char *file = member_text(object, "file");
+    int64_t host = member_integer(object, "host");
+    if (!file || file[0] == '/' || strstr(file, "..") || host < 0 || host >= run->hosts->len)
+        return FAIL(error,
+                    "streams[%u] needs a \"file\" inside the run and the index of a \"host\"",
+                    run->streams->len);
+    g_array_append_vals(run->streams, &(RunStream){g_strdup(file), (int)host}, 1);
+    return true;
+}
+
+static bool read_manifest(Run *run, const json_t *manifest, GError **error)
+{
+    const json_t *item;
+    size_t i;
+    if (!member_flag(manifest, "finished"))
+        return FAIL(error, "the run is unfinished: its job is still going, or 'pmon run' was "
+                           "killed before it gathered the streams");
+    json_array_foreach (json_object_get(manifest, "hosts"), i, item)
+        if (!read_host(run, item, error))
+            return false;
+    json_array_foreach (json_object_get(manifest, "streams"), i, item)
+        if (!read_stream(run, item, error))
+            return false;
+    run->is_finished = true;
+    run->lost_streams = member_flag(manifest, "lost_streams");
+    run->started_s = member_number(manifest, "started_s");
+    run->exit_status = isnan(member_number(manifest, "exit_status"))
+                           ? -1
+                           : (int)member_integer(manifest, "exit_status");
+    json_object_update(run->users, json_object_get(manifest, "users"));
+    return member_strv(manifest, "command", &run->command, error) &&
+           member_strings(manifest, "notes", run->notes, error);
+}
+
+Run *run_open(const char *path, GError **error)
+{
+    g_autofree char *manifest_path = g_build_filename(path, MANIFEST, NULL);
+    g_autofree char *topology_path = g_build_filename(path, TOPOLOGY, NULL);
+    if (access(manifest_path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
+        if (access(path, F_OK) == 0)
+            error_set(error, "%s is not a run: a run is a directory with a " MANIFEST, path);
+        else
+            error_set(error, "there is no run %s. 'pmon run -o %s -- COMMAND' records one.", path,
+                      path);
+        return NULL;
+    }
+    g_autoptr(json_t) manifest = document_read(manifest_path, FORMAT, RUN_VERSION, error);
+    if (!manifest)
+        return NULL;
+    g_autoptr(Run) run = run_new(path);
+    if (!read_manifest(run, manifest, error)) {
+        g_prefix_error(error, "%s: ", manifest_path);
+        return NULL;
+    }
+    if (access(topology_path, F_OK) == 0 && !(run->topology = topology_read(topology_path, error)))
+        return NULL;
+    return g_steal_pointer(&run);
+}
+
+StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **error)
+{
+    g_autofree char *path = g_build_filename(run->path, stream->file, NULL);
+    return stream_reader_open(path, error);
+}
+
+int64_t run_align(const RunHost *host, int64_t host_ns)
+{
+    const ClockFix *fixes = (const ClockFix *)(void *)host->fixes->data;
+    guint after = first_after(host->fixes, host_ns);
+    if (!host->fixes->len)
+        return host_ns;
+    if (after == 0 || after == host->fixes->len)
+        return host_ns - fixes[after ? after - 1 : 0].offset_ns;
+    const ClockFix *a = &fixes[after - 1], *b = &fixes[after];
+    double share = (double)(host_ns - a->host_ns) / (double)(b->host_ns - a->host_ns);
+    return host_ns - a->offset_ns - llround(share * (double)(b->offset_ns - a->offset_ns));
+}

@@ -1,0 +1,180 @@
+#include "trace/run/stream_reader.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <zstd.h>
+
+struct StreamReader {
+    char *path;
+    FILE *file;
+    StreamHeader header;
+    uint64_t unread_bytes; /* of records, by the header's count */
+    long block_offset;
+    uint8_t *block;
+    size_t size, position;
+    int64_t time_ns;
+    char *damage;
+};
+
+static const size_t least_size[RECORD_TYPE_COUNT] = {
+    [RECORD_TIME] = sizeof(TimeRecord),         [RECORD_REGION] = 2 * sizeof(RecordHead),
+    [RECORD_SEND] = sizeof(MessageRecord),      [RECORD_RECEIVE] = sizeof(MessageRecord),
+    [RECORD_SPAWN] = sizeof(SpawnRecord),       [RECORD_BARRIER] = sizeof(BarrierRecord),
+    [RECORD_COUNTERS] = sizeof(CountersRecord), [RECORD_LOAD] = sizeof(LoadRecord),
+    [RECORD_PROCESS] = sizeof(ProcessRecord),
+};
+
+uint32_t stream_header_checksum(const StreamHeader *header)
+{
+    uint8_t bytes[sizeof *header];
+    memcpy(bytes, header, sizeof bytes);
+    memset(bytes + offsetof(StreamHeader, checksum), 0, sizeof header->checksum);
+    return record_hash(bytes, sizeof bytes);
+}
+
+static bool is_time(int64_t time_ns)
+{
+    return time_ns >= 0 && time_ns < TIME_LIMIT_NS;
+}
+
+static bool read_header(StreamReader *reader, GError **error)
+{
+    StreamHeader *header = &reader->header;
+    size_t size = fread(header, 1, sizeof *header, reader->file);
+    if (size >= sizeof header->magic &&
+        memcmp(header->magic, STREAM_MAGIC, sizeof header->magic) != 0)
+        return FAIL(error, "%s is not a pmon stream", reader->path);
+    if (size < sizeof *header)
+        return FAIL(error, "%s is truncated at byte %zu, inside its header", reader->path, size);
+    if (header->version > STREAM_VERSION)
+        return FAIL(error,
+                    "%s has version %u, but this pmon reads up to version %d. Use a newer pmon",
+                    reader->path, header->version, STREAM_VERSION);
+    if (!is_time(header->start_ns) || ((header->flags & STREAM_PACKED || header->checksum) &&
+                                       header->checksum != stream_header_checksum(header)))
+        return FAIL(error, "%s is damaged in its header", reader->path);
+    header->host[sizeof header->host - 1] = header->program[sizeof header->program - 1] = '\0';
+    reader->unread_bytes = header->record_bytes;
+    reader->time_ns = header->start_ns;
+    return true;
+}
+
+StreamReader *stream_reader_open(const char *path, GError **error)
+{
+    g_autoptr(StreamReader) reader = g_new0(StreamReader, 1);
+    reader->path = g_strdup(path);
+    if (!(reader->file = fopen(path, "rbe"))) {
+        error_set_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    reader->block = g_malloc(BLOCK_MAX_BYTES + sizeof(Record));
+    return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+}
+
+void stream_reader_close(StreamReader *reader)
+{
+    if (reader->file)
+        fclose(reader->file);
+    g_free(reader->path);
+    g_free(reader->block);
+    g_free(reader->damage);
+    g_free(reader);
+}
+
+const StreamHeader *stream_reader_header(const StreamReader *reader)
+{
+    return &reader->header;
+}
+
+const char *stream_reader_damage(const StreamReader *reader)
+{
+    return reader->damage;
+}
+
+static bool truncated(StreamReader *reader)
+{
+    reader->damage =
+        g_strdup_printf("%s is truncated at byte %ld", reader->path, ftell(reader->file));
+    return false;
+}
+
+static bool damaged(StreamReader *reader, const char *cause)
+{
+    reader->damage = g_strdup_printf("%s is damaged in the block at byte %ld: %s", reader->path,
+                                     reader->block_offset, cause);
+    return false;
+}
+
+static bool refill_packed(StreamReader *reader)
+{
+    BlockHeader block;
+    if (reader->position < reader->size)
+        return damaged(reader, "a record runs past its end");
+    reader->block_offset = ftell(reader->file);
+    if (fread(&block, sizeof block, 1, reader->file) != 1)
+        return truncated(reader);
+    if (block.packed_bytes > ZSTD_COMPRESSBOUND(BLOCK_MAX_BYTES) || !block.record_bytes ||
+        block.record_bytes > reader->unread_bytes)
+        return damaged(reader, "its size is impossible");
+    g_autofree void *packed = g_malloc(block.packed_bytes + 1);
+    if (fread(packed, 1, block.packed_bytes, reader->file) != block.packed_bytes)
+        return truncated(reader);
+    size_t size = ZSTD_decompress(reader->block, BLOCK_MAX_BYTES, packed, block.packed_bytes);
+    if (size != block.record_bytes + sizeof(TimeRecord))
+        return damaged(reader, ZSTD_isError(size) ? ZSTD_getErrorName(size) : "its size is wrong");
+    reader->unread_bytes -= block.record_bytes;
+    reader->size = size;
+    reader->position = 0;
+    return true;
+}
+
+static bool refill_plain(StreamReader *reader)
+{
+    size_t kept = reader->size - reader->position;
+    memmove(reader->block, reader->block + reader->position, kept);
+    reader->block_offset = ftell(reader->file);
+    size_t added = fread(reader->block + kept, 1, MIN(BLOCK_MAX_BYTES - kept, reader->unread_bytes),
+                         reader->file);
+    reader->unread_bytes -= added;
+    reader->size = kept + added;
+    reader->position = 0;
+    return added || truncated(reader);
+}
+
+/* The next record, whole, or NULL. */
+static const Record *peek(StreamReader *reader)
+{
+    while (!reader->damage) {
+        size_t available = reader->size - reader->position;
+        const Record *record = (const Record *)(void *)(reader->block + reader->position);
+        if (available >= sizeof(RecordHead) &&
+            available >= (size_t)record->head.words * RECORD_WORD)
+            return record;
+        if (!available && !reader->unread_bytes)
+            break;
+        (reader->header.flags & STREAM_PACKED ? refill_packed : refill_plain)(reader);
+    }
+    return NULL;
+}
+
+bool stream_reader_next(StreamReader *reader, Event *event)
+{
+    for (const Record *record; (record = peek(reader));) {
+        size_t size = (size_t)record->head.words * RECORD_WORD;
+        if (!size ||
+            (record->head.type < RECORD_TYPE_COUNT && size < least_size[record->head.type]))
+            return damaged(reader, "a record is too short");
+        reader->position += size;
+        int64_t time_ns = record->head.type == RECORD_TIME
+                              ? record->time.time_ns
+                              : reader->time_ns + record->head.elapsed_ns;
+        if (!is_time(time_ns) || time_ns < reader->time_ns)
+            return damaged(reader, "a time is impossible");
+        reader->time_ns = time_ns;
+        if (record->head.type != RECORD_TIME) {
+            *event = (Event){time_ns, record};
+            return true;
+        }
+    }
+    return false;
+}

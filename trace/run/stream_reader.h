@@ -1,0 +1,41 @@
+/* Steps through a stream, as it was recorded or as it is packed in a run, in constant memory. */
+#pragma once
+
+#include "common/base.h"
+#include "trace/format/records.h"
+
+/* No clock reads more, and the difference of two times cannot overflow. */
+#define TIME_LIMIT_NS (INT64_C(1) << 60)
+
+typedef union {
+    RecordHead head;
+    TimeRecord time;
+    RegionRecord region;
+    MessageRecord message;
+    SpawnRecord spawn;
+    BarrierRecord barrier;
+    CountersRecord counters;
+    LoadRecord load;
+    ProcessRecord process;
+} Record;
+
+typedef struct {
+    int64_t time_ns;      /* on the stream's own clock */
+    const Record *record; /* at least as long as its type needs; valid until the next step */
+} Event;
+
+typedef struct StreamReader StreamReader;
+
+StreamReader *stream_reader_open(const char *path, GError **error);
+void stream_reader_close(StreamReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StreamReader, stream_reader_close)
+
+const StreamHeader *stream_reader_header(const StreamReader *reader);
+
+/* Returns false at the end, or at damage. */
+bool stream_reader_next(StreamReader *reader, Event *event);
+
+/* After the last step: a sentence that names the file, the place and the damage, or NULL. */
+const char *stream_reader_damage(const StreamReader *reader);
+
+uint32_t stream_header_checksum(const StreamHeader *header);
