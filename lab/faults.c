@@ -1,0 +1,136 @@
+#include "lab/faults.h"
+
+#include "common/address.h"
+#include "common/cli.h"
+#include "lab/agent.h"
+#include "lab/directory.h"
+#include "lab/wiring.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CHUNK_BYTES = 1 << 20,
+    DATAGRAM_BYTES = 1400,
+    DATAGRAM_ON_WIRE = DATAGRAM_BYTES + 42,
+    DISCARD_PORT = 9
+};
+
+static double now_s(void)
+{
+    return seconds_of(clock_now_ns());
+}
+
+static bool lasts(double end_s)
+{
+    return !cli_interruption() && now_s() < end_s;
+}
+
+bool fault_wait(double seconds)
+{
+    for (double end_s = now_s() + seconds; lasts(end_s);)
+        g_usleep((gulong)(1e6 * fmin(fmax(end_s - now_s(), 0), 0.1)));
+    return !cli_interruption();
+}
+
+void fault_cpu(const char *name, int workers, double seconds)
+{
+    double end_s = now_s() + seconds;
+    prctl(PR_SET_NAME, name);
+    g_autofree pid_t *helpers = g_new0(pid_t, workers);
+    int count = 0;
+    while (count + 1 < workers && (helpers[count] = fork()) > 0)
+        count++;
+    bool is_helper = count + 1 < workers && helpers[count] == 0;
+    if (is_helper)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    while (lasts(end_s))
+        continue;
+    if (is_helper)
+        _exit(0);
+    for (int i = 0; i < count; i++) {
+        kill(helpers[i], SIGKILL);
+        waitpid(helpers[i], NULL, 0);
+    }
+}
+
+static bool fill(int fd, size_t size)
+{
+    g_autofree char *chunk = memset(g_malloc(CHUNK_BYTES), 1, CHUNK_BYTES);
+    for (size_t done = 0; done < size && !cli_interruption(); done += CHUNK_BYTES)
+        if (write(fd, chunk, CHUNK_BYTES) != CHUNK_BYTES ||
+            (done / CHUNK_BYTES % 8 == 7 && fdatasync(fd) != 0))
+            return false;
+    return fdatasync(fd) == 0;
+}
+
+/* A mapped file pages with no swap. Past the host's memory limit it pushes out the job's pages too;
+ * with no limit, dropping its own after each pass keeps the faults coming. */
+bool fault_memory(const char *name, double bytes, double seconds, GError **error)
+{
+    prctl(PR_SET_NAME, name);
+    size_t size = (size_t)ceil(bytes / CHUNK_BYTES) * CHUNK_BYTES,
+           page = (size_t)sysconf(_SC_PAGESIZE);
+    AUTO_FD int fd = open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    char *pages =
+        fd >= 0 && fill(fd, size) ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+    if (pages == MAP_FAILED)
+        return FAIL_ERRNO(error, "cannot make a file to page from in /var/tmp");
+    madvise(pages, size, MADV_RANDOM);
+    double end_s = now_s() + seconds;
+    for (size_t at = 0; lasts(end_s); at = (at + page) % size) {
+        if (at == 0) {
+            madvise(pages, size, MADV_DONTNEED);
+            posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+        }
+        (void)*(volatile char *)(pages + at);
+    }
+    munmap(pages, size);
+    return true;
+}
+
+bool fault_traffic(const char *name, const char *to_address, double rate_bps, double seconds,
+                   GError **error)
+{
+    static const char datagram[DATAGRAM_BYTES];
+    prctl(PR_SET_NAME, name);
+    Address to;
+    AUTO_FD int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !address_parse(to_address, &to))
+        return FAIL_ERRNO(error, "cannot send to %s", to_address);
+    address_set_port(&to, DISCARD_PORT);
+    for (double due_s = now_s(), end_s = due_s + seconds; lasts(end_s);) {
+        sendto(fd, datagram, sizeof datagram, 0, &to.any, address_size(&to));
+        due_s = fmax(due_s, now_s() - 0.01) + DATAGRAM_ON_WIRE * 8 / rate_bps;
+        fault_wait(due_s - now_s());
+    }
+    return true;
+}
+
+static bool set_rate(const Lab *lab, int link, double rate_bps, GError **error)
+{
+    const int ends[] = {topology_link(lab->wiring, link)->a, topology_link(lab->wiring, link)->b};
+    for (int i = 0; i < 2; i++) {
+        const Node *node = topology_node(lab->wiring, ends[i]);
+        g_autofree char *script = wiring_for_rate(lab, link, ends[i], rate_bps);
+        if (!agent_run_script(node->kind == NODE_SWITCH ? LAB_SWITCHES : node->id, script, error))
+            return false;
+    }
+    return true;
+}
+
+bool fault_link(const Lab *lab, int link, double rate_bps, double seconds, GError **error)
+{
+    if (!set_rate(lab, link, rate_bps, error))
+        return false;
+    for (double end_s = now_s() + seconds; lasts(end_s); fault_wait(fmin(end_s - now_s(), 0.5)))
+        if (lab_directory_holder() < 0)
+            return true;
+    return set_rate(lab, link, topology_link(lab->wiring, link)->capacity_bps, error);
+}

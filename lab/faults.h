@@ -1,0 +1,17 @@
+/* The troubles that a lab can be given. Each lasts `seconds`, or until a signal. */
+#pragma once
+
+#include "lab/description.h"
+
+/* These three run on the host concerned, under the process name `name`. */
+void fault_cpu(const char *name, int workers, double seconds);
+MUST_CHECK bool fault_memory(const char *name, double bytes, double seconds, GError **error);
+MUST_CHECK bool fault_traffic(const char *name, const char *to_address, double rate_bps,
+                              double seconds, GError **error);
+
+/* This one runs anywhere, and puts the rate back at the end. */
+MUST_CHECK bool fault_link(const Lab *lab, int link, double rate_bps, double seconds,
+                           GError **error);
+
+/* Returns false if a signal came first. */
+bool fault_wait(double seconds);

@@ -1,0 +1,9 @@
+/* The subcommands of pmon, one to a file. */
+#pragma once
+
+int explain_command(int argc, char **argv);
+int keygen_command(int argc, char **argv);
+int lab_command(int argc, char **argv);
+int lab_fault_command(int argc, char **argv);
+int run_command(int argc, char **argv);
+int tally_command(int argc, char **argv);

@@ -1,0 +1,34 @@
+#include "analysis/open.h"
+#include "analysis/wording.h"
+#include "common/cli.h"
+#include "pmon/commands.h"
+
+#include <stdlib.h>
+
+int explain_command(int argc, char **argv)
+{
+    static const CliHelp help = {
+        .name = "pmon explain",
+        .usage = "RUN [--json]",
+        .about = "Name the hosts and processes that held a run up, and the seconds each cost.\n"
+                 "The cost is the wall time saved when the run is replayed without that cause, so "
+                 "a busy "
+                 "host that delayed only a task with slack costs nothing.",
+        .examples = "pmon explain cg.run\npmon explain cg.run --json | jq '.findings[0].host'"};
+    gboolean as_json = FALSE;
+    const GOptionEntry options[] = {CLI_FLAG("json", &as_json, "print a pmon-explain document"),
+                                    CLI_END};
+    g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 1, 1);
+    g_autoptr(Trace) trace = open_and_report(words[0]);
+    if (!trace)
+        return EXIT_FAILURE;
+    g_autoptr(Explanation) explanation = explain(trace);
+    if (as_json) {
+        g_autoptr(json_t) document = explanation_to_json(explanation);
+        document_print(document);
+    } else {
+        g_autoptr(GString) text = explanation_to_text(explanation, false);
+        fputs(text->str, stdout);
+    }
+    return exit_status_for(trace);
+}

@@ -1,0 +1,117 @@
+#include "common/cli.h"
+#include "common/units.h"
+#include "lab/agent.h"
+#include "lab/directory.h"
+#include "lab/faults.h"
+#include "pmon/commands.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { FAULT_CPU, FAULT_MEMORY, FAULT_LINK, FAULT_TRAFFIC, FAULT_KINDS } FaultKind;
+
+typedef struct {
+    FaultKind kind;
+    const char *name;
+    int nodes[2], workers;
+    double after_s, seconds, bytes, rate_bps;
+} Fault;
+
+static const char *const kind_names[] = {"cpu", "memory", "link", "traffic"};
+
+static bool joins_two(FaultKind kind)
+{
+    return kind == FAULT_LINK || kind == FAULT_TRAFFIC;
+}
+
+static bool read_words(Fault *fault, char **words, GError **error)
+{
+    while (fault->kind < FAULT_KINDS && !g_str_equal(words[0], kind_names[fault->kind]))
+        fault->kind++;
+    if (fault->kind == FAULT_KINDS)
+        return FAIL(error, "\"%s\" is not a fault: cpu, memory, link or traffic", words[0]);
+    if (g_strv_length(words) != (joins_two(fault->kind) ? 4 : 2))
+        return FAIL(error, "%s takes %s", words[0],
+                    joins_two(fault->kind) ? "two names and a rate" : "one host");
+    return !joins_two(fault->kind) || parse_bit_rate(words[3], &fault->rate_bps, error);
+}
+
+static bool find_nodes(Fault *fault, const Lab *lab, char **words, GError **error)
+{
+    for (int i = 0; i <= joins_two(fault->kind); i++)
+        if ((fault->nodes[i] = lab_find_node(lab, words[i + 1], fault->kind == FAULT_LINK, error)) <
+            0)
+            return false;
+    return fault->kind != FAULT_LINK || lab_find_link(lab, fault->nodes[0], fault->nodes[1]) >= 0 ||
+           FAIL(error, "the lab has no link between %s and %s", words[1], words[2]);
+}
+
+static bool inject(const Fault *fault, const Lab *lab, GError **error)
+{
+    cli_catch_interruptions();
+    if (!fault_wait(fault->after_s))
+        return true;
+    if (fault->kind == FAULT_LINK)
+        return fault_link(lab, lab_find_link(lab, fault->nodes[0], fault->nodes[1]),
+                          fault->rate_bps, fault->seconds, error);
+    if (fault->kind == FAULT_TRAFFIC) {
+        g_autofree char *address = lab_node_address(lab, fault->nodes[1]);
+        return fault_traffic(fault->name, address, fault->rate_bps, fault->seconds, error);
+    }
+    if (fault->kind == FAULT_MEMORY) {
+        double limit = ARRAY_AT(HostSettings, lab->settings, fault->nodes[0])->memory_bytes;
+        return fault_memory(fault->name,
+                            fault->bytes > 0 ? fault->bytes
+                            : limit > 0      ? 1.5 * limit
+                                             : 0x1p27,
+                            fault->seconds, error);
+    }
+    fault_cpu(fault->name, fault->workers, fault->seconds);
+    return true;
+}
+
+int lab_fault_command(int argc, char **argv)
+{
+    static const CliHelp help = {
+        .name = "pmon lab fault",
+        .usage = "cpu HOST | memory HOST | link A B RATE | traffic FROM TO RATE",
+        .about = "Disturb the lab: hog a host's CPU, make it page, slow a link, or send foreign "
+                 "traffic.\n"
+                 "The fault lasts as long as this command runs.",
+        .examples =
+            "pmon lab fault cpu n3 --name backup --after 2s --for 5s &\n"
+            "pmon lab fault link sw1 sw2 10Mbit --for 1min &\npmon lab fault traffic n1 n6 50Mbit"};
+    g_autofree char *after = NULL, *duration = NULL, *name = NULL, *workers = NULL, *size = NULL;
+    const GOptionEntry options[] = {
+        CLI_TEXT("after", 0, &after, "TIME", "wait so long first"),
+        CLI_TEXT("for", 0, &duration, "TIME", "how long it lasts (default: until interrupted)"),
+        CLI_TEXT("name", 0, &name, "NAME", "the process's name (default: hog)"),
+        CLI_TEXT("workers", 0, &workers, "N", "cpu: how many processes spin (default: 1)"),
+        CLI_TEXT(
+            "size", 0, &size, "BYTES",
+            "memory: how much is paged through (default: 1.5 times the host's limit, or 128M)"),
+        CLI_END};
+    g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 2, 4);
+    g_autoptr(GError) error = NULL;
+    Fault fault = {.name = name ? name : "hog", .workers = 1, .seconds = INFINITY};
+    if (!read_words(&fault, words, &error) ||
+        (after && !parse_seconds(after, &fault.after_s, &error)) ||
+        (duration && !parse_seconds(duration, &fault.seconds, &error)) ||
+        (workers && !parse_integer(workers, 1, 256, &fault.workers, &error)) ||
+        (size && !parse_bytes(size, &fault.bytes, &error)))
+        return cli_usage("%s", error->message);
+    g_autoptr(Lab) lab = lab_read_running(&error);
+    if (!lab || !find_nodes(&fault, lab, words, &error))
+        return cli_fail(error);
+
+    const char *host = topology_node(lab->wiring, fault.nodes[0])->id;
+    if (fault.kind == FAULT_LINK || g_strcmp0(g_getenv("PMON_LAB_HOST"), host) == 0)
+        return inject(&fault, lab, &error) ? EXIT_SUCCESS : cli_fail(error);
+    g_autofree char **again = g_new0(char *, argc + 3); /* the same command, on that host */
+    again[0] = "pmon";
+    again[1] = "lab";
+    memcpy(again + 2, argv, sizeof *argv * (size_t)argc);
+    int status = agent_run(host, again, &error);
+    return status < 0 ? cli_fail(error) : status;
+}

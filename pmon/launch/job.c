@@ -1,0 +1,129 @@
+#include "pmon/launch/job.h"
+
+#include "common/files.h"
+#include "trace/format/attach.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LIBRARY "libpmon-trace.so"
+
+static const int relayed_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+
+/* Beside the program first, so that a build tree or a moved installation works too. */
+static char *library_directory(GError **error)
+{
+    g_autofree char *programs = own_directory();
+    g_autofree char *beside = g_canonicalize_filename("../lib/pmon", programs);
+    const char *const candidates[] = {beside, PKGLIBDIR};
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
+        g_autofree char *path = g_build_filename(candidates[i], LIBRARY, NULL);
+        if (access(path, R_OK) == 0)
+            return g_strdup(candidates[i]);
+    }
+    error_set(error, "cannot find " LIBRARY " in %s. Was pmon installed whole?", PKGLIBDIR);
+    return NULL;
+}
+
+static GStrv append_to(GStrv environment, const char *name, const char *item)
+{
+    const char *before = g_environ_getenv(environment, name);
+    g_autofree char *value =
+        before && *before ? g_strconcat(before, ":", item, NULL) : g_strdup(item);
+    return g_environ_setenv(environment, name, value, TRUE);
+}
+
+GStrv job_environment(const TraceSettings *settings, GError **error)
+{
+    g_autofree char *directory = library_directory(error);
+    if (!directory)
+        return NULL;
+    GStrv environment = g_get_environ();
+    /* LD_PRELOAD cannot hold a space, but the search path can. */
+    bool has_space = strchr(directory, ' ') != NULL;
+    g_autofree char *library =
+        has_space ? g_strdup(LIBRARY) : g_build_filename(directory, LIBRARY, NULL);
+    if (has_space)
+        environment = append_to(append_to(environment, "LD_LIBRARY_PATH", directory), "PVM_EXPORT",
+                                "LD_LIBRARY_PATH");
+    environment = append_to(environment, "LD_PRELOAD", library);
+    environment = g_environ_setenv(environment, ENV_RUN_ID, settings->run_id, TRUE);
+    environment = g_environ_setenv(environment, ENV_RUN_HOME, settings->home, TRUE);
+    environment = g_environ_setenv(environment, ENV_RUN_INBOX, settings->inbox, TRUE);
+    const char *const exported[] = {ENV_TO_EXPORT};
+    for (size_t i = 0; i < G_N_ELEMENTS(exported); i++)
+        environment = append_to(environment, "PVM_EXPORT", exported[i]);
+    return environment;
+}
+
+static sigset_t awaited_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+        sigaddset(&signals, relayed_signals[i]);
+    return signals;
+}
+
+bool job_start(Job *job, char *const *command, char *const *environment, GError **error)
+{
+    /* They stay blocked to the end, so that a second Ctrl-C cannot lose the trace. */
+    sigset_t awaited = awaited_signals(), before;
+    sigprocmask(SIG_BLOCK, &awaited, &before);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    int report[2], cause = 0;
+    *job = (Job){.pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1,
+                 .status = W_EXITCODE(126, 0),
+                 .has_ended = true};
+    if (job->pid < 0)
+        return FAIL_ERRNO(error, "cannot run %s", command[0]);
+    if (job->pid == 0) {
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        execvpe(command[0], command, environment);
+        cause = errno;
+        _exit(write(report[1], &cause, sizeof cause) > 0 && cause == ENOENT ? 127 : 126);
+    }
+    close(report[1]);
+    job->has_ended = read(report[0], &cause, sizeof cause) > 0;
+    close(report[0]);
+    if (job->has_ended)
+        waitpid(job->pid, &job->status, 0);
+    return !job->has_ended || FAIL(error, "cannot run %s: %s", command[0], g_strerror(cause));
+}
+
+bool job_wait(Job *job, int timeout_ms)
+{
+    sigset_t awaited = awaited_signals();
+    siginfo_t signal;
+    int number = sigtimedwait(&awaited, &signal,
+                              &(struct timespec){timeout_ms / 1000, timeout_ms % 1000 * NS_PER_MS});
+    /* The terminal signals the whole process group, the job included. */
+    if (number > 0 && number != SIGCHLD && signal.si_code != SI_KERNEL)
+        kill(job->pid, number);
+    return job->has_ended = waitpid(job->pid, &job->status, WNOHANG) != 0;
+}
+
+int job_exit_status(const Job *job)
+{
+    return WIFSIGNALED(job->status) ? 128 + WTERMSIG(job->status) : WEXITSTATUS(job->status);
+}
+
+void job_mimic_death(const Job *job)
+{
+    if (!WIFSIGNALED(job->status))
+        return;
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(job->status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the job's core file is the one to keep */
+    signal(WTERMSIG(job->status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(job->status));
+}

@@ -1,0 +1,32 @@
+/* The user's command, run with the trace library preloaded and otherwise as it would have been. */
+#pragma once
+
+#include "common/base.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    const char *run_id, *home, *inbox;
+} TraceSettings;
+
+typedef struct {
+    pid_t pid;
+    int status; /* from waitpid, once it has ended */
+    bool has_ended;
+} Job;
+
+/* The environment for a traced job. Fails if the trace library is not installed. */
+GStrv job_environment(const TraceSettings *settings, GError **error);
+
+/* From then on, signals that are sent to this process alone go to the job. If the command cannot
+ * be run, the job has ended with the status that a shell would give. */
+MUST_CHECK bool job_start(Job *job, char *const *command, char *const *environment, GError **error);
+
+/* Returns whether it has ended. */
+bool job_wait(Job *job, int timeout_ms);
+
+/* As a shell reports it. */
+int job_exit_status(const Job *job);
+
+/* Ends this process by the signal that ended the job, if one did. */
+void job_mimic_death(const Job *job);

@@ -1,0 +1,233 @@
+#include "pmon/launch/roster.h"
+
+#include "common/address.h"
+#include "common/cli.h"
+
+#include <sodium.h>
+#include <string.h>
+
+enum { MAX_HOME_ADDRESSES = 8, PATIENCE_FOR_UNSEEN_S = 2 };
+
+json_t *roster_request(const Roster *roster, const char *operation)
+{
+    return json_pack("{ss ss}", "op", operation, "run", roster->run_id);
+}
+
+static void member_clear(void *data)
+{
+    Member *member = data;
+    g_free(member->address);
+    g_free(member->instance);
+    g_free(member->hostname);
+    g_free(member->failure);
+}
+
+static Member *find_member(const Roster *roster, const char *instance, const char *address)
+{
+    ARRAY_EACH (Member, member, roster->members)
+        if (g_strcmp0(member->instance, instance) == 0 ||
+            (address && g_strcmp0(member->address, address) == 0))
+            return member;
+    return NULL;
+}
+
+/* A host keeps the name that the user gave it, here or to netprobe. */
+static void add_member(Roster *roster, const char *given, const char *hostname, const char *address,
+                       const char *instance)
+{
+    const Topology *topology = roster->run->topology;
+    int node = topology && !given ? topology_find_host(topology, hostname, address) : -1;
+    const char *id = given ? given : node >= 0 ? topology_node(topology, node)->id : hostname;
+    Member member = {run_add_host(roster->run, id),
+                     g_strdup(address),
+                     g_strdup(instance),
+                     g_strdup(hostname),
+                     0,
+                     NULL};
+    g_array_append_val(roster->members, member);
+}
+
+static void read_clocks(Roster *roster, guint first)
+{
+    guint count = roster->members->len - first;
+    g_autofree char **addresses = g_new(char *, count + 1);
+    g_autofree ClockReading *readings = g_new(ClockReading, count + 1);
+    for (guint i = 0; i < count; i++)
+        addresses[i] = ARRAY_AT(Member, roster->members, first + i)->address;
+    client_read_clocks(roster->client, addresses, count, readings);
+    for (guint i = 0; i < count; i++) {
+        ClockFix fix = {readings[i].local_ns + readings[i].offset_ns, readings[i].offset_ns,
+                        readings[i].error_ns};
+        GArray *fixes = ARRAY_AT(RunHost, roster->run->hosts,
+                                 ARRAY_AT(Member, roster->members, first + i)->host)
+                            ->fixes;
+        const ClockFix *last = fixes->len ? ARRAY_AT(ClockFix, fixes, fixes->len - 1) : NULL;
+        /* A slow round trip is worth less than the last fix, which drifts by 100 ppm at most. */
+        if (fix.error_ns >= 0 &&
+            (!last || (fix.host_ns > last->host_ns &&
+                       fix.error_ns <= last->error_ns + (fix.host_ns - last->host_ns) / 10000)))
+            g_array_append_val(fixes, fix);
+    }
+}
+
+static char *home_addresses(const json_t *hello)
+{
+    if (member_text(hello, "listen"))
+        return g_strdup(member_text(hello, "listen"));
+    GString *list = g_string_new(NULL);
+    const json_t *subnets = json_object_get(hello, "subnets");
+    for (size_t i = 0; i < MIN(json_array_size(subnets), MAX_HOME_ADDRESSES); i++) {
+        const char *subnet = json_string_value(json_array_get(subnets, i));
+        g_string_append_printf(list, "%s%.*s", i ? "," : "", (int)strcspn(subnet, "/"), subnet);
+    }
+    return g_string_free(list->len ? list : g_string_append(list, "127.0.0.1"), FALSE);
+}
+
+static void open_named_hosts(Roster *roster, char *const *hosts)
+{
+    g_auto(GStrv) addresses = address_resolve_all(hosts);
+    g_autoptr(GArray) calls = calls_new();
+    for (size_t i = 0; hosts[i]; i++)
+        calls_add(calls, hosts[i], addresses[i], roster_request(roster, "run.open"));
+    client_call_all(roster->client, calls);
+    ARRAY_EACH (const Call, call, calls) {
+        const char *instance = member_text(call->reply.head, "instance");
+        const Member *known = instance ? find_member(roster, instance, NULL) : NULL;
+        if (call->failure)
+            run_add_note(roster->run, "%s Its load is unknown.", call->failure);
+        else if (!known)
+            add_member(roster, call->host, member_text(call->reply.head, "host"), call->address,
+                       instance);
+        else if (!known->address) {
+            RunHost *self = ARRAY_AT(RunHost, roster->run->hosts, known->host);
+            g_free(self->id);
+            self->id = g_strdup(call->host);
+        }
+    }
+    read_clocks(roster, 1);
+}
+
+Roster *roster_open(Run *run, Client *client, char *const *hosts)
+{
+    Roster *roster = g_new(Roster, 1);
+    *roster = (Roster){.run = run,
+                       .client = client,
+                       .members = ARRAY_OF(Member),
+                       .clocks_read_ns = clock_now_ns()};
+    g_array_set_clear_func(roster->members, member_clear);
+    uint8_t id[sizeof roster->run_id / 2];
+    randombytes_buf(id, sizeof id);
+    sodium_bin2hex(roster->run_id, sizeof roster->run_id, id, sizeof id);
+
+    g_auto(Call) opening = {.request = roster_request(roster, "run.open")};
+    if (client && !client_call(client, &opening, NULL)) {
+        run_add_note(run, "%s Host load is unknown.", opening.failure);
+        g_clear_pointer(&roster->client, client_free);
+    }
+    const json_t *hello = roster->client ? client_hello(roster->client) : NULL;
+    roster->home = hello ? home_addresses(hello) : g_strdup("");
+    add_member(roster, NULL, hello ? member_text(hello, "host") : g_get_host_name(), NULL,
+               member_text(hello, "instance"));
+    if (roster->client)
+        open_named_hosts(roster, hosts);
+    return roster;
+}
+
+void roster_free(Roster *roster)
+{
+    g_clear_pointer(&roster->client, client_free);
+    g_array_unref(roster->members);
+    g_free(roster->home);
+    g_free(roster);
+}
+
+static void admit_newcomers(Roster *roster, const json_t *status)
+{
+    guint known = roster->members->len;
+    const char *instance;
+    json_t *joined = json_object_get(status, "joined"), *host;
+    json_object_foreach (joined, instance, host)
+        if (member_text(host, "host") &&
+            !find_member(roster, instance, member_text(host, "address")))
+            add_member(roster, NULL, member_text(host, "host"), member_text(host, "address"),
+                       instance);
+    read_clocks(roster, known);
+}
+
+/* A restarted pmond has lost the streams it held, but can still relay, and take the rescued. */
+static void reconnect(Roster *roster)
+{
+    Client *fresh = client_connect(NULL);
+    if (!fresh)
+        return;
+    client_free(roster->client);
+    roster->client = fresh;
+    g_auto(Call) opening = {.request = roster_request(roster, "run.open")};
+    if (!client_call(fresh, &opening, NULL))
+        return;
+    Member *self = ARRAY_AT(Member, roster->members, 0);
+    g_free(self->instance);
+    self->instance = g_strdup(member_text(opening.reply.head, "instance"));
+}
+
+typedef struct {
+    int64_t live, unseen; /* tasks running, and tasks spawned that have not made a call yet */
+} Census;
+
+/* Asking also keeps a host sampling while it has no task. */
+static Census take_census(Roster *roster, guint count)
+{
+    if (client_is_broken(roster->client))
+        reconnect(roster);
+    g_autoptr(GArray) calls = calls_new();
+    for (guint i = 0; i < count; i++) {
+        const Member *member = ARRAY_AT(Member, roster->members, i);
+        calls_add(calls, roster_name(roster, member), member->address,
+                  roster_request(roster, "run.status"));
+    }
+    client_call_all(roster->client, calls);
+    Census census = {0};
+    for (guint i = 0; i < count; i++) {
+        Member *member = ARRAY_AT(Member, roster->members, i);
+        Call *call = ARRAY_AT(Call, calls, i);
+        g_free(member->failure);
+        member->failure = g_steal_pointer(&call->failure);
+        member->streams = (int)member_integer(call->reply.head, "streams");
+        census.live += member_integer(call->reply.head, "live");
+        census.unseen += member_integer(call->reply.head, "spawned") -
+                         member_integer(call->reply.head, "children");
+    }
+    admit_newcomers(roster, ARRAY_AT(Call, calls, 0)->reply.head);
+    return census;
+}
+
+void roster_update(Roster *roster)
+{
+    if (!roster->client)
+        return;
+    /* Clock readings thin out over a long run; the census must outpace pmond's idle limit. */
+    bool is_due = clock_now_ns() - roster->clocks_read_ns > 5 * NS_PER_S;
+    take_census(roster, is_due ? roster->members->len : 1);
+    if (!is_due)
+        return;
+    roster->clocks_read_ns = clock_now_ns();
+    if (++roster->clock_readings < 12 || roster->clock_readings % 12 == 0)
+        read_clocks(roster, 1);
+}
+
+void roster_await_tasks(Roster *roster, double patience_s)
+{
+    if (!roster->client)
+        return;
+    for (int64_t started_ns = clock_now_ns();;) {
+        g_usleep(60000); /* also lets the hosts take a last sample */
+        guint asked = roster->members->len;
+        Census census = take_census(roster, asked);
+        double waited_s = seconds_of(clock_now_ns() - started_ns);
+        /* A spawned program may never call PVM, so it is not waited for as long. */
+        bool is_quiet = !census.live && (census.unseen <= 0 || waited_s > PATIENCE_FOR_UNSEEN_S);
+        if (asked == roster->members->len && (is_quiet || waited_s > patience_s))
+            break;
+    }
+    read_clocks(roster, 1);
+}

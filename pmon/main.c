@@ -1,0 +1,23 @@
+#include "common/cli.h"
+#include "pmon/commands.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+int main(int argc, char **argv)
+{
+    static const CliHelp help = {
+        .name = "pmon",
+        .usage = "COMMAND ...",
+        .about = "Trace a parallel job beside its hosts' load, and say why it was slow.\n"
+                 "See also pmond, netprobe, loadmon, configview and loadview.",
+        .examples = "pmon run -o cg.run -- ./cg\npmon explain cg.run\nloadview cg.run -o cg.gif"};
+    static const CliCommand commands[] = {
+        {"run", "run a job and record it", run_command},
+        {"explain", "name what held a run up, and the seconds it cost", explain_command},
+        {"tally", "sum up a run's time and messages", tally_command},
+        {"keygen", "make or rotate the cluster key", keygen_command},
+        {"lab", "try it all on a cluster of namespaces on this machine", lab_command},
+        {NULL, NULL, NULL}};
+    return sodium_init() < 0 ? EXIT_FAILURE : cli_finish(cli_dispatch(&help, commands, argc, argv));
+}

@@ -1,0 +1,144 @@
+#include "analysis/open.h"
+#include "analysis/wording.h"
+#include "common/files.h"
+#include "common/hostlist.h"
+#include "common/units.h"
+#include "pmon/commands.h"
+#include "pmon/launch/gather.h"
+#include "pmon/launch/job.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    char *const *command, *const *hosts;
+    const char *path, *topology_path;
+    double patience_s;
+} Plan;
+
+static char *unused_path(const char *program)
+{
+    g_autofree char *name = g_path_get_basename(program);
+    char *path = g_strconcat(name, ".run", NULL);
+    for (int number = 2; access(path, F_OK) == 0; number++) {
+        g_free(path);
+        path = g_strdup_printf("%s-%d.run", name, number);
+    }
+    return path;
+}
+
+static Topology *last_map(Client *client)
+{
+    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
+    return client_call(client, &call, NULL)
+               ? topology_from_json(json_object_get(call.reply.head, "topology"), "", NULL)
+               : NULL;
+}
+
+static Roster *enrol(Run *run, const Plan *plan)
+{
+    g_autoptr(GError) error = NULL;
+    Client *client = client_connect(&error);
+    if (!client)
+        run_add_note(
+            run,
+            "Host load is unknown, and only hosts that share the run's directory are traced: %s",
+            error->message);
+    else if (!run->topology)
+        run->topology = last_map(client);
+    Roster *roster = roster_open(run, client, plan->hosts);
+    POINTERS_EACH (const char, note, run->notes)
+        cli_say("%s", note);
+    return roster;
+}
+
+/* `notes_said` have been seen before the job began. */
+static void summarise(const char *path, guint notes_said)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Trace) trace = trace_load(path, &error);
+    if (!trace) {
+        cli_say("%s", error->message);
+        return;
+    }
+    for (guint i = notes_said; i < trace->problems->len; i++)
+        cli_say("%s", (char *)trace->problems->pdata[i]);
+    g_autoptr(Explanation) explanation = explain(trace);
+    g_autoptr(GString) text = explanation_to_text(explanation, true);
+    cli_say("recorded %s", path);
+    fputs(text->str, stderr);
+}
+
+static bool record(const Plan *plan, Job *job, GError **error)
+{
+    g_autoptr(Topology) topology =
+        plan->topology_path ? topology_read(plan->topology_path, error) : NULL;
+    g_autoptr(Run) run =
+        topology || !plan->topology_path ? run_create(plan->path, plan->command, error) : NULL;
+    if (!run)
+        return false;
+    run->topology = g_steal_pointer(&topology);
+    g_autofree char *absolute = g_canonicalize_filename(plan->path, NULL);
+    g_autofree char *inbox = g_build_filename(absolute, "inbox", NULL);
+    mkdir(inbox, 0777);
+    g_autoptr(Roster) roster = enrol(run, plan);
+    guint notes_said = run->notes->len;
+    g_auto(GStrv) environment =
+        job_environment(&(TraceSettings){roster->run_id, roster->home, inbox}, error);
+    if (!environment || !job_start(job, plan->command, environment, error)) {
+        g_auto(Call) closing = {.request = roster_request(roster, "run.close")};
+        if (roster->client && !client_call(roster->client, &closing, NULL))
+            cli_say("%s", closing.failure);
+        directory_remove(plan->path);
+        return false;
+    }
+    while (!job_wait(job, 200))
+        roster_update(roster);
+    run->exit_status = job_exit_status(job);
+    roster_await_tasks(roster, plan->patience_s);
+    if (!gather(roster, inbox, error))
+        return false;
+    summarise(plan->path, notes_said);
+    return true;
+}
+
+int run_command(int argc, char **argv)
+{
+    static const CliHelp help = {
+        .name = "pmon run",
+        .usage = "[-o RUN] [HOSTS] [--topology FILE] -- COMMAND...",
+        .about = "Run a PVM program, unmodified, and record it with every task it spawns and its "
+                 "hosts' load.\n"
+                 "The job's hosts are found as its tasks start; name HOSTS only to record others "
+                 "too. The "
+                 "job's output and exit status are its own. pmon writes only to standard error.",
+        .examples =
+            "pmon run -o cg.run -- ./cg --size 400\npmon run --topology topology.json -- master1",
+        .runs_command = true};
+    HostOptions chosen = {0};
+    g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL;
+    const GOptionEntry options[] = {
+        CLI_TEXT("output", 'o', &path, "RUN", "the directory to create (default: COMMAND.run)"),
+        HOST_OPTIONS(&chosen),
+        CLI_TEXT("topology", 0, &topology_path, "FILE",
+                 "the network's map (default: the local pmond's last)"),
+        CLI_TEXT("wait", 0, &patience, "TIME",
+                 "how long to wait for tasks that outlive COMMAND (default: 5s)"),
+        CLI_END};
+    g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
+    g_auto(GStrv) hosts = host_options_take(&chosen);
+    path = path ? path : unused_path(command[0]);
+    Plan plan = {command, hosts, path, topology_path, 5};
+    g_autoptr(GError) error = NULL;
+    if (patience && !parse_seconds(patience, &plan.patience_s, &error))
+        return cli_usage("--wait: %s", error->message);
+
+    Job job = {0};
+    if (!record(&plan, &job, &error))
+        cli_fail(error);
+    if (!job.has_ended)
+        return EXIT_FAILURE;
+    job_mimic_death(&job);
+    return job_exit_status(&job);
+}
