@@ -1,0 +1,8 @@
+noinst_LIBRARIES += configview/libconfigview.a
+configview_libconfigview_a_SOURCES = \
+	configview/layout.c configview/layout.h configview/map.c configview/map.h
+CONFIGVIEW_LINK = configview/libconfigview.a $(DRAWING_LINK) $(NETPROBE_LINK)
+
+bin_PROGRAMS += bin/configview
+bin_configview_SOURCES = configview/main.c
+bin_configview_LDADD = $(CONFIGVIEW_LINK) $(COMMON_LINK)

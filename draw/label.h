@@ -1,0 +1,33 @@
+/* Text in pictures. It is never markup, and stays text in PDF and SVG. */
+#pragma once
+
+#include "draw/shapes.h"
+
+typedef enum { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT } Alignment;
+
+typedef struct {
+    double size;
+    Colour colour;
+    Alignment alignment;
+    bool is_bold;
+    double max_width; /* longer text loses its middle; 0 for no limit */
+} Style;
+
+#define STYLE(...) ((Style){__VA_ARGS__})
+
+/* `at.y` is the middle of the line. Returns the width. */
+double label_draw(Canvas *canvas, Spot at, Style style, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+double label_width(Canvas *canvas, Style style, const char *text);
+
+/* Breaks text into lines of `style.max_width` from `top` down, and returns their height. With
+ * `only_measures`, draws nothing. */
+double label_paragraph(Canvas *canvas, Spot top, Style style, const char *text, bool only_measures);
+
+/* A picture's title and the line under it. They take HEADING_HEIGHT. */
+void label_heading(Canvas *canvas, const char *title, const char *subtitle);
+
+/* A swatch and its meaning. Returns the width, with a gap for the next. */
+double label_key(Canvas *canvas, Spot at, Colour colour, const char *meaning);
+
+enum { MARGIN = 24, HEADING_HEIGHT = 76 };
