@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { MAX_IN_FLIGHT = 256, CLOCK_ROUNDS = 8 };
+enum { MAX_IN_FLIGHT = 1024, CLOCK_ROUNDS = 8 };
 
 struct Client {
     int fd; /* -1 once broken */

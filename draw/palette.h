@@ -10,7 +10,7 @@ enum {
     COLOUR_INK = 0x1c2430,
     COLOUR_QUIET_INK = 0x5c6775,
     COLOUR_RULE = 0xd3d9e0,
-    COLOUR_WELL = 0xf3f5f8,
+    COLOUR_WELL = 0xf1f4f7,
     COLOUR_WIRE = 0x8994a2,
     COLOUR_SWITCH = 0x3d4757,
 

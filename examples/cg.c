@@ -20,7 +20,7 @@
 enum { MAX_TASKS = 512, MAX_ITERATIONS = 1000 };
 enum { TAG_PLAN = 1, TAG_HALO, TAG_PART, TAG_SUM };
 
-static const double step = 25, tolerance = 1e-8;
+static const double step = 10, tolerance = 1e-8;
 
 /* The same in every task. */
 typedef struct {
@@ -283,7 +283,7 @@ static void start_tasks(Plan *plan)
 
 int main(int argc, char **argv)
 {
-    Solver solver = {.plan = {.size = 800, .radius = 12}};
+    Solver solver = {.plan = {.size = 720, .radius = 12}};
     Plan *plan = &solver.plan;
     if (argc == 2 && strcmp(argv[1], "--worker") == 0) {
         checked(pvm_recv(checked(pvm_parent()), TAG_PLAN));

@@ -41,7 +41,7 @@ static const struct {
     Colour colour;
 } kinds[STRIP_COUNT] = {
     [STRIP_CPU] = {"CPU", cpu_of, format_percent, axis_round_up, 1, COLOUR_OTHER_LOAD},
-    [STRIP_MEMORY] = {"memory", memory_of, format_bytes, axis_round_up_bytes, 1 << 20,
+    [STRIP_MEMORY] = {"memory", memory_of, format_bytes, axis_round_up_bytes, 32 << 20,
                       COLOUR_MEMORY},
     [STRIP_PAGING] = {"paging", paging_of, format_faults, axis_round_up, 100, COLOUR_PAGING},
     [STRIP_NETWORK] = {"network", network_of, format_bit_rate, axis_round_up, 1e6, COLOUR_NETWORK},
@@ -104,9 +104,6 @@ static void fill_strip(Strips *strips, const Scene *scene, int host, StripId str
         scene_accumulate(scene, known, sample_start_ns(sample), sample->time_ns, 1);
         if (strip == STRIP_CPU)
             split_cpu(strips, scene, host, sample);
-        if (strip == STRIP_MEMORY) /* against what there is, so that a full strip is a full host */
-            strips->scale[strip] =
-                fmax(strips->scale[strip], sample->load.value[LOAD_MEMORY_TOTAL_BYTES]);
     }
     for (int column = 0; column < strips->columns; column++) {
         values[column] = known[column] > 0.01F ? values[column] / known[column] : NAN;

@@ -46,8 +46,9 @@ static void draw_band(Canvas *canvas, const Timeline *timeline, const Band *band
     for (StripId strip = 0; strip < STRIP_COUNT && scene->strip_height[strip] > 0;
          y += scene->strip_height[strip++]) {
         double height = scene->strip_height[strip];
-        strips_draw(canvas, timeline->strips, scene, band->host, strip,
-                    (Box){scene->plot.x, y, scene->plot.width, height - (height >= 6)});
+        strips_draw(
+            canvas, timeline->strips, scene, band->host, strip,
+            (Box){scene->plot.x, y, scene->plot.width, height - floor(fmin(height / 5, 2))});
         if (height >= LEAST_LABELLED_HEIGHT)
             label_draw(canvas, (Spot){label_x, y + height / 2 - 1}, style, "%s", strip_name(strip));
     }
@@ -94,10 +95,11 @@ static void call_out(Canvas *canvas, const Scene *scene, const Finding *finding,
         culprit->name ? g_strdup_printf("“%s” takes the CPU", culprit->name)
                       : g_strdup(culprit->cause == CAUSE_OVERSUBSCRIPTION ? "too many tasks"
                                                                           : "no CPU to be had");
-    Style style = {11, COLOUR_PAPER, ALIGN_LEFT, true, right - left - 12};
-    double y = band->strips_top + scene->strip_height[STRIP_CPU] - 1;
-    fill_box(canvas, (Box){left, y, label_width(canvas, style, text) + 12, 16}, 2, COLOUR_TROUBLE);
-    label_draw(canvas, (Spot){left + 6, y + 8}, style, "%s", text);
+    Style style = {12, COLOUR_TROUBLE, ALIGN_LEFT, true, right - left - 18};
+    double y = band->strips_top + scene->strip_height[STRIP_CPU] + 3;
+    fill_box(canvas, (Box){left + 3, y, label_width(canvas, style, text) + 12, 17}, 4,
+             COLOUR_PAPER);
+    label_draw(canvas, (Spot){left + 9, y + 8}, style, "%s", text);
 }
 
 void timeline_draw(Canvas *canvas, const Timeline *timeline)

@@ -198,11 +198,10 @@ void monitor_free(Monitor *monitor)
 
 void monitor_listen(Monitor *monitor, LoadListener *listener, void *data)
 {
-    /* Close the long span now, so that the listener's first sample is a short one. */
-    if (listener && !monitor->listener &&
-        seconds_of(clock_now_ns() - monitor->latest->clock_ns) > traced_interval_s)
-        take_sample(monitor);
     monitor->listener = listener;
     monitor->listener_data = data;
+    /* Close the long span now, so that all that follow are short. */
+    if (listener && seconds_of(clock_now_ns() - monitor->latest->clock_ns) > traced_interval_s)
+        take_sample(monitor);
     schedule(monitor);
 }

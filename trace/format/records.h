@@ -116,6 +116,9 @@ typedef struct {
     char name[23];
 } RegionRecord;
 
+/* A message's `subject`. A collective's own messages order the tasks, but are not counted. */
+enum { MESSAGE_OF_PROGRAM, MESSAGE_OF_COLLECTIVE };
+
 /* A send, once for each receiver, or a completed receive. */
 typedef struct {
     RecordHead head;

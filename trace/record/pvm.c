@@ -68,7 +68,10 @@ typedef struct {
     int *own_tids;
 } Call;
 
-static _Thread_local int depth __attribute__((tls_model("initial-exec")));
+static _Thread_local struct {
+    int depth;
+    int outermost; /* its region's id */
+} nesting __attribute__((tls_model("initial-exec")));
 
 /* What is asked of libpvm beside the wrapped calls. None of it sends anything or moves a buffer. */
 static struct {
@@ -110,7 +113,9 @@ static bool find_library(void)
 
 static Call begin_call(const Region *region)
 {
-    Call call = {find_library() ? recorder_get() : NULL, region, depth++ == 0, 0, 0, NULL};
+    Call call = {find_library() ? recorder_get() : NULL, region, nesting.depth++ == 0, 0, 0, NULL};
+    if (call.is_outermost)
+        nesting.outermost = region->id;
     if (call.recorder && call.is_outermost)
         recorder_enter(call.recorder, region);
     return call;
@@ -123,7 +128,7 @@ static int64_t returned_ns(Call *call)
 
 static int end_call(Call *call)
 {
-    depth--;
+    nesting.depth--;
     free(call->own_tids);
     if (!call->recorder || !call->is_outermost || !call->recorder->stream.header)
         return call->result;
@@ -145,9 +150,14 @@ static bool is_task(int tid)
     return tid > 0 && tid < 0x40000000 && (tid & 0x3ffff);
 }
 
-static bool is_programs_own(int context, int tag)
+/* The message's `subject`, or -1 for PVM's own control messages. */
+static int kind_of_message(int context, int tag)
 {
-    return tag >= 0 && (context < SYSCTX_LAST || context > SYSCTX_FIRST);
+    if (tag >= 0 && (context < SYSCTX_LAST || context > SYSCTX_FIRST))
+        return MESSAGE_OF_PROGRAM;
+    bool moves_data = nesting.outermost == ID_pvm_reduce || nesting.outermost == ID_pvm_gather ||
+                      nesting.outermost == ID_pvm_scatter;
+    return tag >= 0 && context == SYSCTX_DG && moves_data ? MESSAGE_OF_COLLECTIVE : -1;
 }
 
 static int compare_tids(const void *a, const void *b)
@@ -160,9 +170,9 @@ static int compare_tids(const void *a, const void *b)
 static void note_sends(Call *call, const int *tids, int count, int tag, bool reaches_self)
 {
     struct pvmminfo about;
-    int buffer = library.getsbuf(), context = library.getcontext();
-    if (!tids || count <= 0 || buffer <= 0 || !is_programs_own(context, tag) ||
-        library.getminfo(buffer, &about) != PvmOk)
+    int buffer = library.getsbuf(), context = library.getcontext(),
+        kind = kind_of_message(context, tag);
+    if (!tids || count <= 0 || buffer <= 0 || kind < 0 || library.getminfo(buffer, &about) != PvmOk)
         return;
     for (int i = 0; i < count; i++)
         if (!is_task(tids[i]))
@@ -177,7 +187,7 @@ static void note_sends(Call *call, const int *tids, int count, int tag, bool rea
     for (int i = 0; i < count; i++) {
         if ((i > 0 && tids[i] == tids[i - 1]) || (!reaches_self && tids[i] == *library.tid))
             continue;
-        MessageRecord record = {RECORD_HEAD(RECORD_SEND, MessageRecord, 0),
+        MessageRecord record = {RECORD_HEAD(RECORD_SEND, MessageRecord, kind),
                                 tids[i],
                                 tag,
                                 (uint32_t)context,
@@ -190,10 +200,12 @@ static void note_sends(Call *call, const int *tids, int count, int tag, bool rea
 static void note_receive(Call *call)
 {
     struct pvmminfo about;
-    if (call->result <= 0 || library.getminfo(call->result, &about) != PvmOk ||
-        !is_task(about.src) || !is_programs_own(about.ctx, about.tag))
+    if (call->result <= 0 || library.getminfo(call->result, &about) != PvmOk || !is_task(about.src))
         return;
-    MessageRecord record = {RECORD_HEAD(RECORD_RECEIVE, MessageRecord, 0),
+    int kind = kind_of_message(about.ctx, about.tag);
+    if (kind < 0)
+        return;
+    MessageRecord record = {RECORD_HEAD(RECORD_RECEIVE, MessageRecord, kind),
                             about.src,
                             about.tag,
                             (uint32_t)about.ctx,

@@ -124,7 +124,8 @@ static void add_message_end(Decoder *decoder, int64_t time_ns, const MessageReco
                       record->context,
                       time_ns,
                       record->bytes,
-                      point};
+                      point,
+                      record->head.subject == MESSAGE_OF_PROGRAM};
     g_array_append_val(is_send ? decoder->ends->sends : decoder->ends->receives, end);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     int64_t time_ns;
     uint64_t bytes;
     Point point;
+    bool is_programs;
 } MessageEnd;
 
 typedef struct {

@@ -41,8 +41,9 @@ static void match_messages(Trace *trace, GArray *sends, GArray *receives)
                     : r == receives->len ? -1
                                          : compare_channels(ARRAY_AT(MessageEnd, sends, s),
                                                             ARRAY_AT(MessageEnd, receives, r));
+        /* The receiver's size is the surer: PVM's in-place buffers have none before the send. */
         const MessageEnd *either =
-            order <= 0 ? ARRAY_AT(MessageEnd, sends, s) : ARRAY_AT(MessageEnd, receives, r);
+            order < 0 ? ARRAY_AT(MessageEnd, sends, s) : ARRAY_AT(MessageEnd, receives, r);
         Transfer transfer = {missing, missing, either->tag, either->bytes};
         if (order <= 0)
             transfer.sent = ARRAY_AT(MessageEnd, sends, s++)->point;
@@ -50,7 +51,8 @@ static void match_messages(Trace *trace, GArray *sends, GArray *receives)
             transfer.received = ARRAY_AT(MessageEnd, receives, r++)->point;
         if (order == 0)
             depend(trace, DEPENDENCY_MESSAGE, transfer.sent, transfer.received);
-        g_array_append_val(trace->transfers, transfer);
+        if (either->is_programs)
+            g_array_append_val(trace->transfers, transfer);
     }
 }
 
