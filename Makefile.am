@@ -44,3 +44,6 @@ man/%.1: bin/%
 print-flags:
 	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=c11
 .PHONY: print-flags
+
+test-programs: $(check_PROGRAMS)
+.PHONY: test-programs

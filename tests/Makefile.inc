@@ -1,0 +1,27 @@
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
+
+if HAVE_CMOCKA
+# The default for programs that name no libraries of their own: the tests.
+LDADD = tests/libsupport.a $(LOADVIEW_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_LINK) $(CMOCKA_LIBS)
+
+check_LIBRARIES = tests/libsupport.a
+tests_libsupport_a_SOURCES = \
+	tests/support/script.c tests/support/script.h tests/support/simulated_network.c \
+	tests/support/simulated_network.h tests/support/unit.c tests/support/unit.h \
+	tests/support/wirings.c tests/support/wirings.h
+
+TESTS = \
+	tests/analysis/explain_test tests/analysis/tally_test tests/common/address_test \
+	tests/common/hostlist_test tests/common/session_test tests/common/text_test \
+	tests/common/units_test tests/configview/layout_test tests/lab/description_test \
+	tests/loadview/timeline_test tests/netprobe/packet_test tests/netprobe/survey_test \
+	tests/netprobe/topology_test tests/netprobe/tree_test tests/trace/load_page_test \
+	tests/trace/stream_reader_test tests/trace/trace_test
+check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/pmond_client
+endif
+
+if HAVE_PVM
+check_PROGRAMS += tests/support/pvm_job
+tests_support_pvm_job_CFLAGS = $(STRICT)
+tests_support_pvm_job_LDADD = -lgpvm3 -lpvm3
+endif

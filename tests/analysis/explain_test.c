@@ -1,0 +1,112 @@
+#include "analysis/wording.h"
+#include "tests/support/script.h"
+#include "tests/support/unit.h"
+
+static json_t *explain_run(const char *path)
+{
+    g_autoptr(Trace) trace = trace_load(path, NULL);
+    g_autoptr(Explanation) explanation = explain(trace);
+    return explanation_to_json(explanation);
+}
+
+static const json_t *finding(const json_t *document, size_t index)
+{
+    return json_array_get(json_object_get(document, "findings"), index);
+}
+
+/* Two tasks work and meet at a barrier. The first needs 1000 ms and waits `delay_ms` for a CPU. */
+static json_t *explain_pair(const char *path, double delay_ms, const Bystander *beside,
+                            double other_ms, double other_delay_ms, const Bystander *beside_other)
+{
+    Run *run = script_begin(path, 2);
+    double end_ms = fmax(1000 + delay_ms, other_ms + other_delay_ms);
+    for (int i = 0; i < 2; i++) {
+        Actor actor = actor_task(run, i, i + 1, 0, 0, NULL);
+        actor_compute(&actor, i ? other_ms + other_delay_ms : 1000 + delay_ms,
+                      i ? other_delay_ms : delay_ms);
+        actor_barrier(&actor, -1, end_ms);
+        actor_end(&actor);
+        if (i ? beside_other : beside)
+            script_host(run, i, end_ms, i ? beside_other : beside);
+    }
+    script_end(run);
+    return explain_run(path);
+}
+
+static const Bystander quiet[] = {{"job", ROLE_TASK, 102, 0, 0, 500, 1}, {0}};
+static const Bystander hog[] = {{"backup", ROLE_OUTSIDER, 7, 0, 200, 1200, 0.5}, {0}};
+
+TEST(names_the_host_the_process_the_time_and_who_waited)
+{
+    script_ring("ring", 4, 4, "backup");
+    g_autoptr(json_t) document = explain_run("ring");
+    const json_t *first = finding(document, 0);
+    assert_string_equal(member_text(first, "cause"), "cpu-contention");
+    assert_string_equal(member_text(first, "host"), "n4");
+    assert_string_equal(member_text(first, "process"), "backup");
+    assert_near(member_number(first, "lost_s"), 0.4, 1e-6);
+    assert_near(member_number(first, "from_s"), 0.3, 1e-6);
+    assert_near(member_number(first, "to_s"), 1.1, 1e-6);
+    assert_near(member_number(document, "ideal_s"), 1.0, 1e-6);
+    assert_contains(member_text(first, "evidence"),
+                    "Tasks 0, 1 and 2 waited for it in pvm_barrier");
+    assert_null(finding(document, 1));
+}
+
+TEST(a_hog_costs_only_what_exceeds_the_slack)
+{
+    g_autoptr(json_t) some = explain_pair("some", 500, hog, 1300, 0, quiet);
+    assert_near(member_number(finding(some, 0), "lost_s"), 0.2, 1e-6);
+    g_autoptr(json_t) none = explain_pair("none", 500, hog, 2000, 0, quiet);
+    assert_null(finding(none, 0));
+    assert_contains(json_string_value(json_array_get(json_object_get(none, "notes"), 0)),
+                    "there was slack");
+}
+
+TEST(a_hog_in_part_of_a_long_burst_gets_its_whole_cost)
+{
+    g_autoptr(json_t) document = explain_pair("burst", 500, hog, 10, 0, quiet);
+    assert_near(member_number(finding(document, 0), "lost_s"), 0.5, 0.01);
+    assert_near(member_number(finding(document, 0), "from_s"), 0.2, 1e-6);
+}
+
+TEST(a_process_on_another_cpu_or_a_tiny_one_is_not_blamed)
+{
+    const Bystander innocent[] = {{"elsewhere", ROLE_OUTSIDER, 8, 1, 0, 1500, 1},
+                                  {"tiny", ROLE_OUTSIDER, 9, 0, 0, 1500, 0.005},
+                                  {0}};
+    g_autoptr(json_t) document = explain_pair("innocent", 500, innocent, 10, 0, quiet);
+    assert_string_equal(member_text(finding(document, 0), "cause"), "unexplained");
+    assert_null(finding(document, 1));
+}
+
+TEST(the_jobs_own_tasks_are_not_neighbours)
+{
+    const Bystander sibling[] = {{"job", ROLE_TASK, 150, 0, 0, 1000, 0.5}, {0}};
+    g_autoptr(json_t) document = explain_pair("own", 500, sibling, 10, 0, quiet);
+    assert_string_equal(member_text(finding(document, 0), "cause"), "oversubscription");
+}
+
+TEST(two_equal_hogs_are_reported_together)
+{
+    g_autoptr(json_t) document = explain_pair("two", 500, hog, 1000, 500, hog);
+    assert_null(finding(document, 0));
+    assert_near(member_number(document, "ideal_s"), 1.0, 0.01);
+    assert_contains(json_string_value(json_array_get(json_object_get(document, "notes"), 0)),
+                    "Several outside processes");
+}
+
+TEST(without_samples_the_cause_is_unknown)
+{
+    g_autoptr(json_t) document = explain_pair("blind", 500, NULL, 10, 0, NULL);
+    assert_string_equal(member_text(finding(document, 0), "cause"), "unexplained");
+    assert_true(json_is_null(json_object_get(finding(document, 0), "process")));
+    assert_true(json_is_null(json_object_get(document, "ideal_s")));
+}
+
+RUN_TESTS(T(names_the_host_the_process_the_time_and_who_waited),
+          T(a_hog_costs_only_what_exceeds_the_slack),
+          T(a_hog_in_part_of_a_long_burst_gets_its_whole_cost),
+          T(a_process_on_another_cpu_or_a_tiny_one_is_not_blamed),
+          T(the_jobs_own_tasks_are_not_neighbours), T(two_equal_hogs_are_reported_together),
+          T(without_samples_the_cause_is_unknown))

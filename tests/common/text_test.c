@@ -1,0 +1,49 @@
+#include "common/files.h"
+#include "common/text.h"
+#include "tests/support/unit.h"
+
+#define BYTES(literal)                                                                             \
+    {                                                                                              \
+        literal, sizeof(literal) - 1                                                               \
+    }
+
+TEST(reads_files_as_people_save_them)
+{
+    const struct {
+        const char *bytes;
+        size_t size;
+    } forms[] = {BYTES("é\nb\n"), BYTES("\xef\xbb\xbfé\r\nb\r\n"), BYTES("é\rb\r"),
+                 BYTES("\xe9\nb\n\x1a"), BYTES("\xff\xfe\xe9\0\n\0b\0\n\0")};
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        assert_true(file_write("text", forms[i].bytes, forms[i].size, NULL));
+        g_autofree char *text = text_read_file("text", 100, NULL);
+        assert_string_equal(text, "é\nb\n");
+    }
+}
+
+TEST(refuses_endless_and_binary_files)
+{
+    GError *error = NULL;
+    assert_null(text_read_file("/dev/zero", 1 << 20, &error));
+    assert_error(error, "larger than the limit");
+    assert_true(file_write("binary", "a\0b", 3, NULL));
+    assert_null(text_read_file("binary", 100, &error));
+    assert_error(error, "binary is not a text file");
+}
+
+TEST(splits_words_and_drops_comments)
+{
+    g_auto(GStrv) words = text_words("\thost\u00a0n1  rate = 5M # no");
+    g_autofree char *joined = g_strjoinv("|", words);
+    assert_string_equal(joined, "host|n1|rate=5M");
+}
+
+TEST(names_cannot_steer_a_terminal)
+{
+    g_autofree char *text = text_printable("a\033[2J\n\xff日本");
+    assert_string_equal(text, "a\\x1b[2J\\n\uFFFD日本");
+    assert_int_equal(text_columns("日本a"), 5);
+}
+
+RUN_TESTS(T(reads_files_as_people_save_them), T(refuses_endless_and_binary_files),
+          T(splits_words_and_drops_comments), T(names_cannot_steer_a_terminal))

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Shared by the system tests. PMON_BUILD is the build under test.
+
+bats_require_minimum_version 1.5.0
+
+SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+: "${PMON_BUILD:=$SOURCE/build/check}"
+export PMON_BUILD PEERS=$SOURCE/build/peers
+export PATH=$PMON_BUILD/bin:$PMON_BUILD/lib/pmon/examples:$PMON_BUILD/tests/support:$PATH
+
+# A lab that ends with the calling shell, whatever happens. Its description comes on stdin.
+lab_up() {
+    PMON_LAB_DIR=$(mktemp -d /tmp/pmon-test-XXXXXX)
+    export PMON_LAB_DIR
+    cat >"$BATS_FILE_TMPDIR/wiring.lab"
+    pmon lab up --while $$ "$@" "$BATS_FILE_TMPDIR/wiring.lab"
+}
+
+lab_down() {
+    [[ -z ${PMON_LAB_DIR:-} ]] || pmon lab down
+}
+
+on() {
+    pmon lab exec "$@"
+}
+
+signal_pmond() {
+    on "$2" kill "-$1" "$(cat "$PMON_LAB_DIR/hosts/$2/pmond.pid")"
+}
+
+# Retries a command for up to 30 s. Tests wait for what they need and never for a fixed time.
+eventually() {
+    local deadline=$((SECONDS + 30))
+    until "$@" >/dev/null 2>&1; do
+        ((SECONDS < deadline)) || { "$@" && return; } || return
+        sleep 0.05
+    done
+}
+
+is_gone() {
+    ! kill -0 "$1" 2>/dev/null
+}
+
+# holds FILE JQ-CONDITION
+holds() {
+    jq -e "$2" "$1" >/dev/null || { echo "does not hold: $2" && jq -c . "$1" && return 1; }
+}
+
+contains() {
+    [[ $1 == *"$2"* ]] || { echo "no \"$2\" in: $1" && return 1; }
+}
+
+need_root() {
+    ((EUID == 0)) || skip "needs root"
+}
+
+need_shared_data() {
+    DATA=$SOURCE/../shared/data
+    [[ -d $DATA ]] || skip "needs ../shared/data"
+}
+
+# Copies the programs to where other users can run them, and goes there.
+enter_public_directory() {
+    PUBLIC=$(mktemp -d /tmp/pmon-public-XXXXXX)
+    cp -r "$PMON_BUILD"/{bin,lib} "$PUBLIC"
+    cp "$PMON_BUILD"/tests/support/{pmond_client,pvm_job} "$PUBLIC/bin"
+    chmod -R a+rX "$PUBLIC"
+    chmod 1777 "$PUBLIC"
+    PATH=$PUBLIC/bin:$PATH
+    cd "$PUBLIC" || return
+}
+
+leave_public_directory() {
+    [[ -z ${PUBLIC:-} ]] || rm -rf "$PUBLIC"
+}
+
+as_user() {
+    setpriv --reuid "$1" --regid "$1" --clear-groups env HOME=/tmp "${@:2}"
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154
+
+load ../helpers
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+    lab_down
+}
+
+# A command and, as its help lists them, all below it.
+commands_under() {
+    echo "$*"
+    "$@" --help | awk '/^Commands/ { on = 1; next } /^$/ { on = 0 } on && /^  [a-z]/ { print $1 }' |
+        while read -r name; do commands_under "$@" "$name"; done
+}
+
+@test "every command has help with examples, a version, a man page, and exit 2 for wrong usage" {
+    local program command count=0
+    for program in pmon pmond netprobe loadmon configview loadview; do
+        while read -ra command; do
+            contains "$("${command[@]}" --help)" "Examples:"
+            [[ $("${command[@]}" --version) == "$program "[0-9]* ]]
+            grep -qx ".B ${command[*]}" "$PMON_BUILD/man/$program.1"
+            run -2 --separate-stderr "${command[@]}" --no-such-option
+            [[ -z $output && -n $stderr ]]
+            count=$((count + 1))
+        done < <(commands_under "$program")
+    done
+    ((count >= 17))
+}
+
+@test "a result that cannot be written is a failure" {
+    make_run job.run 2 2 hog
+    run -1 sh -c 'pmon tally job.run >/dev/full'
+    contains "$output" "cannot write"
+}
+
+@test "an installation works from any prefix, even one with a space" {
+    make -s -C "$PMON_BUILD" install DESTDIR="$PWD/my root"
+    PATH="$PWD/my root/usr/local/bin:/usr/bin:/bin"
+    lab_up <<<$'switch s\nhost n1 n2 on s'
+    on n1 pmon run -o job.run -- master1
+    holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 7'
+    [[ -s "my root/usr/local/share/man/man1/pmond.1" ]]
+}
+
+@test "the trace library needs only libc and exports only wrappers" {
+    local library=$PMON_BUILD/lib/pmon/libpmon-trace.so
+    [[ $(readelf -d "$library" | grep NEEDED | grep -vcE 'libc\.so|ld-linux') == 0 ]]
+    [[ $(nm -D --defined-only "$library" | grep -vc ' pvm_') == 0 ]]
+}
+
+@test "the demo leaves its diagnosis, the map, the animation and the PDF" {
+    run -0 "$SOURCE/scripts/demo" out
+    contains "$output" "n4 was busy: “backup”"
+    holds out/topology.json '[.nodes[].kind] | group_by(.) | map(length) == [6, 3]'
+    holds <(pmon explain out/cg.run --json) '.findings[0] | .host == "n4" and .waiting_tasks == [0, 1, 2, 4, 5]'
+    [[ -s out/map.png && -s out/cg.png ]]
+    (($(giftext out/cg.gif | grep -c '^Image #') >= 96))
+    contains "$(pdftotext out/cg.pdf -)" "n4 is holding up the job"
+    [[ -z $(find /tmp -maxdepth 1 -name 'pmon-demo-*') ]]
+}
+
+@test "stored data of format version 1 opens whole" {
+    local fixtures=$SOURCE/tests/fixtures/v1
+    diff <(pmon tally "$fixtures/master1.run" --json | jq -c '.wall_s, .messages, [.tasks[] | .host, .sent.bytes]') "$fixtures/master1.txt"
+    configview "$fixtures/master1.run/topology.json" -o map.svg
+    loadview "$fixtures/master1.run" -o run.svg
+    grep -q '>n4<' map.svg run.svg
+}

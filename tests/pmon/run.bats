@@ -1,0 +1,167 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016,SC2154
+
+load ../helpers
+
+setup_file() {
+    lab_up <<'END'
+switch a
+switch b on a rate=100Mbit
+host n1 on a rate=100Mbit cpus=1-
+host n2 on a rate=100Mbit cpus=0 clock=3h
+host n3 on b rate=100Mbit cpus=1- clock=0.25s
+host n4 on b rate=100Mbit cpus=1-
+END
+    on n1 netprobe map --hosts 'n[1-4]' --learning >/dev/null
+}
+
+teardown_file() {
+    lab_down
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+trace() {
+    on n1 pmon run -o job.run -- "$@" >traced.txt 2>said.txt
+    pmon tally job.run --json >tally.json
+    pmon explain job.run --json >explain.json
+}
+
+is_sound() {
+    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0'
+    # Otherwise the correction, and not the clocks, would be what put the messages in order.
+    holds tally.json '.clock.error_s != null and .clock.largest_correction_s <= 2 * .clock.error_s'
+}
+
+traces_debians_example() {
+    on n1 "$1" >plain.txt
+    trace "$1"
+    diff <(sort plain.txt) <(sort traced.txt) # results come in any order
+    is_sound
+    holds tally.json "[.tasks[0].name, .tasks[0].host] == [\"$1\", \"n1\"] and (.tasks | length) == 13"
+    holds tally.json "[.tasks[1:][] | select(.name == \"$2\").host] == [range(12) | \"n\(. / 3 + 1 | floor)\"]"
+    # PVM keeps the host's number in the top bits of a task's id.
+    holds tally.json 'all(.tasks[]; .host == "n\(.runtime_id / 262144 | floor)")'
+    holds tally.json '.messages.matched == 36 and .tasks[0].sent.messages == 12 and .tasks[0].received.messages == 12'
+    holds tally.json 'all(.tasks[]; .load_tags > 0 and .run_delay_s != null)'
+}
+
+@test "master1 runs traced on four hosts with its output unchanged" {
+    traces_debians_example master1 slave1
+    holds tally.json '.tasks[0].sent.bytes == 12 * (4 + 48 + 4 + 400)'
+    holds job.run/topology.json '(.nodes | length) == 6'
+}
+
+@test "so does the Fortran fmaster1" {
+    traces_debians_example fmaster1 fslave1
+}
+
+@test "no shared file system is needed, and a run opens once moved" {
+    on n1 sh -c 'pmon run -o /run/hidden.run -- master1 && mv /run/hidden.run moved.run'
+    on n2 test ! -e /run/hidden.run
+    pmon tally moved.run --json >tally.json
+    is_sound
+    holds tally.json '(.tasks | length) == 13'
+}
+
+@test "every way to send and receive is counted once, and PVM's own messages never" {
+    trace pvm_job every-call
+    is_sound
+    holds tally.json '[.tasks[].sent] == [{messages: 7, bytes: 112}, {messages: 0, bytes: 0}]'
+    holds tally.json '[.tasks[].received] == [{messages: 0, bytes: 0}, {messages: 7, bytes: 112}]'
+    holds tally.json 'INDEX(.calls[]; .name) | map_values(.count) |
+        .pvm_psend == 1 and .pvm_reduce == 2 and .pvm_mcast == 1 and .pvm_bcast == 1 and .pvm_barrier == 4 and .pvm_spawn == 1'
+}
+
+@test "a stream longer than one mapping and one block arrives whole" {
+    trace pvm_job long-talk
+    is_sound
+    holds tally.json '.messages.matched == 20000'
+}
+
+@test "the solver checks its own answer, and gives the same digits traced" {
+    on n1 cg --size 120 --radius 4 >plain.txt
+    trace cg --size 120 --radius 4
+    contains "$(cat plain.txt)" "4 tasks"
+    contains "$(cat plain.txt)" ": ok"
+    diff plain.txt traced.txt
+    is_sound
+}
+
+@test "a hog is named with its host, and shows in that host's RRD file only" {
+    pmon lab fault cpu n2 --name 'night job' --workers 2 &
+    local hog=$! began=$EPOCHSECONDS
+    trace pvm_job one-worker
+    holds explain.json '.findings[0] | .cause == "cpu-contention" and .host == "n2" and .process == "night job"
+        and .tasks == [1] and .waiting_tasks == [0] and .lost_s > 0'
+    contains "$(cat said.txt)" "n2 was busy: “night job”"
+
+    began=$((EPOCHSECONDS + 1)) # from here on, only the hog runs
+    peak() {
+        rrdtool fetch "$PMON_LAB_DIR/hosts/$1/state/cpu.rrd" AVERAGE -s "$began" -e now |
+            awk '/: / && $2 !~ /nan/ { n++; if ($2 > peak) peak = $2 } END { if (n < 2) exit 1; print int(peak) }'
+    }
+    eventually peak n2
+    eventually peak n3
+    kill $hog
+    (($(peak n2) > 40 && $(peak n3) < 20))
+    for subject in memory paging network; do
+        rrdtool fetch "$PMON_LAB_DIR/hosts/n2/state/$subject.rrd" AVERAGE -s -30 | grep -qE '^[0-9]+: [0-9]'
+    done
+}
+
+@test "a delay is followed through a reduction" {
+    pmon lab fault cpu n2 &
+    trace pvm_job reduce-worker
+    kill $!
+    holds explain.json '.findings[0] | .process == "hog" and (.evidence | contains("Task 0 waited for it in pvm_reduce"))'
+}
+
+@test "a hog beside a task with slack is not blamed" {
+    pmon lab fault cpu n2 &
+    trace pvm_job slack
+    kill $!
+    holds explain.json '([.findings[] | select(.process == "hog").lost_s] | add // 0) < 0.05 * .wall_s'
+    holds tally.json '.tasks[1].run_delay_s > 0.05'
+}
+
+@test "a killed task leaves all its events, and the call it died in" {
+    trace pvm_job be-killed
+    holds tally.json '(.complete | not) and .messages.matched == 100 and [.tasks[].finished] == [true, false]'
+    contains "$(cat said.txt)" "Task 1 (pvm_job on n2) did not finish; it was last seen in pvm_recv."
+}
+
+@test "a program that forks and takes over the tracer's descriptors is not harmed" {
+    on n1 pvm_job fork-and-close >plain.txt
+    trace pvm_job fork-and-close
+    diff plain.txt traced.txt
+    contains "$(cat traced.txt)" "own file has 0 bytes"
+}
+
+@test "with no room to record, the job still runs" {
+    on n1 pmon run -o job.run -- bash -c 'ulimit -f 1; master1 | wc -l' >traced.txt
+    [[ $(cat traced.txt) == 13 ]]
+}
+
+@test "it exits as the job did, and says when there was nothing to trace" {
+    run -42 --separate-stderr on n1 pmon run -o a.run -- sh -c 'echo out; exit 42'
+    [[ $output == out ]]
+    contains "$stderr" "The job made no PVM call"
+    run -143 on n1 pmon run -o b.run -- sh -c 'kill $$'
+    run -127 on n1 pmon run -o c.run -- no-such-program
+    [[ ! -e c.run ]]
+}
+
+@test "the user's own preload and exports are kept" {
+    run -0 --separate-stderr on n1 env LD_PRELOAD=libm.so.6 PVM_EXPORT=MINE pmon run -- sh -c 'echo "$LD_PRELOAD $PVM_EXPORT"'
+    [[ $output == libm.so.6:*libpmon-trace.so\ MINE:LD_PRELOAD:* ]]
+}
+
+@test "an existing run is never overwritten, and the job is not started" {
+    mkdir job.run
+    run -1 on n1 pmon run -o job.run -- touch started
+    contains "$output" "never overwritten"
+    [[ ! -e started ]]
+}

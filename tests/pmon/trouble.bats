@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# What is missing, cut short or stopped gets a clear message, and neither a crash nor a hang.
+# shellcheck disable=SC2016,SC2154
+
+load ../helpers
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+    lab_down
+}
+
+two_hosts() {
+    lab_up "$@" <<<$'switch s\nhost n1 n2 on s'
+}
+
+each_reader_says() {
+    local command
+    for command in "pmon tally" "pmon explain" "loadview -o out.png"; do
+        run -1 $command "$1"
+        contains "$output" "$2"
+    done
+}
+
+start_waiting_job() {
+    pmon lab exec n1 pmon run --wait 1s -o job.run -- pvm_job until-stopped 2>said.txt &
+    JOB=$!
+    eventually test -e started
+}
+
+@test "a missing run" {
+    each_reader_says none.run "there is no run none.run"
+    each_reader_says . "is not a run"
+}
+
+@test "a truncated, damaged or deleted stream" {
+    make_run job.run 4 2 hog
+    truncate -s -20 job.run/streams/1.events
+    each_reader_says job.run "job.run/streams/1.events is truncated at byte"
+    run -1 --separate-stderr pmon tally job.run --json
+    holds <(echo "$output") '(.complete | not) and .tasks[0].sent.messages == 10'
+    truncate -s 100 job.run/streams/1.events
+    each_reader_says job.run "inside its header"
+    printf XXXX | dd of=job.run/streams/2.events bs=1 seek=600 conv=notrunc
+    each_reader_says job.run "2.events is damaged in the block at byte 512"
+    rm job.run/streams/*
+    each_reader_says job.run "holds no task that can be read"
+}
+
+@test "a run from a newer pmon" {
+    make_run job.run 2 2 hog
+    sed -i 's/"version": 1/"version": 99/' job.run/manifest.json
+    each_reader_says job.run "Use a newer pmon"
+}
+
+@test "no pmond at all: the job is traced, and its load is unknown" {
+    two_hosts --no-pmond
+    run -0 on n1 pmon run -o job.run -- pvm_job one-worker
+    contains "$output" "cannot reach pmond on this host"
+    pmon tally job.run --json >tally.json
+    holds tally.json '.messages == {matched: 2, unmatched: 0, backwards: 0} and .clock.error_s == null'
+    contains "$(pmon explain job.run)" "n1, n2 is unknown"
+    loadview job.run -o job.png
+}
+
+@test "a frozen pmond on this host" {
+    two_hosts
+    signal_pmond STOP n1
+    run -0 on n1 pmon run -o job.run -- master1
+    contains "$output" "pmond on this host does not answer"
+    holds <(pmon tally job.run --json) '(.tasks | length) == 7'
+}
+
+@test "pmond stopped on another host, which cannot see the run" {
+    two_hosts
+    signal_pmond KILL n2
+    run -0 on n1 pmon run -o /run/job.run -- master1
+    contains "$output" "3 spawned tasks left no trace. Is pmond running on every host"
+}
+
+@test "pmond killed in mid-run: the task rescues its stream" {
+    two_hosts
+    start_waiting_job
+    signal_pmond KILL n2
+    touch stop
+    wait $JOB
+    contains "$(cat said.txt)" "Is pmond running there?"
+    holds <(pmon tally job.run --json) '[.tasks[].host] == ["n1", "n2"] and .messages.matched == 4'
+}
+
+@test "pmond frozen in mid-run" {
+    two_hosts
+    start_waiting_job
+    signal_pmond STOP n2
+    touch stop
+    wait $JOB
+    contains "$(cat said.txt)" "What it held of this run is lost"
+    holds <(pmon tally job.run --json) '.complete | not'
+}
+
+@test "PVM not started" {
+    two_hosts --no-pvm
+    run -3 on n1 pmon run -o job.run -- pvm_job slack
+    contains "$output" "The job could not reach PVM on n1. Is pvmd running?"
+    run -1 on n1 pmon run -o cg.run -- cg
+    contains "$output" "Is pvmd running?"
+}
+
+@test "PVM halted in mid-run" {
+    two_hosts
+    start_waiting_job
+    echo halt | on n1 pvm || true
+    touch stop
+    wait $JOB || true
+    contains "$(cat said.txt)" "did not finish"
+    holds <(pmon tally job.run --json) '(.complete | not) and .messages.matched == 2'
+}
+
+@test "a job that is still running, and one that is interrupted" {
+    two_hosts
+    start_waiting_job
+    each_reader_says job.run "the run is unfinished"
+    kill $JOB
+    wait $JOB || [[ $? == 143 ]]
+    holds <(pmon tally job.run --json) '(.complete | not) and (.tasks | length) == 2'
+}

@@ -1,0 +1,159 @@
+/* Talks to a pmond as a client might, well or badly. It only ever calls loopback.
+ *
+ *   pmond_client JSON...              sends each request to the local socket, and prints the
+ * replies pmond_client flood N JSON         sends one request N times, and prints how many were
+ * refused pmond_client idle N PORT          holds N silent connections until its input ends
+ *   pmond_client garbage N PORT       sends N connections' worth of noise, to the port and both
+ * sockets pmond_client replay PORT KEY      makes a good request, then plays it again; prints what
+ * was answered
+ */
+#include "common/address.h"
+#include "common/client.h"
+#include "common/files.h"
+#include "common/session.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static int number(const char *text)
+{
+    return (int)strtol(text, NULL, 10);
+}
+
+static int dial(const char *port)
+{
+    Address address;
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (!address_parse_endpoint("127.0.0.1", number(port), &address, NULL) ||
+        connect(fd, &address.any, address_size(&address)) != 0)
+        g_error("cannot connect");
+    return fd;
+}
+
+static int dial_local(const char *name, int type)
+{
+    g_autofree char *path = run_directory_path(name);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    int fd = socket(AF_UNIX, type, 0);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0)
+        g_error("cannot connect");
+    return fd;
+}
+
+static int ask(char **requests, int copies)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Client) client = client_connect(&error);
+    if (!client) {
+        fprintf(stderr, "%s\n", error->message);
+        return 1;
+    }
+    int refused = 0;
+    for (; *requests; requests++) {
+        g_autoptr(GArray) calls = calls_new();
+        for (int i = 0; i < copies; i++)
+            calls_add(calls, NULL, NULL, json_loads(*requests, 0, NULL));
+        client_call_all(client, calls);
+        ARRAY_EACH (const Call, call, calls) {
+            refused += call->failure != NULL;
+            if (copies == 1 && call->failure)
+                puts(call->failure);
+            else if (copies == 1)
+                document_print(call->reply.head);
+        }
+    }
+    return copies > 1 ? printf("%d\n", refused) < 0 : refused > 0;
+}
+
+static int stay_idle(int count, const char *port)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    for (int i = 0; i < count; i++)
+        dial(port);
+    puts("connected");
+    fflush(stdout);
+    while (getchar() != EOF)
+        continue;
+    return 0;
+}
+
+static int send_garbage(int count, const char *port)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < count; i++) {
+        AUTO_FD int fd = i % 3 == 0   ? dial(port)
+                         : i % 3 == 1 ? dial_local(WIRE_SOCKET_NAME, SOCK_STREAM)
+                                      : dial_local("trace.sock", SOCK_SEQPACKET);
+        uint8_t noise[600];
+        for (size_t at = 0; at < sizeof noise; at++)
+            noise[at] = (uint8_t)g_rand_int(random);
+        size_t size = (size_t)g_rand_int_range(random, 0, sizeof noise);
+        if (i % 2) { /* plausible lengths, which the rest belies or falls short of */
+            wire_put_length(noise, size + (size_t)g_rand_int_range(random, -4, 2));
+            wire_put_length(noise + WIRE_LENGTH_BYTES, size / 2);
+        }
+        send(fd, noise, size, MSG_NOSIGNAL);
+    }
+    return 0;
+}
+
+static bool is_answered(int fd, const GByteArray *bytes)
+{
+    uint8_t reply[4096];
+    send(fd, bytes->data, bytes->len, MSG_NOSIGNAL);
+    return recv(fd, reply, sizeof reply, 0) > 0;
+}
+
+static int greet(const char *port, const Session *session, uint8_t *welcome)
+{
+    int fd = dial(port);
+    send(fd, session->hello, sizeof session->hello, MSG_NOSIGNAL);
+    recv(fd, welcome, SESSION_WELCOME_BYTES, MSG_WAITALL);
+    return fd;
+}
+
+static int replay(const char *port, const char *key_path)
+{
+    Keyring keyring;
+    Session session;
+    uint8_t welcome[SESSION_WELCOME_BYTES];
+    if (!keyring_read(key_path, &keyring, NULL))
+        return 1;
+    session_begin(&session, &keyring);
+    AUTO_FD int first = greet(port, &session, welcome);
+    if (!session_confirm(&session, &keyring, welcome))
+        return puts("wrong key") < 0;
+    g_autoptr(GByteArray) all = g_byte_array_set_size(g_byte_array_new(), WIRE_LENGTH_BYTES);
+    g_auto(Message) message = {json_pack("{ss s{si}}", "op", "clock", "as", "uid", 1), NULL};
+    g_autoptr(GByteArray) request = message_encode(&message);
+    session_seal(&session, all);
+    session_seal(&session, request);
+    printf("original %d",
+           is_answered(first, g_byte_array_append(all, request->data, request->len)));
+    printf(", in the same session %d", is_answered(first, request));
+    AUTO_FD int second = greet(port, &session, welcome);
+    printf(", in a new session %d\n", is_answered(second, all));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || sodium_init() < 0)
+        return 2;
+    if (argv[1][0] == '{')
+        return ask(argv + 1, 1);
+    if (argc != 4)
+        return 2;
+    if (!strcmp(argv[1], "flood"))
+        return ask(argv + 3, number(argv[2]));
+    if (!strcmp(argv[1], "replay"))
+        return replay(argv[2], argv[3]);
+    return (strcmp(argv[1], "idle") == 0 ? stay_idle : send_garbage)(number(argv[2]), argv[3]);
+}

@@ -1,0 +1,39 @@
+/* Writes runs by hand, through the real writer. Times are in milliseconds of true time. */
+#pragma once
+
+#include "trace/run/run.h"
+
+typedef struct {
+    StreamWriter *writer;
+    double clock_offset_ms, clock_rate; /* how its host's clock differs from true time */
+    double now_ms, run_delay_ms;
+} Actor;
+
+/* Hosts are named n1, n2 and so on. */
+Run *script_begin(const char *path, int hosts);
+void script_end(Run *run);
+
+/* `clock` may be NULL, or have the two clock fields set. */
+Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const Actor *clock);
+void actor_end(Actor *actor);
+
+/* Of which `delay_ms` are spent waiting for a CPU. */
+void actor_compute(Actor *actor, double ms, double delay_ms);
+void actor_send(Actor *actor, int to, int tag, uint64_t bytes);
+void actor_receive(Actor *actor, int from, int tag, uint64_t bytes, double done_ms);
+void actor_barrier(Actor *actor, int members, double done_ms);
+void actor_spawn(Actor *actor, int child);
+
+typedef struct {
+    const char *name; /* NULL ends a list */
+    ProcessRole role;
+    int pid, cpu;
+    double from_ms, to_ms, share;
+} Bystander;
+
+/* Samples a host with two CPUs every 50 ms. */
+void script_host(Run *run, int host, double to_ms, const Bystander *processes);
+
+/* Ten rounds of work and a barrier, with messages round a ring. In rounds 3 to 6, which last from
+ * 0.3 s to 1.1 s, `hog` halves the speed of the last task. It costs 0.4 s of 1.4 s. */
+void script_ring(const char *path, int tasks, int hosts, const char *hog);

@@ -1,0 +1,72 @@
+#include "common/files.h"
+#include "tests/support/unit.h"
+#include "trace/run/stream_writer.h"
+
+enum { EVENTS = 20000 }; /* several blocks */
+
+static int64_t time_of(int index)
+{
+    return 1000 + index * 7 +
+           index / 3000 * (10 * NS_PER_S); /* some gaps are too long for a head */
+}
+
+static GBytes *write_stream(void)
+{
+    StreamWriter *writer = stream_writer_open(
+        "stream", &(StreamHeader){.kind = STREAM_THREAD, .start_ns = 1000}, NULL);
+    for (int i = 0; i < EVENTS; i++)
+        stream_writer_add(
+            writer, time_of(i),
+            &(MessageRecord){RECORD_HEAD(RECORD_SEND, MessageRecord, 0), i, 0, 0, 0, 0});
+    assert_true(stream_writer_finish(writer, NULL));
+    char *bytes;
+    size_t size;
+    assert_true(g_file_get_contents("stream", &bytes, &size, NULL));
+    return g_bytes_new_take(bytes, size);
+}
+
+/* Whatever is read must be right. Returns whether all of it was there. */
+static bool reads_whole(const void *bytes, size_t size)
+{
+    assert_true(file_write("stream", bytes, size, NULL));
+    g_autoptr(StreamReader) reader = stream_reader_open("stream", NULL);
+    int count = 0;
+    for (Event event; reader && stream_reader_next(reader, &event); count++) {
+        assert_int_equal(event.record->message.peer, count);
+        assert_int_equal(event.time_ns, time_of(count));
+    }
+    if (reader && count < EVENTS)
+        assert_contains(stream_reader_damage(reader), "at byte");
+    return count == EVENTS;
+}
+
+TEST(what_was_written_is_read)
+{
+    g_autoptr(GBytes) stream = write_stream();
+    assert_true(reads_whole(g_bytes_get_data(stream, NULL), g_bytes_get_size(stream)));
+}
+
+TEST(a_cut_anywhere_is_noticed)
+{
+    g_autoptr(GBytes) stream = write_stream();
+    for (size_t size = 0; size < g_bytes_get_size(stream); size += size < 600 ? 16 : 397)
+        assert_false(reads_whole(g_bytes_get_data(stream, NULL), size));
+}
+
+TEST(a_changed_byte_never_gives_a_wrong_event)
+{
+    size_t size;
+    g_autofree uint8_t *bytes = g_bytes_unref_to_data(write_stream(), &size);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int noticed = 0;
+    for (int i = 0; i < 200; i++) {
+        int at = g_rand_int_range(random, 0, i % 2 ? 600 : (int)size), bit = 1 << i % 8;
+        bytes[at] ^= bit;
+        noticed += !reads_whole(bytes, size);
+        bytes[at] ^= bit;
+    }
+    assert_true(noticed > 180); /* a few bytes, such as a block's time for seeking, are not used */
+}
+
+RUN_TESTS(T(what_was_written_is_read), T(a_cut_anywhere_is_noticed),
+          T(a_changed_byte_never_gives_a_wrong_event))
