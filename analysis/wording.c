@@ -9,7 +9,7 @@ enum { MAX_LISTED_TASKS = 8, TEXT_WIDTH = 96, TEXT_INDENT = 17 };
 static const char *const cause_names[] = {"cpu-contention", "oversubscription", "unexplained"};
 
 /* Times within a run share a unit, and as many decimals as its length deserves. */
-static Short format_moment(const Trace *trace, int64_t ns)
+static Short format_within_run(const Trace *trace, int64_t ns)
 {
     Short out;
     g_snprintf(out.text, sizeof out.text, "%.*f s",
@@ -111,8 +111,8 @@ char *words_for_finding(const Explanation *explanation, const Finding *finding)
     const char *host = host_of(explanation, finding);
     g_autofree char *victims = words_for_tasks(finding->victims);
     g_autofree char *when =
-        g_strdup_printf("from %s to %s", format_moment(trace, finding->from_ns).text,
-                        format_moment(trace, finding->to_ns).text);
+        g_strdup_printf("from %s to %s", format_within_run(trace, finding->from_ns).text,
+                        format_within_run(trace, finding->to_ns).text);
     Short share = format_percent(finding->share);
     if (culprit->cause == CAUSE_OVERSUBSCRIPTION)
         return g_strdup_printf(

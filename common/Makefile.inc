@@ -4,5 +4,6 @@ common_libcommon_a_SOURCES = \
 	common/client.c common/client.h common/files.c common/files.h common/help.c common/help.h \
 	common/hostlist.c common/hostlist.h common/json.c common/json.h common/key.c common/key.h \
 	common/search.h common/session.c common/session.h common/table.c common/table.h \
-	common/text.c common/text.h common/units.c common/units.h common/wire.c common/wire.h
+	common/text.c common/text.h common/times.c common/times.h common/units.c common/units.h \
+	common/wire.c common/wire.h
 COMMON_LINK = common/libcommon.a $(BASE_LIBS) -lm

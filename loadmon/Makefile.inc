@@ -11,5 +11,10 @@ LOADMON_LINK = loadmon/libloadmon.a $(RRD_LIBS) $(NETLINK_LIBS)
 
 bin_PROGRAMS += bin/loadmon
 bin_loadmon_SOURCES = \
-	loadmon/command/commands.h loadmon/command/main.c loadmon/command/sample.c
+	loadmon/command/board.c loadmon/command/board.h loadmon/command/charts.c \
+	loadmon/command/charts.h loadmon/command/commands.h loadmon/command/fetch.c \
+	loadmon/command/fleet.c loadmon/command/fleet.h loadmon/command/graph.c \
+	loadmon/command/main.c loadmon/command/query.c loadmon/command/query.h \
+	loadmon/command/sample.c loadmon/command/series.c loadmon/command/series.h \
+	loadmon/command/top.c loadmon/command/who.c
 bin_loadmon_LDADD = $(LOADMON_LINK) $(DRAWING_LINK) $(COMMON_LINK) $(CURSES_LIBS)

@@ -23,9 +23,7 @@ END
 }
 
 processes_of_the_lab() {
-    grep -lzx "PMON_LAB_DIR=$PMON_LAB_DIR" /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3 | while read -r pid; do
-        [[ $(readlink "/proc/$pid/ns/net" || readlink /proc/self/ns/net) == $(readlink /proc/self/ns/net) ]] || echo "$pid"
-    done
+    grep -lz "^PMON_LAB_HOST_DIR=$PMON_LAB_DIR/" /proc/[0-9]*/environ 2>/dev/null || true
 }
 
 nothing_is_left() {

@@ -1,0 +1,27 @@
+/* The hosts that a command asks, through the local pmond. */
+#pragma once
+
+#include "common/client.h"
+#include "common/hostlist.h"
+
+typedef struct {
+    Client *client;
+    GStrv names;
+    GStrv addresses; /* NULL if it is only this host */
+    guint count;
+} Fleet;
+
+/* With no hosts chosen it is this host, or with `defaults_to_map` those of pmond's last map. */
+Fleet *fleet_open(HostOptions *chosen, bool defaults_to_map, GError **error);
+void fleet_free(Fleet *fleet);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
+
+/* Takes the request. */
+Call fleet_call(const Fleet *fleet, guint host, json_t *request);
+
+/* Says what went wrong, once for all hosts that fared alike. `failures` has a sentence or NULL for
+ * each host. Returns whether any host answered. */
+bool fleet_report(const Fleet *fleet, const char *const *failures);
+
+/* The user of a process in a reply. */
+char *process_user(const json_t *process);

@@ -1,0 +1,30 @@
+/* Asks all hosts for their history at once. */
+#pragma once
+
+#include "loadmon/command/fleet.h"
+#include "loadmon/command/series.h"
+
+typedef struct {
+    const Fleet *fleet;
+    const GArray *series;
+    Span span;
+    GArray *calls;  /* by host, then by series */
+    GQueue waiting; /* hosts that query_next_host has not given yet */
+    const char **failures;
+    int64_t started_ns;
+} Query;
+
+/* With `wants_maximum`, each point is the greatest second in it, and not the mean. */
+Query *query_start(const Fleet *fleet, const GArray *series, const Span *span, bool wants_maximum);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+/* Waits for a host that has answered, or returns -1 when there is none left. Hosts come in their
+ * order, except that one that stays silent is passed over, so that it delays no other. */
+int query_next_host(Query *query);
+
+/* Waits for all, and says what failed. Returns whether any host answered. */
+bool query_finish(Query *query);
+
+/* NaN if it is unknown. */
+double query_value(const Query *query, guint host, guint series, size_t point);

@@ -1,0 +1,165 @@
+#include "loadmon/command/board.h"
+#include "loadmon/command/commands.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HEADER_LINES = 2, FOOTER_LINES = 1, PRINTED_WIDTH = 120, PAIR_TROUBLE = 1 };
+
+static const int64_t redraw_ns = 250 * NS_PER_MS;
+
+static int print_once(Board *board)
+{
+    const Fleet *fleet = board->fleet;
+    while (board_refresh(board, INT64_MAX) > 0)
+        client_pump(fleet->client, 100, -1);
+    board_sort(board);
+    g_autofree char *summary = board_summary(board),
+                    *heading = board_line(board, NULL, PRINTED_WIDTH);
+    printf("%s\n%s\n", summary, heading);
+    bool has_answer = false;
+    POINTERS_EACH (const BoardHost, host, board->order) {
+        g_autofree char *line = board_line(board, host, PRINTED_WIDTH);
+        puts(line);
+        has_answer |= host->news != NULL;
+    }
+    return has_answer ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int visible_rows(void)
+{
+    return MAX(LINES - HEADER_LINES - FOOTER_LINES, 1);
+}
+
+/* Takes the text. */
+static void put_line(int row, char *text, attr_t look)
+{
+    attrset(look);
+    mvhline(row, 0, ' ' | look, COLS);
+    mvaddstr(row, 0, text);
+    g_free(text);
+}
+
+static void draw(Board *board, int first)
+{
+    board_sort(board);
+    erase();
+    put_line(0, board_summary(board), A_BOLD);
+    put_line(1, board_line(board, NULL, COLS), A_REVERSE);
+    int count = MIN(visible_rows(), (int)board->order->len - first);
+    for (int row = 0; row < count; row++) {
+        const BoardHost *host = board->order->pdata[first + row];
+        put_line(HEADER_LINES + row, board_line(board, host, COLS),
+                 host->failure ? COLOR_PAIR(PAIR_TROUBLE) : A_NORMAL);
+    }
+    GString *keys = g_string_new("sort by");
+    for (const Column *column = board_columns; column->name; column++)
+        g_string_append_printf(keys, " %c", column->key);
+    g_string_append_printf(keys, " (first letter)  r reverse  ↑↓ scroll  q quit  %d-%d", first + 1,
+                           first + count);
+    put_line(LINES - 1, g_string_free(keys, FALSE), A_DIM);
+    refresh();
+}
+
+static void take_key(Board *board, int key, int *first)
+{
+    const struct {
+        int key, rows;
+    } moves[] = {{KEY_UP, -1},
+                 {KEY_DOWN, 1},
+                 {KEY_PPAGE, -visible_rows()},
+                 {KEY_NPAGE, visible_rows()},
+                 {' ', visible_rows()},
+                 {KEY_HOME, -HOSTLIST_MAX},
+                 {KEY_END, HOSTLIST_MAX}};
+    for (size_t i = 0; i < G_N_ELEMENTS(moves); i++)
+        *first += key == moves[i].key ? moves[i].rows : 0;
+    for (const Column *column = board_columns; column->name; column++) {
+        if (key == column->key) {
+            board->sorted_by = column;
+            board->is_reversed = false;
+            *first = 0;
+        }
+    }
+    board->is_reversed ^= key == 'r';
+    *first = MAX(MIN(*first, (int)board->order->len - visible_rows()), 0);
+}
+
+static int show_live(Board *board, int64_t interval_ns)
+{
+    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0) /* or curses would mangle the sparklines */
+        setlocale(LC_CTYPE, "C.UTF-8");
+    cli_catch_interruptions();
+    SCREEN *screen = newterm(NULL, stdout, stdin);
+    if (!screen)
+        return print_once(board);
+    cbreak();
+    noecho();
+    nodelay(stdscr, TRUE);
+    keypad(stdscr, TRUE);
+    curs_set(0);
+    if (start_color() == OK && use_default_colors() == OK)
+        init_pair(PAIR_TROUBLE, COLOR_RED, -1);
+
+    Client *client = board->fleet->client;
+    int64_t drawn_ns = 0;
+    for (int key = ERR, first = 0; key != 'q' && !cli_interruption() && !client_is_broken(client);
+         key = getch()) {
+        if (key != ERR || clock_now_ns() - drawn_ns >= redraw_ns) {
+            take_key(board, key, &first);
+            board_refresh(board, interval_ns);
+            draw(board, first);
+            drawn_ns = clock_now_ns();
+        }
+        client_pump(client, key == ERR ? 50 : 0, STDIN_FILENO);
+    }
+    endwin();
+    delscreen(screen);
+    if (client_is_broken(client))
+        cli_say("lost pmond on this host. Was it stopped?");
+    return client_is_broken(client) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int top_command(int argc, char **argv)
+{
+    static const CliHelp help = {
+        .name = "loadmon top",
+        .usage = "[HOSTS] [--sort COLUMN] [--once]",
+        .about = "Watch hosts' load, and the process behind it, on a live screen.\n"
+                 "With no HOSTS, it shows those of the last 'netprobe map', or else this host. The "
+                 "first "
+                 "letter of a --sort column sorts by it; r reverses, the arrow and page keys "
+                 "scroll, and q quits.",
+        .examples = "loadmon top --hosts 'n[1-64]'\nloadmon top --sort memory --once | head"};
+    HostOptions chosen = {0};
+    g_autofree char *sort = NULL, *interval = NULL;
+    gboolean once = FALSE;
+    const GOptionEntry options[] = {
+        HOST_OPTIONS(&chosen),
+        CLI_TEXT("sort", 0, &sort, "COLUMN",
+                 "host, cpu (the default), load, memory, paging, disk or network"),
+        CLI_TEXT("interval", 0, &interval, "TIME", "between questions to a host (default: 1s)"),
+        CLI_FLAG("once", &once, "print one screen and exit, as when the output is no terminal"),
+        CLI_END};
+    g_strfreev(cli_parse(&help, options, argc, argv, 0, 0));
+    const Column *column = board_columns;
+    while (column->name && strcmp(column->name, sort ? sort : "cpu") != 0)
+        column++;
+    g_autoptr(GError) error = NULL;
+    double interval_s = 1;
+    if (!column->name)
+        return cli_usage("there is no column \"%s\"", sort);
+    if (interval && !parse_seconds(interval, &interval_s, &error))
+        return cli_usage("%s", error->message);
+    g_autoptr(Fleet) fleet = fleet_open(&chosen, true, &error);
+    if (!fleet)
+        return cli_fail(error);
+    g_autoptr(Board) board = board_new(fleet, column);
+    return once || !isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO)
+               ? print_once(board)
+               : show_live(board, ns_of(interval_s));
+}

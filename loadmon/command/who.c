@@ -1,0 +1,132 @@
+#include "common/table.h"
+#include "common/times.h"
+#include "loadmon/command/commands.h"
+#include "loadmon/command/fleet.h"
+#include "loadmon/command/series.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_FROM "-5min"
+
+enum { AROUND_S = 30, MOST_LISTED = 10 };
+
+static void add_row(Table *table, const char *host, const json_t *process)
+{
+    g_autofree char *user = process_user(process);
+    double cpu_s = member_number(process, "cpu_s");
+    table_cells(table, host, member_text(process, "name"), NULL);
+    table_cell(table, "%d", (int)member_integer(process, "pid"));
+    table_cells(table, user, format_percent(cpu_s / member_number(process, "seen_s")).text,
+                format_seconds(cpu_s).text,
+                format_bytes(member_number(process, "resident_bytes")).text,
+                format_count(member_number(process, "major_faults")).text,
+                format_moment(member_integer(process, "last_seen_s")).text, NULL);
+}
+
+static void print_table(const GArray *calls, int64_t from_s, int64_t to_s)
+{
+    g_autoptr(Table) table = table_new("llrlrrrrl");
+    table_cells(table, "host", "process", "pid", "user", "CPU", "CPU time", "memory", "faults",
+                "last seen", NULL);
+    size_t rows = 0;
+    ARRAY_EACH (const Call, call, calls) {
+        const json_t *processes = json_object_get(call->reply.head, "processes");
+        for (size_t i = 0; i < MIN(json_array_size(processes), MOST_LISTED); i++, rows++)
+            add_row(table, call->host, json_array_get(processes, i));
+    }
+    if (rows)
+        table_print(table);
+    else
+        printf("No busy process is on record from %s to %s.\n", format_moment(from_s).text,
+               format_moment(to_s).text);
+}
+
+static void print_json(const GArray *calls, int64_t from_s, int64_t to_s)
+{
+    json_t *hosts = json_array(), *unreachable = json_array(), *process;
+    ARRAY_EACH (const Call, call, calls) {
+        json_t *processes = json_object_get(call->reply.head, "processes");
+        size_t i;
+        json_array_foreach (processes, i, process) {
+            g_autofree char *user = process_user(process);
+            json_object_set_new(process, "user", json_text(user));
+        }
+        if (processes)
+            json_array_append_new(
+                hosts, json_pack("{so sO}", "host", json_text(call->host), "processes", processes));
+        else
+            json_array_append_new(unreachable, json_text(call->host));
+    }
+    g_autoptr(json_t) document = document_new("pmon-who", 1);
+    json_object_update_new(document,
+                           json_pack("{sI sI so so}", "from_s", (json_int_t)from_s, "to_s",
+                                     (json_int_t)to_s, "hosts", hosts, "unreachable", unreachable));
+    document_print(document);
+}
+
+static bool read_times(const char *at, const SpanOptions *when, int64_t *from_s, int64_t *to_s,
+                       GError **error)
+{
+    int64_t now_s = (int64_t)clock_wall_s();
+    if (at && (when->from || when->to))
+        return FAIL(error, "give --at, or --from and --to");
+    if (!parse_moment(at         ? at
+                      : when->to ? when->to
+                                 : "now",
+                      now_s, to_s, error) ||
+        !parse_moment(at           ? at
+                      : when->from ? when->from
+                                   : DEFAULT_FROM,
+                      at || when->from ? now_s : *to_s, from_s, error))
+        return false;
+    *from_s = MAX(*from_s - (at ? AROUND_S : 0), 0);
+    *to_s += at ? AROUND_S : 0;
+    return *from_s <= *to_s || FAIL(error, "--from is after --to");
+}
+
+int who_command(int argc, char **argv)
+{
+    static const CliHelp help = {
+        .name = "loadmon who",
+        .usage = "[HOSTS] [--at TIME | --from TIME --to TIME] [--json]",
+        .about = "Name the processes that used the most CPU, memory and paging.\n"
+                 "pmond notes them every 5 s while the host is under pressure or a job is traced. "
+                 "CPU is "
+                 "the share of one CPU while the process was seen.",
+        .examples =
+            "loadmon who --hosts n3 --at 02:00\nloadmon who --hosts 'n[1-8]' --from -1h --json"};
+    HostOptions chosen = {0};
+    SpanOptions when = {0};
+    g_autofree char *at = NULL;
+    gboolean as_json = FALSE;
+    const GOptionEntry options[] = {
+        HOST_OPTIONS(&chosen), CLI_TEXT("at", 0, &at, "TIME", "the minute around this time"),
+        SPAN_OPTIONS(&when, DEFAULT_FROM), CLI_FLAG("json", &as_json, "print a pmon-who document"),
+        CLI_END};
+    g_strfreev(cli_parse(&help, options, argc, argv, 0, 0));
+    g_autoptr(GError) error = NULL;
+    int64_t from_s, to_s;
+    bool has_times = read_times(at, &when, &from_s, &to_s, &error);
+    g_free(when.from);
+    g_free(when.to);
+    if (!has_times)
+        return cli_usage("%s", error->message);
+    g_autoptr(Fleet) fleet = fleet_open(&chosen, false, &error);
+    if (!fleet)
+        return cli_fail(error);
+    g_autoptr(GArray) calls = calls_new();
+    for (guint host = 0; host < fleet->count; host++) {
+        Call call = fleet_call(fleet, host,
+                               json_pack("{ss sI sI}", "op", "load.who", "from_s",
+                                         (json_int_t)from_s, "to_s", (json_int_t)to_s));
+        g_array_append_val(calls, call);
+    }
+    client_call_all(fleet->client, calls);
+    g_autofree const char **failures = g_new(const char *, fleet->count);
+    for (guint host = 0; host < fleet->count; host++)
+        failures[host] = ARRAY_AT(Call, calls, host)->failure;
+    if (!fleet_report(fleet, failures))
+        return EXIT_FAILURE;
+    (as_json ? print_json : print_table)(calls, from_s, to_s);
+    return EXIT_SUCCESS;
+}
