@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
@@ -13,10 +13,13 @@ tests_libsupport_a_SOURCES = \
 TESTS = \
 	tests/analysis/explain_test tests/analysis/tally_test tests/common/address_test \
 	tests/common/hostlist_test tests/common/session_test tests/common/text_test \
-	tests/common/units_test tests/configview/layout_test tests/lab/description_test \
-	tests/loadview/timeline_test tests/netprobe/packet_test tests/netprobe/survey_test \
-	tests/netprobe/topology_test tests/netprobe/tree_test tests/trace/load_page_test \
-	tests/trace/stream_reader_test tests/trace/trace_test
+	tests/common/times_test tests/common/units_test tests/configview/layout_test \
+	tests/lab/description_test tests/loadmon/busy_log_test tests/loadmon/history_test \
+	tests/loadmon/procfs_test tests/loadmon/prometheus_test tests/loadmon/rates_test \
+	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/packet_test \
+	tests/netprobe/survey_test tests/netprobe/topology_test tests/netprobe/tree_test \
+	tests/pmond/config_test tests/trace/load_page_test tests/trace/stream_reader_test \
+	tests/trace/trace_test
 check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/pmond_client
 endif
 

@@ -1,16 +1,18 @@
 /* Talks to a pmond as a client might, well or badly. It only ever calls loopback.
  *
- *   pmond_client JSON...              sends each request to the local socket, and prints the
- * replies pmond_client flood N JSON         sends one request N times, and prints how many were
- * refused pmond_client idle N PORT          holds N silent connections until its input ends
- *   pmond_client garbage N PORT       sends N connections' worth of noise, to the port and both
- * sockets pmond_client replay PORT KEY      makes a good request, then plays it again; prints what
- * was answered
+ *   JSON...           sends each request to the local socket, and prints the replies
+ *   flood N JSON      sends one request N times, and prints how many were refused
+ *   idle N PORT       holds N silent connections until its input ends
+ *   garbage N PORT    sends N connections' worth of noise, to the port and both sockets
+ *   replay PORT KEY   makes a good request, then plays it again; prints what was answered
+ *   attach RUN FD     offers one of its descriptors as a stream
+ *   notices N PATH    prints the next N things that a daemon tells systemd
  */
 #include "common/address.h"
 #include "common/client.h"
 #include "common/files.h"
 #include "common/session.h"
+#include "trace/format/attach.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -90,7 +92,7 @@ static int send_garbage(int count, const char *port)
     for (int i = 0; i < count; i++) {
         AUTO_FD int fd = i % 3 == 0   ? dial(port)
                          : i % 3 == 1 ? dial_local(WIRE_SOCKET_NAME, SOCK_STREAM)
-                                      : dial_local("trace.sock", SOCK_SEQPACKET);
+                                      : dial_local(ATTACH_SOCKET_NAME, SOCK_SEQPACKET);
         uint8_t noise[600];
         for (size_t at = 0; at < sizeof noise; at++)
             noise[at] = (uint8_t)g_rand_int(random);
@@ -143,6 +145,30 @@ static int replay(const char *port, const char *key_path)
     return 0;
 }
 
+static int attach(const char *run, int stream)
+{
+    AttachRequest request = {.version = ATTACH_VERSION};
+    g_strlcpy(request.run_id, run, sizeof request.run_id);
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof stream)] = {0};
+    struct msghdr message = {
+        NULL, 0, &(struct iovec){&request, sizeof request}, 1, control, sizeof control, 0};
+    *CMSG_FIRSTHDR(&message) = (struct cmsghdr){CMSG_LEN(sizeof stream), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(control + CMSG_LEN(0), &stream, sizeof stream);
+    return sendmsg(dial_local(ATTACH_SOCKET_NAME, SOCK_SEQPACKET), &message, 0) < 0;
+}
+
+static int print_notices(int count, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_strlcpy(address.sun_path, path, sizeof address.sun_path);
+    AUTO_FD int fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    if (bind(fd, (struct sockaddr *)&address, sizeof address) != 0)
+        return 1;
+    for (char notice[256]; count-- > 0; fflush(stdout))
+        printf("%.*s\n", (int)recv(fd, notice, sizeof notice, 0), notice);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2 || sodium_init() < 0)
@@ -153,6 +179,10 @@ int main(int argc, char **argv)
         return 2;
     if (!strcmp(argv[1], "flood"))
         return ask(argv + 3, number(argv[2]));
+    if (!strcmp(argv[1], "attach"))
+        return attach(argv[2], number(argv[3]));
+    if (!strcmp(argv[1], "notices"))
+        return print_notices(number(argv[2]), argv[3]);
     if (!strcmp(argv[1], "replay"))
         return replay(argv[2], argv[3]);
     return (strcmp(argv[1], "idle") == 0 ? stay_idle : send_garbage)(number(argv[2]), argv[3]);

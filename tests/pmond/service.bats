@@ -1,0 +1,161 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+
+load daemons
+
+@test "with three options it serves on every address, and SIGTERM writes what is queued" {
+    lab_up --no-pvm --no-pmond <<<$'switch s\nhost n1 on s'
+    local began=$EPOCHSECONDS
+    pmon lab exec n1 pmond --foreground --key key --state-dir 1/state 3>&- &
+    PID=$!
+    has_four() { (($(on n1 pmond_client '{"op": "load.sample"}' | jq .samples_taken) >= 4)); }
+    eventually has_four
+    for address in 127.0.0.1 ::1 10.1.0.1; do
+        on n1 pmond_client "{\"op\": \"hello\", \"via\": \"$address\"}"
+    done
+    [[ $(on n1 ss -Hltn | wc -l) == 1 ]] # and no /metrics
+    (($(stored_seconds 1 "$began" now | wc -l) == 1))
+    (($(on n1 loadmon fetch cpu.busy --from -1min --csv | grep -c '[0-9]$') >= 3))
+    stop
+    (($(stored_seconds 1 "$began" now | wc -l) >= 3))
+}
+
+@test "without --foreground it returns once it serves, or fails with the reason" {
+    configure 1
+    at 1 pmond --config 1/conf 3>&-
+    STARTED+=("$(ss -Hltnp "sport = $PORT" | grep -oP 'pid=\K\d+')")
+    keeps_sampling 1 1
+    run -1 at 1 pmond --config 1/conf
+    contains "$output" "another pmond is using $PWD/1/state"
+}
+
+@test "a second pmond on the same directory is refused, and the first goes on" {
+    start 1
+    configure 2 "state_dir = $PWD/1/state"
+    run -1 at 2 pmond --foreground --config 2/conf
+    contains "$output" "another pmond is using"
+    configure 2
+    run -1 at 1 pmond --foreground --config 2/conf
+    contains "$output" "another pmond is using $PWD/1/run"
+    keeps_sampling 1 1
+}
+
+@test "SIGHUP reloads, and keeps the old settings if the new ones are bad" {
+    start 1 "interval = 0.2"
+    configure 1 "name = changed" "interval = soon"
+    run -1 pmond --check-config --config 1/conf
+    contains "$output" "1/conf:6: interval"
+    kill -HUP "$PID"
+    eventually logged 1 "keeping the old configuration: 1/conf:6: interval"
+    holds <(ask 1 '{"op": "hello"}') '.host == "d1"'
+    configure 1 "name = changed" "interval = 0.1" "scope = processes" "metrics = 127.0.0.1:17667"
+    kill -HUP "$PID"
+    eventually logged 1 reloaded
+    holds <(ask 1 '{"op": "hello"}') '.host == "changed"'
+    logged 1 "scope takes effect at the next start"
+    curl -sf --noproxy '*' http://127.0.0.1:17667/metrics | grep -q pmon_cpu
+    keeps_sampling 1
+}
+
+@test "it tells systemd that it is ready, alive and stopping" {
+    pmond_client notices 100 notify >notices 3>&- &
+    STARTED+=($!)
+    eventually test -S notify
+    configure 1
+    launch 1 env NOTIFY_SOCKET="$PWD/notify" WATCHDOG_USEC=3000000
+    eventually grep -q WATCHDOG=1 notices
+    stop
+    eventually grep -q STOPPING=1 notices
+    [[ $(head -n 1 notices) == READY=1 ]]
+}
+
+@test "the unit is valid and scores 2.5 or lower, and the user and directories can be made" {
+    sed "s|/usr/local/bin|$PMON_BUILD/bin|" "$PMON_BUILD/etc/pmond.service" >pmond.service
+    run -0 systemd-analyze verify --man=no ./pmond.service
+    [[ $output != *pmond.service* ]]
+    systemd-analyze security --offline=true --threshold=25 ./pmond.service
+    need_root
+    mkdir -p root/etc
+    systemd-sysusers --root="$PWD/root" "$PMON_BUILD/etc/sysusers/pmon.conf"
+    systemd-tmpfiles --root="$PWD/root" --create - <"$PMON_BUILD/etc/tmpfiles/pmon.conf"
+    [[ $(stat -c %u root/run/pmon) == $(awk -F: '$1 == "pmon" { print $3 }' root/etc/passwd) ]]
+}
+
+@test "every setting in the commented file is real, and its default is valid" {
+    sed -E 's/^#([a-z_]+ =)/\1/' "$PMON_BUILD/etc/pmond.conf" >all.conf
+    [[ $(grep -c '^[a-z]' all.conf) == $(grep -c 'offsetof(Config' "$SOURCE/pmond/config.c") ]]
+    pmond --check-config --config all.conf --key key
+}
+
+status_of() {
+    awk -v key="$1:" '$1 == key { print $2 }' "/proc/$PID/status"
+}
+
+@test "started as root it changes user, and keeps only what the learning probe needs" {
+    need_root
+    enter_public_directory
+    pmon keygen key
+    start 1
+    [[ $(status_of Uid) == 0 && $(status_of CapPrm) == 0000000000000000 ]]
+    start 2 "user = nobody" "allow_learning = yes"
+    [[ $(status_of Uid) == 65534 && $(status_of CapPrm) == 0000000000002000 && $(status_of NoNewPrivs) == 1 ]]
+    eventually test -s 2/state/cpu.rrd
+}
+
+@test "as a user with just the unit's capability and system calls, it maps and traces" {
+    need_root
+    enter_public_directory
+    lab_up --no-pmond <<<$'switch a\nswitch b on a\nhost n1 n2 on a\nhost n3 n4 on b'
+    pmon keygen key
+    chown 65534 key
+    local granted host
+    granted=$(sed -n 's/^AmbientCapabilities=CAP_//p' "$PMON_BUILD/etc/pmond.service")
+    for host in n1 n2 n3 n4; do
+        on $host install -d -o 65534 /run/pmon $host
+        pmon lab exec $host setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs --bounding-set "-all,+${granted,,}" \
+            --inh-caps "-all,+${granted,,}" --ambient-caps "+${granted,,}" strace -f -qq -c -U name -o $host/calls \
+            pmond --foreground --key key --state-dir $host --allow-learning 3>&- &
+        STARTED+=($!)
+        eventually on $host pmond_client '{"op": "clock"}'
+    done
+    on n1 netprobe map --hosts 'n[1-4]' --learning -o map.json
+    holds map.json '[.nodes[] | select(.kind == "switch")] | length == 2'
+    on n1 pmon run -o job.run -- master1
+    holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 13'
+
+    eventually test -s n1/cpu.rrd
+    kill "${STARTED[@]}"
+    wait "${STARTED[@]}" || true
+    calls_in() {
+        systemd-analyze syscall-filter "$1" | awk 'NR > 1 && NF && $1 != "#" { print $1 }' |
+            while read -r name; do if [[ $name == @* ]]; then calls_in "$name"; else echo "$name"; fi; done
+    }
+    grep -qx capset n1/calls
+    run -1 grep -vxFf <(comm -23 <(calls_in @system-service | sort -u) <(calls_in @privileged | sort -u); echo capset) <(grep -hE '^[a-z0-9_]+$' n?/calls | grep -vxE 'syscall|total')
+}
+
+@test "promtool accepts /metrics, and a real Prometheus scrapes it" {
+    start 1 "metrics = 127.0.0.1:17667"
+    curl -sf --noproxy '*' http://127.0.0.1:17667/metrics | "$PEERS/usr/bin/promtool" check metrics
+    printf 'scrape_configs: [{job_name: pmon, scrape_interval: 1s, static_configs: [{targets: ["127.0.0.1:17667"]}]}]\n' >prometheus.yml
+    "$PEERS/usr/bin/prometheus" --config.file=prometheus.yml --storage.tsdb.path=tsdb --web.listen-address=127.0.0.1:17668 >prometheus.log 2>&1 3>&- &
+    STARTED+=($!)
+    is_scraped() {
+        curl -sf --noproxy '*' 'http://127.0.0.1:17668/api/v1/query?query=pmon_memory_total_bytes' |
+            jq -e ".data.result[0].value[1] | tonumber == $(awk '/^MemTotal/ { print $2 }' /proc/meminfo) * 1024"
+    }
+    eventually is_scraped
+}
+
+@test "history can go through rrdcached, and queries see what it has not written yet" {
+    mkdir -p 1/state
+    "$PEERS/usr/bin/rrdcached" -g -w 3600 -l "unix:$PWD/rrd.sock" -p "$PWD/rrd.pid" -b "$PWD" 3>&- &
+    STARTED+=($!)
+    eventually test -S rrd.sock
+    local began=$EPOCHSECONDS
+    start 1 "rrdcached = unix:$PWD/rrd.sock" "batch = 1"
+    keeps_sampling 1 4
+    [[ -z $(stored_seconds 1 "$began" now) ]]
+    (($(known_seconds 1 "$began" now | wc -l) >= 3))
+    [[ -n $(stored_seconds 1 "$began" now) ]]
+}
