@@ -67,14 +67,17 @@ static void add_theft(Search *search, const Slice *slice, int culprit, double ta
         g_array_append_val(thefts, theft);
 }
 
-/* A process on another CPU of a host with CPUs to spare took nothing from the task. The CPU of a
- * process with several threads is not known. */
+/* A process on another CPU took nothing from the task, unless the host had none to spare. One with
+ * several threads is on more CPUs than the one we know. Under a quota, a full host proves nothing.
+ */
 static double rival_cpu_ns(const Search *search, const Slice *slice, const ProcessRecord *process)
 {
     const Moment *moment = task_moment(search->task, slice->moment);
     const HostSample *sample = ARRAY_AT(HostSample, search->host->samples, slice->sample);
-    bool may_share_cpu = process->last_cpu == moment->cpu || process->last_cpu == moment[-1].cpu ||
-                         process->threads > 1 || sample->load.value[LOAD_CPU_BUSY] >= 0.9F;
+    bool is_crowded = sample->load.value[LOAD_CPU_BUSY] >= (process->threads > 1 ? 0.75F : 0.9F) &&
+                      !(sample->load.value[LOAD_CPU_THROTTLED] > 0.05F);
+    bool may_share_cpu =
+        process->last_cpu == moment->cpu || process->last_cpu == moment[-1].cpu || is_crowded;
     return process->pid != search->task->pid && may_share_cpu ? (double)process->cpu_ns : 0;
 }
 

@@ -66,10 +66,11 @@ static void find_waiters(const Trace *trace, const MomentTable *times, Finding *
         const int64_t *new_ns = times->of_task[index];
         int64_t total_ns = 0;
         bool lost_cpu = is_victim(finding, index);
-        for (guint i = 1; i < task->moments->len; i++) {
+        for (guint i = 1, began = 0; i < task->moments->len; i++) {
             const Moment *moment = task_moment(task, i);
-            int64_t extra_ns = moment->time_ns - moment[-1].time_ns - (new_ns[i] - new_ns[i - 1]) -
-                               (lost_cpu ? moment->run_delay_ns : 0);
+            began = moment[-1].is_polling ? began : i - 1;
+            int64_t extra_ns = moment->time_ns - task_moment(task, began)->time_ns -
+                               (new_ns[i] - new_ns[began]) - (lost_cpu ? moment->run_delay_ns : 0);
             if (moment->dependency == NOBODY || moment->region == COMPUTING || extra_ns <= 0)
                 continue;
             g_array_append_vals(finding->holdups,

@@ -38,6 +38,8 @@ static int64_t new_time(void *data, const RetimeStep *step)
         return step->ready_ns == NO_TIME ? moment->time_ns
                                          : step->ready_ns + moment->time_ns - step->old_ready_ns;
 
+    if (moment->is_polling)
+        return step->previous_ns;
     Activity activity = trace_activity(replay->trace, moment);
     if (replay->conditions->has_ideal_network && activity != ACTIVITY_COMPUTE &&
         activity != ACTIVITY_MANAGE)
@@ -52,7 +54,7 @@ static int64_t new_time(void *data, const RetimeStep *step)
 
     /* If it waited, the wait says nothing about the call, and what came after is transit. If the
      * message was already on its way, the interval is the call's own cost. */
-    bool waited = step->old_ready_ns >= moment[-1].time_ns;
+    bool waited = moment[-1].is_polling || step->old_ready_ns >= moment[-1].time_ns;
     int64_t transit_ns = moment->time_ns - step->old_ready_ns;
     int64_t own_ns = waited ? 0 : MAX(length_ns - saved_ns, 0);
     transit_ns = MAX(transit_ns - saved_ns, 0);

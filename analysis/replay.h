@@ -8,7 +8,7 @@ typedef struct {
     bool has_ideal_network;      /* messages and barriers take no time */
 } Conditions;
 
-/* With nothing changed, every moment keeps its time. */
+/* With nothing changed, every moment keeps its time, but for those inside a polling loop. */
 MomentTable *replay(const Trace *trace, const Conditions *conditions);
 
 /* When the last task ends. */

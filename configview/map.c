@@ -9,11 +9,14 @@
 
 enum { LEAST_WIDTH = 640, NOTE_SIZE = 11 };
 
-char *map_format_capacity(double capacity_bps)
+/* To the two digits that a probe is good for. */
+static char *format_capacity(const Link *link)
 {
-    double unit = pow(10, floor(log10(capacity_bps)) - 1);
-    return g_strdup(capacity_bps > 0 ? format_bit_rate(round(capacity_bps / unit) * unit).text
-                                     : "speed unknown");
+    if (!(link->capacity_bps > 0))
+        return g_strdup("speed unknown");
+    double unit = pow(10, floor(log10(link->capacity_bps * 1.05)) - 1);
+    return g_strconcat(link->may_be_faster ? "≥ " : "",
+                       format_bit_rate(round(link->capacity_bps / unit) * unit).text, NULL);
 }
 
 static double width_of(const Link *link)
@@ -44,7 +47,7 @@ static void label_wire(Canvas *canvas, const Layout *layout, int node)
     if (!(link->capacity_bps > 0))
         return;
     Style style = {10, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE};
-    g_autofree char *text = map_format_capacity(link->capacity_bps);
+    g_autofree char *text = format_capacity(link);
     Spot at = spot_between(layout_link_end(layout, place->uplink, place->parent),
                            layout_link_end(layout, place->uplink, node), 0.62);
     double width = label_width(canvas, style, text) + 8;
@@ -109,8 +112,7 @@ static void draw_host(Canvas *canvas, const Layout *layout, int index)
     Style small = {10, COLOUR_QUIET_INK, ALIGN_CENTRE, false, box.width - 8};
     g_autofree char *capacity =
         node->links->len
-            ? map_format_capacity(
-                  topology_link(layout->topology, *ARRAY_AT(int, node->links, 0))->capacity_bps)
+            ? format_capacity(topology_link(layout->topology, *ARRAY_AT(int, node->links, 0)))
             : NULL;
     label_draw(canvas, at, STYLE(13, COLOUR_INK, ALIGN_CENTRE, true, box.width - 8), "%s",
                node->id);

@@ -10,8 +10,5 @@ void map_draw_wires(Canvas *canvas, const Layout *layout);
 /* Switches, routers and unresolved parts. Hosts are left to the caller. */
 void map_draw_switches(Canvas *canvas, const Layout *layout);
 
-/* A capacity to the two digits that a probe is good for. */
-char *map_format_capacity(double capacity_bps);
-
 /* A whole picture of a topology, of the type that the extension names. */
 MUST_CHECK bool map_write(const Topology *topology, const char *path, GError **error);

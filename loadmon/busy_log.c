@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* 8 MiB. Slot 0 names the format, and entry n lies in slot 1 + n % (SLOTS - 1). */
-enum { SLOTS = 1 << 17, SLOTS_PER_READ = 256, TOP_COUNT = 3 };
+enum { SLOTS = 1 << 17, SLOTS_PER_READ = 256, TOP_COUNT = 3, LONGEST_ENTRY_S = 60 };
 
 _Static_assert(sizeof(BusyEntry) == 64, "the entry's size is part of the format");
 
@@ -17,6 +17,7 @@ struct BusyLog {
     char *path;
     int fd;
     uint64_t last_serial;
+    GArray *open_entries; /* as last written, of the scan before */
     bool is_failing;
 };
 
@@ -42,7 +43,9 @@ static void note_serial(const BusyEntry *entry, void *data)
 BusyLog *busy_log_open(const char *path)
 {
     BusyLog *log = g_new(BusyLog, 1);
-    *log = (BusyLog){.path = g_strdup(path), .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)};
+    *log = (BusyLog){.path = g_strdup(path),
+                     .open_entries = ARRAY_OF(BusyEntry),
+                     .fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644)};
     char found[sizeof label] = "";
     if (log->fd >= 0 && pread(log->fd, found, sizeof found, 0) > 0 &&
         memcmp(found, label, sizeof label) != 0) {
@@ -60,6 +63,7 @@ BusyLog *busy_log_open(const char *path)
 void busy_log_close(BusyLog *log)
 {
     fd_close(&log->fd);
+    g_array_unref(log->open_entries);
     g_free(log->path);
     g_free(log);
 }
@@ -118,15 +122,48 @@ GArray *busiest_processes(const ProcessTable *table, int64_t time_s, double span
     return entries;
 }
 
-void busy_log_append(BusyLog *log, GArray *entries)
+static void merge(BusyEntry *total, const BusyEntry *entry)
+{
+    total->time_s = MAX(total->time_s, entry->time_s);
+    total->resident_bytes = MAX(total->resident_bytes, entry->resident_bytes);
+    total->span_s += entry->span_s;
+    total->cpu_s += entry->cpu_s;
+    total->major_faults += entry->major_faults;
+}
+
+/* A process that stays busy extends its entry, or a busy node would fill the file in a day. */
+static BusyEntry entry_to_write(const BusyLog *log, const BusyEntry *fresh)
+{
+    ARRAY_EACH (const BusyEntry, open, log->open_entries) {
+        if (open->pid == fresh->pid && strcmp(open->name, fresh->name) == 0 &&
+            open->span_s < LONGEST_ENTRY_S &&
+            fabs((double)(fresh->time_s - open->time_s) - fresh->span_s) < 2) {
+            BusyEntry longer = *open;
+            merge(&longer, fresh);
+            return longer;
+        }
+    }
+    BusyEntry entry = *fresh;
+    entry.serial = log->last_serial + 1;
+    return entry;
+}
+
+void busy_log_append(BusyLog *log, const GArray *entries)
 {
     bool written = log->last_serial || pwrite(log->fd, label, sizeof label, 0) == sizeof label;
-    ARRAY_EACH (BusyEntry, entry, entries) {
-        entry->serial = log->last_serial + 1;
-        off_t offset = (off_t)((1 + entry->serial % (SLOTS - 1)) * sizeof *entry);
-        written = written && pwrite(log->fd, entry, sizeof *entry, offset) == sizeof *entry;
-        log->last_serial += written;
+    GArray *open_entries = ARRAY_OF(BusyEntry);
+    ARRAY_EACH (const BusyEntry, fresh, entries) {
+        BusyEntry entry = entry_to_write(log, fresh);
+        written = written &&
+                  pwrite(log->fd, &entry, sizeof entry,
+                         (off_t)((1 + entry.serial % (SLOTS - 1)) * sizeof entry)) == sizeof entry;
+        if (!written)
+            break;
+        log->last_serial = MAX(log->last_serial, entry.serial);
+        g_array_append_val(open_entries, entry);
     }
+    g_array_unref(log->open_entries);
+    log->open_entries = open_entries;
     if (!written && !log->is_failing)
         g_message("cannot write %s: %s", log->path, g_strerror(errno));
     log->is_failing = !written;
@@ -152,12 +189,7 @@ static void add_to_summary(const BusyEntry *entry, void *data)
         return;
     }
     g_free(key);
-    BusyEntry *total = ARRAY_AT(BusyEntry, summary->totals, place - 1);
-    total->time_s = MAX(total->time_s, entry->time_s);
-    total->resident_bytes = MAX(total->resident_bytes, entry->resident_bytes);
-    total->span_s += entry->span_s;
-    total->cpu_s += entry->cpu_s;
-    total->major_faults += entry->major_faults;
+    merge(ARRAY_AT(BusyEntry, summary->totals, place - 1), entry);
 }
 
 static int compare_cpu(const void *a, const void *b)

@@ -26,7 +26,7 @@ bool host_is_under_pressure(const Sample *rates);
 /* The first few processes by CPU, by memory and by faults in the table's last scan. */
 GArray *busiest_processes(const ProcessTable *table, int64_t time_s, double span_s);
 
-void busy_log_append(BusyLog *log, GArray *entries);
+void busy_log_append(BusyLog *log, const GArray *entries);
 
 /* One entry for each process seen between the times, with its CPU time, faults and span summed
  * and its greatest resident size, in descending order of CPU time. */

@@ -144,7 +144,10 @@ static void take_disks(const Cgroup *cgroup, KernelFiles *files, Sample *sample)
             const char *found = strstr(*line, keys[i]);
             device->value[i] = found ? procfs_number(found + strlen(keys[i])) : NAN;
         }
-        device->in_total = reading_is_known(device);
+        g_autofree char *about = g_strconcat("sys/dev/block/", number, NULL);
+        bool is_stacked = *kernel_files_read(files, about, "dm/name") ||
+                          *kernel_files_read(files, about, "md/level");
+        device->in_total = reading_is_known(device) && !is_stacked;
     }
 }
 

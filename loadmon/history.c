@@ -1,16 +1,16 @@
 #include "loadmon/history.h"
 
-#include "common/files.h"
 #include "common/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* A smaller step of the wall clock only costs the rows that it repeats. */
-enum { CLOCK_STEP_S = 5 };
+enum { CLOCK_STEP_S = 5, SECOND_CLOCK_STEP_S = 600 };
 
 typedef struct {
     char *directory;
@@ -22,8 +22,9 @@ typedef struct {
  * rows go to a second set, and queries lay that over the first. */
 struct History {
     FileSet main, rewound;
-    char *rrdcached;
+    Rrdcached rrdcached;
     int64_t previous_s;
+    bool has_said_limit;
 };
 
 static char *file_path(const FileSet *set, SubjectId subject, const char *part)
@@ -82,7 +83,7 @@ static void set_close(FileSet *set)
 History *history_open(const char *directory, const char *rrdcached)
 {
     History *history = g_new0(History, 1);
-    history->rrdcached = g_strdup(rrdcached);
+    history->rrdcached.address = g_strdup(rrdcached);
     set_open(&history->main, g_strdup(directory));
     set_open(&history->rewound, g_build_filename(directory, "rewound", NULL));
     return history;
@@ -96,8 +97,8 @@ static void flush_file(void *part, void *file, void *rrdcached)
 void history_flush(History *history)
 {
     for (int i = 0; i < SUBJECT_COUNT; i++) {
-        g_hash_table_foreach(history->main.files[i], flush_file, history->rrdcached);
-        g_hash_table_foreach(history->rewound.files[i], flush_file, history->rrdcached);
+        g_hash_table_foreach(history->main.files[i], flush_file, &history->rrdcached);
+        g_hash_table_foreach(history->rewound.files[i], flush_file, &history->rrdcached);
     }
 }
 
@@ -106,11 +107,11 @@ void history_close(History *history)
     history_flush(history);
     set_close(&history->main);
     set_close(&history->rewound);
-    g_free(history->rrdcached);
+    g_free(history->rrdcached.address);
     g_free(history);
 }
 
-static bool deserves_file(const FileSet *set, const Reading *reading)
+static bool deserves_file(History *history, const FileSet *set, const Reading *reading)
 {
     if (!subjects[reading->subject].kept_count ||
         (reading->subject != SUBJECT_CPU && !reading_is_known(reading)))
@@ -118,7 +119,14 @@ static bool deserves_file(const FileSet *set, const Reading *reading)
     if (reading->subject == SUBJECT_INTERFACE && !reading->in_total)
         return false;
     bool is_port = reading->subject == SUBJECT_INTERFACE || reading->subject == SUBJECT_RDMA;
-    return !is_port || g_hash_table_size(set->files[reading->subject]) < HISTORY_MAX_PORTS;
+    if (!is_port || g_hash_table_size(set->files[reading->subject]) < HISTORY_MAX_PORTS)
+        return true;
+    if (!history->has_said_limit)
+        g_message("%s counts in the totals but gets no history of its own: %s has the limit of %d "
+                  "such files. Delete those of ports that are gone, and restart.",
+                  reading->name, set->directory, HISTORY_MAX_PORTS);
+    history->has_said_limit = true;
+    return false;
 }
 
 static FileSet *choose_set(History *history, int64_t time_s)
@@ -128,10 +136,14 @@ static FileSet *choose_set(History *history, int64_t time_s)
     bool was_behind = history->previous_s && history->previous_s == rewound->last_s;
     if (time_s > history->main.last_s || !(is_behind || was_behind))
         return &history->main;
-    if (time_s + CLOCK_STEP_S < rewound->last_s) { /* stepped back over the same time again */
+    if (time_s + SECOND_CLOCK_STEP_S < rewound->last_s) {
         char *directory = g_strdup(rewound->directory);
+        g_autofree char *aside =
+            g_strdup_printf("%s-until-%" G_GINT64_FORMAT, directory, rewound->last_s);
+        history_flush(history);
         set_close(rewound);
-        directory_remove(directory);
+        if (rename(directory, aside) == 0)
+            g_message("the history from the clock's earlier step back is kept in %s", aside);
         set_open(rewound, directory);
     }
     if (!rewound->last_s)
@@ -161,7 +173,7 @@ void history_add(History *history, int64_t time_s, const Sample *rates)
         span_s = MAX(time_s - history->previous_s, 1);
     ARRAY_EACH (const Reading, reading, rates->readings) {
         RrdFile *file = g_hash_table_lookup(set->files[reading->subject], reading->name);
-        if (!file && deserves_file(set, reading))
+        if (!file && deserves_file(history, set, reading))
             file = open_file(set, reading->subject, reading->name);
         if (file)
             rrd_file_add(file, time_s, span_s, reading->value);
@@ -180,7 +192,7 @@ bool history_read(History *history, SubjectId subject, const char *part, Grid *g
                          g_hash_table_lookup(history->rewound.files[subject], part)};
     for (size_t i = 0; i < G_N_ELEMENTS(layers); i++)
         if (layers[i])
-            rrd_file_read(layers[i], history->rrdcached, grid);
+            rrd_file_read(layers[i], &history->rrdcached, grid);
     return layers[0] || layers[1];
 }
 

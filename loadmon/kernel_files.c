@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -72,11 +73,13 @@ const char *kernel_files_read(KernelFiles *files, const char *directory, const c
     if (!g_hash_table_lookup_extended(files->descriptors, key, NULL, &descriptor)) {
         g_autofree char *path = kernel_files_path(files, key);
         descriptor = GINT_TO_POINTER(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+        if (GPOINTER_TO_INT(descriptor) < 0 && errno != ENOENT)
+            return "";
         g_hash_table_insert(files->descriptors, g_strdup(key), descriptor);
     }
     int fd = GPOINTER_TO_INT(descriptor);
     bool was_read = fd >= 0 && read_all(files, fd);
-    if (!kernel_files_are_live(files))
+    if (!kernel_files_are_live(files) || (fd >= 0 && !was_read))
         g_hash_table_remove(files->descriptors, key);
     return was_read ? files->text : "";
 }

@@ -114,7 +114,11 @@ static void read_speeds(Links *links)
 static void describe_interfaces(Links *links)
 {
     struct nl_cache *cache;
-    if (rtnl_link_alloc_cache(links->route, AF_UNSPEC, &cache) < 0)
+    nl_socket_enable_msg_peek(
+        links->route); /* a card with many virtual functions fills any buffer */
+    int status = rtnl_link_alloc_cache(links->route, AF_UNSPEC, &cache);
+    nl_socket_disable_msg_peek(links->route);
+    if (status < 0)
         return;
     g_hash_table_remove_all(links->interfaces);
     links->has_hardware = links->is_stale = false;

@@ -133,11 +133,23 @@ static bool has_any_prefix(const char *name, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
+/* With multipath, nvme0n1 repeats what its paths, such as nvme0c0n1, have counted. */
+static bool has_nvme_paths(const char *name, const char *all)
+{
+    if (!g_str_has_prefix(name, "nvme") || strchr(name, 'c'))
+        return false;
+    char path_prefix[40];
+    g_snprintf(path_prefix, sizeof path_prefix, " nvme%.*sc", (int)strspn(name + 4, "0123456789"),
+               name + 4);
+    return strstr(all, path_prefix) != NULL;
+}
+
 void procfs_parse_diskstats(const char *text, Sample *sample)
 {
+    const char *all = text;
     enum { READS, SECTORS_READ = 2, WRITES = 4, SECTORS_WRITTEN = 6, BUSY_MS = 9, COLUMNS };
     static const char *const not_disks[] = {"loop", "ram", "zram", NULL};
-    static const char *const stacked[] = {"dm-", "md", "bcache", "drbd", NULL};
+    static const char *const stacked[] = {"dm-", "md", "bcache", "drbd", "zd", NULL};
     char disk[32] = "";
     for (; *text; text = next_line(text)) {
         double numbers[COLUMNS];
@@ -150,7 +162,7 @@ void procfs_parse_diskstats(const char *text, Sample *sample)
         memcpy(disk, name, sizeof disk);
         read_numbers(start + length, numbers, COLUMNS);
         Reading *device = sample_add_part(sample, SUBJECT_DEVICE, name);
-        device->in_total = !has_any_prefix(name, stacked);
+        device->in_total = !has_any_prefix(name, stacked) && !has_nvme_paths(name, all);
         device->value[DISK_READ_BYTES] = numbers[SECTORS_READ] * SECTOR_BYTES;
         device->value[DISK_WRITE_BYTES] = numbers[SECTORS_WRITTEN] * SECTOR_BYTES;
         device->value[DISK_READS] = numbers[READS];

@@ -22,7 +22,17 @@ static char *metric_name(const Subject *subject, const Field *field)
                            units[field->unit], field->is_counter ? "_total" : "");
 }
 
-static void append_metric(GString *out, const Sample *sample, SubjectId id, int index)
+/* A core's idle and iowait times can step back, which Prometheus would also take for a reset. */
+static double never_falling(GHashTable *peaks, const Reading *core, int index)
+{
+    double *peak = g_hash_table_lookup(peaks, core->name);
+    if (!peak)
+        g_hash_table_insert(peaks, g_strdup(core->name), peak = g_new0(double, FIELDS_MAX));
+    return peak[index] = fmax(peak[index], core->value[index]);
+}
+
+static void append_metric(GString *out, const Sample *sample, SubjectId id, int index,
+                          GHashTable *peaks)
 {
     const Subject *subject = &subjects[id];
     const Field *field = &subject->fields[index];
@@ -40,18 +50,23 @@ static void append_metric(GString *out, const Sample *sample, SubjectId id, int 
             append_label(g_string_append_c(out, '{'), subject->name, reading->name);
             g_string_append_c(out, '}');
         }
-        g_string_append_printf(out, " %.15g\n",
-                               reading->value[index] / (field->unit == UNIT_BIT_RATE ? 8 : 1));
+        double value =
+            id == SUBJECT_CORE ? never_falling(peaks, reading, index) : reading->value[index];
+        g_string_append_printf(out, " %.15g\n", value / (field->unit == UNIT_BIT_RATE ? 8 : 1));
     }
 }
 
-void prometheus_append_sample(GString *out, const Sample *sample)
+void prometheus_append_sample(GString *out, const Sample *sample, GHashTable *peaks)
 {
+    bool has_cores = false;
+    ARRAY_EACH (const Reading, reading, sample->readings)
+        has_cores |= reading->subject == SUBJECT_CORE;
     for (SubjectId id = 0; id < SUBJECT_COUNT; id++) {
-        /* These sums fall when a part vanishes, which Prometheus would take for a reset. */
+        /* Sums over parts fall when one vanishes, which Prometheus would take for a reset. */
         if (id == SUBJECT_NETWORK || id == SUBJECT_DISK)
             continue;
         for (int i = 0; i < subjects[id].field_count; i++)
-            append_metric(out, sample, id, i);
+            if (id != SUBJECT_CPU || !has_cores || !subjects[id].fields[i].is_counter)
+                append_metric(out, sample, id, i, peaks);
     }
 }

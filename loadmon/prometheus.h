@@ -3,5 +3,6 @@
 
 #include "loadmon/sample.h"
 
-/* Unknown values are left out. */
-void prometheus_append_sample(GString *out, const Sample *sample);
+/* Unknown values are left out. `peaks` is kept from scrape to scrape: a table with string keys
+ * that frees its keys and values. */
+void prometheus_append_sample(GString *out, const Sample *sample, GHashTable *peaks);

@@ -30,7 +30,8 @@ static void cpu_shares(const Reading *earlier, Reading *reading, double capacity
     for (int i = 0; i < CPU_ONLINE; i++)
         spent[i] = increase(earlier->value[i], reading->value[i]);
     double working = spent[CPU_BUSY] + fmax(spent[CPU_STEAL], 0);
-    double total = working + spent[CPU_IDLE] + fmax(spent[CPU_IOWAIT], 0);
+    double total =
+        working + spent[CPU_IDLE] + (isnan(reading->value[CPU_IOWAIT]) ? 0 : spent[CPU_IOWAIT]);
     if (!(total > 0 && fabs(total - capacity_s) <= fmax(capacity_s / 4, tick_slack_s))) {
         total = fmax(capacity_s, working);
         spent[CPU_IDLE] = spent[CPU_IOWAIT] = NAN;

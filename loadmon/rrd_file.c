@@ -1,9 +1,11 @@
 #include "loadmon/rrd_file.h"
 
-#include <errno.h>
+#include "common/files.h"
+
+#include <fcntl.h>
 #include <math.h>
 #include <rrd.h>
-#include <rrd_client.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,13 +30,6 @@ static size_t archive_at_age(int64_t age_s)
 int64_t rrd_step_at_age(int64_t age_s)
 {
     return archives[archive_at_age(age_s)].step_s;
-}
-
-int64_t rrd_file_last_s(const char *path)
-{
-    int64_t last_s = rrd_last_r(path);
-    rrd_clear_error();
-    return MAX(last_s, 0);
 }
 
 static bool has_expected_layout(const RrdFile *file, const rrd_info_t *info)
@@ -80,13 +75,33 @@ static void set_aside(const RrdFile *file)
     }
 }
 
+/* The kind of lock that somebody holds on the file: F_UNLCK for none, -1 if it cannot be opened. */
+static int lock_on(const RrdFile *file)
+{
+    AUTO_FD int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    struct flock lock = {.l_type = F_WRLCK};
+    return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 ? lock.l_type : -1;
+}
+
+/* Anyone may read the file, and so could hold a lock on it for ever. They keep the old copy. */
+static void shake_off_readers(const RrdFile *file)
+{
+    g_autofree char *bytes = NULL;
+    size_t size;
+    if (lock_on(file) == F_RDLCK && g_file_get_contents(file->path, &bytes, &size, NULL) &&
+        file_write(file->path, bytes, size, NULL))
+        g_message("a reader kept %s locked, so it was replaced by a copy", file->path);
+}
+
 static void check(RrdFile *file)
 {
-    /* A file that we may not read is not damaged. */
-    if (access(file->path, R_OK) == 0 && !is_sound(file, file->path))
+    /* A file that cannot be opened just now, or that another is writing, is not damaged. */
+    int lock = lock_on(file);
+    if ((lock == F_UNLCK || lock == F_RDLCK) && !is_sound(file, file->path))
         set_aside(file);
     file->exists = access(file->path, F_OK) == 0;
-    file->written_s = file->exists ? rrd_file_last_s(file->path) : 0;
+    file->written_s = file->exists ? MAX(rrd_last_r(file->path), file->written_s) : 0;
+    rrd_clear_error();
     file->last_s = MAX(file->last_s, file->written_s);
 }
 
@@ -170,39 +185,27 @@ static char *format_row(const Row *row, int fields)
     return g_strdup(text);
 }
 
-static bool send_to_rrdcached(const RrdFile *file, const char *address, const GPtrArray *rows)
-{
-    /* Its protocol takes 4,096 bytes to a line. */
-    enum { ROWS_PER_LINE = 16 };
-    bool sent = rrdc_connect(address) == 0;
-    for (guint i = 0; sent && i < rows->len; i += ROWS_PER_LINE)
-        sent = rrdc_update(file->path, (int)MIN(ROWS_PER_LINE, rows->len - i),
-                           (const char **)rows->pdata + i) == 0;
-    if (!sent)
-        rrdc_disconnect();
-    return sent;
-}
-
-static bool write_pending(RrdFile *file, const char *rrdcached)
+static bool write_pending(RrdFile *file, Rrdcached *rrdcached)
 {
     if (!file->exists && !create(file))
         return false;
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
     ARRAY_EACH (const Row, row, file->pending)
         g_ptr_array_add(rows, format_row(row, file->subject->kept_count));
-    if (rrdcached)
-        return send_to_rrdcached(file, rrdcached, rows);
-    return rrd_updatex_r(file->path, NULL, RRD_SKIP_PAST_UPDATES, (int)rows->len,
+    return rrdcached_update(rrdcached, file->path, rows) ||
+           rrd_updatex_r(file->path, NULL, RRD_SKIP_PAST_UPDATES, (int)rows->len,
                          (const char **)rows->pdata) == 0;
 }
 
-void rrd_file_flush(RrdFile *file, const char *rrdcached)
+void rrd_file_flush(RrdFile *file, Rrdcached *rrdcached)
 {
     if (!file->pending->len)
         return;
     bool written = write_pending(file, rrdcached);
     if (!written && file->exists) { /* it may have been damaged or removed since */
         rrd_clear_error();
+        if (file->is_failing)
+            shake_off_readers(file);
         check(file);
         written = write_pending(file, rrdcached);
     }
@@ -286,14 +289,14 @@ static void accumulate_written(Accumulator *into, const RrdFile *file)
     }
 }
 
-void rrd_file_read(RrdFile *file, const char *rrdcached, Grid *grid)
+void rrd_file_read(RrdFile *file, Rrdcached *rrdcached, Grid *grid)
 {
     Accumulator into = {grid, file->subject->kept_count,
                         g_malloc0_n(grid->count, sizeof *into.sums)};
-    if (file->exists && rrdcached && (rrdc_connect(rrdcached) != 0 || rrdc_flush(file->path) != 0))
-        rrd_clear_error();
-    if (file->exists)
+    if (file->exists) {
+        rrdcached_flush(rrdcached, file->path);
         accumulate_written(&into, file);
+    }
     int64_t previous_s = file->written_s;
     ARRAY_EACH (const Row, row, file->pending) {
         accumulate(&into, previous_s, row->time_s, row->value);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "loadmon/metrics.h"
+#include "loadmon/rrdcached.h"
 
 enum { RRD_MAX_INTERVAL_S = 300, RRD_MAX_POINTS = 10000 };
 
@@ -37,15 +38,12 @@ void rrd_file_free(RrdFile *file);
 /* Queues values for the `span_s` that end at `time_s`. Time before that span is left unknown. */
 void rrd_file_add(RrdFile *file, int64_t time_s, int64_t span_s, const double *values);
 
-/* Writes the queued rows, through rrdcached if its address is given. A damaged file is set aside.
+/* Writes the queued rows. A damaged file is set aside.
  * Trouble is logged once, and the rows wait for the next try. */
-void rrd_file_flush(RrdFile *file, const char *rrdcached);
+void rrd_file_flush(RrdFile *file, Rrdcached *rrdcached);
 
 /* Sets the points of the grid that this file knows, from written and queued rows. */
-void rrd_file_read(RrdFile *file, const char *rrdcached, Grid *grid);
-
-/* The time of a file's newest row, or 0. */
-int64_t rrd_file_last_s(const char *path);
+void rrd_file_read(RrdFile *file, Rrdcached *rrdcached, Grid *grid);
 
 /* The finest step that is still kept at this age. */
 int64_t rrd_step_at_age(int64_t age_s);

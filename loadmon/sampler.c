@@ -9,13 +9,14 @@
 #include <sched.h>
 
 /* How often to look for hardware and files that were not there before. */
-static const int64_t rediscovery_ns = 300 * NS_PER_S;
+static const int64_t rediscovery_ns = 60 * NS_PER_S;
 
 struct Sampler {
     Scope scope;
     KernelFiles *files;
     Links *links; /* NULL under a copied root */
     Cgroup *cgroup;
+    char *awaited_cgroup; /* one beside the host may come and go */
     GPtrArray *rdma_ports;
     int64_t discovered_ns;
     ProcessTable *processes;
@@ -43,8 +44,8 @@ Sampler *sampler_new(const char *root, Scope scope, const char *cgroup, GError *
         error_set(error, "%s is not a directory. The root must hold proc/ and sys/.", proc);
         return NULL;
     }
-    if ((cgroup || scope == SCOPE_CGROUP) &&
-        !(sampler->cgroup = cgroup_find(sampler->files, cgroup))) {
+    sampler->awaited_cgroup = scope == SCOPE_CGROUP ? NULL : g_strdup(cgroup);
+    if (scope == SCOPE_CGROUP && !(sampler->cgroup = cgroup_find(sampler->files, cgroup))) {
         error_set(error, "cannot find the cgroup %s under /sys/fs/cgroup",
                   cgroup ? cgroup : "of this process");
         return NULL;
@@ -63,6 +64,7 @@ void sampler_free(Sampler *sampler)
     g_clear_pointer(&sampler->cgroup, cgroup_free);
     g_clear_pointer(&sampler->rdma_ports, g_ptr_array_unref);
     g_clear_pointer(&sampler->processes, process_table_free);
+    g_free(sampler->awaited_cgroup);
     g_free(sampler);
 }
 
@@ -121,6 +123,8 @@ Sample *sampler_take(Sampler *sampler)
         kernel_files_forget(files);
         g_clear_pointer(&sampler->rdma_ports, g_ptr_array_unref);
         sampler->rdma_ports = rdma_find_ports(files);
+        if (sampler->awaited_cgroup && !sampler->cgroup)
+            sampler->cgroup = cgroup_find(files, sampler->awaited_cgroup);
         sampler->discovered_ns = sample->clock_ns;
     }
 

@@ -118,6 +118,23 @@ static bool measure_link(const Surveyor *surveyor, const Link *link, GError **er
     return true;
 }
 
+/* A link between switches is known only if it was slower than the hosts at both ends could fill.
+ * Otherwise only a shared queue shows that it is not much faster. */
+static bool may_be_faster(const Surveyor *surveyor, const Link *link)
+{
+    const Topology *topology = surveyor->topology;
+    if (!surveyor->survey->use_learning || MIN(link->a, link->b) < surveyor->host_count)
+        return false;
+    const int ends[] = {link->a, link->b};
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(GArray) hosts = hosts_beyond(topology, link, ends[i]);
+        int own_link = *ARRAY_AT(int, topology_node(topology, *ARRAY_AT(int, hosts, 0))->links, 0);
+        if (link->capacity_bps > 0.8 * topology_link(topology, own_link)->capacity_bps)
+            return true;
+    }
+    return false;
+}
+
 static void explain_limits(const Surveyor *surveyor)
 {
     Topology *topology = surveyor->topology;
@@ -130,6 +147,7 @@ static void explain_limits(const Surveyor *surveyor)
             g_strv_builder_add(evidence, "packet-train");
         lacks_capacity |= isnan(link->capacity_bps);
         link->evidence = g_strv_builder_end(evidence);
+        link->may_be_faster = may_be_faster(surveyor, link);
     }
     const char *notes[] = {
         !topology_count(topology, NODE_UNRESOLVED) ? NULL

@@ -51,8 +51,13 @@ int topology_add_link(Topology *topology, const char *id, int a, int b)
 {
     Node *first = topology_node(topology, a), *second = topology_node(topology, b);
     int index = (int)topology->links->len;
-    Link link = {
-        id ? g_strdup(id) : g_strconcat(first->id, "--", second->id, NULL), a, b, NAN, NAN, NULL};
+    Link link = {id ? g_strdup(id) : g_strconcat(first->id, "--", second->id, NULL),
+                 a,
+                 b,
+                 NAN,
+                 NAN,
+                 NULL,
+                 false};
     g_array_append_val(topology->links, link);
     g_array_append_val(first->links, index);
     g_array_append_val(second->links, index);

@@ -19,6 +19,7 @@ typedef struct {
     int a, b;
     double capacity_bps, latency_s; /* NaN is unknown */
     GStrv evidence;
+    bool may_be_faster; /* the capacity is only a lower bound */
 } Link;
 
 typedef struct {

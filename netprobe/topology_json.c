@@ -15,12 +15,13 @@ json_t *topology_to_json(const Topology *topology)
                                                kind_names[node->kind], "addresses",
                                                json_from_strv(node->addresses)));
     ARRAY_EACH (const Link, link, topology->links)
-        json_array_append_new(links, json_pack("{ss ss ss so so so}", "id", link->id, "a",
+        json_array_append_new(links, json_pack("{ss ss ss so sb so so}", "id", link->id, "a",
                                                topology_node(topology, link->a)->id, "b",
                                                topology_node(topology, link->b)->id, "capacity_bps",
-                                               json_measure(round(link->capacity_bps)), "latency_s",
-                                               json_measure(link->latency_s), "evidence",
-                                               json_from_strv(link->evidence)));
+                                               json_measure(round(link->capacity_bps)),
+                                               "capacity_is_lower_bound", link->may_be_faster,
+                                               "latency_s", json_measure(link->latency_s),
+                                               "evidence", json_from_strv(link->evidence)));
     json_t *document = document_new(FORMAT, TOPOLOGY_VERSION);
     json_object_update_new(document,
                            json_pack("{so so so so}", "nodes", nodes, "links", links, "unreachable",
@@ -69,6 +70,7 @@ static bool read_link(Topology *topology, const json_t *object, GError **error)
         return FAIL(error, "it joins \"%s\" to itself", member_text(object, "a"));
     int index = topology_add_link(topology, member_text(object, "id"), ends[0], ends[1]);
     Link *link = topology_link(topology, index);
+    link->may_be_faster = member_flag(object, "capacity_is_lower_bound");
     return read_measure(object, "capacity_bps", &link->capacity_bps, error) &&
            read_measure(object, "latency_s", &link->latency_s, error) &&
            member_strv(object, "evidence", &link->evidence, error);

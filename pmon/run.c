@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct {
@@ -96,10 +97,18 @@ static bool record(const Plan *plan, Job *job, GError **error)
     while (!job_wait(job, 200))
         roster_update(roster);
     run->exit_status = job_exit_status(job);
-    roster_await_tasks(roster, plan->patience_s);
+    roster_await_tasks(roster, inbox, plan->patience_s);
     if (!gather(roster, inbox, error))
         return false;
-    summarise(plan->path, notes_said);
+    /* In a child, so that neither Ctrl-C nor a lack of memory there changes our exit status. */
+    pid_t summariser = fork();
+    if (summariser == 0) {
+        job_restore_signals();
+        summarise(plan->path, notes_said);
+        _exit(EXIT_SUCCESS);
+    }
+    if (summariser > 0)
+        waitpid(summariser, NULL, 0);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The parts of a running pmond. They share one event loop and one thread. */
+/* The parts of a running pmond. They share one event loop. */
 #pragma once
 
 #include "common/key.h"

@@ -7,23 +7,26 @@
 #include <event2/buffer.h>
 #include <event2/http.h>
 
-/* libevent cannot cap its connections, so they are capped by how many may begin while one that
- * stays silent lasts. */
-enum { TIMEOUT_S = 5, CONNECTIONS_PER_TIMEOUT = 2048 };
+/* libevent can neither count its connections nor cap them. So after this many, accepting pauses
+ * for the honest ones to finish, and a fresh server replaces the old with all that is left. */
+enum { MAX_CONNECTIONS = 2048, PAUSE_S = 1, TIMEOUT_S = 5 };
 
 struct Exporter {
     Daemon *daemon;
+    struct evconnlistener *listener; /* owns the socket; the server has one of its own on it */
     struct evhttp *http;
-    struct evconnlistener *listener;
-    struct event *window;
+    struct evconnlistener *accepting;
+    struct event *renewal;
     int connections;
+    GHashTable *peaks;
 };
 
 static void on_scrape(struct evhttp_request *request, void *data)
 {
-    const Monitor *monitor = ((Exporter *)data)->daemon->monitor;
+    const Exporter *exporter = data;
+    const Monitor *monitor = exporter->daemon->monitor;
     g_autoptr(GString) text = g_string_new(NULL);
-    prometheus_append_sample(text, monitor->latest);
+    prometheus_append_sample(text, monitor->latest, exporter->peaks);
     g_string_append_printf(
         text,
         "# HELP pmon_samples_total Samples taken since pmond started.\n"
@@ -36,21 +39,32 @@ static void on_scrape(struct evhttp_request *request, void *data)
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
-static void on_window_end(int fd, short what, void *data)
-{
-    Exporter *exporter = data;
-    exporter->connections = 0;
-    evconnlistener_enable(exporter->listener);
-}
-
 static struct bufferevent *on_connection(struct event_base *loop, void *data)
 {
     Exporter *exporter = data;
-    if (exporter->connections++ == 0)
-        timer_start(exporter->window, TIMEOUT_S);
-    if (exporter->connections >= CONNECTIONS_PER_TIMEOUT)
-        evconnlistener_disable(exporter->listener);
+    if (++exporter->connections == MAX_CONNECTIONS) {
+        evconnlistener_disable(exporter->accepting);
+        timer_start(exporter->renewal, PAUSE_S);
+    }
     return NULL; /* libevent then makes its usual one */
+}
+
+static void renew_server(int fd, short what, void *data)
+{
+    Exporter *exporter = data;
+    struct event_base *loop = exporter->daemon->loop;
+    g_clear_pointer(&exporter->http, evhttp_free);
+    exporter->connections = 0;
+    exporter->http = evhttp_new(loop);
+    exporter->accepting = evconnlistener_new(loop, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0,
+                                             evconnlistener_get_fd(exporter->listener));
+    evhttp_set_timeout(exporter->http, TIMEOUT_S);
+    evhttp_set_max_headers_size(exporter->http, 8192);
+    evhttp_set_max_body_size(exporter->http, 0);
+    evhttp_set_allowed_methods(exporter->http, EVHTTP_REQ_GET);
+    evhttp_set_bevcb(exporter->http, on_connection, exporter);
+    evhttp_set_cb(exporter->http, "/metrics", on_scrape, exporter);
+    evhttp_bind_listener(exporter->http, exporter->accepting);
 }
 
 Exporter *exporter_new(Daemon *daemon, const Address *address, GError **error)
@@ -59,21 +73,19 @@ Exporter *exporter_new(Daemon *daemon, const Address *address, GError **error)
     if (!listener)
         return NULL;
     Exporter *exporter = g_new(Exporter, 1);
-    *exporter = (Exporter){daemon, evhttp_new(daemon->loop), listener,
-                           evtimer_new(daemon->loop, on_window_end, exporter), 0};
-    evhttp_set_timeout(exporter->http, TIMEOUT_S);
-    evhttp_set_max_headers_size(exporter->http, 8192);
-    evhttp_set_max_body_size(exporter->http, 0);
-    evhttp_set_allowed_methods(exporter->http, EVHTTP_REQ_GET);
-    evhttp_set_bevcb(exporter->http, on_connection, exporter);
-    evhttp_set_cb(exporter->http, "/metrics", on_scrape, exporter);
-    evhttp_bind_listener(exporter->http, listener);
+    *exporter = (Exporter){.daemon = daemon,
+                           .listener = listener,
+                           .renewal = evtimer_new(daemon->loop, renew_server, exporter),
+                           .peaks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    renew_server(-1, 0, exporter);
     return exporter;
 }
 
 void exporter_free(Exporter *exporter)
 {
     evhttp_free(exporter->http);
-    event_free(exporter->window);
+    evconnlistener_free(exporter->listener);
+    event_free(exporter->renewal);
+    g_hash_table_unref(exporter->peaks);
     g_free(exporter);
 }

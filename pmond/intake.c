@@ -4,7 +4,6 @@
 #include "pmond/runs.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -34,6 +33,22 @@ static void arrival_free(Arrival *arrival)
     g_free(arrival);
 }
 
+static void close_now(void *fd_plus_one, void *unused)
+{
+    close(GPOINTER_TO_INT(fd_plus_one) - 1);
+}
+
+/* Even closing can block, on a socket that lingers or a user's own file system. */
+static void discard(int *fd)
+{
+    static GThreadPool *closers;
+    if (*fd < 0)
+        return;
+    closers = closers ? closers : g_thread_pool_new(close_now, NULL, 4, FALSE, NULL);
+    g_thread_pool_push(closers, GINT_TO_POINTER(*fd + 1), NULL);
+    *fd = -1;
+}
+
 /* Returns the descriptor that came with a well-formed request, or -1. */
 static int receive(int connection, AttachRequest *request)
 {
@@ -45,9 +60,9 @@ static int receive(int connection, AttachRequest *request)
     const struct cmsghdr *rights = size >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
     if (rights && rights->cmsg_type == SCM_RIGHTS)
         memcpy(fds, CMSG_DATA(rights), MIN(rights->cmsg_len - CMSG_LEN(0), sizeof fds));
-    fd_close(&fds[1]);
+    discard(&fds[1]);
     if (size != sizeof *request || request->version != ATTACH_VERSION)
-        fd_close(&fds[0]);
+        discard(&fds[0]);
     request->run_id[RUN_ID_LENGTH] = request->home[sizeof request->home - 1] = '\0';
     return fds[0];
 }
@@ -61,7 +76,7 @@ static bool is_plain_file(int fd)
                0 &&
            S_ISREG(status.stx_mode) && status.stx_nlink == 0 &&
            (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR && fstatfs(fd, &system) == 0 &&
-           system.f_type != FUSE_SUPER_MAGIC;
+           is_local_file_system((uint32_t)system.f_type);
 }
 
 static void on_readable(int connection, short what, void *data)
@@ -75,7 +90,7 @@ static void on_readable(int connection, short what, void *data)
         runs_attach(arrival->intake->daemon->runs, &request, &user, stream, connection))
         arrival->connection = -1;
     else
-        fd_close(&stream);
+        discard(&stream);
     arrival_free(arrival);
 }
 

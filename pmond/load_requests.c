@@ -74,19 +74,15 @@ static bool read_span(Request *request, int64_t *from_s, int64_t *to_s)
     return false;
 }
 
-static int read_subject(Request *request)
-{
-    int subject = subject_find(member_text(request->head, "subject"));
-    if (subject < 0)
-        request_refuse(request, "no such subject.");
-    return subject;
-}
-
 void handle_load_history(Request *request)
 {
     int64_t from_s, to_s;
-    int subject = read_subject(request);
-    if (subject < 0 || !read_span(request, &from_s, &to_s))
+    int subject = subject_find(member_text(request->head, "subject"));
+    if (subject < 0) {
+        request_refuse(request, "no such subject.");
+        return;
+    }
+    if (!read_span(request, &from_s, &to_s))
         return;
     int64_t step_s = member_integer(request->head, "step_s");
     if (step_s < 1 || step_s > latest_time_s || (to_s - from_s) / step_s > RRD_MAX_POINTS) {
@@ -100,8 +96,16 @@ void handle_load_history(Request *request)
                  member_flag(request->head, "maximum"), NULL};
     bool is_kept = history_read(request->daemon->monitor->history, (SubjectId)subject,
                                 part ? part : "", &grid);
+    if (!is_kept && subjects[subject].list_name) {
+        g_auto(GStrv) parts = history_parts(request->daemon->monitor->history, (SubjectId)subject);
+        g_autofree char *list = g_strjoinv(", ", parts);
+        g_free(grid.value);
+        request_refuse(request, "there is no history of the %s \"%.72s\". There is of: %s.",
+                       subjects[subject].name, part ? part : "", *list ? list : "none");
+        return;
+    }
     json_t *columns = json_object();
-    for (int i = 0; is_kept && i < subjects[subject].kept_count; i++) {
+    for (int i = 0; i < subjects[subject].kept_count; i++) {
         if (only && field_find(&subjects[subject], only) != i)
             continue;
         json_t *column = json_array();
@@ -111,15 +115,6 @@ void handle_load_history(Request *request)
     }
     g_free(grid.value);
     request_reply(request, json_pack("{so}", "columns", columns));
-}
-
-void handle_load_parts(Request *request)
-{
-    int subject = read_subject(request);
-    if (subject < 0)
-        return;
-    g_auto(GStrv) parts = history_parts(request->daemon->monitor->history, (SubjectId)subject);
-    request_reply(request, json_pack("{so}", "parts", json_from_strv(parts)));
 }
 
 void handle_load_who(Request *request)

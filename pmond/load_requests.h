@@ -3,5 +3,4 @@
 
 #include "pmond/request.h"
 
-RequestHandler handle_load_sample, handle_load_recent, handle_load_history, handle_load_parts,
-    handle_load_who;
+RequestHandler handle_load_sample, handle_load_recent, handle_load_history, handle_load_who;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -81,6 +82,7 @@ static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
     if (monitor->rows == 1 || seconds_of(rates->clock_ns - monitor->flushed_ns) >
                                   monitor->daemon->config->batch_s - 0.5) {
         history_flush(monitor->history);
+        malloc_trim(0); /* librrd builds a new file in memory, which glibc would keep */
         monitor->flushed_ns = rates->clock_ns;
     }
 }

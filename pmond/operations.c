@@ -60,7 +60,6 @@ static const struct {
     {"clock", ANY_USER, {handle_clock, 1}},
     {"hello", ANY_USER, {handle_hello, 20}},
     {"load.history", ANY_USER, {handle_load_history, 200}},
-    {"load.parts", ANY_USER, {handle_load_parts, 5}},
     {"load.recent", ANY_USER, {handle_load_recent, 20}},
     {"load.sample", ANY_USER, {handle_load_sample, 20}},
     {"load.who", ANY_USER, {handle_load_who, 1000}},

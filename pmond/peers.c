@@ -3,12 +3,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { MAX_PEERS = 2048, MAX_CALLS = 16384, IDLE_S = 60 };
+enum { MAX_PEERS = 8192, MAX_CALLS = 32768, MAX_CALLS_PER_USER = 2048, IDLE_S = 60 };
 
 struct Peers {
     Daemon *daemon;
     GHashTable *by_address;
     unsigned calls;
+    GHashTable *relayed; /* uid to how many of the calls are that user's */
 };
 
 typedef struct {
@@ -31,7 +32,8 @@ typedef struct {
 Peers *peers_new(Daemon *daemon)
 {
     Peers *peers = g_new(Peers, 1);
-    *peers = (Peers){daemon, g_hash_table_new(g_str_hash, g_str_equal), 0};
+    *peers =
+        (Peers){daemon, g_hash_table_new(g_str_hash, g_str_equal), 0, g_hash_table_new(NULL, NULL)};
     return peers;
 }
 
@@ -47,6 +49,7 @@ void peers_free(Peers *peers)
 {
     end_peers(peers, NULL);
     g_hash_table_unref(peers->by_address);
+    g_hash_table_unref(peers->relayed);
     g_free(peers);
 }
 
@@ -209,13 +212,27 @@ void peers_call(Peers *peers, const char *address, json_t *head, PeerCallback *c
         send_call(NULL, call, peer);
 }
 
+static int count_relayed(const Request *request, int change)
+{
+    GHashTable *relayed = request->daemon->peers->relayed;
+    void *uid = GUINT_TO_POINTER(request->asker.uid);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(relayed, uid)) + change;
+    g_hash_table_insert(relayed, uid, GINT_TO_POINTER(count));
+    return count;
+}
+
 static void relay_reply(Message *reply, void *request)
 {
+    count_relayed(request, -1);
     request_reply_with(request, json_incref(reply->head), reply->body);
 }
 
 void peers_relay(Request *request)
 {
+    if (count_relayed(request, +1) > MAX_CALLS_PER_USER) {
+        fail(relay_reply, request, "was not asked: you have too many calls under way.");
+        return;
+    }
     json_t *head = json_copy(request->head);
     json_object_del(head, "via");
     /* Whatever the user put here is replaced by what the kernel says of them. */

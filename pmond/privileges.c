@@ -7,6 +7,7 @@
 #include <sys/capability.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The user to change to, or NULL to stay. */
@@ -20,10 +21,18 @@ int directory_claim(const char *path, const Config *config, GError **error)
 {
     const struct passwd *user = new_user(config);
     bool is_new = access(path, F_OK) != 0;
-    int fd =
-        g_mkdir_with_parents(path, 0755) == 0 ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    if (fd < 0 || (is_new && user && fchown(fd, user->pw_uid, user->pw_gid) != 0))
+    if (g_mkdir_with_parents(path, 0755) != 0 ||
+        (is_new && user && chown(path, user->pw_uid, user->pw_gid) != 0)) {
         error_set_errno(error, "cannot make the directory %s", path);
+        return -1;
+    }
+    /* A private file, since whoever can open a thing can lock it. */
+    g_autofree char *lock_path = g_build_filename(path, "lock", NULL);
+    struct stat directory;
+    int fd = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0 || stat(path, &directory) != 0 ||
+        (geteuid() == 0 && fchown(fd, directory.st_uid, directory.st_gid) != 0))
+        error_set_errno(error, "cannot lock %s", lock_path);
     else if (flock(fd, LOCK_EX | LOCK_NB) != 0)
         error_set(error, "another pmond is using %s", path);
     else

@@ -33,8 +33,9 @@ struct Run {
     int live_streams;
     HostStream samples;
     json_t *joined; /* at the run's home: each other daemon's instance to its name and address */
-    bool knows_home;
-    int64_t active_ns;
+    bool is_known_at_home;
+    AttachRequest attachment; /* says where home is */
+    int64_t active_ns, reported_ns;
 };
 
 struct Runs {
@@ -69,6 +70,39 @@ static bool was_active_within(const Run *run, int seconds)
     return run->live_streams || clock_now_ns() - run->active_ns < seconds * NS_PER_S;
 }
 
+typedef struct {
+    Runs *runs;
+    char *key; /* the run may be closed before the reply comes */
+} Report;
+
+static void on_reported(Message *reply, void *data)
+{
+    Report *report = data;
+    Run *run = g_hash_table_lookup(report->runs->by_key, report->key);
+    if (run && !member_text(reply->head, "error"))
+        run->is_known_at_home = true;
+    g_free(report->key);
+    g_free(report);
+}
+
+/* This is how `pmon run` learns the job's hosts, whatever started the tasks. It is repeated until
+ * it gets through. */
+static void report_home(Runs *runs, Run *run)
+{
+    const Daemon *daemon = runs->daemon;
+    if (run->is_known_at_home || !run->attachment.home[0] ||
+        (run->reported_ns && clock_now_ns() - run->reported_ns < NS_PER_S))
+        return;
+    run->reported_ns = clock_now_ns();
+    g_auto(GStrv) addresses = g_strsplit(run->attachment.home, ",", -1);
+    for (int i = 0; i < MAX_HOME_ADDRESSES && addresses[i]; i++)
+        peers_call(daemon->peers, addresses[i],
+                   json_pack("{ss so sI so ss}", "op", "run.join", "run",
+                             json_text(run->attachment.run_id), "uid", (json_int_t)run->job.uid,
+                             "host", json_text(daemon->config->name), "instance", daemon->instance),
+                   on_reported, g_memdup2(&(Report){runs, g_strdup(run->key)}, sizeof(Report)));
+}
+
 static void on_load(void *data, const HostLoad *load, int64_t clock_ns)
 {
     Runs *runs = data;
@@ -79,6 +113,7 @@ static void on_load(void *data, const HostLoad *load, int64_t clock_ns)
         Run *run = each->data;
         if (was_active_within(run, SAMPLED_FOR_S)) {
             host_stream_add(&run->samples, load, clock_ns, runs->processes, &run->job);
+            report_home(runs, run);
             is_wanted = true;
         }
     }
@@ -169,24 +204,6 @@ static Run *find_or_add(Runs *runs, uid_t uid, const char *id)
     return run;
 }
 
-static void ignore_reply(Message *reply, void *data)
-{
-}
-
-/* This is how `pmon run` learns the job's hosts, whatever started the tasks. */
-static void report_home(Runs *runs, Run *run, const AttachRequest *request)
-{
-    const Daemon *daemon = runs->daemon;
-    g_auto(GStrv) addresses = g_strsplit(request->home, ",", -1);
-    for (int i = 0; i < MAX_HOME_ADDRESSES && addresses[i]; i++)
-        peers_call(daemon->peers, addresses[i],
-                   json_pack("{ss so sI so ss}", "op", "run.join", "run",
-                             json_text(request->run_id), "uid", (json_int_t)run->job.uid, "host",
-                             json_text(daemon->config->name), "instance", daemon->instance),
-                   ignore_reply, NULL);
-    run->knows_home = true;
-}
-
 static void on_thread_gone(int fd, short what, void *data)
 {
     Stream *stream = data;
@@ -219,8 +236,8 @@ bool runs_attach(Runs *runs, const AttachRequest *request, const struct ucred *u
     g_hash_table_add(run->job.tasks, GINT_TO_POINTER(user->pid));
     run->live_streams++;
     keep_active(runs, run);
-    if (!run->knows_home)
-        report_home(runs, run, request);
+    run->attachment = *request;
+    report_home(runs, run);
     return true;
 }
 
@@ -240,7 +257,7 @@ void handle_run_open(Request *request)
         request_refuse(request, "you have the limit of %d runs open here.", MAX_RUNS_PER_USER);
         return;
     }
-    run->knows_home = true;
+    run->is_known_at_home = true;
     run->job.launcher = request->asker.pid ? request->asker.pid : run->job.launcher;
     keep_active(runs, run);
     request_reply(request, json_pack("{ss so}", "instance", request->daemon->instance, "host",

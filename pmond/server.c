@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_STRANGERS = 256, /* callers that have not proved the key yet */
+    MAX_STRANGERS = 1024, /* callers that have not proved the key yet */
     MAX_DAEMONS = 4096,
     MAX_LOCAL = 1024,
     MAX_LOCAL_PER_USER = 64,

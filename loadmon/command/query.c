@@ -10,8 +10,13 @@ static Call *call_of(const Query *query, guint host, guint series)
 Query *query_start(const Fleet *fleet, const GArray *series, const Span *span, bool wants_maximum)
 {
     Query *query = g_new(Query, 1);
-    *query = (Query){fleet,         series,       *span,
-                     calls_new(),   G_QUEUE_INIT, g_new0(const char *, fleet->count),
+    *query = (Query){fleet,
+                     series,
+                     *span,
+                     calls_new(),
+                     G_QUEUE_INIT,
+                     g_new0(const char *, fleet->count),
+                     g_new0(bool, fleet->count),
                      clock_now_ns()};
     for (guint host = 0; host < fleet->count; host++) {
         g_queue_push_tail(&query->waiting, GUINT_TO_POINTER(host));
@@ -26,8 +31,8 @@ Query *query_start(const Fleet *fleet, const GArray *series, const Span *span, b
             g_array_append_val(query->calls, call);
         }
     }
-    ARRAY_EACH (Call, call, query->calls)
-        client_start(fleet->client, call);
+    for (guint host = 0; host < fleet->count; host++)
+        client_start(fleet->client, call_of(query, host, 0));
     return query;
 }
 
@@ -36,12 +41,26 @@ void query_free(Query *query)
     g_array_unref(query->calls);
     g_queue_clear(&query->waiting);
     g_free(query->failures);
+    g_free(query->is_fully_asked);
     g_free(query);
+}
+
+/* A host gets its other calls once it has answered one, so dead ones cannot crowd out the rest. */
+static void ask_the_living(Query *query)
+{
+    for (guint host = 0; host < query->fleet->count; host++) {
+        if (query->is_fully_asked[host] || !call_of(query, host, 0)->reply.head)
+            continue;
+        query->is_fully_asked[host] = true;
+        for (guint series = 1; series < query->series->len; series++)
+            client_start(query->fleet->client, call_of(query, host, series));
+    }
 }
 
 static bool is_done(Query *query, guint host)
 {
-    for (guint series = 0; series < query->series->len; series++) {
+    for (guint series = 0; series < (call_of(query, host, 0)->failure ? 1 : query->series->len);
+         series++) {
         const Call *call = call_of(query, host, series);
         if (!call->done)
             return false;
@@ -59,6 +78,7 @@ int query_next_host(Query *query)
             place = keeps_order ? NULL : place->next;
         if (!place) {
             client_pump(query->fleet->client, 100, -1);
+            ask_the_living(query);
             continue;
         }
         int host = GPOINTER_TO_INT(place->data);

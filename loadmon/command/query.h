@@ -11,6 +11,7 @@ typedef struct {
     GArray *calls;  /* by host, then by series */
     GQueue waiting; /* hosts that query_next_host has not given yet */
     const char **failures;
+    bool *is_fully_asked;
     int64_t started_ns;
 } Query;
 

@@ -2,12 +2,13 @@
 
 #include "common/cli.h"
 #include "common/files.h"
+#include "pmon/launch/inbox.h"
 
 #include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { PIECES_AT_ONCE = 32, HOST_STREAM = -1 };
+enum { PIECES_AT_ONCE = 32, HOST_STREAM = -1, RETRIES = 2 };
 
 typedef struct {
     Roster *roster;
@@ -98,6 +99,7 @@ static void add_read(const Roster *roster, GArray *calls, const Member *member, 
 static bool download(const Roster *roster, const Member *member, int stream, FILE *into,
                      GError **error)
 {
+    int failures = 0;
     for (uint64_t done = 0, size = STREAM_HEADER_BYTES; done < size;) {
         g_autoptr(GArray) calls = calls_new();
         for (uint64_t offset = done; offset < size && calls->len < PIECES_AT_ONCE;
@@ -108,8 +110,10 @@ static bool download(const Roster *roster, const Member *member, int stream, FIL
             size_t length = 0;
             const void *piece =
                 call->reply.body ? g_bytes_get_data(call->reply.body, &length) : NULL;
-            if (call->failure)
+            if (call->failure && failures++ == RETRIES)
                 return FAIL(error, "%s", call->failure);
+            if (call->failure)
+                break;
             if (!piece || length != MIN(size - done, WIRE_PIECE_BYTES))
                 return true; /* packing finds it short */
             fwrite(piece, 1, length, into);
@@ -169,17 +173,15 @@ bool gather(Roster *roster, const char *inbox, GError **error)
     Gathering gathering = {roster, roster->run, seen, 0};
     if (roster->client && !gather_daemons(&gathering, error))
         return false;
-    g_autoptr(GDir) listing = g_dir_open(inbox, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(inbox, name, NULL);
+    g_autoptr(GPtrArray) paths = inbox_list(inbox);
+    POINTERS_EACH (const char, path, paths)
         if (!pack(&gathering, path, -1, error))
             return false;
-    }
     if (!gathering.tasks && !roster->run->lost_streams)
         run_add_note(roster->run, "The job made no PVM call that could be traced. A program that "
                                   "is linked statically, or is set-uid, cannot be.");
     if (!run_finish(roster->run, error))
         return false;
-    directory_remove(inbox);
+    inbox_clear(inbox);
     return true;
 }

@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,6 +54,8 @@ GStrv job_environment(const TraceSettings *settings, GError **error)
         environment = append_to(append_to(environment, "LD_LIBRARY_PATH", directory), "PVM_EXPORT",
                                 "LD_LIBRARY_PATH");
     environment = append_to(environment, "LD_PRELOAD", library);
+    /* Or a program built with AddressSanitizer would refuse to start behind our library. */
+    environment = append_to(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     environment = g_environ_setenv(environment, ENV_RUN_ID, settings->run_id, TRUE);
     environment = g_environ_setenv(environment, ENV_RUN_HOME, settings->home, TRUE);
     environment = g_environ_setenv(environment, ENV_RUN_INBOX, settings->inbox, TRUE);
@@ -69,6 +73,45 @@ static sigset_t awaited_signals(void)
     for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
         sigaddset(&signals, relayed_signals[i]);
     return signals;
+}
+
+/* Nothing tells a signal to our process group, which the job gets anyway, from one to us alone.
+ * But only the first reaches another member of the group. The witness ends when we do. */
+static int start_witness(void)
+{
+    int ends[2];
+    pid_t witness = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (witness != 0) {
+        if (witness > 0)
+            close(ends[1]);
+        return witness > 0 ? ends[0] : -1;
+    }
+    prctl(PR_SET_NAME, "witness");
+    dup2(ends[1], STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    /* Asked about a signal, it answers whether that one is pending here, and takes it. */
+    for (uint8_t number; read(STDIN_FILENO, &number, 1) == 1;) {
+        sigset_t asked;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        send(STDIN_FILENO,
+             &(uint8_t){sigtimedwait(&asked, NULL, &(struct timespec){0, 20 * NS_PER_MS}) > 0}, 1,
+             MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static bool reached_whole_group(const Job *job, int number)
+{
+    uint8_t answer = 0;
+    return send(job->witness, &(uint8_t){(uint8_t)number}, 1, MSG_NOSIGNAL) == 1 &&
+           read(job->witness, &answer, 1) == 1 && answer;
+}
+
+void job_restore_signals(void)
+{
+    sigset_t awaited = awaited_signals();
+    sigprocmask(SIG_UNBLOCK, &awaited, NULL);
 }
 
 bool job_start(Job *job, char *const *command, char *const *environment, GError **error)
@@ -91,6 +134,8 @@ bool job_start(Job *job, char *const *command, char *const *environment, GError 
         _exit(write(report[1], &cause, sizeof cause) > 0 && cause == ENOENT ? 127 : 126);
     }
     close(report[1]);
+    signal(SIGPIPE, SIG_IGN); /* nobody need read our messages */
+    job->witness = start_witness();
     job->has_ended = read(report[0], &cause, sizeof cause) > 0;
     close(report[0]);
     if (job->has_ended)
@@ -101,11 +146,9 @@ bool job_start(Job *job, char *const *command, char *const *environment, GError 
 bool job_wait(Job *job, int timeout_ms)
 {
     sigset_t awaited = awaited_signals();
-    siginfo_t signal;
-    int number = sigtimedwait(&awaited, &signal,
+    int number = sigtimedwait(&awaited, NULL,
                               &(struct timespec){timeout_ms / 1000, timeout_ms % 1000 * NS_PER_MS});
-    /* The terminal signals the whole process group, the job included. */
-    if (number > 0 && number != SIGCHLD && signal.si_code != SI_KERNEL)
+    if (number > 0 && number != SIGCHLD && !reached_whole_group(job, number))
         kill(job->pid, number);
     return job->has_ended = waitpid(job->pid, &job->status, WNOHANG) != 0;
 }

@@ -13,6 +13,7 @@ typedef struct {
     pid_t pid;
     int status; /* from waitpid, once it has ended */
     bool has_ended;
+    int witness; /* a socket to a process in our group that tells of the signals it gets */
 } Job;
 
 /* The environment for a traced job. Fails if the trace library is not installed. */
@@ -24,6 +25,9 @@ MUST_CHECK bool job_start(Job *job, char *const *command, char *const *environme
 
 /* Returns whether it has ended. */
 bool job_wait(Job *job, int timeout_ms);
+
+/* For a child of this process that may be interrupted. */
+void job_restore_signals(void);
 
 /* As a shell reports it. */
 int job_exit_status(const Job *job);

@@ -1,7 +1,7 @@
 #include "pmon/launch/roster.h"
 
 #include "common/address.h"
-#include "common/cli.h"
+#include "pmon/launch/inbox.h"
 
 #include <sodium.h>
 #include <string.h>
@@ -52,8 +52,10 @@ static void read_clocks(Roster *roster, guint first)
     guint count = roster->members->len - first;
     g_autofree char **addresses = g_new(char *, count + 1);
     g_autofree ClockReading *readings = g_new(ClockReading, count + 1);
-    for (guint i = 0; i < count; i++)
-        addresses[i] = ARRAY_AT(Member, roster->members, first + i)->address;
+    for (guint i = 0; i < count; i++) {
+        const Member *member = ARRAY_AT(Member, roster->members, first + i);
+        addresses[i] = member->failure ? "" : member->address;
+    }
     client_read_clocks(roster->client, addresses, count, readings);
     for (guint i = 0; i < count; i++) {
         ClockFix fix = {readings[i].local_ns + readings[i].offset_ns, readings[i].offset_ns,
@@ -170,10 +172,6 @@ static void reconnect(Roster *roster)
     self->instance = g_strdup(member_text(opening.reply.head, "instance"));
 }
 
-typedef struct {
-    int64_t live, unseen; /* tasks running, and tasks spawned that have not made a call yet */
-} Census;
-
 /* Asking also keeps a host sampling while it has no task. */
 static Census take_census(Roster *roster, guint count)
 {
@@ -215,19 +213,27 @@ void roster_update(Roster *roster)
         read_clocks(roster, 1);
 }
 
-void roster_await_tasks(Roster *roster, double patience_s)
+void roster_await_tasks(Roster *roster, const char *inbox, double patience_s)
 {
-    if (!roster->client)
-        return;
+    /* A host that is paging may miss one call, so one that does is asked once more. */
+    bool may_retry = true;
     for (int64_t started_ns = clock_now_ns();;) {
         g_usleep(60000); /* also lets the hosts take a last sample */
         guint asked = roster->members->len;
-        Census census = take_census(roster, asked);
+        Census census = roster->client ? take_census(roster, asked) : (Census){0};
+        inbox_count(inbox, &census);
         double waited_s = seconds_of(clock_now_ns() - started_ns);
         /* A spawned program may never call PVM, so it is not waited for as long. */
         bool is_quiet = !census.live && (census.unseen <= 0 || waited_s > PATIENCE_FOR_UNSEEN_S);
-        if (asked == roster->members->len && (is_quiet || waited_s > patience_s))
+        if (asked != roster->members->len || (!is_quiet && waited_s <= patience_s))
+            continue;
+        bool has_failure = false;
+        ARRAY_EACH (const Member, member, roster->members)
+            has_failure |= member->failure != NULL;
+        if (!has_failure || !may_retry)
             break;
+        may_retry = false;
     }
-    read_clocks(roster, 1);
+    if (roster->client)
+        read_clocks(roster, 1);
 }

@@ -32,7 +32,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
 void roster_update(Roster *roster);
 
 /* After the command has ended: gives its tasks up to `patience_s` to end too. */
-void roster_await_tasks(Roster *roster, double patience_s);
+void roster_await_tasks(Roster *roster, const char *inbox, double patience_s);
 
 /* A request about this run. */
 json_t *roster_request(const Roster *roster, const char *operation);

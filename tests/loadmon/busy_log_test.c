@@ -53,5 +53,21 @@ TEST(the_newest_replace_the_oldest_in_a_fixed_space_across_restarts)
                 ARRAY_AT(BusyEntry, across, 1)->cpu_s == 10);
 }
 
-RUN_TESTS(T(a_scan_counts_only_what_is_new_even_under_an_old_pid),
+TEST(a_process_that_stays_busy_takes_one_entry_a_minute)
+{
+    g_autoptr(BusyLog) log = busy_log_open("steady");
+    g_autoptr(GArray) entries = g_array_set_size(ARRAY_OF(BusyEntry), 1);
+    for (int time_s = 5; time_s <= 600; time_s += 5) {
+        *ARRAY_AT(BusyEntry, entries, 0) =
+            (BusyEntry){.time_s = time_s, .span_s = 5, .cpu_s = 4, .pid = 7, .name = "job"};
+        busy_log_append(log, entries);
+    }
+    struct stat status;
+    assert_true(stat("steady", &status) == 0 && status.st_size == 12 * sizeof(BusyEntry));
+    g_autoptr(GArray) all = busy_log_read(log, 0, 600);
+    assert_near(ARRAY_AT(BusyEntry, all, 0)->cpu_s, 480, 0);
+}
+
+RUN_TESTS(T(a_process_that_stays_busy_takes_one_entry_a_minute),
+          T(a_scan_counts_only_what_is_new_even_under_an_old_pid),
           T(the_newest_replace_the_oldest_in_a_fixed_space_across_restarts))

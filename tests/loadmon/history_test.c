@@ -1,7 +1,9 @@
 #include "loadmon/history.h"
 #include "tests/support/unit.h"
 
+#include <fcntl.h>
 #include <glob.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -154,7 +156,52 @@ TEST(a_thousand_interfaces_get_a_bounded_number_of_files)
     assert_int_equal(count_files("many/interface-..%2F*.rrd"), HISTORY_MAX_PORTS);
 }
 
-RUN_TESTS(T(a_query_joins_written_and_queued_rows),
+TEST(a_second_step_back_deletes_nothing)
+{
+    g_autoptr(History) history = open_in("twice");
+    add(history, 90000, 90010, 1, 20);
+    add(history, 5000, 5010, 1, 30);
+    add(history, 4990, 5020, 1, 30);
+    assert_near(MEAN(5000, 5020), 30, 1e-9);
+    add(history, 0, 10, 1, 40);
+    assert_near(MEAN(0, 10), 40, 1e-9);
+    assert_int_equal(count_files("twice/rewound-until-*/cpu.rrd"), 1);
+}
+
+TEST(a_lack_of_descriptors_is_not_damage)
+{
+    g_autoptr(History) history = open_in("starved");
+    add(history, 0, 10, 1, 20);
+    history_flush(history);
+    add(history, 10, 20, 1, 20);
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    history_flush(history);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    history_flush(history);
+    assert_int_equal(count_files("starved/*.damaged-*"), 0);
+    assert_near(MEAN(0, 20), 20, 1e-9);
+}
+
+TEST(a_reader_that_keeps_its_lock_cannot_stop_the_history)
+{
+    History *history = open_in("locked");
+    add(history, 0, 10, 1, 20);
+    history_flush(history);
+    AUTO_FD int reader = open("locked/cpu.rrd", O_RDONLY);
+    assert_int_equal(fcntl(reader, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}), 0);
+    add(history, 10, 20, 1, 40);
+    history_flush(history);
+    history_close(history);
+    history = open_in("locked");
+    assert_near(MEAN(0, 20), 30, 1e-9);
+    history_close(history);
+}
+
+RUN_TESTS(T(a_second_step_back_deletes_nothing), T(a_lack_of_descriptors_is_not_damage),
+          T(a_reader_that_keeps_its_lock_cannot_stop_the_history),
+          T(a_query_joins_written_and_queued_rows),
           T(a_one_second_peak_is_still_there_after_a_year_in_the_same_space),
           T(a_restart_in_the_same_second_or_with_a_new_interval_goes_on),
           T(the_clock_stepping_back_or_forward_an_hour_loses_nothing),

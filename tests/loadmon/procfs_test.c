@@ -35,15 +35,15 @@ TEST(missing_fields_are_unknown_and_not_zero)
 
 TEST(no_disk_is_counted_twice)
 {
-    const char *const names[] = {"loop0",     "sda",      "sda1", "sdaa", "nvme0n1",
-                                 "nvme0n1p1", "nvme0n10", "dm-0", "md0"};
+    const char *const names[] = {"loop0",    "sda",     "sda1",      "sdaa", "nvme0n1", "nvme0n1p1",
+                                 "nvme0n10", "nvme1n1", "nvme1c1n1", "zd0",  "dm-0",    "md0"};
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         g_string_append_printf(text, "   8 %zu %s 1 0 2 0 3 0 4 0 0 500 0\n", i, names[i]);
     g_autoptr(Sample) sample = sample_new();
     procfs_parse_diskstats(text->str, sample);
     sample_total_parts(sample, SUBJECT_DISK, SUBJECT_DEVICE);
-    assert_near(sample_values(sample, SUBJECT_DISK)[DISK_WRITE_BYTES], 4 * 4 * 512, 0);
+    assert_near(sample_values(sample, SUBJECT_DISK)[DISK_WRITE_BYTES], 5 * 4 * 512, 0);
 }
 
 TEST(tcp_and_pressure_come_from_the_right_columns)

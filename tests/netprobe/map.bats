@@ -95,3 +95,9 @@ END
     run -1 on n1 netprobe map --hosts n1,n2 -o map.json
     contains "$output" "different subnets"
 }
+
+@test "an uplink faster than its hosts is given as a lower bound, and a slower one as it is" {
+    lab_up --no-pvm <<<$'switch a\nswitch b on a rate=500M\nswitch c on a rate=5M\nhost n1 n2 on a rate=20M\nhost n3 n4 on b rate=20M\nhost n5 n6 on c rate=20M'
+    on n1 netprobe map --hosts 'n[1-6]' --learning -o map.json
+    holds map.json '[.links[] | select(.capacity_is_lower_bound).id] == ["sw1--sw2"]'
+}

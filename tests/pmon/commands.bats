@@ -63,6 +63,8 @@ commands_under() {
     (($(giftext out/cg.gif | grep -c '^Image #') >= 96))
     contains "$(pdftotext out/cg.pdf -)" "n4 is holding up the job"
     [[ -z $(find /tmp -maxdepth 1 -name 'pmon-demo-*') ]]
+    run -1 "$SOURCE/scripts/demo" .
+    contains "$output" "holds other files"
 }
 
 @test "stored data of format version 1 opens whole" {

@@ -112,11 +112,43 @@ traces_debians_example() {
     done
 }
 
-@test "a delay is followed through a reduction" {
+@test "a delay is followed through a reduction, a polling loop and an exit notice" {
     pmon lab fault cpu n2 &
-    trace pvm_job reduce-worker
+    for scenario in reduce-worker:pvm_reduce poll-for-worker:pvm_nrecv await-exit:pvm_recv; do
+        rm -rf job.run
+        trace pvm_job "${scenario%:*}"
+        holds explain.json ".findings[0] | .process == \"hog\" and (.evidence | contains(\"Task 0 waited for it in ${scenario#*:}\"))"
+    done
     kill $!
-    holds explain.json '.findings[0] | .process == "hog" and (.evidence | contains("Task 0 waited for it in pvm_reduce"))'
+}
+
+@test "a process that leaves PVM and enrols again is two tasks" {
+    trace pvm_job enrol-twice
+    is_sound
+    holds tally.json '(.tasks | length) == 3 and .messages.matched == 1'
+}
+
+@test "a program built with AddressSanitizer starts" {
+    [[ -n ${PMON_SANITIZED:-} ]] || skip "needs the sanitized build"
+    on n1 pmon run -- "$PMON_SANITIZED/bin/pmon" --version
+}
+
+@test "a signal reaches the job once, whether it is sent to pmon or to the process group" {
+    local job='trap "echo got" USR1; trap exit USR2; echo $PPID >pid; while :; do sleep 0.05 || :; done'
+    pmon lab exec n1 pmon run -- bash -c "$job" >signals 2>/dev/null &
+    eventually test -s pid
+    has() { [[ $(wc -l <signals) == "$1" ]]; }
+    kill -USR1 $! # the lab passes it to the group
+    eventually has 1
+    on n1 kill -USR1 "$(cat pid)"
+    eventually has 2
+    on n1 kill -USR2 "$(cat pid)"
+    wait $! || true
+    has 2
+}
+
+@test "its exit status is the job's even when nobody reads its messages" {
+    run -0 on n1 bash -c 'pmon run -- sh -c "sleep 0.2; exit 0" 2>&1 | true; exit ${PIPESTATUS[0]}'
 }
 
 @test "a hog beside a task with slack is not blamed" {

@@ -25,7 +25,7 @@ each_reader_says() {
 }
 
 start_waiting_job() {
-    pmon lab exec n1 pmon run --wait 1s -o job.run -- pvm_job until-stopped 2>said.txt &
+    pmon lab exec n1 pmon run --wait 3s -o job.run -- pvm_job until-stopped 2>said.txt &
     JOB=$!
     eventually test -e started
 }
@@ -125,4 +125,21 @@ start_waiting_job() {
     kill $JOB
     wait $JOB || [[ $? == 143 ]]
     holds <(pmon tally job.run --json) '(.complete | not) and (.tasks | length) == 2'
+}
+
+@test "with no pmond, a task that outlives the command is still waited for" {
+    two_hosts --no-pmond
+    on n1 pmon run -o job.run -- pvm_job outlive-parent
+    holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 2'
+    [[ ! -e job.run/inbox ]]
+}
+
+@test "a host whose first report home is lost still joins the run" {
+    two_hosts
+    on n2 ip rule add ipproto tcp dport 7666 prohibit
+    start_waiting_job
+    on n2 ip rule del ipproto tcp dport 7666 prohibit
+    touch stop
+    wait $JOB
+    holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 2'
 }

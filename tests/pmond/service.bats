@@ -159,3 +159,20 @@ status_of() {
     (($(known_seconds 1 "$began" now | wc -l) >= 3))
     [[ -n $(stored_seconds 1 "$began" now) ]]
 }
+
+@test "when rrdcached hangs, sampling goes on and the files are written directly" {
+    "$PEERS/usr/bin/rrdcached" -g -l "unix:$PWD/rrd.sock" -p "$PWD/rrd.pid" -b "$PWD" 3>&- &
+    STARTED+=($!)
+    eventually test -S rrd.sock
+    kill -STOP $!
+    local began=$EPOCHSECONDS
+    start 1 "rrdcached = unix:$PWD/rrd.sock" "batch = 1"
+    keeps_sampling 1 4
+    logged 1 "written directly"
+    [[ -n $(stored_seconds 1 "$began" now) ]]
+}
+
+@test "a configured cgroup that is not there yet stops nothing" {
+    start 1 "cgroup = /not/yet"
+    holds <(ask 1 '{"op": "load.sample"}') '.sample | .cgroup.cpu_s == null and .cpu.count > 0'
+}

@@ -99,7 +99,7 @@ load daemons
     [[ $(ask 1 replay $PORT key) == "original 1, in the same session 0, in a new session 0" ]]
     pmon keygen other
     [[ $(ask 1 replay $PORT other) == "wrong key" ]]
-    for op in load.history load.who load.parts probe.open probe.train probe.frame probe.meet run.open run.read run.status topology.put; do
+    for op in load.history load.who probe.open probe.train probe.frame probe.meet run.open run.read run.status topology.put; do
         for members in '' ', "run": "r", "subject": "cpu", "from_s": -9e18, "to_s": 9223372036854775807, "step_s": 0, "stream": -5, "session": 1, "topology": []'; do
             ask 1 "{\"op\": \"$op\"$members}" "{\"op\": \"$op\", \"via\": \"127.0.0.1\"$members}" >/dev/null || true
         done
@@ -122,6 +122,8 @@ load daemons
     curl -sf --noproxy '*' http://127.0.0.1:17667/metrics >/dev/null
     keeps_sampling 1 4
     (($(known_seconds 1 "$began" $((began + 3)) | wc -l) == 3))
+    pmond_client idle 3000 17667 </dev/null # past the cap, the server starts afresh
+    curl -sf --noproxy '*' http://127.0.0.1:17667/metrics >/dev/null
     are_dropped() { (($(find "/proc/$PID/fd" | wc -l) < 100)); }
     eventually are_dropped
 }

@@ -120,15 +120,55 @@ static void one_worker(void)
     ping_pong(1);
 }
 
-/* Likewise, but the parent waits in a reduction. */
+static void work_briefly(void)
+{
+    while (clock() < CLOCKS_PER_SEC / 2)
+        continue;
+}
+
+/* The parent waits for that in a reduction, in a polling loop, or for an exit notice. */
 static void reduce_worker(void)
 {
     int value = 1, own = pvm_joingroup("all");
     pvm_barrier("all", 2);
-    while (!is_parent && clock() < CLOCKS_PER_SEC / 2)
-        continue;
+    if (!is_parent)
+        work_briefly();
     pvm_reduce(PvmSum, &value, 1, PVM_INT, 1, "all", is_parent ? own : 1 - own);
     ping_pong(1);
+}
+
+static void poll_for_worker(void)
+{
+    while (is_parent && pvm_nrecv(peer, 1) == 0)
+        usleep(1000);
+    if (!is_parent) {
+        work_briefly();
+        send_ints(1, 1);
+    }
+}
+
+static void await_exit(void)
+{
+    if (!is_parent)
+        work_briefly();
+    else if (pvm_notify(PvmTaskExit, 9, 1, &peer) == 0)
+        pvm_recv(-1, 9);
+}
+
+static void outlive_parent(void)
+{
+    if (!is_parent)
+        sleep(1);
+}
+
+static void enrol_twice(void)
+{
+    if (is_parent) {
+        pvm_exit();
+        send_ints(1, 1);
+    } else {
+        pvm_recv(-1, 1);
+    }
 }
 
 /* The child has 0.2 s of work and 2 s to do it in. */
@@ -149,7 +189,9 @@ int main(int argc, char **argv)
     } scenarios[] = {{"every-call", every_call},         {"be-killed", be_killed},
                      {"fork-and-close", fork_and_close}, {"long-talk", long_talk},
                      {"until-stopped", until_stopped},   {"one-worker", one_worker},
-                     {"reduce-worker", reduce_worker},   {"slack", slack}};
+                     {"reduce-worker", reduce_worker},   {"poll-for-worker", poll_for_worker},
+                     {"await-exit", await_exit},         {"outlive-parent", outlive_parent},
+                     {"enrol-twice", enrol_twice},       {"slack", slack}};
     char program[PATH_MAX] = "";
     if (argc < 2 || pvm_mytid() < 0 || readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         return 3;

@@ -145,7 +145,7 @@ void script_host(Run *run, int host, double to_ms, const Bystander *processes)
                                     llround(1e6 * cpu_ms(process, actor.now_ms)),
                                     0,
                                     (uint16_t)process->cpu,
-                                    1,
+                                    8,
                                     ""};
             g_strlcpy(record.name, process->name, sizeof record.name);
             if (record.cpu_ns)

@@ -1,6 +1,8 @@
 /* How `pmon run` tells a process to record, and how the process hands its stream to pmond. */
 #pragma once
 
+#include <linux/magic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define ENV_RUN_ID "PMON_TRACE_ID"
@@ -8,7 +10,7 @@
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
 /* What must reach every task of the job. */
-#define ENV_TO_EXPORT "LD_PRELOAD", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX
+#define ENV_TO_EXPORT "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX
 
 #define ATTACH_SOCKET_NAME "trace.sock"
 
@@ -21,3 +23,18 @@ typedef struct {
     char run_id[RUN_ID_LENGTH + 4];
     char home[472]; /* separated by commas */
 } AttachRequest;
+
+/* A stream must be on one of these: reading from a network's or a user's file system could block
+ * the daemon. `type` is from statfs. */
+static inline bool is_local_file_system(uint32_t type)
+{
+    const uint32_t zfs = 0x2fc12fc1, bcachefs = 0xca451a4e;
+    const uint32_t local[] = {
+        EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,     F2FS_SUPER_MAGIC,
+        TMPFS_MAGIC,      RAMFS_MAGIC,     OVERLAYFS_SUPER_MAGIC, zfs,
+        bcachefs};
+    for (unsigned i = 0; i < sizeof local / sizeof *local; i++)
+        if (type == local[i])
+            return true;
+    return false;
+}

@@ -29,6 +29,7 @@ enum {
     STREAM_CUT_SHORT = 1 << 1,    /* recording stopped for lack of space */
     STREAM_RUNTIME_DOWN = 1 << 2, /* a call could not reach the runtime's daemon */
     STREAM_PACKED = 1 << 3,       /* the records follow in compressed blocks */
+    STREAM_CLOSED = 1 << 4,       /* nothing more will be written */
 };
 
 typedef struct {

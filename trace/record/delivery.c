@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,12 +52,10 @@ static int create_in(const char *directory, bool keeps_name)
     return fd;
 }
 
-/* pmond takes only unnamed files of the kernel's own file systems. */
 static bool is_local(const char *directory)
 {
     struct statfs system;
-    return statfs(directory, &system) == 0 && system.f_type != NFS_SUPER_MAGIC &&
-           system.f_type != FUSE_SUPER_MAGIC;
+    return statfs(directory, &system) == 0 && is_local_file_system((uint32_t)system.f_type);
 }
 
 static bool open_local(Stream *stream, int64_t start_ns)

@@ -116,6 +116,10 @@ static Call begin_call(const Region *region)
     Call call = {find_library() ? recorder_get() : NULL, region, nesting.depth++ == 0, 0, 0, NULL};
     if (call.is_outermost)
         nesting.outermost = region->id;
+    /* A call after pvm_exit enrols anew, under a new id. */
+    if (call.recorder && call.is_outermost && region->id != ID_pvm_exit &&
+        call.recorder->stream.header->flags & STREAM_ENDED)
+        call.recorder = recorder_begin_again();
     if (call.recorder && call.is_outermost)
         recorder_enter(call.recorder, region);
     return call;
@@ -134,6 +138,7 @@ static int end_call(Call *call)
         return call->result;
     StreamHeader *header = call->recorder->stream.header;
     if (!header->task && *library.tid > 0) {
+        header->flags &= ~(uint32_t)STREAM_RUNTIME_DOWN; /* the program may have started it */
         header->runtime = RUNTIME_PVM;
         header->parent_task = *library.parent_tid > 0 ? *library.parent_tid : 0;
         header->task = *library.tid;

@@ -122,15 +122,15 @@ static void finish(void *data)
     RECORDER_WRITE(recorder, end, now_ns);
     recorder->counted_ns = 0;
     note_surroundings(recorder, now_ns);
-    recorder->stream.header->flags |= STREAM_ENDED;
+    recorder->stream.header->flags |= STREAM_ENDED | STREAM_CLOSED;
     delivery_rescue(&recorder->stream, &recorder->daemon);
     release(recorder);
 }
 
-static void begin(Recorder *recorder)
+/* `is_first` is for the main thread's first stream. */
+static void begin(Recorder *recorder, bool is_first)
 {
-    bool is_main = gettid() == getpid();
-    int64_t start_ns = is_main ? process.start_ns : recorder_now_ns();
+    int64_t start_ns = is_first ? process.start_ns : recorder_now_ns();
     if (!delivery_open(&recorder->stream, &recorder->daemon, start_ns))
         return;
     recorder->stream.header->wall_offset_ns = read_clock_ns(CLOCK_REALTIME) - recorder_now_ns();
@@ -138,7 +138,7 @@ static void begin(Recorder *recorder)
     /* With no daemon, a page that is still there holds stale news. */
     recorder->load_page = recorder->daemon.fd >= 0 ? delivery_map_load_page() : NULL;
     CountersRecord counters =
-        is_main ? process.start_counters : read_counters(recorder->schedstat.fd);
+        is_first ? process.start_counters : read_counters(recorder->schedstat.fd);
     RECORDER_WRITE(recorder, counters, 0);
     recorder->counted_ns = start_ns;
     note_surroundings(recorder, start_ns);
@@ -150,10 +150,20 @@ Recorder *recorder_get(void)
     if (!own.has_tried && process.is_traced) {
         int saved_errno = errno;
         own.has_tried = true;
-        begin(&own);
+        begin(&own, gettid() == getpid());
         errno = saved_errno;
     }
     return own.stream.header ? &own : NULL;
+}
+
+Recorder *recorder_begin_again(void)
+{
+    int saved_errno = errno;
+    finish(&own);
+    own = (Recorder){.has_tried = true};
+    begin(&own, false);
+    errno = saved_errno;
+    return recorder_get();
 }
 
 static void note_process_start(void)

@@ -24,6 +24,9 @@ typedef struct {
 /* This thread's recorder, or NULL if it is not traced. Keeps errno, as do all of these. */
 Recorder *recorder_get(void);
 
+/* Ends this thread's stream and begins another, for a thread that becomes a new task. */
+Recorder *recorder_begin_again(void);
+
 int64_t recorder_now_ns(void);
 
 /* Each also notes the thread's counters, at most every 200 µs, and any news of the host's load. */

@@ -5,17 +5,31 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* A multiple of any page size. One window at a time keeps the job's memory from growing. */
 enum { WINDOW_BYTES = 1 << 20, ALIGNMENT = 1 << 16 };
+
+static const uint64_t max_stream_bytes = UINT64_C(1) << 30, most_reserved_bytes = UINT64_C(1) << 30;
+
+/* The last twentieth of a disk, or its last gigabyte, is left to the job. */
+static bool leaves_room(int fd)
+{
+    struct statvfs disk;
+    if (fstatvfs(fd, &disk) != 0)
+        return false;
+    return disk.f_bavail >= disk.f_blocks / 20 ||
+           (uint64_t)disk.f_bavail * disk.f_frsize >= most_reserved_bytes;
+}
 
 /* Space is claimed first: a store into a hole on a full disk would be a SIGBUS, and growing past
  * the limit on file size a SIGXFSZ. */
 static uint8_t *map_window(int fd, uint64_t offset)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || offset + WINDOW_BYTES > limit.rlim_cur ||
+    if (offset >= max_stream_bytes || !leaves_room(fd) || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
+        offset + WINDOW_BYTES > limit.rlim_cur ||
         posix_fallocate(fd, (off_t)offset, WINDOW_BYTES) != 0)
         return NULL;
     void *window = mmap(NULL, WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { LONGEST_SPIN_NS = 200000 };
+
 LooseEnds loose_ends_new(void)
 {
     return (LooseEnds){ARRAY_OF(MessageEnd), ARRAY_OF(MessageEnd), ARRAY_OF(BarrierPass),
@@ -72,6 +74,7 @@ static void enter(Decoder *decoder, int64_t time_ns, uint16_t id)
     int32_t region = id < decoder->regions->len ? *ARRAY_AT(int32_t, decoder->regions, id) - 1 : -1;
     region = region < 0 ? intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE) : region;
     decoder->entered = add_moment(decoder, time_ns, STEP_ENTER).moment;
+    task_end(&decoder->task)->is_polling = task_end(&decoder->task)[-1].is_polling;
     g_array_append_val(decoder->stack, region);
 }
 
@@ -80,6 +83,9 @@ static void leave(Decoder *decoder, int64_t time_ns)
     if (!decoder->stack->len)
         return;
     add_moment(decoder, time_ns, STEP_LEAVE);
+    Moment *left = task_end(&decoder->task);
+    left->is_polling =
+        left[-1].step == STEP_ENTER && trace_activity(decoder->trace, left) == ACTIVITY_RECEIVE;
     g_array_set_size(decoder->stack, decoder->stack->len - 1);
 }
 
@@ -97,7 +103,15 @@ static void share_out_counters(Decoder *decoder, const CountersRecord *now)
                 MIN(decoder->unplaced_delay_ns + now->run_delay_ns - before->run_delay_ns,
                     TIME_LIMIT_NS);
         }
-        task_end(task)->major_faults += now->major_faults - before->major_faults;
+        Moment *last = task_end(task);
+        last->major_faults += now->major_faults - before->major_faults;
+        /* A gap between polls that is neither brief nor spent asleep is work. */
+        int64_t gap_ns = last->is_polling && last->step == STEP_ENTER
+                             ? last->time_ns - last[-1].time_ns - decoder->unplaced_delay_ns
+                             : 0;
+        if (gap_ns > LONGEST_SPIN_NS &&
+            (double)now->cpu_ns - (double)before->cpu_ns > (double)gap_ns / 2)
+            last->is_polling = false;
     }
     for (guint i = task->moments->len - 1; i > decoder->counted; i--) {
         Moment *moment = task_moment(task, i);

@@ -1,16 +1,16 @@
 #include "trace/run/match.h"
 
-static int32_t add_dependency(Trace *trace, DependencyKind kind, guint first_source)
+static int32_t add_dependency(Trace *trace, guint first_source)
 {
     g_array_append_vals(trace->dependencies,
-                        &(Dependency){kind, first_source, trace->sources->len - first_source}, 1);
+                        &(Dependency){first_source, trace->sources->len - first_source}, 1);
     return (int32_t)trace->dependencies->len - 1;
 }
 
-static void depend(Trace *trace, DependencyKind kind, Point source, Point target)
+void match_depend(Trace *trace, Point source, Point target)
 {
     g_array_append_val(trace->sources, source);
-    trace_moment(trace, target)->dependency = add_dependency(trace, kind, trace->sources->len - 1);
+    trace_moment(trace, target)->dependency = add_dependency(trace, trace->sources->len - 1);
 }
 
 static int compare_channels(const MessageEnd *a, const MessageEnd *b)
@@ -50,7 +50,7 @@ static void match_messages(Trace *trace, GArray *sends, GArray *receives)
         if (order >= 0)
             transfer.received = ARRAY_AT(MessageEnd, receives, r++)->point;
         if (order == 0)
-            depend(trace, DEPENDENCY_MESSAGE, transfer.sent, transfer.received);
+            match_depend(trace, transfer.sent, transfer.received);
         if (either->is_programs)
             g_array_append_val(trace->transfers, transfer);
     }
@@ -87,7 +87,7 @@ static void match_barriers(Trace *trace, GArray *passes)
         guint first_source = trace->sources->len;
         for (guint i = first; i < end; i++)
             g_array_append_val(trace->sources, ARRAY_AT(BarrierPass, passes, i)->entered);
-        int32_t dependency = add_dependency(trace, DEPENDENCY_BARRIER, first_source);
+        int32_t dependency = add_dependency(trace, first_source);
         for (guint i = first; i < end; i++)
             trace_moment(trace, ARRAY_AT(BarrierPass, passes, i)->left)->dependency = dependency;
     }
@@ -105,7 +105,7 @@ static guint match_spawns(Trace *trace, const GArray *spawns)
         if (child < 0)
             missing++;
         else
-            depend(trace, DEPENDENCY_SPAWN, spawn->point, (Point){child, 0});
+            match_depend(trace, spawn->point, (Point){child, 0});
     }
     return missing;
 }

@@ -5,3 +5,5 @@
 
 /* Fills the trace's transfers and dependencies. Returns how many spawned tasks left no stream. */
 guint match_ends(Trace *trace, LooseEnds *ends);
+
+void match_depend(Trace *trace, Point source, Point target);

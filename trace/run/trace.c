@@ -1,6 +1,7 @@
 #include "trace/run/trace.h"
 
 #include "common/text.h"
+#include "trace/run/implied_waits.h"
 #include "trace/run/match.h"
 #include "trace/run/retime.h"
 
@@ -137,7 +138,8 @@ static void decode_entry(Trace *trace, const Entry *entry, LooseEnds *ends)
     if (!reader || stream_reader_damage(reader))
         add_damage(trace, reader ? stream_reader_damage(reader) : fault->message);
     if (entry->flags & STREAM_CUT_SHORT)
-        add_problem(trace, g_strdup_printf("Recording on %s stopped early for lack of space.",
+        add_problem(trace, g_strdup_printf("Recording on %s stopped early: the disk was nearly "
+                                           "full, or a stream reached its limit.",
                                            entry->host));
 }
 
@@ -242,7 +244,9 @@ Trace *trace_load(const char *path, GError **error)
                                     unseen, plural(unseen)));
     report_runtime_down(trace, entries);
     report_unended_tasks(trace);
+    find_waits_for_exits(trace);
     settle_times(trace);
+    confirm_polling(trace);
     trace->name = g_strdup(trace_task(trace, 0)->name);
     return g_steal_pointer(&trace);
 }

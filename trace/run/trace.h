@@ -22,6 +22,7 @@ typedef struct {
     uint32_t major_faults;
     uint16_t cpu;
     uint8_t step;
+    bool is_polling; /* a receive that found nothing, or an idle gap after one */
 } Moment;
 
 typedef struct {
@@ -29,10 +30,8 @@ typedef struct {
     uint32_t moment;
 } Point;
 
-typedef enum { DEPENDENCY_MESSAGE, DEPENDENCY_BARRIER, DEPENDENCY_SPAWN } DependencyKind;
-
+/* A send, the entries into a barrier, a spawn or an exit. */
 typedef struct {
-    DependencyKind kind;
     uint32_t first_source, source_count; /* in the trace's sources */
 } Dependency;
 

@@ -1,0 +1,45 @@
+#include "pmon/launch/inbox.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+GPtrArray *inbox_list(const char *inbox)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(inbox, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_ptr_array_add(paths, g_build_filename(inbox, name, NULL));
+    return paths;
+}
+
+static Census census_of(const char *path)
+{
+    g_autoptr(StreamReader) reader = stream_reader_open(path, NULL);
+    if (!reader) /* empty for good, or its header has not reached this host yet */
+        return (Census){1, 0};
+    const StreamHeader *header = stream_reader_header(reader);
+    bool is_dead = strcmp(header->host, g_get_host_name()) == 0 && header->pid > 0 &&
+                   kill(header->pid, 0) != 0;
+    return (Census){!(header->flags & STREAM_CLOSED) && !is_dead,
+                    (int64_t)header->spawned - (header->parent_task != 0)};
+}
+
+void inbox_count(const char *inbox, Census *census)
+{
+    g_autoptr(GPtrArray) paths = inbox_list(inbox);
+    POINTERS_EACH (const char, path, paths) {
+        Census own = census_of(path);
+        census->live += own.live;
+        census->unseen += own.unseen;
+    }
+}
+
+void inbox_clear(const char *inbox)
+{
+    g_autoptr(GPtrArray) paths = inbox_list(inbox);
+    POINTERS_EACH (const char, path, paths)
+        if (!census_of(path).live)
+            unlink(path);
+    rmdir(inbox);
+}

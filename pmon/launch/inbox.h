@@ -1,0 +1,17 @@
+/* The run's inbox, where tasks on hosts with no pmond write their streams. */
+#pragma once
+
+#include "trace/run/stream_reader.h"
+
+typedef struct {
+    int64_t live;   /* tasks that may still be writing */
+    int64_t unseen; /* tasks spawned, less those that have begun a stream */
+} Census;
+
+void inbox_count(const char *inbox, Census *census);
+
+/* Spares the streams that may still be written: on NFS, deleting one would kill its task. */
+void inbox_clear(const char *inbox);
+
+/* The paths of its streams. */
+GPtrArray *inbox_list(const char *inbox);

@@ -1,0 +1,78 @@
+#include "trace/run/implied_waits.h"
+
+#include "common/search.h"
+#include "trace/run/match.h"
+
+static const int64_t shortest_wait_ns = 10 * NS_PER_MS, longest_notice_ns = 50 * NS_PER_MS;
+
+typedef struct {
+    int64_t time_ns;
+    Point point;
+} Exit;
+
+static int compare_exits(const void *a, const void *b)
+{
+    return COMPARE(((const Exit *)a)->time_ns, ((const Exit *)b)->time_ns);
+}
+
+/* Others hear of a task's last call, in which it leaves its runtime, or of its process's end. */
+static GArray *list_exits(const Trace *trace)
+{
+    GArray *exits = ARRAY_OF(Exit);
+    for (int index = 0; index < (int)trace->tasks->len; index++) {
+        const Task *task = trace_task(trace, index);
+        guint end = task->moments->len - 1, last_call = end;
+        while (last_call > 0 && task_moment(task, last_call)->step != STEP_ENTER)
+            last_call--;
+        g_array_append_vals(exits,
+                            (Exit[]){{task_moment(task, last_call)->time_ns, {index, last_call}},
+                                     {task_end(task)->time_ns, {index, end}}},
+                            2);
+    }
+    g_array_sort(exits, compare_exits);
+    return exits;
+}
+
+void find_waits_for_exits(Trace *trace)
+{
+    g_autoptr(GArray) exits = list_exits(trace);
+    for (int index = 0; index < (int)trace->tasks->len; index++) {
+        const Task *task = trace_task(trace, index);
+        for (guint i = 1; i < task->moments->len; i++) {
+            const Moment *moment = task_moment(task, i);
+            if (moment->step != STEP_LEAVE ||
+                moment->time_ns - moment[-1].time_ns < shortest_wait_ns)
+                continue;
+            guint after = first_after(exits, moment->time_ns);
+            const Exit *last = after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
+            if (last && last->point.task != index &&
+                last->time_ns > MAX(moment[-1].time_ns, moment->time_ns - longest_notice_ns))
+                match_depend(trace, last->point, (Point){index, i});
+        }
+    }
+}
+
+static bool waited_by_polling(const Trace *trace, const Moment *before_loop,
+                              const Moment *after_loop)
+{
+    if (after_loop->dependency == NOBODY)
+        return false;
+    const Dependency *dependency =
+        ARRAY_AT(Dependency, trace->dependencies, after_loop->dependency);
+    return trace_moment(trace, *ARRAY_AT(Point, trace->sources, dependency->first_source))
+               ->time_ns >= before_loop->time_ns;
+}
+
+void confirm_polling(Trace *trace)
+{
+    ARRAY_EACH (Task, task, trace->tasks) {
+        Moment *end = task_end(task) + 1;
+        for (Moment *first = task_moment(task, 0) + 1, *after; first < end; first = after + 1) {
+            for (after = first; after < end && after->is_polling && after->dependency == NOBODY;)
+                after++;
+            bool is_wait = after < end && waited_by_polling(trace, first - 1, after);
+            for (Moment *moment = first; moment <= after && moment < end; moment++)
+                moment->is_polling = is_wait && moment < after;
+        }
+    }
+}

@@ -1,0 +1,12 @@
+/* Waits that no message accounts for, but that replay must still know to be waits. */
+#pragma once
+
+#include "trace/run/trace.h"
+
+/* After matching. A long call that returned just as another task left, such as the receipt of
+ * PVM's exit notice, is made to depend on that task. */
+void find_waits_for_exits(Trace *trace);
+
+/* After the times are settled. Leaves `is_polling` only on the intervals of a polling loop that
+ * went on until a message was sent and received. */
+void confirm_polling(Trace *trace);
