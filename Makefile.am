@@ -17,7 +17,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = README.md autogen.sh bench docs scripts .ci .clang-format .clang-tidy
+EXTRA_DIST = README.md autogen.sh bench docs scripts .ci .clang-format .clang-tidy .shellcheckrc
 
 include common/Makefile.inc
 include draw/Makefile.inc

@@ -24,7 +24,7 @@ clean_up() {
 trap clean_up EXIT
 cd "$scratch"
 
-# start_pmond [WRAPPER...]: sets $pmond.
+# start_pmond WRAPPER...: sets $pmond. "env" is the plainest wrapper.
 start_pmond() {
     pmon keygen key
     "$@" pmond --foreground --key key --state-dir state --listen 127.0.0.1:17666 2>pmond.log &

@@ -189,7 +189,7 @@ GStrv host_options_take(HostOptions *options)
     GStrv names = list   ? hostlist_parse(list, &error)
                   : file ? hostlist_read(file, &error)
                          : g_new0(char *, 1);
-    if (!names)
+    if (error)
         exit(list ? cli_usage("--hosts: %s", error->message) : cli_fail(error));
     return names;
 }

@@ -122,3 +122,18 @@ double label_key(Canvas *canvas, Spot at, Colour colour, const char *meaning)
     return 33 + label_draw(canvas, (Spot){at.x + 19, at.y},
                            STYLE(11, COLOUR_QUIET_INK, .max_width = 260), "%s", meaning);
 }
+
+void label_unknown_key(Canvas *canvas, Spot at)
+{
+    label_key(canvas, at, COLOUR_WELL, "unknown");
+    hatch_box(canvas, (Box){at.x, at.y - 5, 14, 10});
+}
+
+double label_load_ramp(Canvas *canvas, Spot at, int width)
+{
+    enum { STEP = 6 };
+    for (int x = 0; x < width; x += STEP)
+        fill_box(canvas, (Box){round(at.x) + x, at.y - 5, STEP, 10}, 0,
+                 colour_for_load((double)x / (width - STEP)));
+    return width;
+}

@@ -30,4 +30,10 @@ void label_heading(Canvas *canvas, const char *title, const char *subtitle);
 /* A swatch and its meaning. Returns the width, with a gap for the next. */
 double label_key(Canvas *canvas, Spot at, Colour colour, const char *meaning);
 
+/* Likewise for what is not known. */
+void label_unknown_key(Canvas *canvas, Spot at);
+
+/* The colours of load, from none to full. Returns the width. */
+double label_load_ramp(Canvas *canvas, Spot at, int width);
+
 enum { MARGIN = 24, HEADING_HEIGHT = 76 };

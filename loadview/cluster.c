@@ -142,8 +142,7 @@ static void draw_key(Canvas *canvas, Spot at)
 {
     Style style = {11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
     at.x += 5 + label_draw(canvas, at, style, "CPU 0%%");
-    for (int step = 0; step <= 4; step++, at.x += 12)
-        fill_box(canvas, (Box){at.x, at.y - 5, 12, 10}, 0, colour_for_load(step / 4.0));
+    at.x += label_load_ramp(canvas, at, 60);
     at.x += 24 + label_draw(canvas, (Spot){at.x + 5, at.y}, style, "100%%");
     fill_dot(canvas, at, 3.5, COLOUR_SEND);
     at.x += 28 + label_draw(canvas, (Spot){at.x + 9, at.y}, style, "message");

@@ -186,6 +186,5 @@ void strips_draw_legend(Canvas *canvas, const Strips *strips, const Scene *scene
                                                    kinds[strip].format(strips->scale[strip]).text);
         at.x += label_key(canvas, at, kinds[strip].colour, meaning);
     }
-    label_key(canvas, at, COLOUR_WELL, "unknown");
-    hatch_box(canvas, (Box){at.x, at.y - 5, 14, 10});
+    label_unknown_key(canvas, at);
 }

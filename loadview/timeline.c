@@ -43,14 +43,14 @@ static void draw_band(Canvas *canvas, const Timeline *timeline, const Band *band
                        style, "task %d", *task);
     }
     style = STYLE(9.5, COLOUR_QUIET_INK, .alignment = ALIGN_RIGHT);
-    for (StripId strip = 0; strip < STRIP_COUNT && scene->strip_height[strip] > 0;
-         y += scene->strip_height[strip++]) {
+    for (StripId strip = 0; strip < STRIP_COUNT && scene->strip_height[strip] > 0; strip++) {
         double height = scene->strip_height[strip];
         strips_draw(
             canvas, timeline->strips, scene, band->host, strip,
             (Box){scene->plot.x, y, scene->plot.width, height - floor(fmin(height / 5, 2))});
         if (height >= LEAST_LABELLED_HEIGHT)
             label_draw(canvas, (Spot){label_x, y + height / 2 - 1}, style, "%s", strip_name(strip));
+        y += height;
     }
 }
 

@@ -38,13 +38,13 @@ static double network_of(const json_t *rates)
 }
 
 const Column board_columns[] = {
-    {"host", 'h', "HOST", 0, NULL, NULL},
-    {"cpu", 'c', "CPU", 4, cpu_of, format_percent},
-    {"load", 'l', "LOAD", 5, load_of, format_count},
-    {"memory", 'm', "MEM", 4, memory_of, format_percent},
-    {"paging", 'p', "FAULT/s", 8, paging_of, format_count},
-    {"disk", 'd', "DISK/s", 8, disk_of, format_bytes},
-    {"network", 'n', "NET/s", 8, network_of, format_bytes},
+    {"host", "HOST", 0, NULL, NULL},
+    {"cpu", "CPU", 4, cpu_of, format_percent},
+    {"load", "LOAD", 5, load_of, format_count},
+    {"memory", "MEM", 4, memory_of, format_percent},
+    {"paging", "FAULT/s", 8, paging_of, format_count},
+    {"disk", "DISK/s", 8, disk_of, format_bytes},
+    {"network", "NET/s", 8, network_of, format_bytes},
     {0},
 };
 

@@ -5,8 +5,7 @@
 #include "loadmon/command/fleet.h"
 
 typedef struct {
-    const char *name; /* for --sort */
-    char key;         /* that sorts by it on the screen */
+    const char *name; /* for --sort; its first letter sorts by it on the screen */
     const char *title;
     int width;
     double (*value)(const json_t *rates); /* NULL for the host's name */

@@ -133,12 +133,6 @@ static char *title_of_host(const Query *maxima, const json_t *culprit)
                            field_format_rate(first->field, summary.peak).text, blame);
 }
 
-static void draw_unknown_key(Canvas *canvas, Spot at)
-{
-    label_key(canvas, at, COLOUR_WELL, "unknown");
-    hatch_box(canvas, (Box){at.x, at.y - 5, 14, 10});
-}
-
 bool chart_panels(const Query *means, const Query *maxima, const json_t *culprit, const char *path,
                   GError **error)
 {
@@ -160,7 +154,7 @@ bool chart_panels(const Query *means, const Query *maxima, const json_t *culprit
     key.x += label_key(canvas, key, COLOUR_COMPUTE, "mean");
     key.x += label_key(canvas, key, colour_mix(COLOUR_COMPUTE, COLOUR_PAPER, 0.62),
                        "greatest in the step");
-    draw_unknown_key(canvas, key);
+    label_unknown_key(canvas, key);
     return canvas_finish(canvas, error);
 }
 
@@ -231,11 +225,10 @@ static void draw_heat_key(Canvas *canvas, Spot at, const Field *field, double sc
 {
     Style style = {11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
     at.x = round(at.x + 6 + label_draw(canvas, at, style, "%s", field_format_rate(field, 0).text));
-    for (int shade = 0; shade <= SHADES; shade++, at.x += 6)
-        fill_box(canvas, (Box){at.x, at.y - 5, 6, 10}, 0, colour_for_load((double)shade / SHADES));
+    at.x += label_load_ramp(canvas, at, 150);
     at.x += 30 + label_draw(canvas, (Spot){at.x + 6, at.y}, style, "%s",
                             field_format_rate(field, scale).text);
-    draw_unknown_key(canvas, at);
+    label_unknown_key(canvas, at);
 }
 
 bool chart_heat_map(const Query *query, const char *path, GError **error)

@@ -27,7 +27,7 @@ static void print_table(Query *query)
     int host_width = 4;
     for (guint host = 0; host < query->fleet->count; host++)
         host_width = MAX(host_width, (int)strlen(query->fleet->names[host]));
-    g_autofree int *widths = g_new(int, query->series->len);
+    g_autofree int *widths = g_new0(int, query->series->len);
     print_cell("host", host_width, false);
     printf("%-19s", "time");
     for (guint i = 0; i < query->series->len; i++) {

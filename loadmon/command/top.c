@@ -58,7 +58,7 @@ static void draw(Board *board, int first)
     }
     GString *keys = g_string_new("sort by");
     for (const Column *column = board_columns; column->name; column++)
-        g_string_append_printf(keys, " %c", column->key);
+        g_string_append_printf(keys, " %c", column->name[0]);
     g_string_append_printf(keys, " (first letter)  r reverse  ↑↓ scroll  q quit  %d-%d", first + 1,
                            first + count);
     put_line(LINES - 1, g_string_free(keys, FALSE), A_DIM);
@@ -79,7 +79,7 @@ static void take_key(Board *board, int key, int *first)
     for (size_t i = 0; i < G_N_ELEMENTS(moves); i++)
         *first += key == moves[i].key ? moves[i].rows : 0;
     for (const Column *column = board_columns; column->name; column++) {
-        if (key == column->key) {
+        if (key == column->name[0]) {
             board->sorted_by = column;
             board->is_reversed = false;
             *first = 0;

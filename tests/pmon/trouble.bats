@@ -19,7 +19,7 @@ two_hosts() {
 each_reader_says() {
     local command
     for command in "pmon tally" "pmon explain" "loadview -o out.png"; do
-        run -1 $command "$1"
+        run -1 sh -c "$command $1"
         contains "$output" "$2"
     done
 }

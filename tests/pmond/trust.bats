@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2153
 
 load daemons
 
@@ -98,8 +99,10 @@ SESSION='"session": "0123456789abcdef0123456789abcdef0123456789abcdef0123456789a
     echo secret >named
     ask 1 attach r 0 <named
     echo | ask 1 attach r 0
-    { rm write-only && ask 1 attach r 1; } >write-only
-    { rm good && ask 1 attach r 0; } <>good
+    exec {write_only}>write-only {good}<>good
+    rm write-only good
+    ask 1 attach r "$write_only"
+    ask 1 attach r "$good"
     eventually streams 1
     keeps_sampling 1
     streams 1

@@ -90,7 +90,7 @@ TEST(nonsense_is_analysed_without_a_crash_or_a_hang)
                 run, 0, &(StreamHeader){.kind = task ? STREAM_THREAD : STREAM_HOST, .task = task},
                 NULL);
             for (int64_t time_ns = 0; time_ns < NS_PER_S;
-                 time_ns += g_rand_int_range(random, 0, 3) * 10 * NS_PER_MS) {
+                 time_ns += 10 * NS_PER_MS * g_rand_int_range(random, 0, 3)) {
                 uint32_t words[16];
                 for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
                     words[i] = g_rand_int_range(random, 0, 8)

@@ -36,4 +36,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LooseEnds, loose_ends_clear)
 /* Adds a task. If its host has no samples yet, the load tags in the stream stand in. */
 void decode_thread(Trace *trace, int host, StreamReader *reader, LooseEnds *ends);
 
-void decode_host(Trace *trace, int host, StreamReader *reader);
+void decode_host(Trace *trace, int index, StreamReader *reader);
