@@ -48,8 +48,10 @@ static void label_wire(Canvas *canvas, const Layout *layout, int node)
         return;
     Style style = {10, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE};
     g_autofree char *text = format_capacity(link);
-    Spot at = spot_between(layout_link_end(layout, place->uplink, place->parent),
-                           layout_link_end(layout, place->uplink, node), 0.62);
+    Spot upper = layout_link_end(layout, place->uplink, place->parent),
+         lower = layout_link_end(layout, place->uplink, node);
+    bool is_flat = fabs(lower.x - upper.x) > 4 * (lower.y - upper.y);
+    Spot at = is_flat ? (Spot){lower.x, lower.y - 9} : spot_between(upper, lower, 0.62);
     double width = label_width(canvas, style, text) + 8;
     fill_box(canvas, (Box){at.x - width / 2, at.y - 8, width, 16}, 8, COLOUR_PAPER);
     label_draw(canvas, at, style, "%s", text);

@@ -36,7 +36,7 @@ Cluster *cluster_new(const Timeline *timeline)
         cluster->band_of_node[cluster->node_of_host[band->host]] = band;
 
     g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
-    LayoutSizes sizes = {54, 62, 54, 62, 4};
+    LayoutSizes sizes = {54, 62, 54, 62, topology_count(cluster->topology, NODE_HOST) > 8 ? 2 : 4};
     ARRAY_EACH (const Node, node, cluster->topology->nodes) {
         double *width = node->kind == NODE_HOST ? &sizes.host_width : &sizes.switch_width;
         *width = fmax(

@@ -51,8 +51,8 @@ static Heights choose_heights(const Scene *scene, double least_height)
         i++;
     Heights heights = choices[i];
     double natural = total_height(scene, heights);
-    double scale = natural > TALLEST_PLOT ? TALLEST_PLOT / natural
-                                          : fmin(fmax(least_height / natural, 1), 2.5);
+    double scale =
+        natural > TALLEST_PLOT ? TALLEST_PLOT / natural : fmin(fmax(least_height / natural, 1), 4);
     double *each[] = {&heights.task, &heights.cpu, &heights.other_strips, &heights.gap};
     for (size_t part = 0; part < G_N_ELEMENTS(each); part++)
         *each[part] = scale >= 1 ? floor(*each[part] * scale) : *each[part] * scale;

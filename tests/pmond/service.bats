@@ -58,15 +58,15 @@ load daemons
 }
 
 @test "it tells systemd that it is ready, alive and stopping" {
-    pmond_client notices 100 notify >notices 3>&- &
+    pmond_client notices 100 notify >heard 3>&- &
     STARTED+=($!)
     eventually test -S notify
     configure 1
     launch 1 env NOTIFY_SOCKET="$PWD/notify" WATCHDOG_USEC=3000000
-    eventually grep -q WATCHDOG=1 notices
+    eventually grep -q WATCHDOG=1 heard
     stop
-    eventually grep -q STOPPING=1 notices
-    [[ $(head -n 1 notices) == READY=1 ]]
+    eventually grep -q STOPPING=1 heard
+    [[ $(head -n 1 heard) == READY=1 ]]
 }
 
 @test "the unit is valid and scores 2.5 or lower, and the user and directories can be made" {
