@@ -51,7 +51,7 @@ static bool start_pvm(const Lab *lab, GError **error)
                         "cd \"$PMON_LAB_DIR\"\n"
                         "echo conf | setsid timeout 120 pvm pvm-hosts >pvm.log 2>&1\n"
                         "grep -q '\\b%d hosts\\?,' pvm.log || { echo 'PVM did not start on every "
-                        "host:'; cat pvm.log; exit 1; }\n",
+                        "host:'; cat $PVM_TMP/pvml.* pvm.log; exit 1; }\n",
                         topology_count(lab->wiring, NODE_HOST));
     return write_lab_file(NULL, "pvm-hosts", hosts->str, 0644, error) &&
            agent_run_script(master, script, error);
