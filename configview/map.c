@@ -77,8 +77,6 @@ void map_draw_wires(Canvas *canvas, const Layout *layout)
             fill_box(canvas, place->grid, 8, COLOUR_WELL);
             outline_box(canvas, place->grid, 8, COLOUR_WIRE, 1);
         }
-        if (place->uplink >= 0 && topology_node(topology, node)->kind != NODE_HOST)
-            label_wire(canvas, layout, node);
     }
 }
 
@@ -89,6 +87,8 @@ void map_draw_switches(Canvas *canvas, const Layout *layout)
         Box box = layout->places[index].box;
         if (node->kind == NODE_HOST)
             continue;
+        if (layout->places[index].uplink >= 0)
+            label_wire(canvas, layout, index);
         bool is_unresolved = node->kind == NODE_UNRESOLVED;
         fill_box(canvas, box, node->kind == NODE_ROUTER ? box.height : 4,
                  is_unresolved ? COLOUR_PAPER : COLOUR_SWITCH);

@@ -4,10 +4,11 @@
 #include "configview/layout.h"
 #include "draw/label.h"
 
-/* The links, with their capacities, and the frames of the grids. */
+/* The links, and the frames of the grids. */
 void map_draw_wires(Canvas *canvas, const Layout *layout);
 
-/* Switches, routers and unresolved parts. Hosts are left to the caller. */
+/* Switches, routers and unresolved parts, with their uplinks' capacities. Hosts are left to the
+ * caller. */
 void map_draw_switches(Canvas *canvas, const Layout *layout);
 
 /* A whole picture of a topology, of the type that the extension names. */

@@ -71,6 +71,7 @@ load daemons
 
 @test "the unit is valid and scores 2.5 or lower, and the user and directories can be made" {
     sed "s|/usr/local/bin|$PMON_BUILD/bin|" "$PMON_BUILD/etc/pmond.service" >pmond.service
+    export SYSTEMD_UNIT_PATH=$PEERS/lib/systemd/system:$PEERS/usr/lib/systemd/system
     run -0 systemd-analyze verify --man=no ./pmond.service
     [[ $output != *pmond.service* ]]
     systemd-analyze security --offline=true --threshold=25 ./pmond.service
@@ -175,4 +176,20 @@ status_of() {
 @test "a configured cgroup that is not there yet stops nothing" {
     start 1 "cgroup = /not/yet"
     holds <(ask 1 '{"op": "load.sample"}') '.sample | .cgroup.cpu_s == null and .cpu.count > 0'
+}
+
+@test "history of format version 1 opens whole" {
+    local stored=$SOURCE/tests/fixtures/v1/state last=1798205812 subject
+    mkdir -p 1/state
+    cp "$stored/busy.log" 1/state
+    for subject in cpu memory; do
+        rrdtool restore <(zcat "$stored/$subject.xml.gz") "1/state/$subject.rrd"
+    done
+    configure 1
+    launch 1 env LD_PRELOAD="$(echo /usr/lib/*/faketime/libfaketime.so.1)" FAKETIME="$(printf %+d $((last + 60 - EPOCHSECONDS)))" DONT_FAKE_MONOTONIC=1
+    keeps_sampling 1
+    at 1 loadmon fetch cpu.count memory.total --from $((last - 4)) --to $last --step 1 --json >history.json
+    holds history.json '.hosts[0].series | .cpu_count == [2, 2, 2, 2] and all(.memory_total_bytes[]; . > 0)'
+    contains "$(at 1 loadmon who --at $last)" sha256sum
+    logged 1 damaged 0
 }
