@@ -63,7 +63,7 @@ char *words_for_verdict(const Explanation *explanation)
     const Trace *trace = explanation->trace;
     g_autofree char *blind = blind_hosts(trace);
     if (!explanation->findings->len && explanation_has_joint_cause(explanation))
-        return g_strdup_printf("Several busy hosts together cost %s %s", trace->name,
+        return g_strdup_printf("Several busy hosts together cost the job %s",
                                format_ns(trace->wall_ns - explanation->ideal_ns).text);
     if (!explanation->findings->len)
         return g_strdup_printf(
@@ -72,13 +72,13 @@ char *words_for_verdict(const Explanation *explanation)
     const Culprit *culprit = finding_culprit(explanation, finding);
     const char *host = host_of(explanation, finding);
     if (culprit->cause == CAUSE_CPU_CONTENTION)
-        return g_strdup_printf("%s was busy: “%s” cost %s %s", host, culprit->name, trace->name,
+        return g_strdup_printf("%s was busy: “%s” cost the job %s", host, culprit->name,
                                format_ns(finding->lost_ns).text);
     if (culprit->cause == CAUSE_OVERSUBSCRIPTION)
-        return g_strdup_printf("Too many tasks on %s cost %s %s", host, trace->name,
+        return g_strdup_printf("Too many tasks on %s cost the job %s", host,
                                format_ns(finding->lost_ns).text);
-    return g_strdup_printf("Waiting for a CPU on %s cost %s %s, for an unknown reason", host,
-                           trace->name, format_ns(finding->lost_ns).text);
+    return g_strdup_printf("Waiting for a CPU on %s cost the job %s, for an unknown reason", host,
+                           format_ns(finding->lost_ns).text);
 }
 
 char *words_for_duration(const Explanation *explanation)
@@ -91,7 +91,16 @@ char *words_for_duration(const Explanation *explanation)
     bool is_worth_saying = explanation_has_joint_cause(explanation);
     ARRAY_EACH (const Finding, finding, explanation->findings)
         is_worth_saying |= finding_culprit(explanation, finding)->cause == CAUSE_CPU_CONTENTION;
-    if (is_worth_saying)
+    /* With one culprit, the figures should add up with its cost. */
+    const Finding *only =
+        explanation->findings->len == 1 && !explanation_has_joint_cause(explanation)
+            ? ARRAY_AT(Finding, explanation->findings, 0)
+            : NULL;
+    if (is_worth_saying && only)
+        g_string_append_printf(out, " Without “%s” it would take %s.",
+                               finding_culprit(explanation, only)->name,
+                               format_ns(trace->wall_ns - only->lost_ns).text);
+    else if (is_worth_saying)
         g_string_append_printf(out, " On quiet hosts it would take %s.",
                                format_ns(explanation->ideal_ns).text);
     return g_string_free(out, FALSE);

@@ -22,6 +22,7 @@ typedef struct {
     char *const *cgroups;
     int report;
     pid_t *pids;
+    bool shifts_clocks; /* then every host needs its own: a user cannot return to the machine's */
 } Builder;
 
 G_NORETURN static void give_up(const Builder *builder, const GError *error)
@@ -101,18 +102,12 @@ static bool shift_childrens_clock(double offset_s, GError **error)
            FAIL_ERRNO(error, "cannot give a host its own clock");
 }
 
-static bool return_to_own_namespace(const char *path, GError **error)
-{
-    AUTO_FD int own = open(path, O_RDONLY | O_CLOEXEC);
-    return setns(own, 0) == 0 || FAIL_ERRNO(error, "cannot return to %s", path);
-}
-
 static bool start_node(const Builder *builder, int index, GError **error)
 {
     const char *name = topology_node(builder->lab->wiring, index)->id;
     double offset_s = ARRAY_AT(HostSettings, builder->lab->settings, index)->clock_offset_s;
     AUTO_FD int listener = open_agent(name, error);
-    if (listener < 0 || (offset_s > 0 && !shift_childrens_clock(offset_s, error)))
+    if (listener < 0 || (builder->shifts_clocks && !shift_childrens_clock(offset_s, error)))
         return false;
     if (unshare(CLONE_NEWPID) != 0 || (builder->pids[index] = fork()) < 0)
         return FAIL_ERRNO(error, "cannot start %s", name);
@@ -122,8 +117,9 @@ static bool start_node(const Builder *builder, int index, GError **error)
         close(builder->report);
         agent_serve(listener, environment_of(name));
     }
-    return return_to_own_namespace("/proc/self/ns/pid", error) &&
-           (offset_s == 0 || return_to_own_namespace("/proc/self/ns/time", error));
+    AUTO_FD int own = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
+    return setns(own, CLONE_NEWPID) == 0 ||
+           FAIL_ERRNO(error, "cannot return to the lab's own namespace");
 }
 
 static bool cover_file(const char *path, const char *name, const char *text, GError **error)
@@ -173,7 +169,9 @@ static bool wire(const Builder *builder, GError **error)
 
 void lab_run_inside(const Lab *lab, const LabServices *services, char *const *cgroups, int report)
 {
-    Builder builder = {lab, cgroups, report, g_new0(pid_t, lab->wiring->nodes->len)};
+    Builder builder = {lab, cgroups, report, g_new0(pid_t, lab->wiring->nodes->len), false};
+    ARRAY_EACH (const HostSettings, host, lab->settings)
+        builder.shifts_clocks |= host->clock_offset_s > 0;
     GError *error = NULL;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!isolate(lab, &error))

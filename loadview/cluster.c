@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { TITLE_HEIGHT = 26, KEY_HEIGHT = 44, MAX_TASK_DOTS = 5 };
+enum { TITLE_HEIGHT = 26, KEY_HEIGHT = 64, MAX_TASK_DOTS = 5 };
 
 static Topology *complete_map(const Trace *trace, int *node_of_host)
 {
@@ -59,14 +59,14 @@ static void draw_task_dots(Canvas *canvas, const Timeline *timeline, const Band 
                            int64_t time_ns)
 {
     guint count = MIN(band->tasks->len, MAX_TASK_DOTS);
-    double pitch = count > 3 ? 9.5 : 13;
+    double pitch = count > 3 ? 9.5 : 13, width = fmax(count * pitch + 3, 26);
+    fill_box(canvas, (Box){centre.x - width / 2, centre.y - 8, width, 16}, 8, COLOUR_PAPER);
     for (guint i = 0; i < count; i++) {
         State state =
             states_at(timeline->states, timeline->scene, *ARRAY_AT(int, band->tasks, i), time_ns);
         Spot at = {centre.x + (i - (count - 1) / 2.0) * pitch, centre.y};
         if (state == STATE_COUNT)
             continue;
-        fill_dot(canvas, at, pitch / 2, COLOUR_PAPER);
         fill_dot(canvas, at, pitch / 2 - 1.3,
                  state == STATE_WAITING ? COLOUR_MEMORY : state_colours[state]);
     }
@@ -138,17 +138,32 @@ static void draw_flight(Canvas *canvas, const Cluster *cluster, const Flight *fl
     fill_dot(canvas, at, 3.5, COLOUR_SEND);
 }
 
-static void draw_key(Canvas *canvas, Spot at)
+static double draw_dot_key(Canvas *canvas, Spot at, Colour colour, double radius,
+                           const char *meaning)
+{
+    fill_dot(canvas, (Spot){at.x + 5, at.y}, radius, colour);
+    return 27 + label_draw(canvas, (Spot){at.x + 14, at.y},
+                           STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT), "%s", meaning);
+}
+
+static void draw_key(Canvas *canvas, Spot hosts, bool has_trouble)
 {
     Style style = {11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
-    at.x += 5 + label_draw(canvas, at, style, "CPU 0%%");
-    at.x += label_load_ramp(canvas, at, 60);
-    at.x += 24 + label_draw(canvas, (Spot){at.x + 5, at.y}, style, "100%%");
-    fill_dot(canvas, at, 3.5, COLOUR_SEND);
-    at.x += 28 + label_draw(canvas, (Spot){at.x + 9, at.y}, style, "message");
-    fill_dot(canvas, at, 5, COLOUR_COMPUTE);
-    fill_dot(canvas, (Spot){at.x + 12, at.y}, 5, COLOUR_MEMORY);
-    label_draw(canvas, (Spot){at.x + 22, at.y}, style, "task's state");
+    Spot tasks = {hosts.x, hosts.y + 20};
+    hosts.x += 5 + label_draw(canvas, hosts, style, "Host CPU 0%%");
+    hosts.x += label_load_ramp(canvas, hosts, 60);
+    hosts.x += 20 + label_draw(canvas, (Spot){hosts.x + 5, hosts.y}, style, "100%%");
+    if (has_trouble)
+        hosts.x += label_key(canvas, hosts, COLOUR_TROUBLE, "in trouble");
+    draw_dot_key(canvas, hosts, COLOUR_SEND, 3.5, "message");
+
+    tasks.x += 8 + label_draw(canvas, tasks, style, "Task");
+    tasks.x += draw_dot_key(canvas, tasks, COLOUR_COMPUTE, 5, "computing");
+    tasks.x += draw_dot_key(canvas, tasks, COLOUR_MEMORY, 5, "waiting");
+    if (has_trouble) {
+        tasks.x += draw_dot_key(canvas, tasks, COLOUR_TROUBLE, 5, "CPU taken");
+        draw_dot_key(canvas, tasks, COLOUR_HELD_UP, 5, "held up");
+    }
 }
 
 double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t time_ns,
@@ -175,6 +190,7 @@ double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t ti
             draw_host(canvas, cluster, node, time_ns, scale >= 0.4);
     cairo_restore(canvas->cr);
     double height = TITLE_HEIGHT + layout->height * scale + KEY_HEIGHT;
-    draw_key(canvas, (Spot){room.x, room.y + height - 16});
+    draw_key(canvas, (Spot){room.x, room.y + height - 36},
+             cluster->timeline->scene->explanation->findings->len > 0);
     return height;
 }

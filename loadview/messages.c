@@ -79,7 +79,7 @@ void messages_draw_legend(Canvas *canvas, const Messages *messages, Spot at)
     if (messages->arrows->len == messages->flights->len)
         label_draw(canvas, (Spot){at.x + 19, at.y}, style, "message");
     else
-        label_draw(canvas, (Spot){at.x + 19, at.y}, style, "message (%u of %u)",
+        label_draw(canvas, (Spot){at.x + 19, at.y}, style, "message (%u of %u drawn)",
                    messages->arrows->len, messages->flights->len);
 }
 

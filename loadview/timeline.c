@@ -96,10 +96,11 @@ static void call_out(Canvas *canvas, const Scene *scene, const Finding *finding,
                       : g_strdup(culprit->cause == CAUSE_OVERSUBSCRIPTION ? "too many tasks"
                                                                           : "no CPU to be had");
     Style style = {12, COLOUR_TROUBLE, ALIGN_LEFT, true, right - left - 18};
-    double y = band->strips_top + scene->strip_height[STRIP_CPU] + 3;
-    fill_box(canvas, (Box){left + 3, y, label_width(canvas, style, text) + 12, 17}, 4,
+    double y =
+        band->strips_top + scene->strip_height[STRIP_CPU] + scene->strip_height[STRIP_MEMORY] - 1;
+    fill_box(canvas, (Box){left + 3, y, label_width(canvas, style, text) + 12, 15}, 4,
              COLOUR_PAPER);
-    label_draw(canvas, (Spot){left + 9, y + 8}, style, "%s", text);
+    label_draw(canvas, (Spot){left + 9, y + 7}, style, "%s", text);
 }
 
 void timeline_draw(Canvas *canvas, const Timeline *timeline)

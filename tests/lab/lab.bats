@@ -106,7 +106,7 @@ sampled() {
     need_root
     as_user 65534 unshare -r true || skip "users have no namespaces here"
     enter_public_directory
-    printf 'switch s\nhost n[1-4] on s\n' >four.lab
+    printf 'switch s\nhost n1 on s clock=1h\nhost n[2-4] on s\n' >four.lab
     as_user 65534 env PMON_LAB_DIR="$PUBLIC/lab" bash -ec '
         pmon lab up --while $$ four.lab
         pmon lab exec n1 netprobe map --hosts "n[1-4]" --learning -o map.json

@@ -72,7 +72,7 @@ svg_text() {
     for view in combined timeline cluster; do
         for size in 2 1000; do
             loadview $size.run --view $view --from 200ms --to 1.2 -o view.svg
-            contains "$(svg_text view.svg)" "“hog” cost job"
+            contains "$(svg_text view.svg)" "“hog” cost the job"
         done
     done
     run -2 loadview job.run --view nope -o view.svg

@@ -51,8 +51,8 @@ TEST(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host)
     for (int i = 0; i < 4; i++) {
         Box room = {0, 0, 400, 400};
         canvas_clear(image);
-        cluster_draw(image, cluster, room, times_ms[i] * NS_PER_MS, 50 * NS_PER_MS);
-        int x = first_x(image, room, COLOUR_TROUBLE);
+        double height = cluster_draw(image, cluster, room, times_ms[i] * NS_PER_MS, 50 * NS_PER_MS);
+        int x = first_x(image, (Box){0, 0, 400, height - 50}, COLOUR_TROUBLE); /* above the key */
         assert_true(i == 1 || i == 2 ? x > 300 : x == -1); /* n4 is the last of four */
     }
 }

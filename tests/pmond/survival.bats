@@ -68,12 +68,13 @@ load daemons
     local began=$EPOCHSECONDS
     configure 1 "batch = 1"
     mkdir 1/state
-    on n1 mount -t tmpfs -o size=300k tmpfs 1/state
+    on n1 mount -t tmpfs -o size=200m tmpfs 1/state
+    on n1 fallocate -l 204500k 1/state/filler
     launch 1 pmon lab exec n1 env PMON_RUN_DIR="$PWD/1/run"
     keeps_sampling 1 4
     logged 1 "cannot write .*/cpu.rrd"
     (($(known_seconds 1 "$began" now | wc -l) >= 3))
-    on n1 mount -o remount,size=200m 1/state
+    on n1 rm 1/state/filler
     eventually logged 1 "/cpu.rrd can be written again"
     (($(on n1 rrdtool fetch 1/state/cpu.rrd AVERAGE -s "$began" | grep -cE ': [0-9]') >= 3))
 }
