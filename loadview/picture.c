@@ -85,12 +85,22 @@ static void draw_instant(Canvas *canvas, const Picture *picture, int64_t time_ns
     captions_draw(canvas, picture->timeline->scene, side, time_ns);
 }
 
-/* A still shows the cluster in the thick of the main finding. */
+/* A still shows the cluster in the thick of the main finding: during its longest wait, if any. */
 static int64_t telling_instant(const Scene *scene)
 {
-    ARRAY_EACH (const Finding, finding, scene->explanation->findings)
-        if (finding->from_ns < scene->to_ns && finding->to_ns > scene->from_ns)
-            return (MAX(finding->from_ns, scene->from_ns) + MIN(finding->to_ns, scene->to_ns)) / 2;
+    ARRAY_EACH (const Finding, finding, scene->explanation->findings) {
+        int64_t from_ns = MAX(finding->from_ns, scene->from_ns),
+                to_ns = MIN(finding->to_ns, scene->to_ns);
+        int64_t best_ns = (from_ns + to_ns) / 2, longest_ns = 0;
+        ARRAY_EACH (const Holdup, holdup, finding->holdups) {
+            int64_t length_ns = MIN(holdup->to_ns, to_ns) - MAX(holdup->from_ns, from_ns);
+            best_ns =
+                length_ns > longest_ns ? MAX(holdup->from_ns, from_ns) + length_ns / 2 : best_ns;
+            longest_ns = MAX(longest_ns, length_ns);
+        }
+        if (from_ns < to_ns)
+            return best_ns;
+    }
     return (scene->from_ns + scene->to_ns) / 2;
 }
 

@@ -7,7 +7,6 @@
 #include <sys/capability.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The user to change to, or NULL to stay. */
@@ -28,10 +27,8 @@ int directory_claim(const char *path, const Config *config, GError **error)
     }
     /* A private file, since whoever can open a thing can lock it. */
     g_autofree char *lock_path = g_build_filename(path, "lock", NULL);
-    struct stat directory;
     int fd = open(lock_path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd < 0 || stat(path, &directory) != 0 ||
-        (geteuid() == 0 && fchown(fd, directory.st_uid, directory.st_gid) != 0))
+    if (fd < 0 || (user && fchown(fd, user->pw_uid, user->pw_gid) != 0))
         error_set_errno(error, "cannot lock %s", lock_path);
     else if (flock(fd, LOCK_EX | LOCK_NB) != 0)
         error_set(error, "another pmond is using %s", path);

@@ -177,8 +177,11 @@ static bool claim_directories(Service *service, GError **error)
     g_autofree char *run_directory = g_canonicalize_filename(named, NULL);
     if ((service->state_lock = directory_claim(config->state_directory, config, error)) < 0)
         return false;
-    return strcmp(run_directory, config->state_directory) == 0 ||
-           (service->run_lock = directory_claim(run_directory, config, error)) >= 0;
+    if (strcmp(run_directory, config->state_directory) == 0 ||
+        (service->run_lock = directory_claim(run_directory, config, error)) >= 0)
+        return true;
+    g_prefix_error(error, "for its sockets, which PMON_RUN_DIR can move: ");
+    return false;
 }
 
 static bool start(Service *service, GError **error)

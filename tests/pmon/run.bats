@@ -191,6 +191,17 @@ traces_debians_example() {
     [[ $output == libm.so.6:*libpmon-trace.so\ MINE:LD_PRELOAD:* ]]
 }
 
+@test "hosts that are named are recorded under those names, beside the map that is given" {
+    jq '.notes = ["given"]' "$SOURCE/tests/fixtures/v1/master1.run/topology.json" >map.json
+    on n1 pmon run -o job.run --hosts 10.1.0.2,n4,n9 --topology map.json -- pvm_job every-call 2>said.txt
+    contains "$(cat said.txt)" "n9 is not a known host name"
+    holds job.run/manifest.json '[.hosts[].id] == ["n1", "10.1.0.2", "n4"] and ([.streams[] | select(.file | endswith(".load"))] | length) == 3'
+    holds job.run/topology.json '.notes == ["given"]'
+    holds <(pmon tally job.run --json) '.complete and [.tasks[].host] == ["n1", "10.1.0.2"]'
+    loadview job.run --view cluster -o cluster.svg
+    run -1 grep "not mapped" cluster.svg
+}
+
 @test "an existing run is never overwritten, and the job is not started" {
     mkdir job.run
     run -1 on n1 pmon run -o job.run -- touch started

@@ -46,7 +46,7 @@ static Trace *trace_new(Run *run)
     g_array_set_clear_func(trace->regions, region_clear);
     ARRAY_EACH (const RunHost, source, run->hosts) {
         Host host = {source->id,
-                     run->topology ? topology_find_host(run->topology, source->id, NULL) : -1,
+                     run->topology ? topology_find_host(run->topology, source->id, source->id) : -1,
                      ARRAY_OF(HostSample), ARRAY_OF(ProcessRecord)};
         g_array_append_val(trace->hosts, host);
         ARRAY_EACH (const ClockFix, fix, source->fixes)
