@@ -94,7 +94,7 @@ Operation operation_for(const Request *request)
     const Asker *asker = &request->asker;
     bool is_local = asker->address.any.sa_family == AF_UNSPEC;
     if (is_local && member_text(request->head, "via"))
-        return (Operation){peers_relay, 1};
+        return (Operation){peers_relay, asker->may_probe ? 0 : 1}; /* a mapping is one long burst */
     const char *name = member_text(request->head, "op");
     for (size_t i = 0; name && i < G_N_ELEMENTS(operations); i++) {
         if (strcmp(name, operations[i].name) != 0 ||

@@ -85,6 +85,9 @@ TEST(the_jobs_own_tasks_are_not_neighbours)
     const Bystander sibling[] = {{"job", ROLE_TASK, 150, 0, 0, 1000, 0.5}, {0}};
     g_autoptr(json_t) document = explain_pair("own", 500, sibling, 10, 0, quiet);
     assert_string_equal(member_text(finding(document, 0), "cause"), "oversubscription");
+    const Bystander next_container[] = {{"job", ROLE_OUTSIDER, 102, 0, 0, 1000, 0.5}, {0}};
+    g_autoptr(json_t) shared = explain_pair("shared", 500, next_container, 10, 0, quiet);
+    assert_string_equal(member_text(finding(shared, 0), "cause"), "oversubscription");
 }
 
 TEST(two_equal_hogs_are_reported_together)

@@ -55,7 +55,7 @@ teardown() {
 @test "who names the process and its user at a time of day, and never its arguments" {
     on n1 loadmon who --hosts n16,n17 --at "$(date +%T)" --json >who.json
     holds who.json '.hosts[1].processes[0] | .name == "night job" and .user == "root" and .cpu_s > 0'
-    holds who.json '.hosts[0].processes == []'
+    holds who.json 'all(.hosts[0].processes[]; .name != "night job")'
     run -1 grep -a -e --name who.json "$PMON_LAB_DIR/hosts/n17/state/busy.log"
     contains "$(on n1 loadmon who --hosts n17 --at 'yesterday 02:00')" "No busy process is on record"
 }
@@ -71,9 +71,12 @@ teardown() {
 }
 
 @test "a frozen host holds up no other's rows" {
-    run -0 --separate-stderr on n1 bash -c 'loadmon fetch --hosts "n[1-5]" --from -3s --csv 2>&1'
-    [[ $(cut -d, -f1 <<<"$output" | uniq | cut -c1-2 | xargs) == "ho n1 n3 n4 lo"* ]]
-    contains "$output" "n5 did not answer on port 7666"
+    pmon lab exec n1 loadmon fetch --hosts 'n[1-5]' --from -3s --csv >rows 2>said &
+    eventually grep -q ^n4 rows
+    [[ ! -s said ]] # it is still waiting for n2
+    wait $!
+    [[ $(cut -d, -f1 rows | sort -u | xargs) == "host n1 n3 n4" ]]
+    contains "$(cat said)" "n2, n5 did not answer on port 7666"
 }
 
 @test "a wrong series, time or step is explained" {

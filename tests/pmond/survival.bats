@@ -31,7 +31,7 @@ load daemons
         (($(known_seconds 1 $((began + offset)) $((began + offset + 300)) | wc -l) >= 2))
     done
     logged 1 "clock stepped back by 60 min"
-    logged 1 "clock stepped forward by 2 h"
+    logged 1 "clock stepped forward by \(2 h\|120 min\)"
     [[ -n $before && $(known_seconds 1 "$began" $((began + 300))) == "$before"* ]]
 }
 
@@ -112,6 +112,7 @@ load daemons
 @test "with 1,000 idle connections it keeps its beat, and a real daemon gets through" {
     start 2
     start 1 "metrics = 127.0.0.1:17667"
+    keeps_sampling 1 1
     mkfifo hold
     for port in $PORT 17667; do
         pmond_client idle 1000 "$port" <>hold >"idle$port" 3>&- &

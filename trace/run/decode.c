@@ -233,7 +233,6 @@ void decode_host(Trace *trace, int index, StreamReader *reader)
 {
     Host *host = trace_host(trace, index);
     const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, index);
-    g_autoptr(GHashTable) task_pids = g_hash_table_new(NULL, NULL);
     for (Event event; stream_reader_next(reader, &event);) {
         if (event.record->head.type == RECORD_LOAD)
             add_sample(host, run_align(clock, event.time_ns), &event.record->load.load);
@@ -242,13 +241,7 @@ void decode_host(Trace *trace, int index, StreamReader *reader)
         ProcessRecord process = event.record->process;
         process.name[sizeof process.name - 1] = '\0';
         process.cpu_ns = CLAMP(process.cpu_ns, 0, 1000000 * NS_PER_S);
-        if (process.head.subject == ROLE_TASK)
-            g_hash_table_add(task_pids, GINT_TO_POINTER(process.pid));
         g_array_append_val(host->processes, process);
         ARRAY_AT(HostSample, host->samples, host->samples->len - 1)->process_count++;
     }
-    /* Until its first traced call, pmond cannot know that a process is a task. */
-    ARRAY_EACH (ProcessRecord, process, host->processes)
-        if (g_hash_table_contains(task_pids, GINT_TO_POINTER(process->pid)))
-            process->head.subject = ROLE_TASK;
 }

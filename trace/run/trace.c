@@ -143,6 +143,28 @@ static void decode_entry(Trace *trace, const Entry *entry, LooseEnds *ends)
                                            entry->host));
 }
 
+/* pmond knows a process as a task only from its first traced call on, and only on its own host,
+ * though hosts that are containers may see each other's processes. */
+static void recognise_tasks(Trace *trace)
+{
+    g_autoptr(GHashTable) tasks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        g_hash_table_add(tasks, g_strdup_printf("%d %.15s", task->pid, task->name));
+    ARRAY_EACH (Host, host, trace->hosts) {
+        g_autoptr(GHashTable) own_pids = g_hash_table_new(NULL, NULL);
+        ARRAY_EACH (const ProcessRecord, process, host->processes)
+            if (process->head.subject == ROLE_TASK)
+                g_hash_table_add(own_pids, GINT_TO_POINTER(process->pid));
+        ARRAY_EACH (ProcessRecord, process, host->processes) {
+            char key[32];
+            g_snprintf(key, sizeof key, "%d %s", process->pid, process->name);
+            if (g_hash_table_contains(own_pids, GINT_TO_POINTER(process->pid)) ||
+                g_hash_table_contains(tasks, key))
+                process->head.subject = ROLE_TASK;
+        }
+    }
+}
+
 static void report_runtime_down(Trace *trace, const GArray *entries)
 {
     ARRAY_EACH (const Entry, entry, entries) {
@@ -242,6 +264,7 @@ Trace *trace_load(const char *path, GError **error)
                     g_strdup_printf("%u spawned task%s left no trace. Is pmond running on every "
                                     "host, and is pmon installed at the same path there?",
                                     unseen, plural(unseen)));
+    recognise_tasks(trace);
     report_runtime_down(trace, entries);
     report_unended_tasks(trace);
     find_waits_for_exits(trace);
