@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { ALL_ARROWS_UP_TO = 80, COLUMNS_PER_ARROW = 12, MAX_IN_FLIGHT = 48 };
+enum { ALL_ARROWS_UP_TO = 150, COLUMNS_PER_ARROW = 12, MAX_IN_FLIGHT = 48 };
 
 static int compare_flights(const void *a, const void *b)
 {
