@@ -94,6 +94,22 @@ static const uint8_t *bytes_of(const Address *address)
     return is_v4(address) ? (const uint8_t *)&address->v4.sin_addr : address->v6.sin6_addr.s6_addr;
 }
 
+const void *address_bytes(const Address *address, size_t *size)
+{
+    *size = is_v4(address) ? sizeof address->v4.sin_addr : sizeof address->v6.sin6_addr;
+    return bytes_of(address);
+}
+
+Address address_from_bytes(const void *bytes, size_t size)
+{
+    Address address = {.v6 = {0}};
+    if (size != sizeof address.v4.sin_addr && size != sizeof address.v6.sin6_addr)
+        return address;
+    address.any.sa_family = size == sizeof address.v4.sin_addr ? AF_INET : AF_INET6;
+    memcpy((void *)bytes_of(&address), bytes, size);
+    return address;
+}
+
 bool address_is_loopback(const Address *address)
 {
     return is_v4(address) ? bytes_of(address)[0] == 127
@@ -117,6 +133,20 @@ bool subnet_parse(const char *text, Subnet *subnet)
     const char *slash = strchr(text, '/');
     subnet->prefix_bits = most;
     return !slash || parse_integer(slash + 1, 0, most, &subnet->prefix_bits, NULL);
+}
+
+AddressText subnet_prefix_text(const Subnet *subnet)
+{
+    uint8_t bytes[sizeof(struct in6_addr)] = {0};
+    size_t size;
+    const uint8_t *own = address_bytes(&subnet->address, &size);
+    for (int bit = 0; bit < subnet->prefix_bits; bit++)
+        bytes[bit / 8] |= own[bit / 8] & 0x80 >> bit % 8;
+    Address first = address_from_bytes(bytes, size);
+    AddressText prefix;
+    g_snprintf(prefix.text, sizeof prefix.text, "%s/%d", address_text(&first).text,
+               subnet->prefix_bits);
+    return prefix;
 }
 
 bool subnet_contains(const Subnet *subnet, const Address *address)

@@ -30,6 +30,10 @@ MUST_CHECK bool address_parse_endpoint(const char *text, int default_port, Addre
 /* Copies a socket address, turning ::ffff:a.b.c.d into IPv4. */
 Address address_from(const struct sockaddr *socket_address);
 
+/* From the 4 or 16 bytes that a packet holds; any other size gives no address family. */
+Address address_from_bytes(const void *bytes, size_t size);
+const void *address_bytes(const Address *address, size_t *size);
+
 /* Without the port. */
 AddressText address_text(const Address *address);
 
@@ -41,6 +45,9 @@ bool address_is_wildcard(const Address *address);
 
 /* "ADDR/BITS", or one address. */
 MUST_CHECK bool subnet_parse(const char *text, Subnet *subnet);
+/* "10.1.0.0/16" for any address in that subnet. */
+AddressText subnet_prefix_text(const Subnet *subnet);
+
 bool subnet_contains(const Subnet *subnet, const Address *address);
 
 /* Looks up all names at once. Gives each one's numeric address, or "" if it has none. */

@@ -73,15 +73,29 @@ static int find_node(const Lab *lab, const char *name, GError **error)
     return node;
 }
 
+int *lab_routes_from(const Lab *lab, int root, GArray *order)
+{
+    const Topology *wiring = lab->wiring;
+    int *routes = memset(g_new(int, wiring->nodes->len), -1, wiring->nodes->len * sizeof *routes);
+    g_array_append_val(order, root);
+    for (guint next = 0; next < order->len; next++) {
+        int node = *ARRAY_AT(int, order, next);
+        ARRAY_EACH (const int, link, topology_node(wiring, node)->links) {
+            int other = link_other_end(topology_link(wiring, *link), node);
+            if (other != root && routes[other] < 0 &&
+                (!next || topology_node(wiring, node)->kind != NODE_HOST)) {
+                routes[other] = *link;
+                g_array_append_val(order, other);
+            }
+        }
+    }
+    return routes;
+}
+
 static bool connect_nodes(Lab *lab, int a, int b, double rate_bps, GError **error)
 {
-    const int ends[] = {a, b};
-    for (int i = 0; i < 2; i++) {
-        const Node *node = topology_node(lab->wiring, ends[i]);
-        if (node->kind == NODE_HOST && node->links->len)
-            return FAIL(error, "the host %s has a link already", node->id);
-    }
-    g_autofree int *routes = topology_routes_to(lab->wiring, a, NULL);
+    g_autoptr(GArray) order = ARRAY_OF(int);
+    g_autofree int *routes = lab_routes_from(lab, a, order);
     if (a == b || routes[b] >= 0)
         return FAIL(error, "this link would close a loop");
     int link = topology_add_link(lab->wiring, NULL, a, b);
@@ -143,8 +157,11 @@ static bool parse_line(Lab *lab, char *const *words, GError **error)
     for (NodeKind kind = 0; kind < G_N_ELEMENTS(kinds); kind++)
         if (g_ascii_strcasecmp(words[0], kinds[kind]) == 0)
             return declare(lab, kind, words + 1, error);
+    if (g_ascii_strcasecmp(words[0], "ipv6") == 0)
+        return (lab->has_ipv6 = !words[1]) || FAIL(error, "ipv6 stands alone on its line");
     if (g_ascii_strcasecmp(words[0], "link") != 0)
-        return FAIL(error, "a line begins with host, switch, router or link, not \"%s\"", words[0]);
+        return FAIL(error, "a line begins with host, switch, router, link or ipv6, not \"%s\"",
+                    words[0]);
     if (!words[1] || !words[2])
         return FAIL(error, "a link needs the names of its two ends");
     Options options;
@@ -154,25 +171,38 @@ static bool parse_line(Lab *lab, char *const *words, GError **error)
 }
 
 /* Links that meet at a switch share a subnet. */
+static void spread_subnet(Lab *lab, int link, bool *has_subnet)
+{
+    has_subnet[link] = true;
+    ARRAY_AT(LinkAddresses, lab->addresses, link)->subnet = lab->subnet_count - 1;
+    const int ends[] = {topology_link(lab->wiring, link)->a, topology_link(lab->wiring, link)->b};
+    for (int i = 0; i < 2; i++) {
+        const Node *end = topology_node(lab->wiring, ends[i]);
+        ARRAY_EACH (const int, other, end->links)
+            if (end->kind == NODE_SWITCH && !has_subnet[*other])
+                spread_subnet(lab, *other, has_subnet);
+    }
+}
+
 static bool assign_addresses(Lab *lab, GError **error)
 {
     const Topology *wiring = lab->wiring;
     g_autoptr(GArray) order = ARRAY_OF(int);
-    g_autofree int *routes = topology_routes_to(wiring, 0, order);
-    g_autofree int *subnet_at = g_new0(int, wiring->nodes->len),
-                   *used = g_new0(int, wiring->nodes->len + 1);
+    g_autofree int *routes = topology_routes_to(wiring, 0, order),
+                   *used = g_new0(int, wiring->links->len);
+    g_autofree bool *has_subnet = g_new0(bool, wiring->links->len);
     g_array_set_size(lab->addresses, wiring->links->len);
     for (int node = 1; node < (int)wiring->nodes->len; node++)
         if (routes[node] < 0)
             return FAIL(error, "%s is not connected to %s", topology_node(wiring, node)->id,
                         topology_node(wiring, 0)->id);
-    lab->subnet_count = topology_node(wiring, 0)->kind == NODE_SWITCH;
-    for (guint i = 1; i < order->len; i++) {
-        int node = *ARRAY_AT(int, order, i),
-            nearer = link_other_end(topology_link(wiring, routes[node]), node);
-        subnet_at[node] = topology_node(wiring, nearer)->kind == NODE_SWITCH ? subnet_at[nearer]
-                                                                             : lab->subnet_count++;
-        ARRAY_AT(LinkAddresses, lab->addresses, routes[node])->subnet = subnet_at[node];
+    ARRAY_EACH (const int, node, order) {
+        ARRAY_EACH (const int, link, topology_node(wiring, *node)->links) {
+            if (!has_subnet[*link]) {
+                lab->subnet_count++;
+                spread_subnet(lab, *link, has_subnet);
+            }
+        }
     }
     for (int i = 0; i < (int)wiring->links->len; i++) {
         LinkAddresses *addresses = ARRAY_AT(LinkAddresses, lab->addresses, i);
@@ -189,7 +219,7 @@ static bool assign_addresses(Lab *lab, GError **error)
 Lab *lab_parse(const char *text, const char *source, GError **error)
 {
     g_autoptr(Lab) lab = g_new(Lab, 1);
-    *lab = (Lab){topology_new(), ARRAY_OF(HostSettings), ARRAY_OF(LinkAddresses), 0};
+    *lab = (Lab){topology_new(), ARRAY_OF(HostSettings), ARRAY_OF(LinkAddresses), 0, false};
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (int i = 0; lines[i]; i++) {
         g_auto(GStrv) words = text_words(lines[i]);
@@ -206,24 +236,19 @@ Lab *lab_parse(const char *text, const char *source, GError **error)
     return NULL;
 }
 
-char *lab_address(const Lab *lab, int link, int node)
+char *lab_address(const Lab *lab, int link, int node, bool is_v6)
 {
     const LinkAddresses *addresses = ARRAY_AT(LinkAddresses, lab->addresses, link);
     int number = addresses->number[topology_link(lab->wiring, link)->b == node];
+    if (is_v6)
+        return g_strdup_printf("fd00:%d::%d", addresses->subnet + 1, number);
     return g_strdup_printf("10.%d.%d.%d", addresses->subnet + 1, number / 256, number % 256);
 }
 
 char *lab_node_address(const Lab *lab, int node)
 {
-    return lab_address(lab, *ARRAY_AT(int, topology_node(lab->wiring, node)->links, 0), node);
-}
-
-int lab_find_link(const Lab *lab, int a, int b)
-{
-    ARRAY_EACH (const int, link, topology_node(lab->wiring, a)->links)
-        if (link_other_end(topology_link(lab->wiring, *link), a) == b)
-            return *link;
-    return -1;
+    return lab_address(lab, *ARRAY_AT(int, topology_node(lab->wiring, node)->links, 0), node,
+                       false);
 }
 
 int lab_find_node(const Lab *lab, const char *name, bool may_be_switch, GError **error)

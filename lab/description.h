@@ -23,6 +23,7 @@ typedef struct {
     GArray *settings;  /* HostSettings, for each node */
     GArray *addresses; /* LinkAddresses, for each link */
     int subnet_count;
+    bool has_ipv6; /* beside IPv4 */
 } Lab;
 
 /* `source` names the text in errors. */
@@ -30,14 +31,14 @@ Lab *lab_parse(const char *text, const char *source, GError **error);
 void lab_free(Lab *lab);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lab, lab_free)
 
+/* Like topology_routes_to, but no path leads through a host. */
+int *lab_routes_from(const Lab *lab, int root, GArray *order);
+
 /* The address of a host's or a router's end of a link. */
-char *lab_address(const Lab *lab, int link, int node);
+char *lab_address(const Lab *lab, int link, int node, bool is_v6);
 
 /* That of its first link. */
 char *lab_node_address(const Lab *lab, int node);
-
-/* The link between two nodes, or -1. */
-int lab_find_link(const Lab *lab, int a, int b);
 
 /* A node that a user names, or -1. Commands cannot run on a switch. */
 int lab_find_node(const Lab *lab, const char *name, bool may_be_switch, GError **error);

@@ -125,12 +125,31 @@ static bool set_rate(const Lab *lab, int link, double rate_bps, GError **error)
     return true;
 }
 
-bool fault_link(const Lab *lab, int link, double rate_bps, double seconds, GError **error)
+/* Returns false if the lab went down meanwhile. */
+static bool wait_in_lab(double seconds)
 {
-    if (!set_rate(lab, link, rate_bps, error))
-        return false;
     for (double end_s = now_s() + seconds; lasts(end_s); fault_wait(fmin(end_s - now_s(), 0.5)))
         if (lab_directory_holder() < 0)
-            return true;
-    return set_rate(lab, link, topology_link(lab->wiring, link)->capacity_bps, error);
+            return false;
+    return true;
+}
+
+bool fault_link(const Lab *lab, int link, double rate_bps, double seconds, GError **error)
+{
+    return set_rate(lab, link, rate_bps, error) &&
+           (!wait_in_lab(seconds) ||
+            set_rate(lab, link, topology_link(lab->wiring, link)->capacity_bps, error));
+}
+
+bool fault_loss(double share, double seconds, GError **error)
+{
+    g_autofree char *table = g_strdup_printf("bridge loss%08x", g_random_int());
+    g_autofree char *start = g_strdup_printf(
+        "command -v nft >/dev/null || { echo 'Loss needs nft. Install nftables.'; exit 1; }\n"
+        "nft 'table %s { chain drops { type filter hook forward priority 0; "
+        "numgen random mod 1000000 < %.0f drop; }; }'",
+        table, share * 1e6);
+    g_autofree char *end = g_strconcat("nft delete table ", table, NULL);
+    return agent_run_script(LAB_SWITCHES, start, error) &&
+           (!wait_in_lab(seconds) || agent_run_script(LAB_SWITCHES, end, error));
 }

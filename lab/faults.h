@@ -9,7 +9,9 @@ MUST_CHECK bool fault_memory(const char *name, double bytes, double seconds, GEr
 MUST_CHECK bool fault_traffic(const char *name, const char *to_address, double rate_bps,
                               double seconds, GError **error);
 
-/* This one runs anywhere, and puts the rate back at the end. */
+/* These two run anywhere, and put things back at the end. Each switch loses `share` of its frames.
+ */
+MUST_CHECK bool fault_loss(double share, double seconds, GError **error);
 MUST_CHECK bool fault_link(const Lab *lab, int link, double rate_bps, double seconds,
                            GError **error);
 

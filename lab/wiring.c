@@ -1,6 +1,7 @@
 #include "lab/wiring.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool is_switch(const Lab *lab, int node)
 {
@@ -37,10 +38,10 @@ char *wiring_for_rate(const Lab *lab, int link, int node, double rate_bps)
     return g_string_free(script, FALSE);
 }
 
-static char *as_script(const GString *ip, const GString *tc, const char *then)
+static char *as_script(const char *first, const GString *ip, const GString *tc)
 {
-    return g_strdup_printf("set -e\nip -batch - <<END\n%sEND\ntc -batch - <<END\n%sEND\n%s",
-                           ip->str, tc->str, then);
+    return g_strdup_printf("set -e\n%sip -batch - <<END\n%sEND\ntc -batch - <<END\n%sEND\n", first,
+                           ip->str, tc->str);
 }
 
 static void append_end(GString *ip, const Lab *lab, int link, int node, const pid_t *pids)
@@ -72,7 +73,7 @@ char *wiring_for_switches(const Lab *lab, const pid_t *pids)
             append_shaper(tc, device, topology_link(lab->wiring, *link)->capacity_bps);
         }
     }
-    return as_script(ip, tc, "");
+    return as_script("", ip, tc);
 }
 
 static int subnet_of(const Lab *lab, int link)
@@ -84,10 +85,12 @@ static int subnet_of(const Lab *lab, int link)
 static void append_routes(GString *ip, const Lab *lab, int node)
 {
     g_autoptr(GArray) order = ARRAY_OF(int);
-    g_autofree int *routes = topology_routes_to(lab->wiring, node, order);
+    g_autofree int *routes = lab_routes_from(lab, node, order);
     g_autofree int *gateway = g_new(int, lab->wiring->nodes->len); /* the first router on the way */
     g_autofree bool *is_routed = g_new0(bool, lab->subnet_count);
     gateway[node] = -1;
+    ARRAY_EACH (const int, link, topology_node(lab->wiring, node)->links)
+        is_routed[subnet_of(lab, *link)] = true;
     for (guint i = 1; i < order->len; i++) {
         int next = *ARRAY_AT(int, order, i), link = routes[next];
         int through = gateway[link_other_end(topology_link(lab->wiring, link), next)];
@@ -96,9 +99,12 @@ static void append_routes(GString *ip, const Lab *lab, int node)
         if (through < 0 || is_routed[subnet_of(lab, link)])
             continue;
         is_routed[subnet_of(lab, link)] = true;
-        g_autofree char *address = lab_address(lab, routes[through], through);
-        g_string_append_printf(ip, "route add 10.%d.0.0/16 via %s\n", subnet_of(lab, link) + 1,
-                               address);
+        for (int is_v6 = 0; is_v6 <= lab->has_ipv6; is_v6++) {
+            g_autofree char *address = lab_address(lab, routes[through], through, is_v6);
+            g_string_append_printf(
+                ip, is_v6 ? "route add fd00:%d::/64 via %s\n" : "route add 10.%d.0.0/16 via %s\n",
+                subnet_of(lab, link) + 1, address);
+        }
     }
 }
 
@@ -107,18 +113,25 @@ char *wiring_for_node(const Lab *lab, int node)
     g_autoptr(GString) ip = g_string_new("link set lo up\n"), tc = g_string_new(NULL);
     ARRAY_EACH (const int, link, topology_node(lab->wiring, node)->links) {
         g_autofree char *device = device_name(lab, *link, node),
-                        *address = lab_address(lab, *link, node);
+                        *address = lab_address(lab, *link, node, false),
+                        *address_v6 = lab_address(lab, *link, node, true);
         g_string_append_printf(
             ip,
             "link set %s addrgenmode none\naddress add %s/16 broadcast + dev %s\nlink set %s up\n",
             device, address, device, device);
+        if (lab->has_ipv6)
+            g_string_append_printf(
+                ip, "address add %s/64 dev %s nodad\naddress add fe80::%s/64 dev %s nodad\n",
+                address_v6, device, strrchr(address_v6, ':') + 1, device);
         append_shaper(tc, device, topology_link(lab->wiring, *link)->capacity_bps);
     }
     append_routes(ip, lab, node);
-    return as_script(ip, tc,
-                     topology_node(lab->wiring, node)->kind == NODE_ROUTER
-                         ? "echo 1 >/proc/sys/net/ipv4/ip_forward\n"
-                         : "");
+    bool is_router = topology_node(lab->wiring, node)->kind == NODE_ROUTER;
+    g_autofree char *first = g_strdup_printf(
+        "%s%s%s", is_router ? "echo 1 >/proc/sys/net/ipv4/ip_forward\n" : "",
+        lab->has_ipv6 ? "echo 0 >/proc/sys/net/ipv6/conf/all/disable_ipv6\n" : "",
+        lab->has_ipv6 && is_router ? "echo 1 >/proc/sys/net/ipv6/conf/all/forwarding\n" : "");
+    return as_script(first, ip, tc);
 }
 
 char *wiring_hosts_file(const Lab *lab)

@@ -2,41 +2,110 @@
  * one. Hosts are numbered from 0. */
 #pragma once
 
-#include "netprobe/packet.h"
+#include "netprobe/announcement.h"
+#include "netprobe/flow.h"
 
+enum {
+    ADDRESS_POOL = 16,
+    /* In place of an index into the pool: our own address as a source, everybody as a destination.
+     */
+    POOL_NONE = -1,
+    MAX_PINGS = 64, /* from one host in one trial */
+    PING_CHAINS = 3,
+    CHAIN_PINGS = 8,
+    LOADED_PINGS = 2,
+    MAX_HOPS = 16,
+    SMALL_FRAME_BYTES = 90,
+};
+
+/* Full-size packets from one host to another. */
+typedef struct {
+    int from, to, packets;
+    double rate_bps; /* 0 for a train, which is sent as fast as the kernel takes it */
+    /* Results. */
+    double sent_bps; /* 0 if it missed the start, and was not sent */
+    Reception got;
+} Flow;
+
+/* Alone, the quickest of many round trips. Beside flows, one taken late in their course. */
 typedef struct {
     int from, to;
-    /* Results. Times are on one clock, to within clock_error_ns. */
-    int64_t sending_ns;                /* how long the sender took to hand it to the kernel */
-    int64_t arrived_ns[TRAIN_PACKETS]; /* 0 for a lost packet */
-    int64_t clock_error_ns;
-    int frame_bytes; /* a packet's size with all its headers */
-} Train;
+    /* Results. */
+    double round_trip_ns; /* NaN if lost */
+    int hops;             /* routers on the way there */
+} Ping;
 
-enum { FRAME_LISTENERS = 3 };
-
+/* A raw Ethernet frame, for the switches to learn from. */
 typedef struct {
     int from;
-    int source, destination; /* in the pool of MAC addresses, or -1 for own and broadcast */
-    int listeners[FRAME_LISTENERS];
-    int expected; /* how many of the listeners to wait for */
-    /* Result. */
-    bool heard[FRAME_LISTENERS];
+    int source, destination; /* in the pool */
+    const char *router;      /* unless NULL, `from` asks this router to send it instead */
+    int expected;            /* how many of the trial's listeners to wait for */
 } Frame;
+
+typedef struct {
+    int frame, host;
+} Hearing;
+
+/* The routers from one host to another, for one flow. */
+typedef struct {
+    int from, to;
+    bool waits; /* first, for the routers' limits on error messages to lapse */
+    /* Results. */
+    int hops;                   /* -1 if nothing came through */
+    char address[MAX_HOPS][48]; /* empty for a silent hop */
+} Route;
+
+/* Probes that are sent together. */
+typedef struct {
+    GArray *flows, *pings, *frames, *routes;
+    GArray *listeners; /* int: the hosts that are asked which frames they heard */
+    GArray *hearings;  /* the result of the frames */
+} Trial;
+
+Trial *trial_new(void);
+void trial_free(Trial *trial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trial, trial_free)
+
+/* Makes them say that everything was lost. */
+void trial_clear_results(Trial *trial);
+
+/* How long its paced flows last. */
+double trial_duration_ns(const Trial *trial);
+
+/* When, after the start of the flows, the pings leave for the nth time. */
+double trial_ping_time_ns(const Trial *trial, int nth);
+
+typedef struct {
+    char *name;
+    GStrv addresses; /* the one that is probed comes first */
+    int subnet;      /* the same number for hosts with the same prefix */
+    Announcement announcement;
+} NetworkHost;
+
+void network_host_clear(void *data);
+
+typedef struct {
+    uint64_t flow_packets, ping_packets, frames, route_packets;
+    uint64_t bytes, trials, batches;
+} ProbeCounts;
+
+static inline uint64_t probe_packets(const ProbeCounts *counts)
+{
+    return counts->flow_packets + counts->ping_packets + counts->frames + counts->route_packets;
+}
 
 typedef struct Network Network;
 
-/* Each fails only if the mapping cannot go on; loss is a result. */
 struct Network {
+    NetworkHost *hosts;
     int host_count;
-    /* Sends the trains at the same moment. */
-    bool (*send_trains)(Network *network, Train *trains, int count, GError **error);
-    bool (*send_frame)(Network *network, Frame *frame, GError **error);
+    double budget_bps; /* for all probes together */
+    /* Runs the trials at the same moment. Fails only if the mapping cannot go on: loss is a result,
+     * and is what the results say on entry. */
+    bool (*run)(Network *network, Trial *const *trials, int count, GError **error);
+    ProbeCounts counts;
 };
 
-/* Four hosts, and the question whether some link has a and b on one side, c and d on the other. */
-typedef struct {
-    int a, b, c, d;
-} Quartet;
-
-typedef enum { ANSWER_NO, ANSWER_YES, ANSWER_UNKNOWN, ANSWER_FAILED } Answer;
+/* Runs the trials and counts their packets. */
+MUST_CHECK bool network_run(Network *network, Trial *const *trials, int count, GError **error);

@@ -1,5 +1,7 @@
 #include "netprobe/topology.h"
 
+#include "common/text.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -7,6 +9,8 @@ static void node_clear(void *data)
 {
     Node *node = data;
     g_free(node->id);
+    g_free(node->name);
+    g_free(node->chassis);
     g_strfreev(node->addresses);
     g_array_unref(node->links);
 }
@@ -15,6 +19,8 @@ static void link_clear(void *data)
 {
     Link *link = data;
     g_free(link->id);
+    g_free(link->a_port);
+    g_free(link->b_port);
     g_strfreev(link->evidence);
 }
 
@@ -41,7 +47,7 @@ void topology_free(Topology *topology)
 
 int topology_add_node(Topology *topology, const char *id, NodeKind kind)
 {
-    Node node = {g_strdup(id), kind, NULL, ARRAY_OF(int)};
+    Node node = {.id = g_strdup(id), .kind = kind, .links = ARRAY_OF(int)};
     g_array_append_val(topology->nodes, node);
     g_hash_table_insert(topology->index, node.id, GUINT_TO_POINTER(topology->nodes->len));
     return (int)topology->nodes->len - 1;
@@ -51,13 +57,11 @@ int topology_add_link(Topology *topology, const char *id, int a, int b)
 {
     Node *first = topology_node(topology, a), *second = topology_node(topology, b);
     int index = (int)topology->links->len;
-    Link link = {id ? g_strdup(id) : g_strconcat(first->id, "--", second->id, NULL),
-                 a,
-                 b,
-                 NAN,
-                 NAN,
-                 NULL,
-                 false};
+    Link link = {.id = id ? g_strdup(id) : g_strconcat(first->id, "--", second->id, NULL),
+                 .a = a,
+                 .b = b,
+                 .capacity_bps = NAN,
+                 .latency_s = NAN};
     g_array_append_val(topology->links, link);
     g_array_append_val(first->links, index);
     g_array_append_val(second->links, index);
@@ -90,6 +94,36 @@ int topology_find_host(const Topology *topology, const char *name, const char *a
             return i;
     }
     return -1;
+}
+
+int topology_find_link(const Topology *topology, int a, int b)
+{
+    if (topology_node(topology, a)->links->len > topology_node(topology, b)->links->len)
+        return topology_find_link(topology, b, a);
+    ARRAY_EACH (const int, link, topology_node(topology, a)->links)
+        if (link_other_end(topology_link(topology, *link), a) == b)
+            return *link;
+    return -1;
+}
+
+char *topology_census(const Topology *topology)
+{
+    static const struct {
+        NodeKind kind;
+        const char *one, *many;
+    } parts[] = {{NODE_SWITCH, "switch", "switches"},
+                 {NODE_ROUTER, "router", "routers"},
+                 {NODE_UNRESOLVED, "unresolved part", "unresolved parts"}};
+    unsigned hosts = (unsigned)topology_count(topology, NODE_HOST);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%u host%s", hosts, plural(hosts));
+    for (size_t i = 0, said = 0; i < G_N_ELEMENTS(parts); i++) {
+        int count = topology_count(topology, parts[i].kind);
+        if (count)
+            g_string_append_printf(text, " %s %d %s", said++ ? "and" : "on", count,
+                                   count == 1 ? parts[i].one : parts[i].many);
+    }
+    return g_string_free(text, FALSE);
 }
 
 int topology_count(const Topology *topology, NodeKind kind)

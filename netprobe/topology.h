@@ -11,7 +11,8 @@ typedef struct {
     char *id;
     NodeKind kind;
     GStrv addresses;
-    GArray *links; /* int: those that end here */
+    GArray *links;        /* int: those that end here */
+    char *name, *chassis; /* as a switch announces them, or NULL */
 } Node;
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
     int a, b;
     double capacity_bps, latency_s; /* NaN is unknown */
     GStrv evidence;
-    bool may_be_faster; /* the capacity is only a lower bound */
+    bool may_be_faster;    /* the capacity is only a lower bound */
+    char *a_port, *b_port; /* as announced, or NULL */
 } Link;
 
 typedef struct {
@@ -48,6 +50,19 @@ static inline int link_other_end(const Link *link, int node)
     return link->a == node ? link->b : link->a;
 }
 
+static inline bool link_ends_at(const Topology *topology, const Link *link, NodeKind kind)
+{
+    return topology_node(topology, link->a)->kind == kind ||
+           topology_node(topology, link->b)->kind == kind;
+}
+
+/* Whether one of its ends has just one other link. Probes cannot tell two such links apart. */
+static inline bool link_is_in_series(const Topology *topology, const Link *link)
+{
+    return topology_node(topology, link->a)->links->len == 2 ||
+           topology_node(topology, link->b)->links->len == 2;
+}
+
 /* Each returns the new index. A link's id may be NULL, for one made of its ends. */
 int topology_add_node(Topology *topology, const char *id, NodeKind kind);
 int topology_add_link(Topology *topology, const char *id, int a, int b);
@@ -57,6 +72,12 @@ int topology_find(const Topology *topology, const char *id);
 
 /* Also takes "n1" for "n1.example.org" and the reverse, or the host with this address. */
 int topology_find_host(const Topology *topology, const char *name, const char *address);
+
+/* The link between two nodes, or -1. */
+int topology_find_link(const Topology *topology, int a, int b);
+
+/* "8 hosts on 3 switches and 1 router". */
+char *topology_census(const Topology *topology);
 
 int topology_count(const Topology *topology, NodeKind kind);
 

@@ -1,5 +1,5 @@
 /* The pmon-topology document. */
-#include "netprobe/topology.h"
+#include "netprobe/slow_links.h"
 
 #include <math.h>
 
@@ -7,21 +7,32 @@
 
 static const char *const kind_names[] = {"host", "switch", "router", "unresolved"};
 
+static json_t *node_to_json(const Node *node)
+{
+    return json_pack("{ss ss so ss* ss*}", "id", node->id, "kind", kind_names[node->kind],
+                     "addresses", json_from_strv(node->addresses), "name", node->name, "chassis",
+                     node->chassis);
+}
+
+static json_t *link_to_json(const Topology *topology, const Link *link, bool is_slow)
+{
+    return json_pack(
+        "{ss ss ss so sb sb so so ss* ss*}", "id", link->id, "a",
+        topology_node(topology, link->a)->id, "b", topology_node(topology, link->b)->id,
+        "capacity_bps", json_measure(round(link->capacity_bps)), "capacity_is_lower_bound",
+        link->may_be_faster, "slow", is_slow, "latency_s", json_measure(link->latency_s),
+        "evidence", json_from_strv(link->evidence), "a_port", link->a_port, "b_port", link->b_port);
+}
+
 json_t *topology_to_json(const Topology *topology)
 {
     json_t *nodes = json_array(), *links = json_array();
+    g_autofree double *peers_bps = slow_links_find(topology);
     ARRAY_EACH (const Node, node, topology->nodes)
-        json_array_append_new(nodes, json_pack("{ss ss so}", "id", node->id, "kind",
-                                               kind_names[node->kind], "addresses",
-                                               json_from_strv(node->addresses)));
-    ARRAY_EACH (const Link, link, topology->links)
-        json_array_append_new(links, json_pack("{ss ss ss so sb so so}", "id", link->id, "a",
-                                               topology_node(topology, link->a)->id, "b",
-                                               topology_node(topology, link->b)->id, "capacity_bps",
-                                               json_measure(round(link->capacity_bps)),
-                                               "capacity_is_lower_bound", link->may_be_faster,
-                                               "latency_s", json_measure(link->latency_s),
-                                               "evidence", json_from_strv(link->evidence)));
+        json_array_append_new(nodes, node_to_json(node));
+    for (int i = 0; i < (int)topology->links->len; i++)
+        json_array_append_new(links,
+                              link_to_json(topology, topology_link(topology, i), peers_bps[i] > 0));
     json_t *document = document_new(FORMAT, TOPOLOGY_VERSION);
     json_object_update_new(document,
                            json_pack("{so so so so}", "nodes", nodes, "links", links, "unreachable",
@@ -40,8 +51,10 @@ static bool read_node(Topology *topology, const json_t *object, GError **error)
     for (NodeKind i = 0; kind && i < G_N_ELEMENTS(kind_names); i++) {
         if (g_ascii_strcasecmp(kind, kind_names[i]) == 0) {
             int index = topology_add_node(topology, id, i);
-            return member_strv(object, "addresses", &topology_node(topology, index)->addresses,
-                               error);
+            Node *node = topology_node(topology, index);
+            node->name = g_strdup(member_text(object, "name"));
+            node->chassis = g_strdup(member_text(object, "chassis"));
+            return member_strv(object, "addresses", &node->addresses, error);
         }
     }
     return FAIL(error, "the \"kind\" of \"%s\" must be host, switch, router or unresolved", id);
@@ -70,6 +83,8 @@ static bool read_link(Topology *topology, const json_t *object, GError **error)
         return FAIL(error, "it joins \"%s\" to itself", member_text(object, "a"));
     int index = topology_add_link(topology, member_text(object, "id"), ends[0], ends[1]);
     Link *link = topology_link(topology, index);
+    link->a_port = g_strdup(member_text(object, "a_port"));
+    link->b_port = g_strdup(member_text(object, "b_port"));
     link->may_be_faster = member_flag(object, "capacity_is_lower_bound");
     return read_measure(object, "capacity_bps", &link->capacity_bps, error) &&
            read_measure(object, "latency_s", &link->latency_s, error) &&

@@ -9,20 +9,35 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { FAULT_CPU, FAULT_MEMORY, FAULT_LINK, FAULT_TRAFFIC, FAULT_KINDS } FaultKind;
+typedef enum {
+    FAULT_CPU,
+    FAULT_MEMORY,
+    FAULT_LINK,
+    FAULT_TRAFFIC,
+    FAULT_LOSS,
+    FAULT_KINDS
+} FaultKind;
 
 typedef struct {
     FaultKind kind;
     const char *name;
     int nodes[2], workers;
-    double after_s, seconds, bytes, rate_bps;
+    double after_s, seconds, bytes, rate_bps, lost_share;
 } Fault;
 
-static const char *const kind_names[] = {"cpu", "memory", "link", "traffic"};
+static const char *const kind_names[] = {"cpu", "memory", "link", "traffic", "loss"};
 
 static bool joins_two(FaultKind kind)
 {
     return kind == FAULT_LINK || kind == FAULT_TRAFFIC;
+}
+
+static bool read_share(char **words, double *share, GError **error)
+{
+    char *rest;
+    *share = g_ascii_strtod(words[1], &rest) / 100;
+    return (!words[2] && g_str_equal(rest, "%") && *share > 0 && *share < 1) ||
+           FAIL(error, "loss takes a percentage between 0 and 100, such as 2%%");
 }
 
 static bool read_words(Fault *fault, char **words, GError **error)
@@ -30,7 +45,9 @@ static bool read_words(Fault *fault, char **words, GError **error)
     while (fault->kind < FAULT_KINDS && !g_str_equal(words[0], kind_names[fault->kind]))
         fault->kind++;
     if (fault->kind == FAULT_KINDS)
-        return FAIL(error, "\"%s\" is not a fault: cpu, memory, link or traffic", words[0]);
+        return FAIL(error, "\"%s\" is not a fault: cpu, memory, link, traffic or loss", words[0]);
+    if (fault->kind == FAULT_LOSS)
+        return read_share(words, &fault->lost_share, error);
     if (g_strv_length(words) != (joins_two(fault->kind) ? 4 : 2))
         return FAIL(error, "%s takes %s", words[0],
                     joins_two(fault->kind) ? "two names and a rate" : "one host");
@@ -39,11 +56,12 @@ static bool read_words(Fault *fault, char **words, GError **error)
 
 static bool find_nodes(Fault *fault, const Lab *lab, char **words, GError **error)
 {
-    for (int i = 0; i <= joins_two(fault->kind); i++)
+    for (int i = 0; i <= joins_two(fault->kind) && fault->kind != FAULT_LOSS; i++)
         if ((fault->nodes[i] = lab_find_node(lab, words[i + 1], fault->kind == FAULT_LINK, error)) <
             0)
             return false;
-    return fault->kind != FAULT_LINK || lab_find_link(lab, fault->nodes[0], fault->nodes[1]) >= 0 ||
+    return fault->kind != FAULT_LINK ||
+           topology_find_link(lab->wiring, fault->nodes[0], fault->nodes[1]) >= 0 ||
            FAIL(error, "the lab has no link between %s and %s", words[1], words[2]);
 }
 
@@ -52,8 +70,10 @@ static bool inject(const Fault *fault, const Lab *lab, GError **error)
     cli_catch_interruptions();
     if (!fault_wait(fault->after_s))
         return true;
+    if (fault->kind == FAULT_LOSS)
+        return fault_loss(fault->lost_share, fault->seconds, error);
     if (fault->kind == FAULT_LINK)
-        return fault_link(lab, lab_find_link(lab, fault->nodes[0], fault->nodes[1]),
+        return fault_link(lab, topology_find_link(lab->wiring, fault->nodes[0], fault->nodes[1]),
                           fault->rate_bps, fault->seconds, error);
     if (fault->kind == FAULT_TRAFFIC) {
         g_autofree char *address = lab_node_address(lab, fault->nodes[1]);
@@ -75,9 +95,9 @@ int lab_fault_command(int argc, char **argv)
 {
     static const CliHelp help = {
         .name = "pmon lab fault",
-        .usage = "cpu HOST | memory HOST | link A B RATE | traffic FROM TO RATE",
-        .about = "Disturb the lab: hog a host's CPU, make it page, slow a link, or send foreign "
-                 "traffic.\n"
+        .usage = "cpu HOST | memory HOST | link A B RATE | traffic FROM TO RATE | loss PERCENT",
+        .about = "Disturb the lab: hog a host's CPU, make it page, slow a link, send foreign "
+                 "traffic, or make the switches lose frames.\n"
                  "The fault lasts as long as this command runs.",
         .examples =
             "pmon lab fault cpu n3 --name backup --after 2s --for 5s &\n"
@@ -106,7 +126,8 @@ int lab_fault_command(int argc, char **argv)
         return cli_fail(error);
 
     const char *host = topology_node(lab->wiring, fault.nodes[0])->id;
-    if (fault.kind == FAULT_LINK || g_strcmp0(g_getenv("PMON_LAB_HOST"), host) == 0)
+    if (fault.kind == FAULT_LINK || fault.kind == FAULT_LOSS ||
+        g_strcmp0(g_getenv("PMON_LAB_HOST"), host) == 0)
         return inject(&fault, lab, &error) ? EXIT_SUCCESS : cli_fail(error);
     g_autofree char **again = g_new0(char *, argc + 3); /* the same command, on that host */
     again[0] = "pmon";

@@ -3,9 +3,11 @@
 #include "common/files.h"
 #include "common/hostlist.h"
 #include "common/units.h"
+#include "netprobe/remote/meter.h"
 #include "pmon/commands.h"
 #include "pmon/launch/gather.h"
 #include "pmon/launch/job.h"
+#include "pmon/launch/link_log.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,6 +18,7 @@ typedef struct {
     char *const *command, *const *hosts;
     const char *path, *topology_path;
     double patience_s;
+    bool probes_links;
 } Plan;
 
 static char *unused_path(const char *program)
@@ -29,14 +32,6 @@ static char *unused_path(const char *program)
     return path;
 }
 
-static Topology *last_map(Client *client)
-{
-    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
-    return client_call(client, &call, NULL)
-               ? topology_from_json(json_object_get(call.reply.head, "topology"), "", NULL)
-               : NULL;
-}
-
 static Roster *enrol(Run *run, const Plan *plan)
 {
     g_autoptr(GError) error = NULL;
@@ -47,7 +42,7 @@ static Roster *enrol(Run *run, const Plan *plan)
             "Host load is unknown, and only hosts that share the run's directory are traced: %s",
             error->message);
     else if (!run->topology)
-        run->topology = last_map(client);
+        run->topology = topology_from_pmond(client, NULL);
     Roster *roster = roster_open(run, client, plan->hosts);
     POINTERS_EACH (const char, note, run->notes)
         cli_say("%s", note);
@@ -85,6 +80,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
     mkdir(inbox, 0777);
     g_autoptr(Roster) roster = enrol(run, plan);
     guint notes_said = run->notes->len;
+    g_autoptr(LinkLog) links = roster->client ? link_log_open(run, plan->probes_links) : NULL;
     g_auto(GStrv) environment =
         job_environment(&(TraceSettings){roster->run_id, roster->home, inbox}, error);
     if (!environment || !job_start(job, plan->command, environment, error)) {
@@ -94,8 +90,12 @@ static bool record(const Plan *plan, Job *job, GError **error)
         directory_remove(plan->path);
         return false;
     }
-    while (!job_wait(job, 200))
+    while (!job_wait(job, 200)) {
         roster_update(roster);
+        if (links)
+            link_log_update(links);
+    }
+    g_clear_pointer(&links, link_log_close);
     run->exit_status = job_exit_status(job);
     roster_await_tasks(roster, inbox, plan->patience_s);
     if (!gather(roster, inbox, error))
@@ -127,18 +127,21 @@ int run_command(int argc, char **argv)
         .runs_command = true};
     HostOptions chosen = {0};
     g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL;
+    gboolean probes_links = FALSE;
     const GOptionEntry options[] = {
         CLI_TEXT("output", 'o', &path, "RUN", "the directory to create (default: COMMAND.run)"),
         HOST_OPTIONS(&chosen),
         CLI_TEXT("topology", 0, &topology_path, "FILE",
                  "the network's map (default: the local pmond's last)"),
+        CLI_FLAG("probe-links", &probes_links,
+                 "also send light probes, to record traffic between hosts with no pmond"),
         CLI_TEXT("wait", 0, &patience, "TIME",
                  "how long to wait for tasks that outlive COMMAND (default: 5s)"),
         CLI_END};
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
     g_auto(GStrv) hosts = host_options_take(&chosen);
     path = path ? path : unused_path(command[0]);
-    Plan plan = {command, hosts, path, topology_path, 5};
+    Plan plan = {command, hosts, path, topology_path, 5, probes_links};
     g_autoptr(GError) error = NULL;
     if (patience && !parse_seconds(patience, &plan.patience_s, &error))
         return cli_usage("--wait: %s", error->message);

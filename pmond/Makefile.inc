@@ -5,9 +5,10 @@ pmond_libpmond_a_SOURCES = \
 	pmond/intake.h pmond/listener.c pmond/listener.h pmond/load_requests.c \
 	pmond/load_requests.h pmond/monitor.c pmond/monitor.h pmond/operations.c \
 	pmond/operations.h pmond/peers.c pmond/peers.h pmond/privileges.c pmond/privileges.h \
-	pmond/probes.c pmond/probes.h pmond/request.c pmond/request.h pmond/runs.c pmond/runs.h \
-	pmond/server.c pmond/server.h pmond/service.c pmond/service.h
-PMOND_LINK = pmond/libpmond.a $(LOADMON_LINK) $(NETPROBE_LINK) $(DAEMON_LIBS) $(NETLINK_LIBS)
+	pmond/probe_requests.c pmond/probe_requests.h pmond/probes.c pmond/probes.h \
+	pmond/request.c pmond/request.h pmond/runs.c pmond/runs.h pmond/server.c pmond/server.h \
+	pmond/service.c pmond/service.h
+PMOND_LINK = pmond/libpmond.a $(LOADMON_LINK) $(STATION_LINK) $(DAEMON_LIBS) $(NETLINK_LIBS)
 
 bin_PROGRAMS += bin/pmond
 bin_pmond_SOURCES = pmond/main.c

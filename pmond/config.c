@@ -119,6 +119,7 @@ static const struct {
 } settings[] = {
     {"allow_learning", set_flag, offsetof(Config, allow_learning), "no"},
     {"batch", set_batch, offsetof(Config, batch_s), "60"},
+    {"capture", set_flag, offsetof(Config, capture), "yes"},
     {"cgroup", set_text, offsetof(Config, cgroup), ""},
     {"interval", set_interval, offsetof(Config, interval_s), "1"},
     {"key", set_path, offsetof(Config, key_path), SYSCONFDIR "/pmon/key"},

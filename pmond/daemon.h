@@ -15,6 +15,8 @@ typedef struct {
     struct Peers *peers;
     struct Runs *runs;
     struct Probes *probes;
+    struct Overhearing *overhearing; /* these two are NULL unless it may capture */
+    struct Traffic *traffic;
 } Daemon;
 
 /* Sampling goes before everything else, so that no flood of requests moves its beat. */

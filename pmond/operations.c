@@ -1,10 +1,11 @@
 #include "pmond/operations.h"
 
 #include "common/files.h"
-#include "netprobe/station.h"
+#include "netprobe/station/interfaces.h"
 #include "netprobe/topology.h"
 #include "pmond/load_requests.h"
 #include "pmond/peers.h"
+#include "pmond/probe_requests.h"
 #include "pmond/probes.h"
 #include "pmond/runs.h"
 
@@ -14,11 +15,13 @@ static void handle_hello(Request *request)
 {
     const Daemon *daemon = request->daemon;
     const Address *listen = &daemon->config->listen;
-    g_auto(GStrv) subnets = own_subnets();
+    g_auto(GStrv) interfaces = NULL;
+    g_auto(GStrv) subnets = interface_subnets(&interfaces);
     request_reply(request,
-                  json_pack("{so ss ss so ss?}", "host", json_text(daemon->config->name),
+                  json_pack("{so ss ss so so ss?}", "host", json_text(daemon->config->name),
                             "instance", daemon->instance, "version", PACKAGE_VERSION, "subnets",
-                            json_from_strv(subnets), "listen",
+                            json_from_strv(subnets), "interfaces", json_from_strv(interfaces),
+                            "listen",
                             address_is_wildcard(listen) ? NULL : address_text(listen).text));
 }
 
@@ -67,9 +70,12 @@ static const struct {
     {"probe.close", PROBERS, {handle_probe_close, 1}},
     {"probe.frame", PROBERS, {handle_probe_frame, 2}},
     {"probe.greet", DAEMONS, {handle_probe_greet, 1}},
+    {"probe.heard", PROBERS, {handle_probe_heard, 1}},
     {"probe.meet", PROBERS, {handle_probe_meet, 1}},
     {"probe.open", PROBERS, {handle_probe_open, 1000}},
-    {"probe.train", PROBERS, {handle_probe_train, 50}},
+    {"probe.ping", PROBERS, {handle_probe_ping, 10}},
+    {"probe.trace", PROBERS, {handle_probe_trace, 10}},
+    {"probe.train", PROBERS, {handle_probe_train, 20}},
     {"run.close", ANY_USER, {handle_run_close, 1}},
     {"run.join", DAEMONS, {handle_run_join, 1}},
     {"run.open", ANY_USER, {handle_run_open, 100}},
@@ -77,6 +83,7 @@ static const struct {
     {"run.status", ANY_USER, {handle_run_status, 5}},
     {"topology.get", ANY_USER, {handle_topology_get, 1000}},
     {"topology.put", PROBERS, {handle_topology_put, 1000}},
+    {"traffic.read", ANY_USER, {handle_traffic_read, 100}},
 };
 
 static void refuse_unknown(Request *request)

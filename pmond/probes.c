@@ -1,34 +1,28 @@
 #include "pmond/probes.h"
 
-#include "netprobe/station.h"
+#include "netprobe/station/overhearing.h"
+#include "netprobe/station/station.h"
 #include "pmond/peers.h"
 
 #include <sodium.h>
 #include <string.h>
 
-enum { ABANDONED_AFTER_S = 5, EXPIRED_AFTER_S = 3600 };
+enum { ABANDONED_AFTER_S = 5, LONG_ABANDONED_AFTER_S = 120, EXPIRED_AFTER_S = 3600 };
 
 struct Probes {
     Daemon *daemon;
     Station *station; /* NULL between mappings */
     char *session;
-    Address address;
-    GHashTable *proved; /* addresses that hold the key and take part */
+    bool yields; /* it only measures load, and gives way to a mapping */
     int64_t used_ns;
-    struct event *expiry, *frames, *departure;
-    Request *waiting_train;
+    struct event *expiry;
 };
 
 static void end_mapping(Probes *probes)
 {
-    if (probes->waiting_train)
-        request_refuse(g_steal_pointer(&probes->waiting_train), "the mapping has ended.");
-    event_del(probes->departure);
     event_del(probes->expiry);
-    g_clear_pointer(&probes->frames, event_free);
     g_clear_pointer(&probes->station, station_close);
     g_clear_pointer(&probes->session, g_free);
-    g_hash_table_remove_all(probes->proved);
 }
 
 static void on_expiry(int fd, short what, void *probes)
@@ -36,36 +30,10 @@ static void on_expiry(int fd, short what, void *probes)
     end_mapping(probes);
 }
 
-static void on_frames(int fd, short what, void *data)
-{
-    station_drain(((Probes *)data)->station);
-}
-
-static uint32_t probe_id(const Request *request)
-{
-    return (uint32_t)member_integer(request->head, "probe");
-}
-
-static void on_departure(int fd, short what, void *data)
-{
-    Probes *probes = data;
-    Request *request = g_steal_pointer(&probes->waiting_train);
-    g_autoptr(GError) error = NULL;
-    int64_t sending_ns;
-    const Address *peer = g_hash_table_lookup(probes->proved, member_text(request->head, "peer"));
-    if (station_send_train(probes->station, peer, probe_id(request), &sending_ns, &error))
-        request_reply(request, json_pack("{sI}", "sending_ns", (json_int_t)sending_ns));
-    else
-        request_refuse(request, "%s.", error->message);
-}
-
 Probes *probes_new(Daemon *daemon)
 {
     Probes *probes = g_new(Probes, 1);
-    *probes = (Probes){.daemon = daemon,
-                       .proved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                       .expiry = evtimer_new(daemon->loop, on_expiry, probes),
-                       .departure = evtimer_new(daemon->loop, on_departure, probes)};
+    *probes = (Probes){.daemon = daemon, .expiry = evtimer_new(daemon->loop, on_expiry, probes)};
     return probes;
 }
 
@@ -73,13 +41,10 @@ void probes_free(Probes *probes)
 {
     end_mapping(probes);
     event_free(probes->expiry);
-    event_free(probes->departure);
-    g_hash_table_unref(probes->proved);
     g_free(probes);
 }
 
-/* The open mapping if the request belongs to it. Otherwise the request is refused. */
-static Probes *mapping_of(Request *request)
+Station *probes_station_for(Request *request)
 {
     Probes *probes = request->daemon->probes;
     if (!probes->session ||
@@ -90,7 +55,15 @@ static Probes *mapping_of(Request *request)
     }
     probes->used_ns = clock_now_ns();
     timer_start(probes->expiry, EXPIRED_AFTER_S);
-    return probes;
+    return probes->station;
+}
+
+static bool is_taken(const Probes *probes, bool by_one_that_yields)
+{
+    int patience_s = probes->yields == by_one_that_yields ? ABANDONED_AFTER_S
+                     : probes->yields                     ? 0
+                                                          : LONG_ABANDONED_AFTER_S;
+    return probes->station && clock_now_ns() - probes->used_ns < patience_s * NS_PER_S;
 }
 
 static bool begin_mapping(Probes *probes, const json_t *head, GError **error)
@@ -106,45 +79,57 @@ static bool begin_mapping(Probes *probes, const json_t *head, GError **error)
     if (member_flag(head, "learning") && !config->allow_learning)
         return FAIL(error, "the address-learning probe is off. Start pmond with --allow-learning, "
                            "or map without --learning");
-    if (probes->station && clock_now_ns() - probes->used_ns < ABANDONED_AFTER_S * NS_PER_S)
+    if (is_taken(probes, member_flag(head, "yields")))
         return FAIL(error, "another mapping is under way. Try again when it has ended");
     end_mapping(probes);
     address_set_port(&address, address_port(&config->listen));
-    if (!(probes->station = station_open(&address, secret, member_flag(head, "learning"), error)))
-        return false;
-    probes->address = address;
-    probes->session = g_strdup(session);
-    if (station_frame_fd(probes->station) >= 0) {
-        probes->frames = event_new(probes->daemon->loop, station_frame_fd(probes->station),
-                                   EV_READ | EV_PERSIST, on_frames, probes);
-        event_add(probes->frames, NULL);
-    }
-    return true;
+    probes->station =
+        station_open(probes->daemon->loop, &address, secret, member_flag(head, "learning"), error);
+    probes->session = probes->station ? g_strdup(session) : NULL;
+    probes->yields = member_flag(head, "yields");
+    return probes->station != NULL;
+}
+
+static json_t *announcement_for(const Daemon *daemon, const Station *station)
+{
+    const Announcement *heard =
+        daemon->overhearing ? overhearing_on(daemon->overhearing, station->interface.index) : NULL;
+    return heard ? json_pack("{ss ss ss sb}", "chassis", heard->chassis, "name", heard->name,
+                             "port", heard->port, "cdp", heard->is_cdp)
+                 : NULL;
 }
 
 void handle_probe_open(Request *request)
 {
     g_autoptr(GError) error = NULL;
+    const Station *station;
     if (!begin_mapping(request->daemon->probes, request->head, &error))
         request_refuse(request, "%s.", error->message);
-    else if (mapping_of(request))
-        request_reply(request, NULL);
+    else if ((station = probes_station_for(request)))
+        request_reply(request, announcement_for(request->daemon, station));
 }
 
 void handle_probe_close(Request *request)
 {
-    Probes *probes = mapping_of(request);
-    if (!probes)
+    const Station *station = probes_station_for(request);
+    if (!station)
         return;
-    end_mapping(probes);
-    request_reply(request, NULL);
+    Interface now = interface_with(&station->address);
+    bool has_changed = now.index != station->interface.index ||
+                       now.carrier_changes != station->interface.carrier_changes;
+    end_mapping(request->daemon->probes);
+    request_reply(request, json_pack("{sb}", "link_changed", has_changed));
 }
 
 void handle_probe_greet(Request *request)
 {
-    const Probes *probes = mapping_of(request);
-    if (probes)
-        request_reply(request, json_pack("{ss}", "address", address_text(&probes->address).text));
+    Station *station = probes_station_for(request);
+    Address caller;
+    if (!station)
+        return;
+    if (address_parse(member_text(request->head, "from"), &caller))
+        station_trust(station, &caller);
+    request_reply(request, json_pack("{ss}", "address", address_text(&station->address).text));
 }
 
 /* The peer must name the very address that we called. Otherwise a stranger could pass our
@@ -152,8 +137,8 @@ void handle_probe_greet(Request *request)
 static void on_greeted(Message *reply, void *data)
 {
     Request *request = data;
-    Probes *probes = mapping_of(request);
-    if (!probes)
+    Station *station = probes_station_for(request);
+    if (!station)
         return;
     const char *called = member_text(request->head, "peer"),
                *complaint = member_text(reply->head, "error");
@@ -164,65 +149,17 @@ static void on_greeted(Message *reply, void *data)
                        complaint ? complaint : "another address answered for it.");
         return;
     }
-    address_set_port(&peer, address_port(&probes->address));
-    g_hash_table_insert(probes->proved, g_strdup(called), g_memdup2(&peer, sizeof peer));
+    station_trust(station, &peer);
     request_reply(request, NULL);
 }
 
 void handle_probe_meet(Request *request)
 {
-    const Probes *probes = mapping_of(request);
-    if (probes)
+    const Station *station = probes_station_for(request);
+    if (station)
         peers_call(request->daemon->peers, member_text(request->head, "peer"),
-                   json_pack("{ss ss}", "op", "probe.greet", "session", probes->session),
+                   json_pack("{ss ss ss}", "op", "probe.greet", "session",
+                             request->daemon->probes->session, "from",
+                             address_text(&station->address).text),
                    on_greeted, request);
-}
-
-void handle_probe_train(Request *request)
-{
-    Probes *probes = mapping_of(request);
-    if (!probes)
-        return;
-    const char *peer = member_text(request->head, "peer");
-    double wait_s = seconds_of(member_integer(request->head, "at_ns")) - seconds_of(clock_now_ns());
-    if (!peer || !g_hash_table_contains(probes->proved, peer)) {
-        request_refuse(request, "that address has not proved that it holds the key.");
-    } else if (probes->waiting_train || wait_s > 1) {
-        request_refuse(request, "one train at a time, and within a second.");
-    } else {
-        probes->waiting_train = request;
-        event_base_update_cache_time(request->daemon->loop);
-        timer_start(probes->departure, wait_s);
-    }
-}
-
-void handle_probe_frame(Request *request)
-{
-    const Probes *probes = mapping_of(request);
-    if (!probes)
-        return;
-    g_autoptr(GError) error = NULL;
-    if (!request->daemon->config->allow_learning)
-        request_refuse(request, "the address-learning probe has been turned off.");
-    else if (station_send_frame(probes->station, (int)member_integer(request->head, "source"),
-                                (int)member_integer(request->head, "destination"),
-                                probe_id(request), &error))
-        request_reply(request, NULL);
-    else
-        request_refuse(request, "%s.", error->message);
-}
-
-void handle_probe_arrivals(Request *request)
-{
-    const Probes *probes = mapping_of(request);
-    if (!probes)
-        return;
-    const int64_t *arrived_ns = station_arrivals(probes->station, probe_id(request));
-    int count = TRAIN_PACKETS;
-    while (count && !arrived_ns[count - 1])
-        count--;
-    json_t *times = json_array();
-    for (int i = 0; i < count; i++)
-        json_array_append_new(times, json_integer(arrived_ns[i]));
-    request_reply(request, json_pack("{so}", "arrived_ns", times));
 }

@@ -8,5 +8,7 @@ typedef struct Probes Probes;
 Probes *probes_new(Daemon *daemon);
 void probes_free(Probes *probes);
 
-RequestHandler handle_probe_open, handle_probe_close, handle_probe_meet, handle_probe_greet,
-    handle_probe_train, handle_probe_frame, handle_probe_arrivals;
+RequestHandler handle_probe_open, handle_probe_close, handle_probe_meet, handle_probe_greet;
+
+/* The station of the mapping that the request belongs to. Otherwise the request is refused. */
+struct Station *probes_station_for(Request *request);

@@ -1,6 +1,8 @@
 #include "pmond/service.h"
 
 #include "common/files.h"
+#include "netprobe/station/overhearing.h"
+#include "netprobe/station/traffic.h"
 #include "pmond/exporter.h"
 #include "pmond/intake.h"
 #include "pmond/monitor.h"
@@ -81,6 +83,8 @@ static void keep_fixed_settings(Config *fresh, const Config *running)
     keep_until_restart("listen", !same_address(&fresh->listen, &running->listen));
     /* The capability that it needs was given up at the start. */
     keep_until_restart("allow_learning", fresh->allow_learning && !running->allow_learning);
+    keep_until_restart("capture", fresh->capture != running->capture);
+    fresh->capture = running->capture;
     fresh->scope = running->scope;
     fresh->listen = running->listen;
     fresh->allow_learning &= running->allow_learning;
@@ -198,10 +202,14 @@ static bool start(Service *service, GError **error)
     if (!(daemon->config = read_settings(service->options, &daemon->keyring, error)) ||
         !claim_directories(service, error) || !(service->server = server_new(daemon, error)) ||
         !(service->intake = intake_new(daemon, error)) ||
-        !start_exporter(service, &daemon->config->metrics, error) ||
-        !privileges_drop(daemon->config, error))
+        !start_exporter(service, &daemon->config->metrics, error))
         return false;
-    return (daemon->monitor = monitor_new(daemon, error)) != NULL;
+    if (daemon->config->capture) { /* the sockets outlive the capability that opens them */
+        daemon->overhearing = overhearing_start(daemon->loop);
+        daemon->traffic = traffic_open(daemon->loop, address_port(&daemon->config->listen));
+    }
+    return privileges_drop(daemon->config, error) &&
+           (daemon->monitor = monitor_new(daemon, error)) != NULL;
 }
 
 static void remove_socket(const char *name)
@@ -224,6 +232,8 @@ static void stop(Service *service)
     peers_free(daemon->peers);
     probes_free(daemon->probes);
     runs_free(daemon->runs);
+    g_clear_pointer(&daemon->overhearing, overhearing_stop);
+    g_clear_pointer(&daemon->traffic, traffic_close);
     g_ptr_array_unref(service->events);
     event_base_free(daemon->loop);
     g_clear_pointer(&daemon->config, config_free);

@@ -6,9 +6,9 @@ LDADD = tests/libsupport.a $(LOADVIEW_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_L
 
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \
-	tests/support/script.c tests/support/script.h tests/support/simulated_network.c \
-	tests/support/simulated_network.h tests/support/unit.c tests/support/unit.h \
-	tests/support/wirings.c tests/support/wirings.h
+	tests/support/script.c tests/support/script.h tests/support/simulated_flows.c \
+	tests/support/simulated_network.c tests/support/simulated_network.h tests/support/unit.c \
+	tests/support/unit.h tests/support/wirings.c tests/support/wirings.h
 
 TESTS = \
 	tests/analysis/explain_test tests/analysis/tally_test tests/common/address_test \
@@ -17,10 +17,9 @@ TESTS = \
 	tests/lab/description_test tests/loadmon/busy_log_test tests/loadmon/history_test \
 	tests/loadmon/procfs_test tests/loadmon/prometheus_test tests/loadmon/rates_test \
 	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/packet_test \
-	tests/netprobe/survey_test tests/netprobe/topology_test tests/netprobe/tree_test \
-	tests/pmond/config_test tests/trace/load_page_test tests/trace/stream_reader_test \
-	tests/trace/trace_test
-check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/pmond_client
+	tests/netprobe/survey_test tests/netprobe/topology_test tests/pmond/config_test \
+	tests/trace/load_page_test tests/trace/stream_reader_test tests/trace/trace_test
+check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
 endif
 
 if HAVE_PVM

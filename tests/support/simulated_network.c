@@ -1,92 +1,158 @@
 #include "tests/support/simulated_network.h"
 
-#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { FRAME_BYTES = 1442 };
-
-static bool is_lost(const SimulatedNetwork *network)
+static NodeKind kind_of(const SimulatedNetwork *network, int node)
 {
-    return g_rand_double(network->random) < network->loss;
+    return topology_node(network->wiring, node)->kind;
 }
 
-static void forward(SimulatedNetwork *network, Frame *frame, int node, int came_by)
+static void forward(SimulatedNetwork *network, Trial *trial, int index, int node, int link)
 {
-    if (came_by >= 0 && node < network->network.host_count) {
-        for (int i = 0; i < FRAME_LISTENERS; i++)
-            frame->heard[i] |= frame->listeners[i] == node;
+    const Frame *frame = ARRAY_AT(Frame, trial->frames, index);
+    node = link_other_end(topology_link(network->wiring, link), node);
+    if (simulated_loss(network))
+        return;
+    if (kind_of(network, node) != NODE_SWITCH) {
+        if (network->listens[node] == network->trials)
+            g_array_append_vals(trial->hearings, &(Hearing){index, node}, 1);
         return;
     }
-    int *ports = network->ports + (size_t)node * PROBE_ADDRESS_POOL;
-    if (frame->source >= 0)
-        ports[frame->source] = came_by + 1;
-    int known = frame->destination < 0 || network->floods || came_by < 0
-                    ? -1
-                    : ports[frame->destination] - 1;
-    ARRAY_EACH (const int, link, topology_node(network->wiring, node)->links)
-        if (*link != came_by && (known < 0 || known == *link) && !is_lost(network))
-            forward(network, frame, link_other_end(topology_link(network->wiring, *link), node),
-                    *link);
+    int *ports = network->ports + (size_t)node * ADDRESS_POOL;
+    if (frame->source >= 0 && !(network->pins && ports[frame->source]))
+        ports[frame->source] = link + 1;
+    int known = frame->destination < 0 || network->floods ? -1 : ports[frame->destination] - 1;
+    if (known >= 0 && known != link)
+        forward(network, trial, index, node, known);
+    const GArray *links = topology_node(network->wiring, node)->links;
+    for (guint i = 0; known < 0 && i < links->len; i++)
+        if (*ARRAY_AT(int, links, i) != link)
+            forward(network, trial, index, node, *ARRAY_AT(int, links, i));
 }
 
-static bool send_frame(Network *network, Frame *frame, GError **error)
+/* A router's address is "NODE.LINK". */
+static void send_frames(SimulatedNetwork *network, Trial *trial)
 {
-    forward((SimulatedNetwork *)network, frame, frame->from, -1);
+    network->trials++;
+    ARRAY_EACH (const int, listener, trial->listeners)
+        network->listens[*listener] = network->trials;
+    for (int i = 0; i < (int)trial->frames->len; i++) {
+        const Frame *frame = ARRAY_AT(Frame, trial->frames, i);
+        char *rest = NULL;
+        int node = frame->router ? (int)strtol(frame->router, &rest, 10) : frame->from;
+        if (!rest)
+            forward(network, trial, i, node,
+                    *ARRAY_AT(int, topology_node(network->wiring, node)->links, 0));
+        else if (*rest && !simulated_loss(network))
+            forward(network, trial, i, node, (int)strtol(rest + 1, NULL, 10));
+    }
+}
+
+static bool gets_through(const SimulatedNetwork *network, int from, int to, guint links)
+{
+    return !network->is_silent[from] && !network->is_silent[to] &&
+           g_rand_double(network->random) < pow(1 - network->loss, 2.0 * links);
+}
+
+static void ping(const SimulatedNetwork *network, Ping *probe)
+{
+    g_autoptr(GArray) path = paths_between(network->paths, probe->from, probe->to);
+    probe->hops = 0;
+    ARRAY_EACH (const Crossing, crossing, path)
+        probe->hops += kind_of(network, crossing->to) == NODE_ROUTER;
+    for (int chain = 0; chain < PING_CHAINS; chain++)
+        if (gets_through(network, probe->from, probe->to, path->len))
+            probe->round_trip_ns =
+                2 * (network->host_delay_ns + (path->len - 1) * network->switch_delay_ns) *
+                (1 + network->jitter * g_rand_double(network->random));
+}
+
+static void trace(const SimulatedNetwork *network, Route *route)
+{
+    g_autoptr(GArray) path = paths_between(network->paths, route->from, route->to);
+    if (!gets_through(network, route->from, route->to, 0))
+        return;
+    route->hops = 0;
+    int twin = g_rand_int_range(network->random, 0, 2);
+    ARRAY_EACH (const Crossing, crossing, path) {
+        if (kind_of(network, crossing->to) != NODE_ROUTER)
+            continue;
+        bool varies = network->is_doubled[crossing->to] || network->is_doubled[crossing->from];
+        /* A host knows its own gateway. */
+        if (!route->hops || (!network->is_silent[crossing->to] && !simulated_loss(network)))
+            g_snprintf(route->address[route->hops], sizeof route->address[0], "%d.%d%s",
+                       crossing->to, crossing->link, varies && twin ? ".2" : "");
+        route->hops++;
+    }
+}
+
+static bool run(Network *base, Trial *const *trials, int count, GError **error)
+{
+    SimulatedNetwork *network = (SimulatedNetwork *)base;
+    if (network->fails_after && base->counts.batches == (uint64_t)network->fails_after)
+        return FAIL(error, "interrupted");
+    guint most_pings = 0;
+    for (int i = 0; i < count; i++) {
+        send_frames(network, trials[i]);
+        ARRAY_EACH (Route, route, trials[i]->routes)
+            trace(network, route);
+        ARRAY_EACH (Ping, probe, trials[i]->pings)
+            if (!trials[i]->flows->len)
+                ping(network, probe);
+        most_pings = MAX(most_pings, trials[i]->pings->len);
+    }
+    network->elapsed_s += 0.003 + 0.001 * most_pings;
+    if (trials[0]->flows->len)
+        simulate_flows(network, trials, count);
     return true;
 }
 
-typedef struct {
-    Train *train;
-    int sequence, node; /* the node is -1 once it has arrived or been lost */
-    const int *routes;
-    double time_ns;
-} Packet;
-
-static bool send_trains(Network *base, Train *trains, int count, GError **error)
+static void spread_subnet(const SimulatedNetwork *network, int node, int came_by, int subnet)
 {
-    SimulatedNetwork *network = (SimulatedNetwork *)base;
-    g_autoptr(GArray) packets = ARRAY_OF(Packet);
-    g_autoptr(GPtrArray) routes = g_ptr_array_new_with_free_func(g_free);
-    double pace_ns = FRAME_BYTES * 8e9 / network->sender_rate_bps;
-    for (int i = 0; i < count; i++) {
-        g_ptr_array_add(routes, topology_routes_to(network->wiring, trains[i].to, NULL));
-        trains[i].frame_bytes = FRAME_BYTES;
-        trains[i].sending_ns = llround(pace_ns * TRAIN_PACKETS);
-        double start_ns = g_rand_double_range(network->random, 1e6, 1.1e6);
-        for (int sequence = 0; sequence < TRAIN_PACKETS; sequence++)
-            g_array_append_vals(packets,
-                                &(Packet){&trains[i], sequence, trains[i].from, routes->pdata[i],
-                                          start_ns + sequence * pace_ns},
-                                1);
-    }
-    g_autofree double *free_ns = g_new0(double, 2 * (size_t)network->wiring->links->len);
-    for (;;) {
-        Packet *next = NULL;
-        ARRAY_EACH (Packet, packet, packets)
-            next = packet->node >= 0 && (!next || packet->time_ns < next->time_ns) ? packet : next;
-        if (!next)
-            return true;
-        const Link *link = topology_link(network->wiring, next->routes[next->node]);
-        double *free_at = &free_ns[2 * next->routes[next->node] + (link->a == next->node)];
-        next->time_ns = *free_at =
-            fmax(*free_at, next->time_ns) + FRAME_BYTES * 8e9 / link->capacity_bps;
-        next->node = is_lost(network) ? -1 : link_other_end(link, next->node);
-        if (next->node == next->train->to) {
-            next->train->arrived_ns[next->sequence] = llround(next->time_ns);
-            next->node = -1;
-        }
-    }
+    if (kind_of(network, node) == NODE_HOST)
+        network->network.hosts[node].subnet = subnet;
+    ARRAY_EACH (const int, link, topology_node(network->wiring, node)->links)
+        if (*link != came_by && kind_of(network, node) != NODE_ROUTER)
+            spread_subnet(network, link_other_end(topology_link(network->wiring, *link), node),
+                          *link, subnet);
 }
 
 SimulatedNetwork *simulated_network_new(const Topology *wiring, GRand *random)
 {
-    SimulatedNetwork network = {
-        {topology_count(wiring, NODE_HOST), send_trains, send_frame}, wiring, random, 0, 4e9, false,
-        g_new0(int, (size_t)wiring->nodes->len *PROBE_ADDRESS_POOL)};
+    int count = topology_count(wiring, NODE_HOST);
+    SimulatedNetwork network = {.network = {g_new0(NetworkHost, count), count, 1e10, run, {0}},
+                                .wiring = wiring,
+                                .random = random,
+                                .sender_rate_bps = 4e9,
+                                .host_delay_ns = 1200,
+                                .switch_delay_ns = 2500,
+                                .jitter = 0.08,
+                                .buffer_bytes = 200e3,
+                                .is_silent = g_new0(bool, wiring->nodes->len),
+                                .is_doubled = g_new0(bool, wiring->nodes->len),
+                                .paths = paths_new(wiring),
+                                .ports = g_new0(int, (size_t)ADDRESS_POOL * wiring->nodes->len),
+                                .listens = g_new0(uint64_t, wiring->nodes->len)};
+    for (int host = 0; host < count; host++) {
+        NetworkHost *own = &network.network.hosts[host];
+        own->name = g_strdup(topology_node(wiring, host)->id);
+        own->addresses = g_strsplit(own->name, " ", 1);
+        if (!own->subnet)
+            spread_subnet(&network, host, -1, host + 1);
+    }
     return g_memdup2(&network, sizeof network);
 }
 
 void simulated_network_free(SimulatedNetwork *network)
 {
+    for (int host = 0; host < network->network.host_count; host++)
+        network_host_clear(&network->network.hosts[host]);
+    g_free(network->network.hosts);
+    paths_free(network->paths);
+    g_free(network->is_silent);
+    g_free(network->is_doubled);
     g_free(network->ports);
+    g_free(network->listens);
     g_free(network);
 }

@@ -1,68 +1,147 @@
 #include "tests/support/wirings.h"
 
-#include <string.h>
+#include <math.h>
 
-Topology *wiring_random(GRand *random, int hosts, double rate_bps)
+static Topology *with_hosts(int hosts)
 {
     Topology *wiring = topology_new();
-    int switches = g_rand_int_range(random, 1, hosts / 2 + 2);
-    for (int node = 0; node < hosts + switches; node++) {
-        g_autofree char *name = g_strdup_printf(node < hosts ? "h%d" : "s%d", node);
-        topology_add_node(wiring, name, node < hosts ? NODE_HOST : NODE_SWITCH);
+    for (int node = 0; node < hosts; node++) {
+        g_autofree char *name = g_strdup_printf("h%d", node);
+        topology_add_node(wiring, name, NODE_HOST);
     }
-    for (int node = 0; node < hosts + switches; node++)
-        if (node != hosts)
-            topology_add_link(
-                wiring, NULL, node,
-                g_rand_int_range(random, hosts, node < hosts ? hosts + switches : node));
-    ARRAY_EACH (Link, link, wiring->links)
-        link->capacity_bps = rate_bps;
     return wiring;
 }
 
-GArray *wiring_path(const Topology *wiring, int from, int to)
+static int add_switch(Topology *wiring)
 {
-    GArray *path = ARRAY_OF(int);
-    g_autofree int *routes = topology_routes_to(wiring, to, NULL);
-    for (int node = from; node != to;
-         node = link_other_end(topology_link(wiring, routes[node]), node))
-        g_array_append_val(path, node);
-    return g_array_append_val(path, to);
+    g_autofree char *name = g_strdup_printf("s%u", wiring->nodes->len);
+    return topology_add_node(wiring, name, NODE_SWITCH);
 }
 
-bool wiring_separates(const Topology *wiring, Quartet quartet)
+static void join(Topology *wiring, int a, int b, double rate_bps)
 {
-    g_autoptr(GArray) first = wiring_path(wiring, quartet.a, quartet.b),
-                      second = wiring_path(wiring, quartet.c, quartet.d);
-    ARRAY_EACH (const int, one, first)
-        ARRAY_EACH (const int, other, second)
-            if (*one == *other)
-                return false;
-    return true;
+    int link = topology_add_link(wiring, NULL, a, b);
+    topology_link(wiring, link)->capacity_bps = rate_bps;
 }
 
-GHashTable *wiring_splits(const Topology *wiring, int hosts)
+Topology *wiring_random(GRand *random, int hosts, double rate_bps)
 {
-    GHashTable *splits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree int *routes = topology_routes_to(wiring, 0, NULL);
-    for (int link = 0; link < (int)wiring->links->len; link++) {
-        g_autofree char *sides = g_strnfill((size_t)hosts, '0');
-        for (int host = 1; host < hosts; host++)
-            for (int node = host; node != 0;
-                 node = link_other_end(topology_link(wiring, routes[node]), node))
-                if (routes[node] == link)
-                    sides[host] = '1';
-        if (strchr(sides, '1'))
-            g_hash_table_add(splits, g_steal_pointer(&sides));
+    Topology *wiring = with_hosts(hosts);
+    int switches = g_rand_int_range(random, 1, hosts / 2 + 2);
+    for (int i = 0; i < switches; i++)
+        add_switch(wiring);
+    for (int node = 0; node < hosts + switches; node++)
+        if (node != hosts)
+            join(wiring, node,
+                 g_rand_int_range(random, hosts, node < hosts ? hosts + switches : node), rate_bps);
+    return wiring;
+}
+
+Topology *wiring_racks(GRand *random, int hosts, int rack, int ports, double host_bps,
+                       double uplink_bps)
+{
+    Topology *wiring = with_hosts(hosts);
+    g_autoptr(GArray) level = ARRAY_OF(int);
+    for (int host = 0; host < hosts; host++)
+        g_array_insert_val(level, (guint)g_rand_int_range(random, 0, host + 1), host);
+    for (guint width = (guint)rack; level->len > 1; width = (guint)ports) {
+        guint count = level->len;
+        for (guint i = 0; i < count; i++) {
+            if (i % width == 0)
+                g_array_append_vals(level, &(int){add_switch(wiring)}, 1);
+            int node = *ARRAY_AT(int, level, i);
+            join(wiring, node, (int)wiring->nodes->len - 1, node < hosts ? host_bps : uplink_bps);
+        }
+        g_array_remove_range(level, 0, count);
     }
-    return splits;
+    return wiring;
 }
 
-guint splits_missing(GHashTable *some, GHashTable *all)
+void wiring_add_routers(Topology *wiring, GRand *random, double share)
 {
-    guint missing = 0;
-    g_autoptr(GList) splits = g_hash_table_get_keys(some);
-    for (const GList *each = splits; each; each = each->next)
-        missing += !g_hash_table_contains(all, each->data);
-    return missing;
+    ARRAY_EACH (Node, node, wiring->nodes)
+        if (node->kind == NODE_SWITCH && g_rand_double(random) < share)
+            node->kind = NODE_ROUTER;
+}
+
+/* A set of hosts is the sum of a hash of each one's name. */
+static guint64 hash_of(const char *text)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, text, -1);
+    digest[16] = '\0';
+    return g_ascii_strtoull(digest, NULL, 16);
+}
+
+typedef struct {
+    GHashTable *links; /* the hosts beyond to the least capacity of the links that part them off */
+    GHashTable *nodes; /* the way in which a node parts the hosts, to its kind */
+    guint routers;     /* that are on a path between hosts */
+    guint64 *beyond;   /* for each link */
+} Shape;
+
+static Shape shape_of(const Topology *wiring, const Topology *map, const char *root)
+{
+    Shape shape = {g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
+                   g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL), 0,
+                   g_new0(guint64, wiring->links->len + 1)};
+    g_autoptr(GArray) order = ARRAY_OF(int);
+    g_autofree int *routes = topology_routes_to(wiring, topology_find(wiring, root), order);
+    for (guint i = order->len - 1; i > 0; i--) {
+        int index = *ARRAY_AT(int, order, i), used = 0;
+        const Node *node = topology_node(wiring, index);
+        bool is_mapped = node->kind == NODE_HOST && topology_find(map, node->id) >= 0;
+        guint64 hosts = is_mapped ? hash_of(node->id) : 0, parting = 0;
+        ARRAY_EACH (const int, link, node->links) {
+            guint64 below = shape.beyond[*link];
+            hosts += below;
+            parting += below * below * below;
+            used += below != 0;
+        }
+        if (!(shape.beyond[routes[index]] = hosts))
+            continue;
+        const double *known = g_hash_table_lookup(shape.links, &hosts);
+        double least_bps =
+            fmin(known ? *known : NAN, topology_link(wiring, routes[index])->capacity_bps);
+        g_hash_table_insert(shape.links, g_memdup2(&hosts, sizeof hosts),
+                            g_memdup2(&least_bps, sizeof least_bps));
+        shape.routers += node->kind == NODE_ROUTER;
+        if (used > 1)
+            g_hash_table_insert(shape.nodes, g_memdup2(&parting, sizeof parting),
+                                GINT_TO_POINTER(node->kind));
+    }
+    return shape;
+}
+
+static void shape_clear(Shape *shape)
+{
+    g_hash_table_unref(shape->links);
+    g_hash_table_unref(shape->nodes);
+    g_free(shape->beyond);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Shape, shape_clear)
+
+Comparison wiring_compare(const Topology *truth, const Topology *map)
+{
+    const char *root = topology_node(map, 0)->id;
+    g_auto(Shape) real = shape_of(truth, map, root), found = shape_of(map, map, root);
+    Comparison result = {.unresolved = (guint)topology_count(map, NODE_UNRESOLVED),
+                         .wrong_nodes = found.routers > real.routers,
+                         .missing_routers = real.routers - MIN(found.routers, real.routers)};
+    for (guint i = 0; i < map->links->len; i++) {
+        const Link *link = topology_link(map, (int)i);
+        const double *true_bps = g_hash_table_lookup(real.links, &found.beyond[i]);
+        double error = true_bps ? link->capacity_bps / *true_bps - 1 : NAN;
+        result.wrong_links += !true_bps;
+        result.lower_bounds += link->may_be_faster;
+        result.capacity_error =
+            fmax(result.capacity_error, link->may_be_faster ? error : fabs(error));
+    }
+    GHashTableIter each;
+    void *key, *kind;
+    for (g_hash_table_iter_init(&each, real.links); g_hash_table_iter_next(&each, &key, NULL);)
+        result.missing_links += !g_hash_table_contains(found.links, key);
+    for (g_hash_table_iter_init(&each, found.nodes); g_hash_table_iter_next(&each, &key, &kind);)
+        result.wrong_nodes += GPOINTER_TO_INT(kind) != NODE_UNRESOLVED &&
+                              g_hash_table_lookup(real.nodes, key) != kind;
+    return result;
 }

@@ -1,20 +1,38 @@
-/* Random networks, and what is true of them. */
+/* Random networks, and how a map compares with the truth. */
 #pragma once
 
-#include "netprobe/network.h"
 #include "netprobe/topology.h"
 
 /* A tree whose first nodes are the hosts, h0 and up. Every link has `rate_bps`. */
 Topology *wiring_random(GRand *random, int hosts, double rate_bps);
 
-/* The nodes from one to another, both included. */
-GArray *wiring_path(const Topology *wiring, int from, int to);
+/* Racks of hosts, under as many levels of switches with `ports` links downward as it takes. The
+ * hosts come first, and are shuffled among the racks. */
+Topology *wiring_racks(GRand *random, int hosts, int rack, int ports, double host_bps,
+                       double uplink_bps);
 
-bool wiring_separates(const Topology *wiring, Quartet quartet);
+/* Makes about `share` of the switches routers. */
+void wiring_add_routers(Topology *wiring, GRand *random, double share);
 
-/* For each link, a string of 0 and 1 that tells which hosts lie on h0's side. Switches with two
- * links, which no probe can see, make no difference to this set. */
-GHashTable *wiring_splits(const Topology *wiring, int hosts);
+/* A link is known by the hosts that it parts, so a switch with only two links in use, which no
+ * probe can see, makes no difference. */
+typedef struct {
+    guint wrong_links; /* that part the hosts as no true link does */
+    guint wrong_nodes; /* switches or routers that stand for several, or for the other kind */
+    guint missing_links, missing_routers, unresolved;
+    double capacity_error; /* the worst, as a share; a lower bound errs only by being too high */
+    guint lower_bounds;
+} Comparison;
 
-/* How many of `some` are not in `all`. */
-guint splits_missing(GHashTable *some, GHashTable *all);
+Comparison wiring_compare(const Topology *truth, const Topology *map);
+
+static inline bool comparison_is_sound(Comparison found)
+{
+    return !found.wrong_links && !found.wrong_nodes;
+}
+
+static inline bool comparison_is_exact(Comparison found)
+{
+    return comparison_is_sound(found) && !found.missing_links && !found.missing_routers &&
+           !found.unresolved;
+}

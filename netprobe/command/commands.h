@@ -1,0 +1,6 @@
+/* netprobe's subcommands. */
+#pragma once
+
+int map_command(int argc, char **argv);
+int load_command(int argc, char **argv);
+int diff_command(int argc, char **argv);

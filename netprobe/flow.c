@@ -1,0 +1,50 @@
+#include "netprobe/flow.h"
+
+#include "common/quantile.h"
+
+enum {
+    SKIPPED_PACKETS = 4, /* a shaper lets the first few through at once */
+    STRETCH = 6,
+};
+
+/* The usual rate is the median over many stretches, so that one stall changes nothing. */
+static Reception rates_of(const Arrival *arrivals, int count)
+{
+    g_autoptr(GArray) times = ARRAY_OF(double), spans = ARRAY_OF(double);
+    const Arrival *first = NULL;
+    for (int i = SKIPPED_PACKETS; i < count; i++) {
+        first = !first && arrivals[i].arrived_ns ? &arrivals[i] : first;
+        if (arrivals[i].arrived_ns)
+            g_array_append_vals(times,
+                                &(double){(double)(arrivals[i].arrived_ns - first->arrived_ns)}, 1);
+    }
+    const double *time_ns = (double *)(void *)times->data;
+    for (guint i = STRETCH; i < times->len; i++)
+        g_array_append_vals(spans, &(double){time_ns[i] - time_ns[i - STRETCH]}, 1);
+    double span_ns = quantile_of(spans, 0.5);
+    if (!(span_ns > 0) || time_ns[times->len - 1] <= 0)
+        return RECEPTION_NONE;
+    return (Reception){.usual_bps = FLOW_FRAME_BYTES * 8e9 * STRETCH / span_ns,
+                       .mean_bps =
+                           FLOW_FRAME_BYTES * 8e9 * (times->len - 1) / time_ns[times->len - 1]};
+}
+
+Reception flow_reception(const Arrival *arrivals, int count)
+{
+    Reception got = rates_of(arrivals, count);
+    double quickest_ns = NAN, quickest_late_ns = NAN;
+    const Arrival *first = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!arrivals[i].arrived_ns)
+            continue;
+        first = first ? first : &arrivals[i];
+        got.packets++;
+        double delay_ns = (double)(arrivals[i].arrived_ns - first->arrived_ns) -
+                          (double)(arrivals[i].sent_ns - first->sent_ns);
+        quickest_ns = fmin(quickest_ns, delay_ns);
+        if (i >= count - count / 4)
+            quickest_late_ns = fmin(quickest_late_ns, delay_ns);
+    }
+    got.queue_ns = quickest_late_ns - quickest_ns;
+    return got;
+}

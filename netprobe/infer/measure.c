@@ -1,0 +1,193 @@
+#include "netprobe/infer/measure.h"
+
+#include "common/quantile.h"
+#include "netprobe/infer/loads.h"
+
+enum { FILLING_PASSES = 3, MAX_FILLS = 5 };
+
+/* Links that follow each other with no branch between: probes cannot tell them apart. */
+typedef struct {
+    GArray *links;
+    int ends[2], end_links[2];
+} Series;
+
+static Series series_of(const Draft *draft, int link)
+{
+    Series series = {g_array_append_val(ARRAY_OF(int), link),
+                     {link, draft_node(draft, link)->parent},
+                     {link, link}};
+    for (int side = 0; side < 2; side++) {
+        int *end = &series.ends[side], *last = &series.end_links[side];
+        while (draft_degree(draft, *end) == 2) {
+            *last = draft_branch(draft, *end, draft_branch(draft, *end, 0) == *last);
+            *end = draft_far_end(draft, *end, *last);
+            g_array_append_val(series.links, *last);
+        }
+    }
+    return series;
+}
+
+static void series_clear(Series *series)
+{
+    g_array_unref(series->links);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Series, series_clear)
+
+/* The node from which the series' last link leads to one of its ends. */
+static int before_end(const Draft *draft, const Series *series, int side)
+{
+    return draft_far_end(draft, series->ends[side], series->end_links[side]);
+}
+
+static int host_at(const Draft *draft, const Series *series, int side)
+{
+    return draft_nearest_host(draft, before_end(draft, series, side), series->end_links[side],
+                              true);
+}
+
+static void gauge(Worker *worker, int link)
+{
+    g_auto(Series) series = series_of(worker->draft, link);
+    load_gauge(worker, host_at(worker->draft, &series, 0), host_at(worker->draft, &series, 1));
+}
+
+/* What a link delivers while it is offered more; NaN if it then takes the load after all. */
+static double rate_when_full(Worker *worker, Trial *trial, double train_bps)
+{
+    g_autoptr(GArray) rates = ARRAY_OF(double);
+    for (int runs = 0; runs < MAX_FILLS; runs++) {
+        if (runs && !load_run(worker, trial))
+            break;
+        if (!load_most_queued(trial))
+            return NAN;
+        double rate_bps = load_delivered_bps(trial);
+        if (rate_bps < 1.1 * train_bps)
+            return train_bps;
+        ARRAY_EACH (const double, earlier_bps, rates)
+            if (fabs(rate_bps - *earlier_bps) < 0.04 * rate_bps)
+                return (rate_bps + *earlier_bps) / 2;
+        g_array_append_val(rates, rate_bps);
+    }
+    return quantile_of(rates, 0.5);
+}
+
+bool measure_by_filling(Worker *worker, int link)
+{
+    Draft *draft = worker->draft;
+    g_auto(Series) series = series_of(draft, link);
+    g_autoptr(GArray) receivers = ARRAY_OF(int), senders = ARRAY_OF(int);
+    for (int side = 0; side < 2; side++)
+        draft_hosts_beyond(draft, before_end(draft, &series, side), series.end_links[side],
+                           MAX_LOAD_FLOWS, side ? senders : receivers);
+    if (senders->len < 2 && receivers->len < 2) {
+        draft_link(draft, link)->was_filled = series.links->len == 1;
+        return false;
+    }
+    double before_bps = draft_link(draft, link)->proven_bps;
+    Ramp ramp = {senders, receivers, series.links, before_bps};
+    g_autoptr(Load) load = load_ramp_up(worker, &ramp);
+    double full_bps = load ? rate_when_full(worker, load->trial, ramp.carried_bps) : NAN;
+    ARRAY_EACH (const int, each, series.links) {
+        draft_link(draft, *each)->proven_bps = fmax(full_bps, ramp.carried_bps);
+        draft_link(draft, *each)->was_filled = !isnan(full_bps) && series.links->len == 1;
+    }
+    return draft_link(draft, link)->proven_bps > 1.1 * before_bps;
+}
+
+static void fill(Worker *worker, int link)
+{
+    if (measure_by_filling(worker, link))
+        *(bool *)worker->data = true;
+}
+
+/* Two hosts whose paths meet at one end of a series, or that end twice if it is a host. */
+static void hosts_around(const Draft *draft, const Series *series, int side, int hosts[2])
+{
+    int end = series->ends[side], degree = draft_degree(draft, end);
+    g_autoptr(GArray) branches = ARRAY_OF(int);
+    int start = g_rand_int_range(draft->random, 0, degree);
+    for (int wants_host = 1; wants_host >= 0; wants_host--) {
+        for (int i = 0; i < degree && branches->len < 2; i++) {
+            int link = draft_branch(draft, end, (start + i) % degree);
+            if (link != series->end_links[side] &&
+                (draft_node(draft, draft_far_end(draft, end, link))->kind == NODE_HOST) ==
+                    wants_host)
+                g_array_append_val(branches, link);
+        }
+    }
+    for (guint i = 0; i < 2; i++)
+        hosts[i] = i < branches->len
+                       ? draft_nearest_host(draft, end, *ARRAY_AT(int, branches, i), true)
+                       : end;
+}
+
+static double round_trip_ns(Worker *worker, int from, int to)
+{
+    double trip_ns = 0;
+    if (from != to)
+        worker_ping(worker, from, &to, 1, &trip_ns);
+    return trip_ns;
+}
+
+/* Two round trips across a link, less the two that stay on its sides, cross it four times. */
+static void time_link(Worker *worker, int link)
+{
+    g_auto(Series) series = series_of(worker->draft, link);
+    int near[2], far[2];
+    hosts_around(worker->draft, &series, 0, near);
+    hosts_around(worker->draft, &series, 1, far);
+    double total_ns = round_trip_ns(worker, near[0], far[0]);
+    total_ns += round_trip_ns(worker, near[1], far[1]);
+    total_ns -= round_trip_ns(worker, near[0], near[1]);
+    total_ns -= round_trip_ns(worker, far[0], far[1]);
+    ARRAY_EACH (const int, each, series.links) {
+        if (total_ns > 0) {
+            draft_link(worker->draft, *each)->latency_s =
+                round(total_ns / 4 / series.links->len) / 1e9;
+            draft_link(worker->draft, *each)->evidence |= BY_ROUND_TRIP;
+        }
+    }
+}
+
+typedef enum { EVERY_LINK, UNFILLED_LINKS } Choice;
+
+/* One link of each series: the hosts' first, since the others are filled through them. */
+static void add_links(Crew *crew, const Draft *draft, Choice choice)
+{
+    g_autoptr(GArray) hosts = ARRAY_OF(int), others = ARRAY_OF(int);
+    for (int link = 0; link < (int)draft->nodes->len; link++) {
+        const DraftNode *node = draft_node(draft, link);
+        if (node->parent < 0 ||
+            (choice == UNFILLED_LINKS && (node->link.was_filled || node->link.outruns_hosts)))
+            continue;
+        g_auto(Series) series = series_of(draft, link);
+        bool is_first = true;
+        ARRAY_EACH (const int, other, series.links)
+            is_first &= link <= *other;
+        if (is_first)
+            g_array_append_val(node->kind == NODE_HOST ? hosts : others, link);
+    }
+    draft_shuffle(draft, hosts); /* neighbours would wait for each other */
+    g_array_append_vals(hosts, others->data, others->len);
+    ARRAY_EACH (const int, link, hosts)
+        crew_add(crew, *link);
+}
+
+bool measure_links(Crew *crew, Draft *draft, GError **error)
+{
+    /* What was filled before may have been a link that was still hidden. */
+    POINTERS_EACH (DraftNode, node, draft->nodes)
+        node->link.was_filled = false;
+    add_links(crew, draft, EVERY_LINK);
+    if (!crew_run(crew, &(Stage){"sending trains", gauge, CREW_SEATS, NULL}, error))
+        return false;
+    bool has_grown = true;
+    for (int pass = 0; pass < FILLING_PASSES && has_grown; pass++) {
+        has_grown = false;
+        add_links(crew, draft, UNFILLED_LINKS);
+        if (!crew_run(crew, &(Stage){"filling links", fill, CREW_SEATS, &has_grown}, error))
+            return false;
+    }
+    add_links(crew, draft, EVERY_LINK);
+    return crew_run(crew, &(Stage){"timing links", time_link, CREW_SEATS, NULL}, error);
+}

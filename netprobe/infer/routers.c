@@ -1,0 +1,244 @@
+#include "netprobe/infer/routers.h"
+
+enum { FLOWS = 4, INWARD = 0, OUTWARD = 1 };
+
+/* A subnet, and the routers on the way to it from the first subnet. */
+typedef struct {
+    GArray *hosts;
+    guint speakers; /* the first so many have fewest addresses, and so are least likely routers */
+    int length;     /* -1 if it was not reached */
+    bool is_uneven; /* the way back, or that of another flow, is of another length */
+    GPtrArray *addresses[MAX_HOPS][2]; /* each router's, facing the first subnet and facing away */
+} Way;
+
+typedef struct {
+    GPtrArray *ways;
+    GHashTable *witnesses; /* a node of the draft to the first Way that passed it */
+    bool has_several_paths;
+} Tracing;
+
+static void way_free(void *data)
+{
+    Way *way = data;
+    g_array_unref(way->hosts);
+    for (int i = 0; i < 2 * MAX_HOPS; i++)
+        g_ptr_array_unref(way->addresses[i / 2][i % 2]);
+    g_free(way);
+}
+
+static int speaker(const Way *way, int turn)
+{
+    return *ARRAY_AT(int, way->hosts, (guint)turn % way->speakers);
+}
+
+static void add_address(GPtrArray *addresses, const char *address)
+{
+    if (address[0] && !g_ptr_array_find_with_equal_func(addresses, address, g_str_equal, NULL))
+        g_ptr_array_add(addresses, g_strdup(address));
+}
+
+/* A router answers from the address that faces the asker. So the nth on the way there and the nth
+ * from the end on the way back are one router's two addresses. */
+static void note_route(Way *way, const Route *route, int facing)
+{
+    if (route->hops < 0 || (way->length < 0 && facing == OUTWARD))
+        return;
+    way->length = way->length < 0 ? route->hops : way->length;
+    way->is_uneven |= route->hops != way->length;
+    for (int i = 0; i < way->length && route->hops == way->length; i++)
+        add_address(way->addresses[facing == INWARD ? i : way->length - 1 - i][facing],
+                    route->address[i]);
+}
+
+static bool has_silent_hop(const Way *way)
+{
+    for (int i = 0; i < 2 * way->length; i++)
+        if (!way->addresses[i / 2][i % 2]->len)
+            return true;
+    return way->length < 0;
+}
+
+/* Other hosts and ports make other flows, which take other paths if there are any. */
+static void trace_way(Worker *worker, int index)
+{
+    Tracing *tracing = worker->data;
+    Way *way = tracing->ways->pdata[index];
+    for (int flow = 0; flow < FLOWS + has_silent_hop(way); flow++) {
+        int ends[] = {speaker(tracing->ways->pdata[0], index * FLOWS + flow), speaker(way, flow)};
+        g_autoptr(Trial) trial = trial_new();
+        for (int facing = 0; facing < 2; facing++)
+            g_array_append_vals(
+                trial->routes,
+                &(Route){.from = ends[facing], .to = ends[!facing], .waits = flow == FLOWS}, 1);
+        worker_try(worker, trial);
+        for (int facing = 0; facing < 2; facing++)
+            note_route(way, ARRAY_AT(Route, trial->routes, facing), facing);
+    }
+    for (int i = 0; i < 2 * way->length; i++)
+        tracing->has_several_paths |= way->addresses[i / 2][i % 2]->len > 1;
+}
+
+/* A way is a router, a subnet, a router and so on. This is whether two ways have their `step`th in
+ * common. Where the addresses cannot tell, the number of routers between their ends does. */
+static bool share_step(Worker *worker, const Way *way, const Way *other, int step)
+{
+    const GPtrArray *own = way->addresses[step / 2][step % 2],
+                    *others = other->addresses[step / 2][step % 2];
+    POINTERS_EACH (const char, address, own)
+        if (g_ptr_array_find_with_equal_func((GPtrArray *)others, address, g_str_equal, NULL))
+            return true;
+    if (own->len && others->len && !((Tracing *)worker->data)->has_several_paths)
+        return false;
+    g_autoptr(Trial) trial = trial_new();
+    g_array_append_vals(trial->pings, &(Ping){.from = speaker(way, 0), .to = speaker(other, 0)}, 1);
+    const Ping *ping = ARRAY_AT(Ping, trial->pings, 0);
+    for (int tries = 0; tries < FLOWS; tries++) {
+        worker_try(worker, trial);
+        if (!isnan(ping->round_trip_ns))
+            return way->length + other->length - ping->hops > step;
+    }
+    return false;
+}
+
+/* Where paths part or meet, one router has several addresses on that side. */
+static bool is_one_of_several(const Way *way, int hop)
+{
+    bool is_last = hop == way->length - 1;
+    return way->is_uneven || (way->addresses[hop][INWARD]->len > 1 && (!hop || !is_last)) ||
+           (way->addresses[hop][OUTWARD]->len > 1 && (hop || is_last));
+}
+
+static int take_step(Worker *worker, Way *way, int from, int step)
+{
+    Draft *draft = worker->draft;
+    GHashTable *witnesses = ((Tracing *)worker->data)->witnesses;
+    const GArray *children = draft_node(draft, from)->children;
+    int node = -1;
+    for (guint i = 0; i < children->len && node < 0; i++) {
+        int child = *ARRAY_AT(int, children, i);
+        if (share_step(worker, way, g_hash_table_lookup(witnesses, GINT_TO_POINTER(child)), step))
+            node = child;
+    }
+    if (node < 0) {
+        node = draft_add(draft, step % 2 ? NODE_SWITCH : NODE_ROUTER, from);
+        g_hash_table_insert(witnesses, GINT_TO_POINTER(node), way);
+    }
+    DraftNode *router = draft_node(draft, step % 2 ? from : node);
+    DraftLink *link = draft_link(draft, node);
+    const GPtrArray *addresses = way->addresses[step / 2][step % 2];
+    POINTERS_EACH (const char, address, addresses)
+        add_address(router->addresses, address);
+    if (!link->router_address || !link->router_address[0]) {
+        g_free(link->router_address);
+        link->router_address = g_strdup(addresses->len ? addresses->pdata[0] : "");
+    }
+    link->evidence = BY_TTL;
+    router->doubt = is_one_of_several(way, step / 2) ? DOUBT_SEVERAL_PATHS : router->doubt;
+    return node;
+}
+
+/* Gives each host that has a router's address to that router. */
+static GHashTable *find_routing_hosts(const Network *network, Draft *draft)
+{
+    g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *routing = g_hash_table_new(NULL, NULL);
+    for (int node = network->host_count; node < (int)draft->nodes->len; node++)
+        POINTERS_EACH (char, address, draft_node(draft, node)->addresses)
+            g_hash_table_insert(owners, address, draft_node(draft, node));
+    for (int host = 0; host < network->host_count; host++) {
+        for (char **address = network->hosts[host].addresses; *address; address++) {
+            DraftNode *router = g_hash_table_lookup(owners, *address);
+            if (router && router->host < 0 && !router->doubt &&
+                g_hash_table_add(routing, GINT_TO_POINTER(host)))
+                router->host = host;
+        }
+    }
+    return routing;
+}
+
+static void join_ways(Worker *worker, int unused)
+{
+    const GPtrArray *ways = ((Tracing *)worker->data)->ways;
+    Draft *draft = worker->draft;
+    g_autofree int *subnets = g_new(int, ways->len);
+    draft->root = draft_add(draft, NODE_SWITCH, -1);
+    for (guint i = 0; i < ways->len; i++) {
+        Way *way = ways->pdata[i];
+        subnets[i] = way->length < 0 ? -1 : draft->root;
+        for (int step = 0; step < 2 * way->length; step++)
+            subnets[i] = take_step(worker, way, subnets[i], step);
+    }
+    g_autoptr(GHashTable) routing = find_routing_hosts(worker->network, draft);
+    for (guint i = 0; i < ways->len; i++) {
+        const GArray *hosts = ((Way *)ways->pdata[i])->hosts;
+        ARRAY_EACH (const int, host, hosts)
+            if (subnets[i] >= 0 && !g_hash_table_contains(routing, GINT_TO_POINTER(*host)))
+                draft_attach(draft, *host, subnets[i]);
+    }
+    /* Every branch must end in a host that can send probes, though it be a router too. */
+    for (int node = (int)draft->nodes->len - 1; node >= worker->network->host_count; node--) {
+        DraftNode *end = draft_node(draft, node);
+        if (end->kind != NODE_SWITCH || draft_degree(draft, node) > 1)
+            continue;
+        for (guint i = 0; i < ways->len; i++) {
+            int host = speaker(ways->pdata[i], 0);
+            if (subnets[i] != node || draft_holds(draft, host))
+                continue;
+            draft_attach(draft, host, node);
+            POINTERS_EACH (DraftNode, router, draft->nodes)
+                router->host = router->host == host ? -1 : router->host;
+        }
+    }
+}
+
+static int compare_by_addresses(const void *a, const void *b, void *network)
+{
+    const NetworkHost *hosts = ((Network *)network)->hosts;
+    return COMPARE(g_strv_length(hosts[*(const int *)a].addresses),
+                   g_strv_length(hosts[*(const int *)b].addresses));
+}
+
+static int compare_largest_first(const void *a, const void *b)
+{
+    return COMPARE((*(Way *const *)b)->hosts->len, (*(Way *const *)a)->hosts->len);
+}
+
+static GPtrArray *group_by_subnet(const Network *network, const GArray *hosts)
+{
+    GPtrArray *ways = g_ptr_array_new_with_free_func(way_free);
+    g_autoptr(GHashTable) by_subnet = g_hash_table_new(NULL, NULL);
+    ARRAY_EACH (const int, host, hosts) {
+        void *subnet = GINT_TO_POINTER(network->hosts[*host].subnet);
+        Way *way = g_hash_table_lookup(by_subnet, subnet);
+        if (!way) {
+            way = g_memdup2(&(Way){.hosts = ARRAY_OF(int), .length = -1}, sizeof *way);
+            for (int i = 0; i < 2 * MAX_HOPS; i++)
+                way->addresses[i / 2][i % 2] = g_ptr_array_new_with_free_func(g_free);
+            g_hash_table_insert(by_subnet, subnet, way);
+            g_ptr_array_add(ways, way);
+        }
+        g_array_append_val(way->hosts, *host);
+    }
+    POINTERS_EACH (Way, way, ways) {
+        g_array_sort_with_data(way->hosts, compare_by_addresses, (void *)network);
+        ARRAY_EACH (const int, host, way->hosts)
+            way->speakers += !compare_by_addresses(host, way->hosts->data, (void *)network);
+    }
+    g_ptr_array_sort(ways, compare_largest_first);
+    return ways;
+}
+
+bool routers_find(Crew *crew, const Network *network, Draft *draft, const GArray *hosts,
+                  GError **error)
+{
+    g_autoptr(GPtrArray) ways = group_by_subnet(network, hosts);
+    g_autoptr(GHashTable) witnesses = g_hash_table_new(NULL, NULL);
+    Tracing tracing = {ways, witnesses, false};
+    ((Way *)ways->pdata[0])->length = 0;
+    for (int i = 1; i < (int)ways->len; i++)
+        crew_add(crew, i);
+    if (!crew_run(crew, &(Stage){"finding routers", trace_way, CREW_SEATS, &tracing}, error))
+        return false;
+    crew_add(crew, 0);
+    return crew_run(crew, &(Stage){"finding routers", join_ways, 1, &tracing}, error);
+}

@@ -1,0 +1,12 @@
+/* Maps a network: finds its routers and switches, then measures its links. */
+#pragma once
+
+#include "netprobe/infer/crew.h"
+
+typedef struct {
+    bool use_learning;
+    Progress *progress; /* may be NULL */
+} Survey;
+
+/* The map's first nodes are the hosts that probes reach, in the network's order. */
+Topology *survey_network(Network *network, const Survey *survey, GError **error);

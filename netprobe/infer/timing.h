@@ -1,0 +1,8 @@
+/* Finds switches by timing alone: by their own delay, and by shared queues. See docs/mapping.md. */
+#pragma once
+
+#include "netprobe/infer/crew.h"
+
+/* A task. Finds a link inside an unsettled switch and queues its two ends, or settles the switch.
+ */
+void timing_refine(Worker *worker, int node);

@@ -1,0 +1,45 @@
+/* The load on each link of a map, and who causes it: the pmon-link-load document. */
+#pragma once
+
+#include "netprobe/paths.h"
+
+enum { TOP_TALKERS = 5 };
+
+/* The name of the file in which a run keeps one such document on each line. */
+#define LINK_LOAD_FILE "link-load.jsonl"
+
+typedef struct {
+    char *from, *to; /* hosts' ids, or addresses */
+    int way;
+    double bps;
+} Talker;
+
+/* Way 0 is from the link's `a` to its `b`. */
+typedef struct {
+    double bps[2];              /* NaN is unknown */
+    double unattributed_bps[2]; /* of that, what only delay probes have seen */
+    GArray *talkers;            /* the busiest first */
+} LinkUse;
+
+typedef struct {
+    const Topology *topology;
+    LinkUse *links;
+    double seconds;
+    GPtrArray *unmeasured; /* the hosts that told nothing */
+} LinkLoad;
+
+/* With no load on any link. */
+LinkLoad *link_load_new(const Topology *topology, double seconds);
+void link_load_free(LinkLoad *load);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkLoad, link_load_free)
+
+void link_load_add(LinkLoad *load, int link, int way, const char *from, const char *to, double bps);
+
+/* Of its capacity, in its busier direction; NaN is unknown. */
+double link_load_share(const LinkLoad *load, int link);
+
+/* With `is_brief`, idle links are left out. */
+json_t *link_load_to_json(const LinkLoad *load, bool is_brief);
+
+/* Reads one document, or the mean of a run's. */
+LinkLoad *link_load_read(const char *path, const Topology *topology, GError **error);

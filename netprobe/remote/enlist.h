@@ -1,0 +1,21 @@
+/* Finds out which of the named hosts can take part in a mapping, and at which of their addresses.
+ */
+#pragma once
+
+#include "common/client.h"
+#include "netprobe/network.h"
+
+typedef struct {
+    GArray *hosts;          /* NetworkHost */
+    GPtrArray *contacts;    /* the address at which each one's daemon is called */
+    GPtrArray *unreachable; /* names */
+} Enlisted;
+
+Enlisted *enlisted_new(void);
+void enlisted_free(Enlisted *enlisted);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Enlisted, enlisted_free)
+
+/* `network` is a subnet, an interface's name, "ipv4" or "ipv6". With NULL, a host is probed at the
+ * address that its name has, unless only another of its addresses shares a subnet with others.
+ * Hosts that are left out are reported. */
+Enlisted *enlist(Client *client, char *const *names, const char *network, GError **error);

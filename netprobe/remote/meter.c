@@ -1,0 +1,223 @@
+#include "netprobe/remote/meter.h"
+
+#include "common/cli.h"
+#include "common/text.h"
+#include "netprobe/infer/strangers.h"
+#include "netprobe/remote/daemon_network.h"
+#include "netprobe/routing.h"
+
+/* A full link holds answers up behind its queue. */
+static const int64_t patience_ns = 600 * NS_PER_MS, patience_for_silent_ns = 30 * NS_PER_MS;
+
+typedef struct {
+    int node;
+    Call call;
+    bool is_asked, is_silent;
+    json_t *earlier; /* its last answer */
+    char *complaint;
+} Gauge;
+
+struct Meter {
+    const Topology *topology;
+    Client *client; /* its own, since calls stay under way between readings */
+    GArray *gauges;
+    bool *has_told;
+    int64_t read_ns;
+};
+
+static void gauge_clear(void *data)
+{
+    Gauge *gauge = data;
+    call_clear(&gauge->call);
+    json_decref(gauge->earlier);
+    g_free(gauge->complaint);
+}
+
+static void ask_all(Meter *meter)
+{
+    int64_t asked_ns = clock_now_ns();
+    ARRAY_EACH (Gauge, gauge, meter->gauges) {
+        if (gauge->is_asked && !gauge->call.done)
+            continue;
+        call_clear(&gauge->call);
+        gauge->call.request = json_pack("{ss}", "op", "traffic.read");
+        gauge->is_asked = true;
+        client_start(meter->client, &gauge->call);
+    }
+    ARRAY_EACH (Gauge, gauge, meter->gauges)
+        while (!gauge->call.done && clock_now_ns() - asked_ns <
+                                        (gauge->is_silent ? patience_for_silent_ns : patience_ns))
+            client_pump(meter->client, 5, -1);
+}
+
+static const char *text_at(const json_t *row, size_t index)
+{
+    const char *text = json_string_value(json_array_get(row, index));
+    return text ? text : "";
+}
+
+static char *key_of(const json_t *row)
+{
+    return g_strconcat(text_at(row, 0), " ", text_at(row, 1), NULL);
+}
+
+static double growth(const json_t *row, const json_t *earlier_row, size_t index)
+{
+    return fmax(json_number_value(json_array_get(row, index)) -
+                    json_number_value(json_array_get(earlier_row, index)),
+                0);
+}
+
+/* Returns false unless both answers count from the same start. */
+static bool add_exchanges(const Gauge *gauge, GArray *exchanges)
+{
+    const json_t *now = gauge->call.reply.head, *row;
+    double seconds =
+        (member_number(now, "clock_ns") - member_number(gauge->earlier, "clock_ns")) / 1e9;
+    if (!(seconds > 0) ||
+        member_integer(now, "since_ns") != member_integer(gauge->earlier, "since_ns"))
+        return false;
+    g_autoptr(GHashTable) before = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t i;
+    json_array_foreach (json_object_get(gauge->earlier, "peers"), i, row)
+        g_hash_table_insert(before, key_of(row), (void *)row);
+    json_array_foreach (json_object_get(now, "peers"), i, row) {
+        g_autofree char *key = key_of(row);
+        const json_t *earlier_row = g_hash_table_lookup(before, key);
+        Exchange exchange = {gauge->node, text_at(row, 0), text_at(row, 1),
+                             8 * growth(row, earlier_row, 2) / seconds,
+                             8 * growth(row, earlier_row, 3) / seconds};
+        g_array_append_val(exchanges, exchange);
+    }
+    return true;
+}
+
+LinkLoad *meter_read(Meter *meter)
+{
+    double seconds = seconds_of(clock_now_ns() - meter->read_ns);
+    meter->read_ns = clock_now_ns();
+    ask_all(meter);
+    g_autoptr(GArray) exchanges = ARRAY_OF(Exchange);
+    ARRAY_EACH (Gauge, gauge, meter->gauges) {
+        gauge->is_silent = !gauge->call.reply.head;
+        meter->has_told[gauge->node] = !gauge->is_silent && add_exchanges(gauge, exchanges);
+        g_free(gauge->complaint);
+        gauge->complaint = !gauge->is_silent ? NULL
+                           : gauge->call.failure
+                               ? g_strdup(gauge->call.failure)
+                               : g_strdup_printf("%s did not answer in time.", gauge->call.host);
+        if (!gauge->is_silent) {
+            json_decref(gauge->earlier);
+            gauge->earlier = json_incref(gauge->call.reply.head);
+        }
+    }
+    return routing_spread(meter->topology, exchanges, meter->has_told, seconds);
+}
+
+Meter *meter_open(const Topology *topology, GError **error)
+{
+    Client *client = client_connect(error);
+    if (!client)
+        return NULL;
+    Meter *meter = g_new(Meter, 1);
+    *meter = (Meter){topology, client, ARRAY_OF(Gauge), g_new0(bool, topology->nodes->len + 1), 0};
+    g_array_set_clear_func(meter->gauges, gauge_clear);
+    for (int index = 0; index < (int)topology->nodes->len; index++) {
+        const Node *node = topology_node(topology, index);
+        if (node->kind == NODE_HOST && node->addresses && node->addresses[0])
+            g_array_append_vals(
+                meter->gauges,
+                &(Gauge){.node = index, .call = {.host = node->id, .address = node->addresses[0]}},
+                1);
+    }
+    link_load_free(meter_read(meter));
+    return meter;
+}
+
+void meter_close(Meter *meter)
+{
+    client_free(meter->client);
+    g_array_unref(meter->gauges);
+    g_free(meter->has_told);
+    g_free(meter);
+}
+
+const char *meter_complaint(const Meter *meter)
+{
+    ARRAY_EACH (const Gauge, gauge, meter->gauges)
+        if (gauge->complaint)
+            return gauge->complaint;
+    return NULL;
+}
+
+bool meter_probe(Meter *meter, LinkLoad *load, GError **error)
+{
+    const Topology *topology = meter->topology;
+    g_autoptr(Enlisted) enlisted = enlisted_new();
+    g_autofree int *host_of = g_new(int, topology->nodes->len + 1);
+    bool has_uplink = false;
+    ARRAY_EACH (const Link, link, topology->links)
+        has_uplink |= !link_ends_at(topology, link, NODE_HOST);
+    for (int index = 0; index < (int)topology->nodes->len; index++) {
+        const Node *node = topology_node(topology, index);
+        host_of[index] = meter->has_told[index] ? (int)enlisted->hosts->len : -1;
+        if (host_of[index] < 0)
+            continue;
+        NetworkHost host = {.name = g_strdup(node->id), .addresses = g_strdupv(node->addresses)};
+        g_array_append_val(enlisted->hosts, host);
+        g_ptr_array_add(enlisted->contacts, g_strdup(node->addresses[0]));
+    }
+    if (!has_uplink || enlisted->hosts->len < 2)
+        return true;
+    g_autoptr(DaemonNetwork) network = daemon_network_open(
+        meter->client, enlisted, (SessionOptions){.yields = true, .budget_bps = INFINITY}, error);
+    return network && strangers_reveal(&network->network, host_of, load, error);
+}
+
+Topology *topology_from_pmond(Client *client, GError **error)
+{
+    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
+    if (!client_call(client, &call, error))
+        return NULL;
+    const json_t *document = json_object_get(call.reply.head, "topology");
+    if (json_is_object(document))
+        return topology_from_json(document, "pmond's last map", error);
+    error_set(error,
+              "pmond on this host has no map. Make one with 'netprobe map', or name one with "
+              "--topology.");
+    return NULL;
+}
+
+LinkLoad *meter_measure(const Topology *topology, double seconds, bool may_probe, GError **error)
+{
+    static const double longest_wait_s = 5; /* the daemons stop sampling if nobody asks */
+    g_autoptr(Meter) meter = meter_open(topology, error);
+    if (!meter)
+        return NULL;
+    cli_catch_interruptions();
+    int64_t began_ns = meter->read_ns, kept_ns = began_ns;
+    for (double gone_s;
+         (gone_s = seconds_of(clock_now_ns() - began_ns)) < seconds && !cli_interruption();) {
+        cli_progress("measuring", (size_t)(100 * gone_s / seconds), 100);
+        g_usleep((gulong)(1e6 * fmin(seconds - gone_s, 0.1)));
+        if (seconds_of(clock_now_ns() - kept_ns) > longest_wait_s) {
+            ask_all(meter);
+            kept_ns = clock_now_ns();
+        }
+    }
+    cli_progress("measuring", 100, 100);
+    g_autoptr(LinkLoad) load = meter_read(meter);
+    const char *complaint = meter_complaint(meter);
+    if (load->unmeasured->len == (guint)topology_count(topology, NODE_HOST)) {
+        error_set(error, "no host told of its traffic. %s",
+                  complaint ? complaint : "The map gives no addresses.");
+        return NULL;
+    }
+    if (complaint)
+        cli_say("%s The traffic of %u host%s is known only from the others.", complaint,
+                load->unmeasured->len, plural(load->unmeasured->len));
+    g_autoptr(GError) failure = NULL;
+    if (may_probe && !cli_interruption() && !meter_probe(meter, load, &failure))
+        cli_say("Traffic between hosts with no pmond is not shown: %s", failure->message);
+    return g_steal_pointer(&load);
+}

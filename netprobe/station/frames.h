@@ -1,0 +1,20 @@
+/* Raw Ethernet frames from and to the pool of made-up addresses, through libpcap. */
+#pragma once
+
+#include "netprobe/station/station.h"
+
+typedef struct Frames Frames;
+
+Frames *frames_open(Station *station, GError **error);
+void frames_close(Frames *frames);
+
+MUST_CHECK bool frames_send(Frames *frames, uint32_t probe, int source, int destination,
+                            GError **error);
+
+/* Asks a router on our own subnet to send a frame to an address of the pool. */
+MUST_CHECK bool frames_solicit(Frames *frames, const Address *router, int destination,
+                               GError **error);
+
+/* What has come since the last call: `probes`, the ids from `first_probe` on, and `answers`, each a
+ * `router` and the `destination` that it sent to. */
+json_t *frames_take_heard(Frames *frames, uint32_t first_probe);

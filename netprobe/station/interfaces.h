@@ -1,0 +1,46 @@
+/* This host's interfaces, addresses, routes and neighbours, through libnl. */
+#pragma once
+
+#include "common/address.h"
+
+#include <net/ethernet.h>
+#include <net/if.h>
+
+typedef struct {
+    int index; /* 0 if there is no such interface */
+    char name[IF_NAMESIZE];
+    bool is_ethernet;
+    uint8_t mac[ETH_ALEN];
+    uint32_t carrier_changes;
+} Interface;
+
+/* The interface that has this address. */
+Interface interface_with(const Address *address);
+
+/* The host's addresses as "ADDRESS/BITS", without loopback and link-local ones. `names`, unless
+ * NULL, is given each one's interface. */
+GStrv interface_subnets(GStrv *names);
+
+/* Whether frames of `upper` travel on `lower`: it is the same, its bond or bridge, or a VLAN on
+ * one of those. */
+bool interface_runs_on(int upper, int lower);
+
+/* The router through which a packet would leave. */
+bool interface_gateway(const Address *from, const Address *to, Address *gateway);
+
+/* From the table of neighbours. */
+bool interface_neighbour_mac(int index, const Address *neighbour, uint8_t mac[ETH_ALEN]);
+
+/* A socket that is told of new links. */
+typedef struct nl_sock LinkWatch;
+typedef void EthernetVisitor(int index, void *data);
+
+LinkWatch *link_watch_open(void);
+int link_watch_fd(const LinkWatch *watch);
+void link_watch_close(LinkWatch *watch);
+
+/* Asks to be told of every link that there is already. */
+void link_watch_list(LinkWatch *watch);
+
+/* Visits the Ethernet interfaces of which there is news. */
+void link_watch_read(LinkWatch *watch, EthernetVisitor *visit, void *data);

@@ -1,0 +1,124 @@
+#include "netprobe/station/overhearing.h"
+
+#include "netprobe/station/interfaces.h"
+
+#include <linux/if_packet.h>
+#include <string.h>
+
+enum { LLDP, CDP, PROTOCOLS, MAX_HEARD = 64, MAX_DRAINED = 64, ETHERTYPE_LLDP = 0x88cc };
+
+typedef struct {
+    int interface;
+    int64_t until_ns;
+    Announcement announcement;
+} Heard;
+
+/* Each socket is bound to one protocol, so the host's other packets never pass through them. */
+struct Overhearing {
+    int sockets[PROTOCOLS];
+    LinkWatch *links;
+    struct event *events[PROTOCOLS + 1];
+    GArray *heard;
+};
+
+static const uint8_t groups[PROTOCOLS][ETH_ALEN] = {{0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e},
+                                                    {0x01, 0x00, 0x0c, 0xcc, 0xcc, 0xcc}};
+
+static void note(GArray *all, const Heard *fresh)
+{
+    for (guint i = all->len; i > 0; i--) {
+        const Heard *old = ARRAY_AT(Heard, all, i - 1);
+        if (old->until_ns <= clock_now_ns() ||
+            (old->interface == fresh->interface &&
+             old->announcement.is_cdp == fresh->announcement.is_cdp &&
+             /* Only CDP crosses switches, so news by LLDP means that the cable has moved. */
+             (!old->announcement.is_cdp ||
+              strcmp(old->announcement.chassis, fresh->announcement.chassis) == 0)))
+            g_array_remove_index(all, i - 1);
+    }
+    if (all->len < MAX_HEARD)
+        g_array_append_vals(all, fresh, 1);
+}
+
+static void on_frame(int fd, short what, void *data)
+{
+    Overhearing *overhearing = data;
+    for (int i = 0; i < MAX_DRAINED; i++) {
+        uint8_t bytes[ETH_DATA_LEN];
+        struct sockaddr_ll from = {0};
+        ssize_t size = recvfrom(fd, bytes, sizeof bytes, 0, (struct sockaddr *)&from,
+                                &(socklen_t){sizeof from});
+        if (size < 0)
+            return;
+        Heard heard = {.interface = from.sll_ifindex};
+        if (fd == overhearing->sockets[LLDP]
+                ? announcement_from_lldp(bytes, (size_t)size, &heard.announcement)
+                : announcement_from_cdp(bytes, (size_t)size, &heard.announcement)) {
+            heard.until_ns = clock_now_ns() + heard.announcement.lifetime_s * NS_PER_S;
+            note(overhearing->heard, &heard);
+        }
+    }
+}
+
+/* Network cards drop multicast frames that nobody has asked for. */
+static void join_groups(int interface, void *data)
+{
+    const Overhearing *overhearing = data;
+    for (int protocol = 0; protocol < PROTOCOLS; protocol++) {
+        struct packet_mreq group = {interface, PACKET_MR_MULTICAST, ETH_ALEN, {0}};
+        memcpy(group.mr_address, groups[protocol], ETH_ALEN);
+        setsockopt(overhearing->sockets[protocol], SOL_PACKET, PACKET_ADD_MEMBERSHIP, &group,
+                   sizeof group);
+    }
+}
+
+static void on_link_news(int fd, short what, void *overhearing)
+{
+    link_watch_read(((Overhearing *)overhearing)->links, join_groups, overhearing);
+}
+
+Overhearing *overhearing_start(struct event_base *loop)
+{
+    int type = SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
+    int lldp = socket(AF_PACKET, type, htons(ETHERTYPE_LLDP));
+    if (lldp < 0)
+        return NULL;
+    Overhearing *overhearing = g_new(Overhearing, 1);
+    *overhearing = (Overhearing){.sockets = {lldp, socket(AF_PACKET, type, htons(ETH_P_802_2))},
+                                 .links = link_watch_open(),
+                                 .heard = ARRAY_OF(Heard)};
+    for (int i = 0; i <= PROTOCOLS; i++) {
+        overhearing->events[i] = event_new(
+            loop, i < PROTOCOLS ? overhearing->sockets[i] : link_watch_fd(overhearing->links),
+            EV_READ | EV_PERSIST, i < PROTOCOLS ? on_frame : on_link_news, overhearing);
+        event_add(overhearing->events[i], NULL);
+    }
+    link_watch_list(overhearing->links);
+    return overhearing;
+}
+
+void overhearing_stop(Overhearing *overhearing)
+{
+    for (int i = 0; i <= PROTOCOLS; i++)
+        event_free(overhearing->events[i]);
+    for (int i = 0; i < PROTOCOLS; i++)
+        fd_close(&overhearing->sockets[i]);
+    link_watch_close(overhearing->links);
+    g_array_unref(overhearing->heard);
+    g_free(overhearing);
+}
+
+const Announcement *overhearing_on(const Overhearing *overhearing, int interface)
+{
+    const Announcement *chosen[PROTOCOLS] = {NULL};
+    bool is_ambiguous[PROTOCOLS] = {false};
+    ARRAY_EACH (const Heard, heard, overhearing->heard) {
+        const Announcement *each = &heard->announcement, **first = &chosen[each->is_cdp];
+        if (heard->until_ns <= clock_now_ns() || !interface_runs_on(interface, heard->interface))
+            continue;
+        is_ambiguous[each->is_cdp] |= *first && strcmp((*first)->chassis, each->chassis) != 0;
+        *first = *first ? *first : each;
+    }
+    int protocol = chosen[LLDP] ? LLDP : CDP;
+    return is_ambiguous[protocol] ? NULL : chosen[protocol];
+}

@@ -1,0 +1,167 @@
+#include "pmond/probe_requests.h"
+
+#include "netprobe/network.h"
+#include "netprobe/station/flows.h"
+#include "netprobe/station/frames.h"
+#include "netprobe/station/hops.h"
+#include "netprobe/station/pings.h"
+#include "netprobe/station/traffic.h"
+#include "pmond/probes.h"
+
+enum { MAX_JOBS = 256 };
+
+static uint32_t probe_id(const Request *request)
+{
+    return (uint32_t)member_integer(request->head, "probe");
+}
+
+static void on_result(void *request, json_t *result)
+{
+    if (result)
+        request_reply(request, result);
+    else
+        request_refuse(request, "the mapping has ended.");
+}
+
+/* Each of these refuses the request if it returns NULL or false. */
+static Station *station_with_room(Request *request)
+{
+    Station *station = probes_station_for(request);
+    if (!station || station->jobs->len < MAX_JOBS)
+        return station;
+    request_refuse(request, "too many probes are under way.");
+    return NULL;
+}
+
+static const Address *proved_peer(Request *request, const Station *station, const char *text)
+{
+    const Address *peer = station_peer(station, text);
+    if (!peer)
+        request_refuse(request, "that address has not proved that it holds the key.");
+    return peer;
+}
+
+static bool is_soon(Request *request, int64_t time_ns)
+{
+    if (time_ns >= 0 && time_ns < clock_now_ns() + 2 * NS_PER_S)
+        return true;
+    request_refuse(request, "a probe must leave within two seconds.");
+    return false;
+}
+
+static bool read_order(Request *request, FlowOrder *order)
+{
+    int64_t packets = member_integer(request->head, "packets");
+    double rate_bps = member_number(request->head, "rate_bps");
+    *order = (FlowOrder){probe_id(request), (int)CLAMP(packets, 1, MAX_FLOW_PACKETS),
+                         rate_bps > 0 ? CLAMP(rate_bps, 1e4, 1e12) : 0,
+                         member_integer(request->head, "at_ns")};
+    return is_soon(request, order->start_ns);
+}
+
+void handle_probe_train(Request *request)
+{
+    Station *station = station_with_room(request);
+    const Address *peer =
+        station ? proved_peer(request, station, member_text(request->head, "peer")) : NULL;
+    FlowOrder order;
+    if (peer && read_order(request, &order))
+        flow_send(station, peer, order, (Waiter){on_result, request});
+}
+
+void handle_probe_arrivals(Request *request)
+{
+    Station *station = station_with_room(request);
+    FlowOrder order;
+    if (station && read_order(request, &order))
+        flow_receive(station, order, (Waiter){on_result, request});
+}
+
+void handle_probe_ping(Request *request)
+{
+    Station *station = station_with_room(request);
+    if (!station)
+        return;
+    const json_t *names = json_object_get(request->head, "peers"),
+                 *times = json_object_get(request->head, "at_ns");
+    g_autoptr(GArray) peers = ARRAY_OF(Address);
+    for (size_t i = 0; i < MIN(json_array_size(names), MAX_PINGS); i++) {
+        const Address *peer =
+            proved_peer(request, station, json_string_value(json_array_get(names, i)));
+        if (!peer)
+            return;
+        g_array_append_vals(peers, peer, 1);
+    }
+    int64_t times_ns[LOADED_PINGS];
+    for (size_t i = 0; i < LOADED_PINGS; i++)
+        if (!is_soon(request, times_ns[i] = json_integer_value(json_array_get(times, i))))
+            return;
+    if (times)
+        pings_volley(station, probe_id(request), peers, times_ns, (Waiter){on_result, request});
+    else
+        pings_chain(station, probe_id(request), peers, (Waiter){on_result, request});
+}
+
+void handle_probe_trace(Request *request)
+{
+    Station *station = station_with_room(request);
+    const Address *peer =
+        station ? proved_peer(request, station, member_text(request->head, "peer")) : NULL;
+    g_autoptr(GError) error = NULL;
+    if (peer && !hops_trace(station, probe_id(request), peer, member_flag(request->head, "waits"),
+                            (Waiter){on_result, request}, &error))
+        request_refuse(request, "%s.", error->message);
+}
+
+static Frames *frames_for(Request *request)
+{
+    const Station *station = probes_station_for(request);
+    if (station && station->frames && request->daemon->config->allow_learning)
+        return station->frames;
+    if (station)
+        request_refuse(request, "the address-learning probe is off in this mapping.");
+    return NULL;
+}
+
+static int pool_index(const Request *request, const char *key)
+{
+    int64_t index = member_integer(request->head, key);
+    return (int)CLAMP(index, POOL_NONE - 1, ADDRESS_POOL);
+}
+
+void handle_probe_frame(Request *request)
+{
+    Frames *frames = frames_for(request);
+    if (!frames)
+        return;
+    g_autoptr(GError) error = NULL;
+    Address router;
+    if (address_parse(member_text(request->head, "router"), &router)
+            ? frames_solicit(frames, &router, pool_index(request, "destination"), &error)
+            : frames_send(frames, probe_id(request), pool_index(request, "source"),
+                          pool_index(request, "destination"), &error))
+        request_reply(request, NULL);
+    else
+        request_refuse(request, "%s.", error->message);
+}
+
+void handle_probe_heard(Request *request)
+{
+    Frames *frames = frames_for(request);
+    if (frames)
+        request_reply(request, frames_take_heard(frames, probe_id(request)));
+}
+
+void handle_traffic_read(Request *request)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *totals =
+        request->daemon->traffic ? traffic_read(request->daemon->traffic, &error) : NULL;
+    if (totals)
+        request_reply(request, totals);
+    else
+        request_refuse(request, "%s.",
+                       error ? error->message
+                             : "it cannot sample packets. That takes 'capture = yes', and "
+                               "CAP_NET_RAW when it starts");
+}
