@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { GAP = 12, GRID_GAP = 6, SWITCH_HEIGHT = 28 };
+enum { GAP = 12, GRID_GAP = 5, SWITCH_HEIGHT = 28, MIRROR_FROM_WIDTH = 1700, MAX_LEVEL_GAP = 140 };
 
 typedef struct {
     GArray *children;   /* int, in the order they are drawn */
@@ -17,6 +17,7 @@ typedef struct {
     Layout *layout;
     const LayoutSizes *sizes;
     Subtree *subtrees;
+    double grid_height; /* that keeps the whole near the shape of a page */
 } Planner;
 
 static bool is_leaf_host(const Topology *topology, int node)
@@ -59,6 +60,11 @@ static Box grid_size(const Planner *planner, const Subtree *subtree)
                  rows * (planner->sizes->host_height + GRID_GAP) + GRID_GAP};
 }
 
+static double grid_room(const Planner *planner, const Subtree *subtree)
+{
+    return fmax(grid_size(planner, subtree).width, planner->sizes->label_width) + GAP;
+}
+
 static void measure(const Planner *planner, int node)
 {
     const Topology *topology = planner->layout->topology;
@@ -72,12 +78,10 @@ static void measure(const Planner *planner, int node)
     ARRAY_EACH (const int, child, subtree->children)
         subtree->hosts += is_leaf_host(topology, *child);
     if (subtree->hosts > sizes->hosts_in_a_row) {
-        /* The more switches there are, the narrower each grid, which keeps the whole near a page.
-         */
-        double switches = topology->nodes->len - (double)topology_count(topology, NODE_HOST);
-        subtree->columns = (int)ceil(sqrt(1.6 * subtree->hosts * sizes->host_height /
-                                          sizes->host_width / fmax(switches, 1)));
-        subtree->children_width = grid_size(planner, subtree).width + GAP;
+        int rows = (int)fmax(planner->grid_height / (sizes->host_height + GRID_GAP), 1);
+        int fitting = (int)(sizes->label_width / (sizes->host_width + GRID_GAP));
+        subtree->columns = MIN(MAX((subtree->hosts + rows - 1) / rows, fitting), subtree->hosts);
+        subtree->children_width = grid_room(planner, subtree);
     }
     ARRAY_EACH (const int, child, subtree->children)
         if (!subtree->columns || !is_leaf_host(topology, *child))
@@ -85,7 +89,7 @@ static void measure(const Planner *planner, int node)
     Box *box = &planner->layout->places[node].box;
     *box = (Box){0, 0, is_host ? sizes->host_width : sizes->switch_width,
                  is_host ? sizes->host_height : SWITCH_HEIGHT};
-    subtree->width = fmax(subtree->children_width, box->width + GAP);
+    subtree->width = fmax(subtree->children_width, fmax(box->width, sizes->label_width) + GAP);
 }
 
 /* On entry the node's box holds the top left corner of its subtree. */
@@ -94,8 +98,13 @@ static void place(const Planner *planner, int node)
     Layout *layout = planner->layout;
     const Subtree *subtree = &planner->subtrees[node];
     Place *own = &layout->places[node];
-    Spot next = {own->box.x + (subtree->width - subtree->children_width) / 2,
-                 own->box.y + own->box.height + planner->sizes->level_gap};
+    Spot next = {
+        own->box.x + (subtree->width - subtree->children_width) / 2,
+        own->box.y + own->box.height + planner->sizes->label_height +
+            fmax(planner->sizes->level_gap, fmin(subtree->children_width / 16, MAX_LEVEL_GAP))};
+    if (subtree->children->len == (subtree->columns ? (guint)subtree->hosts : 1))
+        next.y =
+            own->box.y + own->box.height + planner->sizes->label_height + 4; /* no wire slants */
     if (!layout_is_folded(layout, node))
         own->box.x += (subtree->width - own->box.width) / 2;
     layout->height = fmax(layout->height, own->box.y + own->box.height +
@@ -111,14 +120,60 @@ static void place(const Planner *planner, int node)
         }
         if (folded == 0) {
             own->grid = grid_size(planner, subtree);
-            own->grid.x = next.x + GAP / 2.0;
+            own->grid.x = next.x + (grid_room(planner, subtree) - own->grid.width) / 2;
             own->grid.y = next.y;
-            next.x += own->grid.width + GAP;
+            next.x += grid_room(planner, subtree);
         }
         int row = folded / subtree->columns, column = folded++ % subtree->columns;
         box->x = own->grid.x + GRID_GAP + column * (box->width + GRID_GAP);
         box->y = own->grid.y + GRID_GAP + row * (box->height + GRID_GAP);
     }
+}
+
+/* Moves the right half of the root's branches above it, upside down. */
+static void mirror(const Planner *planner, const GArray *order)
+{
+    Layout *layout = planner->layout;
+    int root = *ARRAY_AT(int, order, 0);
+    Box *top = &layout->places[root].box;
+    double split = layout->width;
+    ARRAY_EACH (const int, child, planner->subtrees[root].children) {
+        double centre = box_centre(layout->places[*child].box).x;
+        layout->places[*child].is_mirrored = centre > layout->width / 2;
+        if (centre > layout->width / 2)
+            split = fmin(split, centre - planner->subtrees[*child].width / 2);
+    }
+    double width = fmax(split, layout->width - split);
+    if (width > 0.7 * layout->width) {
+        ARRAY_EACH (const int, child, planner->subtrees[root].children)
+            layout->places[*child].is_mirrored = false;
+        return;
+    }
+    double highest = 0, lowest = 0;
+    for (guint i = 1; i < order->len; i++) {
+        int node = *ARRAY_AT(int, order, i);
+        Place *own = &layout->places[node], *parent = &layout->places[own->parent];
+        own->is_mirrored |= parent->is_mirrored;
+        double shift = own->is_mirrored ? (width - layout->width - split) / 2 : (width - split) / 2;
+        own->box.x += shift;
+        own->grid.x += shift;
+        /* A grid's hosts stay in reading order. */
+        if (own->is_mirrored && layout_is_folded(layout, node)) {
+            own->box.y += 2 * parent->grid.y + parent->grid.height - top->height;
+        } else if (own->is_mirrored) {
+            own->box.y = top->height - own->box.y - own->box.height;
+            own->grid.y = top->height - own->grid.y - own->grid.height;
+        }
+        highest = fmin(highest, own->box.y - GRID_GAP);
+        lowest = fmax(lowest, own->box.y + own->box.height + GRID_GAP);
+    }
+    top->x = (width - top->width) / 2;
+    ARRAY_EACH (const int, node, order) {
+        layout->places[*node].box.y -= highest;
+        layout->places[*node].grid.y -= highest;
+    }
+    layout->width = width;
+    layout->height = lowest - highest;
 }
 
 static void lay_out_component(const Planner *planner, int root)
@@ -142,15 +197,23 @@ static void lay_out_component(const Planner *planner, int root)
     layout->width += planner->subtrees[root].width;
     ARRAY_EACH (const int, node, order)
         place(planner, *node);
+    g_array_append_vals(layout->order, order->data, order->len);
+    if (planner->sizes->may_mirror && order->len == layout->topology->nodes->len &&
+        !planner->subtrees[root].columns && layout->width > MIRROR_FROM_WIDTH &&
+        layout->width > 2.5 * layout->height)
+        mirror(planner, order);
 }
 
 Layout *layout_new(const Topology *topology, const LayoutSizes *sizes)
 {
     int count = (int)topology->nodes->len;
     Layout *layout = g_new(Layout, 1);
-    *layout = (Layout){topology, g_new0(Place, count), 0, 0};
+    *layout = (Layout){topology, *sizes, g_new0(Place, count), ARRAY_OF(int), 0, 0};
     g_autofree Subtree *subtrees = g_new0(Subtree, count);
-    Planner planner = {layout, sizes, subtrees};
+    double hosts_area = topology_count(topology, NODE_HOST) * (sizes->host_width + GRID_GAP) *
+                        (sizes->host_height + GRID_GAP);
+    Planner planner = {layout, sizes, subtrees,
+                       fmax(sqrt(hosts_area / 5), 2 * (sizes->host_height + GRID_GAP))};
     for (int node = 0; node < count; node++)
         if (!subtrees[node].children)
             lay_out_component(&planner, centre_near(topology, node));
@@ -162,6 +225,7 @@ Layout *layout_new(const Topology *topology, const LayoutSizes *sizes)
 void layout_free(Layout *layout)
 {
     g_free(layout->places);
+    g_array_unref(layout->order);
     g_free(layout);
 }
 
@@ -172,13 +236,43 @@ bool layout_is_folded(const Layout *layout, int node)
            is_leaf_host(layout->topology, node);
 }
 
-Spot layout_link_end(const Layout *layout, int link, int node)
+/* The end of a link that hangs from the other, or -1 for a link that closes a loop. */
+static int lower_end(const Layout *layout, int link)
 {
-    const Place *own = &layout->places[node];
-    const Place *other =
-        &layout->places[link_other_end(topology_link(layout->topology, link), node)];
-    Box box = layout_is_folded(layout, node) ? other->grid : own->box;
-    Spot end = box_centre(box);
-    end.y = own->uplink == link ? box.y : other->uplink == link ? box.y + box.height : end.y;
-    return end;
+    const Link *own = topology_link(layout->topology, link);
+    return layout->places[own->a].uplink == link   ? own->a
+           : layout->places[own->b].uplink == link ? own->b
+                                                   : -1;
+}
+
+Wire layout_wire(const Layout *layout, int link)
+{
+    int child = lower_end(layout, link);
+    if (child < 0) {
+        Spot a = box_centre(layout->places[topology_link(layout->topology, link)->a].box),
+             b = box_centre(layout->places[topology_link(layout->topology, link)->b].box);
+        return (Wire){a, b, b};
+    }
+    const Place *own = &layout->places[child], *parent = &layout->places[own->parent];
+    Box box = layout_is_folded(layout, child) ? parent->grid : own->box;
+    double down = own->is_mirrored ? -1 : 1;
+    Spot start = box_centre(parent->box), end = box_centre(box);
+    /* Wires leave side by side, so that each can be followed. */
+    double spread = parent->box.width / 2 - 10;
+    start.x += spread * tanh((end.x - start.x) / 300);
+    start.y += down * (parent->box.height / 2 - 3);
+    end.y -= down * box.height / 2;
+    return (Wire){start, {end.x, end.y - down * layout->sizes.label_height}, end};
+}
+
+Spot layout_along(const Layout *layout, int link, int from, double share)
+{
+    Wire wire = layout_wire(layout, link);
+    int child = lower_end(layout, link);
+    bool is_reversed = from == (child < 0 ? topology_link(layout->topology, link)->b : child);
+    double first = hypot(wire.bend.x - wire.start.x, wire.bend.y - wire.start.y),
+           second = fabs(wire.end.y - wire.bend.y);
+    double gone = (is_reversed ? 1 - share : share) * (first + second);
+    return gone <= first ? spot_between(wire.start, wire.bend, gone / fmax(first, 1))
+                         : spot_between(wire.bend, wire.end, (gone - first) / fmax(second, 1));
 }

@@ -7,7 +7,10 @@
 typedef struct {
     double host_width, host_height, switch_width;
     double level_gap;
+    double label_height,
+        label_width;    /* of the room on each wire, above the node that it leads to */
     int hosts_in_a_row; /* a switch with more folds them into a grid */
+    bool may_mirror;    /* a very wide tree may have half its branches above the centre */
 } LayoutSizes;
 
 typedef struct {
@@ -15,11 +18,14 @@ typedef struct {
     Box grid;   /* around a switch's folded hosts; its width is 0 if there is none */
     int parent; /* or -1 */
     int uplink; /* the link to it */
+    bool is_mirrored;
 } Place;
 
 typedef struct {
     const Topology *topology;
+    LayoutSizes sizes;
     Place *places;
+    GArray *order; /* int: every node, each after its parent */
     double width, height;
 } Layout;
 
@@ -30,5 +36,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
 /* Whether a node is a host inside its switch's grid. */
 bool layout_is_folded(const Layout *layout, int node);
 
-/* Where a link meets the node at one of its ends. */
-Spot layout_link_end(const Layout *layout, int link, int node);
+/* From a parent, to above its child, and straight on to the child or its grid. */
+typedef struct {
+    Spot start, bend, end;
+} Wire;
+
+Wire layout_wire(const Layout *layout, int link);
+
+/* The point that is `share` of the way along a link from one of its ends. */
+Spot layout_along(const Layout *layout, int link, int from, double share);

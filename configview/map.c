@@ -1,216 +1,175 @@
 #include "configview/map.h"
 
-#include "common/hostlist.h"
-#include "common/text.h"
-#include "common/units.h"
+#include "common/quantile.h"
+#include "netprobe/slow_links.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { LEAST_WIDTH = 640, NOTE_SIZE = 11 };
+enum { HALO = 4 };
 
-/* To the two digits that a probe is good for. */
-static char *format_capacity(const Link *link)
+static Colour halo_colour(void)
 {
-    if (!(link->capacity_bps > 0))
-        return g_strdup("speed unknown");
-    double unit = pow(10, floor(log10(link->capacity_bps * 1.05)) - 1);
-    return g_strconcat(link->may_be_faster ? "≥ " : "",
-                       format_bit_rate(round(link->capacity_bps / unit) * unit).text, NULL);
+    return colour_mix(COLOUR_PAPER, COLOUR_PATH, 0.45);
 }
 
-static double width_of(const Link *link)
+static void stroke_wire(Canvas *canvas, Wire wire, Colour colour, double width)
 {
-    return link->capacity_bps > 0 ? fmin(fmax(1.1 * log10(link->capacity_bps / 1e6), 1), 5.5) : 1.2;
+    cairo_save(canvas->cr);
+    cairo_set_line_join(canvas->cr, CAIRO_LINE_JOIN_ROUND);
+    cairo_move_to(canvas->cr, wire.start.x, wire.start.y);
+    cairo_line_to(canvas->cr, wire.bend.x, wire.bend.y);
+    cairo_line_to(canvas->cr, wire.end.x, wire.end.y);
+    use_colour(canvas, colour, 1);
+    cairo_set_line_width(canvas->cr, width);
+    cairo_stroke(canvas->cr);
+    cairo_restore(canvas->cr);
 }
 
-static bool ends_at(const Topology *topology, const Link *link, NodeKind kind)
+/* One wire stands for all the links of a grid's hosts. */
+typedef struct {
+    int first_link; /* -1 if the node has no grid */
+    Link typical;
+    int hosts;
+    bool is_on_path;
+} Bundle;
+
+static Bundle bundle_of(const Layout *layout, const Marks *marks, int node)
 {
-    return topology_node(topology, link->a)->kind == kind ||
-           topology_node(topology, link->b)->kind == kind;
+    const Topology *topology = layout->topology;
+    g_autoptr(GArray) capacities = ARRAY_OF(double);
+    Bundle bundle = {.first_link = -1};
+    int bounds = 0;
+    ARRAY_EACH (const int, index, topology_node(topology, node)->links) {
+        const Link *link = topology_link(topology, *index);
+        if (!layout_is_folded(layout, link_other_end(link, node)))
+            continue;
+        bundle.first_link = bundle.hosts++ ? bundle.first_link : *index;
+        bundle.is_on_path |= marks->links[*index].is_on_path;
+        bounds += link->may_be_faster;
+        if (link->capacity_bps > 0)
+            g_array_append_val(capacities, link->capacity_bps);
+    }
+    bundle.typical.capacity_bps = quantile_of(capacities, 0.5);
+    bundle.typical.may_be_faster = 2 * bounds > bundle.hosts;
+    return bundle;
 }
 
-static void draw_wire(Canvas *canvas, const Layout *layout, int index)
+static void draw_wire(Canvas *canvas, const Layout *layout, const Marks *marks, int index,
+                      double capacity_bps, Mark mark)
 {
-    const Link *link = topology_link(layout->topology, index);
-    use_dashes(canvas, ends_at(layout->topology, link, NODE_UNRESOLVED));
-    draw_line(canvas, layout_link_end(layout, index, link->a),
-              layout_link_end(layout, index, link->b), COLOUR_WIRE, width_of(link));
+    Wire wire = layout_wire(layout, index);
+    double width = marks_line_width(marks, capacity_bps);
+    if (mark.is_on_path)
+        stroke_wire(canvas, wire, halo_colour(), width + 2 * HALO);
+    use_dashes(canvas, link_ends_at(layout->topology, topology_link(layout->topology, index),
+                                    NODE_UNRESOLVED));
+    stroke_wire(canvas, wire,
+                mark.colour       ? mark.colour
+                : mark.is_on_path ? COLOUR_PATH
+                                  : COLOUR_WIRE,
+                width);
     use_dashes(canvas, false);
 }
 
-/* Near the lower end, where the links of one switch are furthest apart. */
-static void label_wire(Canvas *canvas, const Layout *layout, int node)
+static bool stands_out(Mark mark)
 {
-    const Place *place = &layout->places[node];
-    const Link *link = topology_link(layout->topology, place->uplink);
-    if (!(link->capacity_bps > 0))
-        return;
-    Style style = {10, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE};
-    g_autofree char *text = format_capacity(link);
-    Spot upper = layout_link_end(layout, place->uplink, place->parent),
-         lower = layout_link_end(layout, place->uplink, node);
-    bool is_flat = fabs(lower.x - upper.x) > 4 * (lower.y - upper.y);
-    Spot at = is_flat ? (Spot){lower.x, lower.y - 9} : spot_between(upper, lower, 0.62);
-    double width = label_width(canvas, style, text) + 8;
-    fill_box(canvas, (Box){at.x - width / 2, at.y - 8, width, 16}, 8, COLOUR_PAPER);
-    label_draw(canvas, at, style, "%s", text);
+    return mark.is_on_path || (mark.colour && mark.colour != COLOUR_RULE);
 }
 
-void map_draw_wires(Canvas *canvas, const Layout *layout)
+void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks)
 {
     const Topology *topology = layout->topology;
-    g_autofree bool *has_grid_wire = g_new0(bool, topology->nodes->len);
-    for (int index = 0; index < (int)topology->links->len; index++) {
-        const Link *link = topology_link(topology, index);
-        int hub = layout_is_folded(layout, link->a)   ? link->b
-                  : layout_is_folded(layout, link->b) ? link->a
-                                                      : -1;
-        if (hub < 0 || !has_grid_wire[hub])
-            draw_wire(canvas, layout, index);
-        if (hub >= 0)
-            has_grid_wire[hub] = true;
-    }
     for (int node = 0; node < (int)topology->nodes->len; node++) {
-        const Place *place = &layout->places[node];
-        if (place->grid.width > 0) {
-            fill_box(canvas, place->grid, 8, COLOUR_WELL);
-            outline_box(canvas, place->grid, 8, COLOUR_WIRE, 1);
+        if (layout->places[node].grid.width <= 0)
+            continue;
+        Bundle bundle = bundle_of(layout, marks, node);
+        draw_wire(canvas, layout, marks, bundle.first_link, bundle.typical.capacity_bps,
+                  (Mark){marks->shows_load ? COLOUR_RULE : 0, NULL, bundle.is_on_path});
+        fill_box(canvas, layout->places[node].grid, 8, COLOUR_WELL);
+        outline_box(canvas, layout->places[node].grid, 8, COLOUR_RULE, 1);
+    }
+    for (int is_on_top = 0; is_on_top < 2; is_on_top++) {
+        for (int index = 0; index < (int)topology->links->len; index++) {
+            const Link *link = topology_link(topology, index);
+            if (stands_out(marks->links[index]) == is_on_top &&
+                !layout_is_folded(layout, link->a) && !layout_is_folded(layout, link->b))
+                draw_wire(canvas, layout, marks, index, link->capacity_bps, marks->links[index]);
         }
     }
 }
 
-void map_draw_switches(Canvas *canvas, const Layout *layout)
+/* It sits on the wire's last, upright part, which no other wire crosses. */
+static void label_wire(Canvas *canvas, const Layout *layout, int link, const char *text, Mark mark)
+{
+    Wire wire = layout_wire(layout, link);
+    Colour ink =
+        mark.colour == COLOUR_TROUBLE || mark.colour == COLOUR_CHANGE ? mark.colour : COLOUR_INK;
+    Style plain = {WIRE_LABEL_SIZE, mark.colour == COLOUR_TROUBLE ? ink : COLOUR_QUIET_INK,
+                   ALIGN_CENTRE, mark.colour == COLOUR_TROUBLE && !mark.caption,
+                   layout->sizes.label_width},
+          bold = {WIRE_LABEL_SIZE, ink, ALIGN_CENTRE, true, plain.max_width};
+    Spot at = spot_between(wire.bend, wire.end, 0.5);
+    double width = 6 + fmax(label_width(canvas, plain, text),
+                            mark.caption ? label_width(canvas, bold, mark.caption) : 0);
+    double height = WIRE_LABEL_PITCH * (mark.caption ? 2 : 1);
+    fill_box(canvas, (Box){at.x - width / 2, at.y - height / 2, width, height}, 4, COLOUR_PAPER);
+    at.y -= (height - WIRE_LABEL_PITCH) / 2;
+    label_draw(canvas, at, plain, "%s", text);
+    if (mark.caption)
+        label_draw(canvas, (Spot){at.x, at.y + WIRE_LABEL_PITCH}, bold, "%s", mark.caption);
+}
+
+void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks, bool for_hosts_too)
+{
+    const Topology *topology = layout->topology;
+    for (int node = 0; node < (int)topology->nodes->len; node++) {
+        const Place *place = &layout->places[node];
+        if (place->grid.width > 0 && for_hosts_too) {
+            Bundle bundle = bundle_of(layout, marks, node);
+            g_autofree char *rate = link_capacity_text(&bundle.typical),
+                            *text = g_strdup_printf("%d × %s", bundle.hosts, rate);
+            label_wire(canvas, layout, bundle.first_link, text, (Mark){0});
+        }
+        if (place->uplink < 0 || layout_is_folded(layout, node))
+            continue;
+        const Link *link = topology_link(topology, place->uplink);
+        g_autofree char *text = link_capacity_text(link);
+        if (for_hosts_too ||
+            (link->capacity_bps > 0 && topology_node(topology, node)->kind != NODE_HOST))
+            label_wire(canvas, layout, place->uplink, text, marks->links[place->uplink]);
+    }
+}
+
+void map_draw_halo(Canvas *canvas, Box box)
+{
+    fill_box(canvas, (Box){box.x - 3, box.y - 3, box.width + 6, box.height + 6}, 8, halo_colour());
+}
+
+void map_draw_device(Canvas *canvas, Box box, NodeKind kind, Colour colour)
+{
+    double radius = kind == NODE_ROUTER ? box.height : fmin(4, box.height / 5);
+    fill_box(canvas, box, radius, kind == NODE_UNRESOLVED ? COLOUR_PAPER : colour);
+    if (kind == NODE_UNRESOLVED) {
+        use_dashes(canvas, true);
+        outline_box(canvas, box, radius, colour, 1.2);
+        use_dashes(canvas, false);
+    }
+}
+
+void map_draw_switches(Canvas *canvas, const Layout *layout, const Marks *marks)
 {
     for (int index = 0; index < (int)layout->topology->nodes->len; index++) {
         const Node *node = topology_node(layout->topology, index);
+        const Mark *mark = &marks->nodes[index];
         Box box = layout->places[index].box;
         if (node->kind == NODE_HOST)
             continue;
-        if (layout->places[index].uplink >= 0)
-            label_wire(canvas, layout, index);
-        bool is_unresolved = node->kind == NODE_UNRESOLVED;
-        fill_box(canvas, box, node->kind == NODE_ROUTER ? box.height : 4,
-                 is_unresolved ? COLOUR_PAPER : COLOUR_SWITCH);
-        if (is_unresolved) {
-            use_dashes(canvas, true);
-            outline_box(canvas, box, 4, COLOUR_SWITCH, 1.2);
-            use_dashes(canvas, false);
-        }
-        label_draw(
-            canvas, box_centre(box),
-            STYLE(12, is_unresolved ? COLOUR_INK : COLOUR_PAPER, ALIGN_CENTRE, true, box.width - 8),
-            "%s", node->id);
+        if (mark->is_on_path)
+            map_draw_halo(canvas, box);
+        map_draw_device(canvas, box, node->kind, mark->colour ? mark->colour : COLOUR_SWITCH);
+        label_draw(canvas, box_centre(box),
+                   STYLE(12, node->kind == NODE_UNRESOLVED ? COLOUR_INK : COLOUR_PAPER,
+                         ALIGN_CENTRE, true, box.width - 8),
+                   "%s", node->id);
     }
-}
-
-static void draw_host(Canvas *canvas, const Layout *layout, int index)
-{
-    const Node *node = topology_node(layout->topology, index);
-    Box box = layout->places[index].box;
-    fill_box(canvas, box, 6, colour_for_load(0.08));
-    outline_box(canvas, box, 6, COLOUR_JOB_LOAD, 1);
-    Spot at = {box_centre(box).x, box.y + 15};
-    Style small = {10, COLOUR_QUIET_INK, ALIGN_CENTRE, false, box.width - 8};
-    g_autofree char *capacity =
-        node->links->len
-            ? format_capacity(topology_link(layout->topology, *ARRAY_AT(int, node->links, 0)))
-            : NULL;
-    label_draw(canvas, at, STYLE(13, COLOUR_INK, ALIGN_CENTRE, true, box.width - 8), "%s",
-               node->id);
-    label_draw(canvas, (Spot){at.x, at.y + 17}, small, "%s",
-               node->addresses && node->addresses[0] ? node->addresses[0] : "");
-    label_draw(canvas, (Spot){at.x, at.y + 31}, small, "%s", capacity ? capacity : "no link");
-}
-
-static LayoutSizes sizes_for(Canvas *ruler, const Topology *topology)
-{
-    LayoutSizes sizes = {88, 58, 60, 64, 8};
-    ARRAY_EACH (const Node, node, topology->nodes) {
-        double *width = node->kind == NODE_HOST ? &sizes.host_width : &sizes.switch_width;
-        *width = fmax(*width, 16 + label_width(ruler, STYLE(13, .is_bold = true, .max_width = 200),
-                                               node->id));
-        if (node->kind == NODE_HOST && node->addresses && node->addresses[0])
-            *width = fmax(*width,
-                          16 + label_width(ruler, STYLE(10, .max_width = 200), node->addresses[0]));
-    }
-    return sizes;
-}
-
-static char *title_of(const Topology *topology)
-{
-    static const struct {
-        NodeKind kind;
-        const char *one, *many;
-    } parts[] = {{NODE_SWITCH, "switch", "switches"},
-                 {NODE_ROUTER, "router", "routers"},
-                 {NODE_UNRESOLVED, "unresolved part", "unresolved parts"}};
-    unsigned hosts = (unsigned)topology_count(topology, NODE_HOST);
-    GString *title = g_string_new(NULL);
-    g_string_printf(title, "%u host%s", hosts, plural(hosts));
-    for (size_t i = 0, said = 0; i < G_N_ELEMENTS(parts); i++) {
-        int count = topology_count(topology, parts[i].kind);
-        if (count)
-            g_string_append_printf(title, " %s %d %s", said++ ? "and" : "on", count,
-                                   count == 1 ? parts[i].one : parts[i].many);
-    }
-    return g_string_free(title, FALSE);
-}
-
-static char *subtitle_of(const Topology *topology)
-{
-    g_autoptr(GPtrArray) probes = g_ptr_array_new();
-    ARRAY_EACH (const Link, link, topology->links)
-        for (char **name = link->evidence; name && *name && probes->len < 8; name++)
-            if (!g_ptr_array_find_with_equal_func(probes, *name, g_str_equal, NULL))
-                g_ptr_array_add(probes, *name);
-    g_ptr_array_add(probes, NULL);
-    g_autofree char *list = g_strjoinv(", ", (char **)probes->pdata);
-    return g_strdup_printf("A link's width shows its capacity.%s%s%s", *list ? " Evidence: " : "",
-                           list, *list ? "." : "");
-}
-
-static double draw_notes(Canvas *canvas, const Topology *topology, double top, double width,
-                         bool only_measures)
-{
-    Style style = {NOTE_SIZE, COLOUR_QUIET_INK, .max_width = width - 2 * MARGIN};
-    double height = 0;
-    if (topology->unreachable->len) {
-        g_autofree char **names = g_new0(char *, topology->unreachable->len + 1);
-        char *list = hostlist_format(memcpy(names, topology->unreachable->pdata,
-                                            topology->unreachable->len * sizeof *names));
-        g_autofree char *text = g_strconcat("Did not answer: ", list, NULL);
-        g_free(list);
-        height +=
-            label_paragraph(canvas, (Spot){MARGIN, top},
-                            STYLE(NOTE_SIZE, COLOUR_TROUBLE, ALIGN_LEFT, true, style.max_width),
-                            text, only_measures);
-    }
-    POINTERS_EACH (const char, note, topology->notes)
-        height += label_paragraph(canvas, (Spot){MARGIN, top + height}, style, note, only_measures);
-    return height;
-}
-
-bool map_write(const Topology *topology, const char *path, GError **error)
-{
-    g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
-    LayoutSizes sizes = sizes_for(ruler, topology);
-    g_autoptr(Layout) layout = layout_new(topology, &sizes);
-    double width = ceil(fmax(layout->width + 2 * MARGIN, LEAST_WIDTH)),
-           notes_top = HEADING_HEIGHT + 12 + layout->height + MARGIN;
-    double notes_height = draw_notes(ruler, topology, 0, width, true);
-    g_autoptr(Canvas) canvas = canvas_open(
-        path, width, ceil(notes_top + notes_height + (notes_height > 0 ? 16 : 0)), error);
-    if (!canvas)
-        return false;
-    g_autofree char *title = title_of(topology), *subtitle = subtitle_of(topology);
-    label_heading(canvas, title, subtitle);
-    draw_notes(canvas, topology, notes_top, width, false);
-    cairo_translate(canvas->cr, round((width - layout->width) / 2), HEADING_HEIGHT + 12);
-    map_draw_wires(canvas, layout);
-    map_draw_switches(canvas, layout);
-    for (int node = 0; node < (int)topology->nodes->len; node++)
-        if (topology_node(topology, node)->kind == NODE_HOST)
-            draw_host(canvas, layout, node);
-    return canvas_finish(canvas, error);
 }

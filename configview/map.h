@@ -2,14 +2,22 @@
 #pragma once
 
 #include "configview/layout.h"
+#include "configview/marks.h"
 #include "draw/label.h"
 
+enum { WIRE_LABEL_SIZE = 10, WIRE_LABEL_PITCH = 13 };
+
 /* The links, and the frames of the grids. */
-void map_draw_wires(Canvas *canvas, const Layout *layout);
+void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks);
 
-/* Switches, routers and unresolved parts, with their uplinks' capacities. Hosts are left to the
- * caller. */
-void map_draw_switches(Canvas *canvas, const Layout *layout);
+/* The labels go on last, over whatever moves along the wires. Hosts' own are optional. */
+void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks, bool for_hosts_too);
 
-/* A whole picture of a topology, of the type that the extension names. */
-MUST_CHECK bool map_write(const Topology *topology, const char *path, GError **error);
+/* Switches, routers and unresolved parts. Hosts are left to the caller. */
+void map_draw_switches(Canvas *canvas, const Layout *layout, const Marks *marks);
+
+/* The shape alone. */
+void map_draw_device(Canvas *canvas, Box box, NodeKind kind, Colour colour);
+
+/* The glow that marks a path. */
+void map_draw_halo(Canvas *canvas, Box box);

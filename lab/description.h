@@ -40,5 +40,5 @@ char *lab_address(const Lab *lab, int link, int node, bool is_v6);
 /* That of its first link. */
 char *lab_node_address(const Lab *lab, int node);
 
-/* A node that a user names, or -1. Commands cannot run on a switch. */
+/* A node that a user names, or -1.  */
 int lab_find_node(const Lab *lab, const char *name, bool may_be_switch, GError **error);

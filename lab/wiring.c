@@ -134,6 +134,16 @@ char *wiring_for_node(const Lab *lab, int node)
     return as_script(first, ip, tc);
 }
 
+char *wiring_ports(const Lab *lab, int node)
+{
+    GString *ports = g_string_new(NULL);
+    ARRAY_EACH (const int, link, topology_node(lab->wiring, node)->links) {
+        g_autofree char *device = device_name(lab, *link, node);
+        g_string_append_printf(ports, "%s%s", ports->len ? "," : "", device);
+    }
+    return g_string_free(ports, FALSE);
+}
+
 char *wiring_hosts_file(const Lab *lab)
 {
     GString *text = g_string_new("127.0.0.1 localhost\n::1 localhost\n");

@@ -14,5 +14,8 @@ char *wiring_for_node(const Lab *lab, int node);
 /* Sets the rate at which `node` sends on a link. NaN takes the limit away. */
 char *wiring_for_rate(const Lab *lab, int link, int node, double rate_bps);
 
+/* The interfaces of a node, with commas between. */
+char *wiring_ports(const Lab *lab, int node);
+
 /* The lab's /etc/hosts. */
 char *wiring_hosts_file(const Lab *lab);

@@ -36,19 +36,24 @@ Cluster *cluster_new(const Timeline *timeline)
         cluster->band_of_node[cluster->node_of_host[band->host]] = band;
 
     g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
-    LayoutSizes sizes = {54, 62, 54, 62, topology_count(cluster->topology, NODE_HOST) > 8 ? 2 : 4};
+    LayoutSizes sizes = {
+        54, 62, 54, 34, 27, 58, topology_count(cluster->topology, NODE_HOST) > 8 ? 2 : 4, false};
     ARRAY_EACH (const Node, node, cluster->topology->nodes) {
         double *width = node->kind == NODE_HOST ? &sizes.host_width : &sizes.switch_width;
         *width = fmax(
             *width, 14 + label_width(ruler, STYLE(13, .is_bold = true, .max_width = 90), node->id));
     }
     cluster->layout = layout_new(cluster->topology, &sizes);
+    cluster->marks = marks_new(cluster->topology);
+    cluster->paths = paths_new(cluster->topology);
     return cluster;
 }
 
 void cluster_free(Cluster *cluster)
 {
     layout_free(cluster->layout);
+    marks_free(cluster->marks);
+    paths_free(cluster->paths);
     topology_free(cluster->topology);
     g_free(cluster->node_of_host);
     g_free(cluster->band_of_node);
@@ -103,37 +108,20 @@ static void draw_host(Canvas *canvas, const Cluster *cluster, int node, int64_t 
         draw_task_dots(canvas, timeline, band, (Spot){x, box.y + 49}, time_ns);
 }
 
-/* The corners of the way between two nodes, or none if the map does not join them. */
-static GArray *way_between(const Cluster *cluster, int from, int to)
-{
-    GArray *corners = ARRAY_OF(Spot);
-    g_autofree int *routes = topology_routes_to(cluster->topology, to, NULL);
-    for (int node = from; routes[node] >= 0;) {
-        int link = routes[node],
-            next = link_other_end(topology_link(cluster->topology, link), node);
-        g_array_append_vals(corners,
-                            (Spot[]){layout_link_end(cluster->layout, link, node),
-                                     layout_link_end(cluster->layout, link, next)},
-                            2);
-        node = next;
-    }
-    return corners;
-}
-
 static void draw_flight(Canvas *canvas, const Cluster *cluster, const Flight *flight,
                         int64_t time_ns)
 {
     const Trace *trace = cluster->timeline->scene->trace;
-    g_autoptr(GArray) corners =
-        way_between(cluster, cluster->node_of_host[trace_task(trace, flight->sender)->host],
-                    cluster->node_of_host[trace_task(trace, flight->receiver)->host]);
-    guint links = corners->len / 2;
-    if (!links)
+    g_autoptr(GArray) path = paths_between(
+        cluster->paths, cluster->node_of_host[trace_task(trace, flight->sender)->host],
+        cluster->node_of_host[trace_task(trace, flight->receiver)->host]);
+    if (!path->len)
         return;
-    double progress = links * (double)(time_ns - flight->sent_ns) /
+    double progress = path->len * (double)(time_ns - flight->sent_ns) /
                       (double)(flight->received_ns - flight->sent_ns);
-    const Spot *ends = ARRAY_AT(Spot, corners, 2 * MIN((size_t)progress, links - 1));
-    Spot at = spot_between(ends[0], ends[1], progress - floor(progress));
+    const Crossing *crossing = ARRAY_AT(Crossing, path, MIN((guint)progress, path->len - 1));
+    Spot at =
+        layout_along(cluster->layout, crossing->link, crossing->from, progress - floor(progress));
     fill_dot(canvas, at, 4.5, COLOUR_PAPER);
     fill_dot(canvas, at, 3.5, COLOUR_SEND);
 }
@@ -179,12 +167,13 @@ double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t ti
     cairo_translate(canvas->cr, room.x + (room.width - layout->width * scale) / 2,
                     room.y + TITLE_HEIGHT + 4);
     cairo_scale(canvas->cr, scale, scale);
-    map_draw_wires(canvas, layout);
+    map_draw_wires(canvas, layout, cluster->marks);
     g_autoptr(GArray) flights =
         messages_in_flight(cluster->timeline->messages, time_ns, least_flight_ns);
     ARRAY_EACH (const Flight, flight, flights)
         draw_flight(canvas, cluster, flight, time_ns);
-    map_draw_switches(canvas, layout);
+    map_draw_labels(canvas, layout, cluster->marks, false);
+    map_draw_switches(canvas, layout, cluster->marks);
     for (int node = 0; node < (int)cluster->topology->nodes->len; node++)
         if (topology_node(cluster->topology, node)->kind == NODE_HOST)
             draw_host(canvas, cluster, node, time_ns, scale >= 0.4);

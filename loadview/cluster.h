@@ -2,12 +2,15 @@
 #pragma once
 
 #include "configview/layout.h"
+#include "configview/marks.h"
 #include "loadview/timeline.h"
 
 typedef struct {
     const Timeline *timeline;
     Topology *topology; /* the run's map, with the hosts that it lacks under an unresolved node */
     Layout *layout;
+    Marks *marks;
+    Paths *paths;
     int *node_of_host;
     const Band **band_of_node; /* NULL for a node that the job did not use */
 } Cluster;

@@ -22,11 +22,12 @@ static Reception rates_of(const Arrival *arrivals, int count)
     for (guint i = STRETCH; i < times->len; i++)
         g_array_append_vals(spans, &(double){time_ns[i] - time_ns[i - STRETCH]}, 1);
     double span_ns = quantile_of(spans, 0.5);
-    if (!(span_ns > 0) || time_ns[times->len - 1] <= 0)
+    if (isnan(span_ns))
         return RECEPTION_NONE;
-    return (Reception){.usual_bps = FLOW_FRAME_BYTES * 8e9 * STRETCH / span_ns,
-                       .mean_bps =
-                           FLOW_FRAME_BYTES * 8e9 * (times->len - 1) / time_ns[times->len - 1]};
+    /* Packets that were never cut apart have one stamp. */
+    return (Reception){.usual_bps = FLOW_FRAME_BYTES * 8e9 * STRETCH / fmax(span_ns, 1),
+                       .mean_bps = FLOW_FRAME_BYTES * 8e9 * (times->len - 1) /
+                                   fmax(time_ns[times->len - 1], 1)};
 }
 
 Reception flow_reception(const Arrival *arrivals, int count)

@@ -22,7 +22,8 @@ enum {
 typedef struct {
     int from, to, packets;
     double rate_bps; /* 0 for a train, which is sent as fast as the kernel takes it */
-    /* Results. */
+    int bundle;      /* so many packets go to the kernel as one, which is much quicker; 0 is 1 */
+                     /* Results. */
     double sent_bps; /* 0 if it missed the start, and was not sent */
     Reception got;
 } Flow;

@@ -4,6 +4,7 @@
 #include "lab/agent.h"
 #include "lab/directory.h"
 #include "lab/keeper.h"
+#include "lab/wiring.h"
 #include "pmon/commands.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static int exec_command(int argc, char **argv)
     static const CliHelp help = {
         .name = "pmon lab exec",
         .usage = "HOST COMMAND...",
-        .about = "Run a command on a host or router of the lab, and exit as it does.",
+        .about = "Run a command on a host, router or switch of the lab, and exit as it does.",
         .examples = "pmon lab exec n1 netprobe map --hosts 'n[1-4]' -o topology.json\n"
                     "pmon lab exec n1 pmon run -- master1",
         .runs_command = true};
@@ -54,8 +55,13 @@ static int exec_command(int argc, char **argv)
     char **command = words + (words[2] && g_str_equal(words[1], "--") ? 2 : 1);
     g_autoptr(GError) error = NULL;
     g_autoptr(Lab) lab = lab_read_running(&error);
-    int node = lab ? lab_find_node(lab, words[0], false, &error) : -1;
-    int status = node < 0 ? -1 : agent_run(topology_node(lab->wiring, node)->id, command, &error);
+    int node = lab ? lab_find_node(lab, words[0], true, &error) : -1;
+    if (node < 0)
+        return cli_fail(error);
+    const Node *place = topology_node(lab->wiring, node);
+    g_autofree char *ports = wiring_ports(lab, node);
+    g_setenv("PMON_LAB_PORTS", ports, TRUE);
+    int status = agent_run(place->kind == NODE_SWITCH ? LAB_SWITCHES : place->id, command, &error);
     return status < 0 ? cli_fail(error) : status;
 }
 

@@ -4,6 +4,10 @@
 #include <event2/bufferevent.h>
 #include <netinet/tcp.h>
 
+#ifndef TCP_RTO_MIN_US
+#define TCP_RTO_MIN_US 45 /* from Linux 6.15; older kernels refuse it */
+#endif
+
 enum {
     FRAMES_PER_TURN = 4,
     PAUSE_AT_OUTPUT_BYTES = 1 << 20,
@@ -222,6 +226,8 @@ Channel *channel_new(Daemon *daemon, int fd, ChannelRole role, size_t max_frame,
     bufferevent_enable(channel->stream, EV_READ);
     if (role != CHANNEL_LOCAL) {
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        /* A mapping is thousands of short calls, and a lost one would cost 200 ms. */
+        setsockopt(fd, IPPROTO_TCP, TCP_RTO_MIN_US, &(int){20000}, sizeof(int));
         timer_start(channel->deadline, WIRE_PEER_TIMEOUT_S);
     }
     if (role == CHANNEL_DIALLED) {

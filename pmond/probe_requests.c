@@ -51,9 +51,11 @@ static bool is_soon(Request *request, int64_t time_ns)
 
 static bool read_order(Request *request, FlowOrder *order)
 {
-    int64_t packets = member_integer(request->head, "packets");
+    int64_t packets = member_integer(request->head, "packets"),
+            bundle = member_integer(request->head, "bundle");
     double rate_bps = member_number(request->head, "rate_bps");
     *order = (FlowOrder){probe_id(request), (int)CLAMP(packets, 1, MAX_FLOW_PACKETS),
+                         (int)CLAMP(bundle, 1, TRAIN_PACKETS),
                          rate_bps > 0 ? CLAMP(rate_bps, 1e4, 1e12) : 0,
                          member_integer(request->head, "at_ns")};
     return is_soon(request, order->start_ns);

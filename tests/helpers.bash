@@ -6,7 +6,7 @@ bats_require_minimum_version 1.5.0
 SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 : "${PMON_BUILD:=$SOURCE/build/check}"
 export PMON_BUILD PEERS=$SOURCE/build/peers
-export PATH=$PMON_BUILD/bin:$PMON_BUILD/lib/pmon/examples:$PMON_BUILD/tests/support:$PATH:$PEERS/usr/bin:$PEERS/bin
+export PATH=$PMON_BUILD/bin:$PMON_BUILD/lib/pmon/examples:$PMON_BUILD/tests/support:$PATH:$PEERS/usr/bin:$PEERS/usr/sbin:$PEERS/bin
 
 # A lab that ends with the calling shell, whatever happens. Its description comes on stdin.
 lab_up() {

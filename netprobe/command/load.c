@@ -108,9 +108,9 @@ int load_command(int argc, char **argv)
         CLI_END};
     g_strfreev(cli_parse(&help, options, argc, argv, 0, 0));
     g_autoptr(GError) error = NULL;
-    double seconds = 2;
-    if (duration && (!parse_seconds(duration, &seconds, &error) || seconds < 0.1 || seconds > 3600))
-        return cli_usage("--seconds: %s", error ? error->message : "it must be from 0.1 to 3600");
+    double seconds;
+    if (!meter_parse_seconds(duration, &seconds, &error))
+        return cli_usage("%s", error->message);
     if (run && (duration || path))
         return cli_usage("--run has its own map and its own span");
     path = run ? g_build_filename(run, "topology.json", NULL) : path;

@@ -22,7 +22,7 @@ struct Crew {
     GQueue subjects;
     GPtrArray *line; /* the seats that wait, longest first */
     size_t done, total;
-    double ceiling_bps, quickest_ns;
+    double ceiling_bps, last_train_bps, quickest_ns;
     GError *failure;
     bool is_ending;
 
@@ -65,6 +65,7 @@ Crew *crew_new(Network *network, Draft *draft, Progress *progress)
                    .progress = progress,
                    .line = g_ptr_array_new(),
                    .ceiling_bps = fmin(lowest_ceiling_bps, network->budget_bps),
+                   .last_train_bps = INFINITY,
                    .quickest_ns = NAN};
     for (int i = 0; i < CREW_SEATS; i++) {
         crew->seats[i] = (Seat){.worker = {crew, network, draft, i, NULL}, .subject = -1};
@@ -140,8 +141,7 @@ static double note_path(const Draft *draft, int from, int to, GArray *needs)
     return proven_bps;
 }
 
-/* Returns the rate of its flows. Until its path is known, a train is taken to need a tenth of the
- * ceiling. */
+/* Returns the rate of its flows. A train on a new path is taken to be as fast as the last was. */
 static double note_needs(const Crew *crew, const Trial *trial, GArray *needs)
 {
     double rate_bps = 0;
@@ -149,7 +149,7 @@ static double note_needs(const Crew *crew, const Trial *trial, GArray *needs)
         double proven_bps = note_path(crew->draft, flow->from, flow->to, needs);
         rate_bps += flow->rate_bps > 0 ? flow->rate_bps
                     : proven_bps > 0   ? proven_bps
-                                       : crew->ceiling_bps / 10;
+                                       : crew->last_train_bps;
     }
     ARRAY_EACH (const Ping, ping, trial->pings)
         note_path(crew->draft, ping->from, ping->to, needs);
@@ -200,6 +200,8 @@ static void learn_from(Crew *crew, const GPtrArray *trials)
     POINTERS_EACH (const Trial, trial, trials) {
         ARRAY_EACH (const Flow, flow, trial->flows) {
             total_bps += flow->rate_bps;
+            if (flow->rate_bps == 0 && flow->got.usual_bps > 0)
+                crew->last_train_bps = flow->got.usual_bps;
             fell_behind |= flow->sent_bps > 0 && !flow_was_punctual(flow);
         }
         ARRAY_EACH (const Ping, ping, trial->pings)

@@ -18,33 +18,51 @@ static double confirmed_rate(GArray *rates)
     return NAN;
 }
 
-double load_gauge(Worker *worker, int from, int to)
+typedef struct {
+    double rate_bps;
+    bool was_unhindered; /* it arrived as fast as it was sent */
+} Gauging;
+
+static Gauging send_trains(Worker *worker, Flow plan)
 {
     g_autoptr(Trial) trial = trial_new();
     g_autoptr(GArray) rates = ARRAY_OF(double);
-    g_array_append_vals(trial->flows, &(Flow){.from = from, .to = to, .packets = TRAIN_PACKETS}, 1);
-    const Flow *train = ARRAY_AT(Flow, trial->flows, 0);
+    const Flow *train = ARRAY_AT(Flow, g_array_append_val(trial->flows, plan), 0);
     guint unhindered = 0;
     for (int i = 0; i < MAX_TRAINS && isnan(confirmed_rate(rates)); i++) {
         worker_try(worker, trial);
-        if (isnan(train->got.usual_bps))
+        if (isnan(train->got.usual_bps) || train->sent_bps <= 0)
             continue;
-        /* Nothing passes faster than it was sent, unless it was held up on the way. */
+        /* What passes much faster than it was sent has been held up, or was never cut apart. */
         g_array_append_vals(rates, &(double){fmin(train->got.usual_bps, 2 * train->sent_bps)}, 1);
-        unhindered += train->sent_bps < 1.5 * train->got.usual_bps;
+        unhindered += train->sent_bps < 1.2 * train->got.usual_bps;
     }
-    double rate_bps =
-        isnan(confirmed_rate(rates)) ? quantile_of(rates, 0.5) : confirmed_rate(rates);
+    double rate_bps = confirmed_rate(rates);
+    return (Gauging){isnan(rate_bps) ? quantile_of(rates, 0.5) : rate_bps,
+                     2 * unhindered > rates->len};
+}
+
+double load_gauge(Worker *worker, int from, int to)
+{
+    /* Larger bundles leave faster, but a link that is made of software slows down when it is
+     * pushed. */
+    static const int bundles[] = {1, 2, 4, TRAIN_PACKETS};
+    Gauging best = {NAN, true};
+    for (size_t i = 0; i < G_N_ELEMENTS(bundles) && best.was_unhindered; i++) {
+        Gauging next = send_trains(
+            worker, (Flow){.from = from, .to = to, .packets = TRAIN_PACKETS, .bundle = bundles[i]});
+        best = (Gauging){fmax(best.rate_bps, next.rate_bps), next.was_unhindered};
+    }
     g_autoptr(GArray) steps = draft_path(worker->draft, from, to);
     ARRAY_EACH (const int, step, steps) {
         DraftLink *link = draft_link(worker->draft, *step / 2);
-        if (rate_bps > link->proven_bps) {
-            link->proven_bps = rate_bps;
-            link->outruns_hosts = 2 * unhindered > rates->len;
+        if (best.rate_bps > link->proven_bps) {
+            link->proven_bps = best.rate_bps;
+            link->outruns_hosts = best.was_unhindered;
             link->evidence |= BY_TRAIN;
         }
     }
-    return rate_bps;
+    return best.rate_bps;
 }
 
 Load *load_new(const GArray *tested)
@@ -109,8 +127,10 @@ static void size_flows(Trial *trial)
         duration_ns = fmax(duration_ns, 36 * flow_gap_ns(flow->rate_bps));
         longest_ns = fmin(longest_ns, MAX_FLOW_PACKETS * flow_gap_ns(flow->rate_bps));
     }
-    ARRAY_EACH (Flow, flow, trial->flows)
+    ARRAY_EACH (Flow, flow, trial->flows) {
         flow->packets = (int)fmax(fmin(duration_ns, longest_ns) / flow_gap_ns(flow->rate_bps), 2);
+        flow->bundle = (int)fmin(flow->rate_bps / 1e9, TRAIN_PACKETS);
+    }
 }
 
 bool load_run(Worker *worker, Trial *trial)

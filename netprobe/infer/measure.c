@@ -3,7 +3,7 @@
 #include "common/quantile.h"
 #include "netprobe/infer/loads.h"
 
-enum { FILLING_PASSES = 3, MAX_FILLS = 5 };
+enum { FILLING_PASSES = 3, MAX_FILLS = 5, MAX_PAIRS = 5 };
 
 /* Links that follow each other with no branch between: probes cannot tell them apart. */
 typedef struct {
@@ -48,7 +48,12 @@ static int host_at(const Draft *draft, const Series *series, int side)
 static void gauge(Worker *worker, int link)
 {
     g_auto(Series) series = series_of(worker->draft, link);
-    load_gauge(worker, host_at(worker->draft, &series, 0), host_at(worker->draft, &series, 1));
+    /* If the hosts are the limit, others may do better. */
+    bool joins_switches = draft_node(worker->draft, link)->kind != NODE_HOST;
+    for (int pairs = 0; !pairs || (pairs < MAX_PAIRS && joins_switches &&
+                                   draft_link(worker->draft, link)->outruns_hosts);
+         pairs++)
+        load_gauge(worker, host_at(worker->draft, &series, 0), host_at(worker->draft, &series, 1));
 }
 
 /* What a link delivers while it is offered more; NaN if it then takes the load after all. */

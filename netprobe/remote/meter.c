@@ -2,6 +2,7 @@
 
 #include "common/cli.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "netprobe/infer/strangers.h"
 #include "netprobe/remote/daemon_network.h"
 #include "netprobe/routing.h"
@@ -220,4 +221,11 @@ LinkLoad *meter_measure(const Topology *topology, double seconds, bool may_probe
     if (may_probe && !cli_interruption() && !meter_probe(meter, load, &failure))
         cli_say("Traffic between hosts with no pmond is not shown: %s", failure->message);
     return g_steal_pointer(&load);
+}
+
+bool meter_parse_seconds(const char *text, double *seconds, GError **error)
+{
+    *seconds = 2;
+    return !text || (parse_seconds(text, seconds, NULL) && *seconds >= 0.1 && *seconds <= 3600) ||
+           FAIL(error, "--seconds takes a time from 0.1 s to an hour, not \"%s\"", text);
 }

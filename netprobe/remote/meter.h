@@ -25,3 +25,6 @@ Topology *topology_from_pmond(Client *client, GError **error);
 
 /* Measures for so long, probes if it may, and says on stderr what it could not do. */
 LinkLoad *meter_measure(const Topology *topology, double seconds, bool may_probe, GError **error);
+
+/* The value of a --seconds option, which may be NULL. */
+MUST_CHECK bool meter_parse_seconds(const char *text, double *seconds, GError **error);

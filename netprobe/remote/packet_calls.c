@@ -136,9 +136,10 @@ static void add_flow(Batch *batch, Flow *flow)
         json_pack("{ss si sI}", "op", "probe.arrivals", "packets", flow->packets, "at_ns",
                   time_at(batch, flow->to, 0)));
     add(batch, flow->from, (Purpose){SENDING, flow},
-        json_pack("{ss ss si sf sI}", "op", "probe.train", "peer",
-                  address_of(batch->network, flow->to), "packets", flow->packets, "rate_bps",
-                  flow->rate_bps, "at_ns", time_at(batch, flow->from, 0)));
+        json_pack("{ss ss si si sf sI}", "op", "probe.train", "peer",
+                  address_of(batch->network, flow->to), "packets", flow->packets, "bundle",
+                  flow->bundle, "rate_bps", flow->rate_bps, "at_ns",
+                  time_at(batch, flow->from, 0)));
 }
 
 /* Adds the run of one host's pings that begins at `first`, and returns where it ends. */

@@ -3,7 +3,7 @@
 #include "netprobe/flow.h"
 
 static const int64_t latest_start_ns = 3 * NS_PER_MS;
-static const int64_t first_packet_ns = 700 * NS_PER_MS, next_packet_ns = 120 * NS_PER_MS;
+static const int64_t first_packet_ns = 700 * NS_PER_MS, next_packet_ns = 40 * NS_PER_MS;
 static const int64_t longest_ns = 3 * NS_PER_S;
 
 typedef struct {
@@ -50,7 +50,7 @@ static void send_due(Job *job)
         ProbeHeader header = {
             PROBE_FLOW, order->probe, (uint16_t)sender->sent, probe_clock_ns(), 0, 0, 0};
         taken = probe_socket_send_burst(&job->station->probes, &sender->peer, header,
-                                        due - sender->sent);
+                                        due - sender->sent, order->bundle);
         sender->sent += taken;
     }
     if (order->rate_bps <= 0) {
@@ -79,7 +79,7 @@ typedef struct {
     Job job;
     Arrival *arrivals;
     int packets;
-    int64_t latest_ns;
+    int64_t start_ns, latest_ns;
 } Receiver;
 
 static void report(Job *job)
@@ -101,7 +101,10 @@ static void note_arrival(Job *job, const Received *packet)
     receiver->arrivals[sequence] =
         (Arrival){CLAMP(packet->header.sent_ns, 0, INT64_MAX), packet->arrived_ns};
     bool has_last = receiver->arrivals[receiver->packets - 1].arrived_ns;
-    job_wake_at(job, MIN(clock_now_ns() + (has_last ? 0 : next_packet_ns), receiver->latest_ns));
+    int64_t now_ns = clock_now_ns(), gap_ns = (now_ns - receiver->start_ns) / (sequence + 1);
+    int64_t patience_ns =
+        sequence < TRAIN_PACKETS / 4 ? first_packet_ns : next_packet_ns + 6 * gap_ns;
+    job_wake_at(job, MIN(now_ns + (has_last ? 0 : patience_ns), receiver->latest_ns));
 }
 
 static void free_arrivals(Job *job)
@@ -120,6 +123,7 @@ void flow_receive(Station *station, FlowOrder order, Waiter waiter)
         {station, order.probe, PROBE_FLOW, waiter, report, note_arrival, free_arrivals, NULL},
         g_new0(Arrival, order.packets),
         order.packets,
+        order.start_ns,
         clock_now_ns() + longest_ns};
     job_start(&receiver.job, sizeof receiver, order.start_ns + first_packet_ns);
 }

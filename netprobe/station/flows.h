@@ -5,7 +5,7 @@
 
 typedef struct {
     uint32_t probe;
-    int packets;
+    int packets, bundle;
     double rate_bps; /* 0 for a train */
     int64_t start_ns;
 } FlowOrder;

@@ -10,6 +10,7 @@
 #include <linux/net_tstamp.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
+#include <netinet/udp.h>
 
 enum { BURST = 32, V4_HEADERS = 14 + 20 + 8, V6_HEADERS = 14 + 40 + 8, MAX_ERRORS = 64 };
 
@@ -73,7 +74,7 @@ void probe_socket_send(const ProbeSocket *probes, const Address *to, const Probe
 }
 
 int probe_socket_send_burst(const ProbeSocket *probes, const Address *to, ProbeHeader header,
-                            int count)
+                            int count, int bundle)
 {
     static const uint8_t padding[FLOW_FRAME_BYTES];
     size_t padding_bytes =
@@ -81,17 +82,30 @@ int probe_socket_send_burst(const ProbeSocket *probes, const Address *to, ProbeH
     uint8_t headers[BURST][PROBE_HEADER_BYTES];
     struct iovec pieces[BURST][2];
     struct mmsghdr packets[BURST];
+    /* A bundle is one large packet that the kernel or the card cuts up. */
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint16_t))] = {0};
+    struct cmsghdr *option = (struct cmsghdr *)control;
+    *option = (struct cmsghdr){CMSG_LEN(sizeof(uint16_t)), IPPROTO_UDP, UDP_SEGMENT};
+    memcpy(CMSG_DATA(option), &(uint16_t){(uint16_t)(PROBE_HEADER_BYTES + padding_bytes)},
+           sizeof(uint16_t));
     count = MIN(count, BURST);
-    for (int i = 0; i < count; i++, header.sequence++) {
-        probe_header_write(&header, probes->secret, headers[i]);
+    for (int i = 0; i < count; i++) {
+        ProbeHeader own = header;
+        own.sequence += i;
+        probe_header_write(&own, probes->secret, headers[i]);
         pieces[i][0] = (struct iovec){headers[i], PROBE_HEADER_BYTES};
         pieces[i][1] = (struct iovec){(void *)padding, padding_bytes};
-        packets[i] =
-            (struct mmsghdr){.msg_hdr = {(void *)to, address_size(to), pieces[i], 2, NULL, 0, 0}};
+        if (i % bundle == 0)
+            packets[i / bundle] = (struct mmsghdr){
+                .msg_hdr = {(void *)to, address_size(to), pieces[i],
+                            2 * (size_t)MIN(bundle, count - i), bundle > 1 ? control : NULL,
+                            bundle > 1 ? sizeof control : 0, 0}};
     }
-    int sent = sendmmsg(probes->fd, packets, (unsigned)count, 0);
-    /* A packet that a firewall refuses is lost, and must not hold up the rest. */
-    return sent >= 0 ? sent : errno != EAGAIN;
+    int sent = sendmmsg(probes->fd, packets, (unsigned)((count + bundle - 1) / bundle), 0);
+    if (sent >= 0 || errno == EAGAIN)
+        return CLAMP(sent * bundle, 0, count);
+    /* Not every interface takes bundles. A lone packet that a firewall refuses is lost. */
+    return bundle > 1 ? probe_socket_send_burst(probes, to, header, count, 1) : 1;
 }
 
 typedef struct {

@@ -29,10 +29,11 @@ void probe_socket_set_ttl(const ProbeSocket *probes, int ttl);
 void probe_socket_send(const ProbeSocket *probes, const Address *to, const ProbeHeader *header,
                        bool wants_stamp);
 
-/* Sends full-size packets, numbered from the header's sequence. Returns how many the kernel took.
+/* Sends full-size packets, numbered from the header's sequence, and hands them to the kernel
+ * `bundle` at a time. Returns how many it took.
  */
 int probe_socket_send_burst(const ProbeSocket *probes, const Address *to, ProbeHeader header,
-                            int count);
+                            int count, int bundle);
 
 /* Returns false if nothing waits. A packet that is not of this mapping has `arrived_ns` 0. */
 bool probe_socket_receive(const ProbeSocket *probes, Received *packet);

@@ -15,7 +15,8 @@ TEST(no_node_overlaps_another_or_leaves_the_page)
         g_autoptr(Topology) wiring =
             wiring_random(random, seed == 0 ? 1000 : g_rand_int_range(random, 2, 80), 1e9);
         topology_add_node(wiring, "alone", NODE_HOST);
-        g_autoptr(Layout) layout = layout_new(wiring, &(LayoutSizes){80, 50, 60, 40, 3});
+        g_autoptr(Layout) layout =
+            layout_new(wiring, &(LayoutSizes){80, 50, 60, 40, 30, 90, 3, seed % 2 == 0});
         for (guint i = 0; i < wiring->nodes->len; i++) {
             Box box = layout->places[i].box;
             assert_true(box.x >= 0 && box.y >= 0 && box.x + box.width <= layout->width &&
