@@ -32,7 +32,9 @@ static char *list_of(GPtrArray *names)
 {
     text_sort_natural((char **)names->pdata, names->len);
     g_ptr_array_add(names, NULL);
-    return hostlist_format((char **)names->pdata);
+    g_autofree char *spaced = hostlist_format((char **)names->pdata);
+    g_auto(GStrv) parts = g_strsplit(spaced, " ", -1);
+    return g_strjoinv("", parts);
 }
 
 static void write_line(const Writer *writer, const char *name, const char *key, GPtrArray *children)

@@ -52,11 +52,6 @@ const char *strip_name(StripId strip)
     return kinds[strip].name;
 }
 
-Short strip_format(StripId strip, double value)
-{
-    return kinds[strip].format(value);
-}
-
 static float *columns_of(const Strips *strips, int host, StripId strip)
 {
     return strips->values + ((size_t)host * STRIP_COUNT + strip) * (size_t)strips->columns;

@@ -15,7 +15,6 @@ Strips *strips_new(const Scene *scene);
 void strips_free(Strips *strips);
 
 const char *strip_name(StripId strip);
-Short strip_format(StripId strip, double value);
 
 /* The mean over a short while around this time, so that a figure can be read as it changes. */
 double strips_value_at(const Strips *strips, const Scene *scene, int host, StripId strip,

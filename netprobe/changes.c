@@ -65,11 +65,6 @@ static char *describe(const Comparer *comparer, int map, int node, int except)
                            hosts->len - 2);
 }
 
-static bool is_end_host(const Node *node)
-{
-    return node->kind == NODE_HOST && node->links->len == 1;
-}
-
 static int own_link(const Node *host)
 {
     return *ARRAY_AT(int, host->links, 0);
@@ -104,7 +99,7 @@ static void compare_host(const Comparer *comparer, int old_node, int node)
         !g_strv_contains((const char **)is->addresses, was->addresses[0]))
         add(comparer, CHANGE_DETAIL, node, -1, g_strdup("new address"),
             "%s's address changed from %s to %s.", is->id, was->addresses[0], is->addresses[0]);
-    if (!is_end_host(was) || !is_end_host(is))
+    if (!node_is_end_host(was) || !node_is_end_host(is))
         return;
     const Link *before = topology_link(comparer->maps[OLD], own_link(was)),
                *after = topology_link(comparer->maps[NEW], own_link(is));
@@ -153,7 +148,7 @@ static void report_unmatched(const Comparer *comparer, int map, int node)
     const Node *own = node_in(comparer, map, node);
     g_autofree char *name = describe(comparer, map, node, -1);
     g_autofree char *place =
-        is_end_host(own)
+        node_is_end_host(own)
             ? describe(comparer, map,
                        link_other_end(topology_link(comparer->maps[map], own_link(own)), node),
                        node)
@@ -181,8 +176,8 @@ static void compare_uplink(const Comparer *comparer, int map, int index)
 {
     const Link *link = topology_link(comparer->maps[map], index);
     int a = comparer->twins[map][link->a], b = comparer->twins[map][link->b];
-    if (a < 0 || b < 0 || is_end_host(node_in(comparer, map, link->a)) ||
-        is_end_host(node_in(comparer, map, link->b)))
+    if (a < 0 || b < 0 || node_is_end_host(node_in(comparer, map, link->a)) ||
+        node_is_end_host(node_in(comparer, map, link->b)))
         return;
     int twin = topology_find_link(comparer->maps[!map], a, b);
     if (twin >= 0 && map == NEW)
@@ -202,8 +197,14 @@ static void compare_node(const Comparer *comparer, int node)
 {
     int old_node = comparer->twins[NEW][node];
     NodeKind was = node_in(comparer, OLD, old_node)->kind, is = node_in(comparer, NEW, node)->kind;
+    const char *old_chassis = node_in(comparer, OLD, old_node)->chassis,
+               *chassis = node_in(comparer, NEW, node)->chassis;
     if (is == NODE_HOST) {
         compare_host(comparer, old_node, node);
+    } else if (old_chassis && chassis && strcmp(old_chassis, chassis) != 0) {
+        g_autofree char *name = describe(comparer, NEW, node, -1);
+        add(comparer, CHANGE_DETAIL, node, -1, g_strdup("replaced"),
+            "%s has been replaced: its chassis is %s, and was %s.", name, chassis, old_chassis);
     } else if (was != is) {
         g_autofree char *name = describe(comparer, NEW, node, -1);
         bool is_certainty = was == NODE_UNRESOLVED || is == NODE_UNRESOLVED;

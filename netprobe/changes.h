@@ -10,7 +10,7 @@ typedef enum {
     CHANGE_NEW,
     CHANGE_REWIRED,
     CHANGE_FASTER,
-    CHANGE_DETAIL, /* a port or an address */
+    CHANGE_DETAIL, /* a port, an address or a chassis */
     CHANGE_CERTAINTY,
     CHANGE_KINDS
 } ChangeKind;

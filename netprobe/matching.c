@@ -82,10 +82,13 @@ static void add_candidates(const Topology *old, const Topology *new, const int *
     }
     GHashTableIter each;
     void *other, *count;
-    for (g_hash_table_iter_init(&each, votes); g_hash_table_iter_next(&each, &other, &count);)
-        if (GPOINTER_TO_INT(count) > 1)
-            g_array_append_vals(
-                candidates, &(Candidate){GPOINTER_TO_INT(other), node, GPOINTER_TO_INT(count)}, 1);
+    for (g_hash_table_iter_init(&each, votes); g_hash_table_iter_next(&each, &other, &count);) {
+        Candidate candidate = {GPOINTER_TO_INT(other), node, GPOINTER_TO_INT(count)};
+        candidate.votes +=
+            g_str_equal(topology_node(old, candidate.old)->id, topology_node(new, node)->id);
+        if (candidate.votes > 1)
+            g_array_append_val(candidates, candidate);
+    }
 }
 
 void matching_find(const Topology *old, const Topology *new, int *in_new, int *in_old)

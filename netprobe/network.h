@@ -81,6 +81,7 @@ typedef struct {
     char *name;
     GStrv addresses; /* the one that is probed comes first */
     int subnet;      /* the same number for hosts with the same prefix */
+    bool straddles;  /* it also has an address on other hosts' subnet, so it may be their router */
     Announcement announcement;
 } NetworkHost;
 

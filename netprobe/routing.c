@@ -10,19 +10,15 @@ typedef struct {
     const bool *has_told;
 } Router;
 
-static bool is_end_host(const Node *node)
-{
-    return node->kind == NODE_HOST && node->links->len == 1;
-}
-
-/* A host's other addresses may be on other networks. Those of a router are all on this one. */
+/* Many hosts may share an address that is not on the mapped network, so first addresses win. */
 static GHashTable *find_owners(const Topology *topology)
 {
     GHashTable *owners = g_hash_table_new(g_str_hash, g_str_equal);
     for (int index = 0; index < (int)topology->nodes->len; index++) {
-        const Node *node = topology_node(topology, index);
-        for (int i = 0; node->addresses && node->addresses[i] && !(i && is_end_host(node)); i++)
-            g_hash_table_insert(owners, node->addresses[i], GINT_TO_POINTER(index + 1));
+        char **addresses = topology_node(topology, index)->addresses;
+        for (int i = 0; addresses && addresses[i]; i++)
+            if (!i || !g_hash_table_contains(owners, addresses[i]))
+                g_hash_table_insert(owners, addresses[i], GINT_TO_POINTER(index + 1));
     }
     return owners;
 }
@@ -46,7 +42,7 @@ static void route_between(const Router *router, int from, int to, double bps)
 static void route_to_stranger(const Router *router, const Exchange *exchange)
 {
     const Node *host = topology_node(router->load->topology, exchange->host);
-    if (!is_end_host(host))
+    if (!node_is_end_host(host))
         return;
     int link = *ARRAY_AT(int, host->links, 0);
     int outward = topology_link(router->load->topology, link)->a != exchange->host;
@@ -62,8 +58,9 @@ static void route_to_stranger(const Router *router, const Exchange *exchange)
 static void route(const Router *router, const Exchange *exchange)
 {
     int peer = owner_of(router, exchange->peer_address);
-    if (owner_of(router, exchange->own_address) != exchange->host)
-        return;
+    if (!node_is_end_host(topology_node(router->load->topology, exchange->host)) &&
+        owner_of(router, exchange->own_address) != exchange->host)
+        return; /* it only passed that on */
     if (peer < 0) {
         route_to_stranger(router, exchange);
         return;
@@ -91,8 +88,9 @@ static void mark_unknown(LinkLoad *load, const bool *has_told)
         witnesses[link_other_end(topology_link(topology, routes[node]), node)] += witnesses[node];
         /* A host sees all that crosses its own link. */
         const Link *link = topology_link(topology, routes[node]);
-        bool is_watched = (has_told[link->a] && is_end_host(topology_node(topology, link->a))) ||
-                          (has_told[link->b] && is_end_host(topology_node(topology, link->b)));
+        bool is_watched =
+            (has_told[link->a] && node_is_end_host(topology_node(topology, link->a))) ||
+            (has_told[link->b] && node_is_end_host(topology_node(topology, link->b)));
         if (!is_watched && (!witnesses[node] || witnesses[node] == total) && !use->talkers->len)
             use->bps[0] = use->bps[1] = NAN;
     }

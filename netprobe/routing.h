@@ -3,7 +3,7 @@
 
 #include "netprobe/link_load.h"
 
-/* What one host exchanged with one peer. */
+/* What one host exchanged with one peer, through its interface on the mapped network. */
 typedef struct {
     int host; /* in the map */
     const char *own_address, *peer_address;

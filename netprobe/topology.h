@@ -50,6 +50,12 @@ static inline int link_other_end(const Link *link, int node)
     return link->a == node ? link->b : link->a;
 }
 
+/* A host with one link, and so not a router too. */
+static inline bool node_is_end_host(const Node *node)
+{
+    return node->kind == NODE_HOST && node->links->len == 1;
+}
+
 static inline bool link_ends_at(const Topology *topology, const Link *link, NodeKind kind)
 {
     return topology_node(topology, link->a)->kind == kind ||

@@ -156,14 +156,19 @@ void handle_probe_heard(Request *request)
 
 void handle_traffic_read(Request *request)
 {
+    Traffic *traffic = request->daemon->traffic;
     g_autoptr(GError) error = NULL;
-    json_t *totals =
-        request->daemon->traffic ? traffic_read(request->daemon->traffic, &error) : NULL;
+    Address address;
+    int interface = address_parse(member_text(request->head, "address"), &address)
+                        ? interface_with(&address).index
+                        : 0;
+    json_t *totals = traffic && interface ? traffic_read(traffic, interface, &error) : NULL;
     if (totals)
         request_reply(request, totals);
     else
         request_refuse(request, "%s.",
-                       error ? error->message
-                             : "it cannot sample packets. That takes 'capture = yes', and "
-                               "CAP_NET_RAW when it starts");
+                       error     ? error->message
+                       : traffic ? "none of its interfaces has the address on the map"
+                                 : "it cannot sample packets. That takes 'capture = yes', and "
+                                   "CAP_NET_RAW when it starts");
 }

@@ -7,7 +7,7 @@
 #include <sodium.h>
 #include <string.h>
 
-enum { ABANDONED_AFTER_S = 5, LONG_ABANDONED_AFTER_S = 120, EXPIRED_AFTER_S = 3600 };
+enum { ABANDONED_AFTER_S = 20, EXPIRED_AFTER_S = 3600 };
 
 struct Probes {
     Daemon *daemon;
@@ -60,10 +60,8 @@ Station *probes_station_for(Request *request)
 
 static bool is_taken(const Probes *probes, bool by_one_that_yields)
 {
-    int patience_s = probes->yields == by_one_that_yields ? ABANDONED_AFTER_S
-                     : probes->yields                     ? 0
-                                                          : LONG_ABANDONED_AFTER_S;
-    return probes->station && clock_now_ns() - probes->used_ns < patience_s * NS_PER_S;
+    return probes->station && (by_one_that_yields || !probes->yields) &&
+           clock_now_ns() - probes->used_ns < ABANDONED_AFTER_S * NS_PER_S;
 }
 
 static bool begin_mapping(Probes *probes, const json_t *head, GError **error)

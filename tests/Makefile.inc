@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
@@ -6,9 +6,10 @@ LDADD = tests/libsupport.a $(LOADVIEW_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_L
 
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \
-	tests/support/script.c tests/support/script.h tests/support/simulated_flows.c \
-	tests/support/simulated_network.c tests/support/simulated_network.h tests/support/unit.c \
-	tests/support/unit.h tests/support/wirings.c tests/support/wirings.h
+	tests/support/maps.c tests/support/maps.h tests/support/script.c tests/support/script.h \
+	tests/support/simulated_flows.c tests/support/simulated_network.c \
+	tests/support/simulated_network.h tests/support/unit.c tests/support/unit.h \
+	tests/support/wirings.c tests/support/wirings.h
 
 TESTS = \
 	tests/analysis/explain_test tests/analysis/tally_test tests/common/address_test \
@@ -16,9 +17,11 @@ TESTS = \
 	tests/common/times_test tests/common/units_test tests/configview/layout_test \
 	tests/lab/description_test tests/loadmon/busy_log_test tests/loadmon/history_test \
 	tests/loadmon/procfs_test tests/loadmon/prometheus_test tests/loadmon/rates_test \
-	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/packet_test \
-	tests/netprobe/survey_test tests/netprobe/topology_test tests/pmond/config_test \
-	tests/trace/load_page_test tests/trace/stream_reader_test tests/trace/trace_test
+	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/announcement_test \
+	tests/netprobe/changes_test tests/netprobe/flow_test tests/netprobe/packet_test \
+	tests/netprobe/routing_test tests/netprobe/slow_links_test tests/netprobe/survey_test \
+	tests/netprobe/topology_test tests/pmond/config_test tests/trace/load_page_test \
+	tests/trace/stream_reader_test tests/trace/trace_test
 check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
 endif
 

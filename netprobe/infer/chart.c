@@ -17,8 +17,8 @@ static const char *const doubt_notes[DOUBT_COUNT] = {
     [DOUBT_FAINT_DELAY] =
         "Some wiring is unresolved: its delays hint at more switches, on links too "
         "fast to fill. Try --learning.",
-    [DOUBT_BUDGET] = "Some wiring is unresolved: too few of its hosts could send at once. Raise "
-                     "--budget, or try --learning.",
+    [DOUBT_BUDGET] = "Some wiring is unresolved: too few of its hosts could send at once. Try "
+                     "--learning, or a larger --budget.",
     [DOUBT_SEVERAL_PATHS] = "Packets take several paths between some subnets. The routers on them "
                             "are shown as unresolved.",
     [DOUBT_ANNOUNCEMENTS] = "Some wiring is unresolved: hosts that probe as neighbours hear "
@@ -138,16 +138,25 @@ static GArray *add_hosts(Chart *chart)
 
 static void add_notes(const Chart *chart)
 {
-    bool has_doubt[DOUBT_COUNT] = {false}, has_bound = false, has_silent = false, has_timed = false;
+    bool has_doubt[DOUBT_COUNT] = {false}, has_bound = false, has_silent = false, has_timed = false,
+         has_routers_timed = false;
     for (int index = 0; index < (int)chart->draft->nodes->len; index++) {
         const DraftNode *node = draft_node(chart->draft, index);
         has_doubt[node->doubt] |= chart->place[index] >= 0;
         has_silent |= node->kind == NODE_ROUTER && !node->addresses->len;
         has_timed |= node->link.evidence & (BY_QUEUE | BY_DELAY);
+        has_routers_timed |= node->hides_routers && !node->doubt;
     }
-    ARRAY_EACH (const Link, link, chart->topology->links)
+    bool has_direct = false;
+    ARRAY_EACH (const Link, link, chart->topology->links) {
         has_bound |= link->may_be_faster;
-    const char *notes[DOUBT_COUNT + 5] = {
+        has_direct |= !link_ends_at(chart->topology, link, NODE_SWITCH) &&
+                      !link_ends_at(chart->topology, link, NODE_UNRESOLVED);
+    }
+    const char *notes[] = {
+        has_direct ? "A link that looks direct may pass a switch: one with only two links in use "
+                     "cannot be seen."
+                   : NULL,
         chart->topology->unreachable->len ? "Some hosts' daemons answered, but no probe reached "
                                             "them. Does a firewall drop UDP to "
                                             "pmond's port, or are they on another network?"
@@ -158,11 +167,16 @@ static void add_notes(const Chart *chart)
         has_silent ? "A router with no address is a hop that did not answer." : NULL,
         has_bound ? "Some capacities are lower bounds: nothing around those links could fill them."
                   : NULL,
-        has_timed ? "Switches appear as one if the link between them is too fast to fill and adds "
-                    "no delay that shows; --learning tells them apart."
-                  : NULL};
-    for (int doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        notes[5 + doubt] = has_doubt[doubt] ? doubt_notes[doubt] : NULL;
+        has_routers_timed
+            ? "Routers that meet at one switch were placed by timing. A switch between them is "
+              "missed if its link is too fast to fill and adds no delay that shows."
+        : has_timed
+            ? "Switches appear as one if the link between them is too fast to fill and adds "
+              "no delay that shows; --learning tells them apart."
+            : NULL};
+    for (int doubt = DOUBT_NONE + 1; doubt < DOUBT_COUNT; doubt++)
+        if (has_doubt[doubt])
+            g_ptr_array_add(chart->topology->notes, g_strdup(doubt_notes[doubt]));
     for (size_t i = 0; i < G_N_ELEMENTS(notes); i++)
         if (notes[i])
             g_ptr_array_add(chart->topology->notes, g_strdup(notes[i]));

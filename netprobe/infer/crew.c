@@ -134,7 +134,8 @@ static double note_path(const Draft *draft, int from, int to, GArray *needs)
     ARRAY_EACH (const int, step, steps) {
         const DraftNode *lower = draft_node(draft, *step / 2);
         g_array_append_vals(needs, &(int){*step / 2}, 1);
-        if (!draft_node(draft, lower->parent)->is_settled)
+        if (!draft_node(draft, lower->parent)->is_settled ||
+            draft_node(draft, lower->parent)->doubt)
             g_array_append_vals(needs, &(int){-1 - lower->parent}, 1);
         proven_bps = fmin(proven_bps, lower->link.proven_bps);
     }

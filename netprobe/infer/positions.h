@@ -16,6 +16,11 @@ Region *region_new(const Draft *draft, int node);
 void region_free(Region *region);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Region, region_free)
 
+static inline bool region_is_host(const Draft *draft, const Region *region, int branch)
+{
+    return draft_far_end(draft, region->node, region->links[branch]) == region->hosts[branch];
+}
+
 typedef struct {
     int anchors[2]; /* branches */
     Trial *load;    /* NULL to go by the switches' own delay */

@@ -5,7 +5,7 @@ enum { FLOWS = 4, INWARD = 0, OUTWARD = 1 };
 /* A subnet, and the routers on the way to it from the first subnet. */
 typedef struct {
     GArray *hosts;
-    guint speakers; /* the first so many have fewest addresses, and so are least likely routers */
+    guint speakers; /* the first so many are least likely to be routers themselves */
     int length;     /* -1 if it was not reached */
     bool is_uneven; /* the way back, or that of another flow, is of another length */
     GPtrArray *addresses[MAX_HOPS][2]; /* each router's, facing the first subnet and facing away */
@@ -43,8 +43,10 @@ static void note_route(Way *way, const Route *route, int facing)
 {
     if (route->hops < 0 || (way->length < 0 && facing == OUTWARD))
         return;
-    way->length = way->length < 0 ? route->hops : way->length;
-    way->is_uneven |= route->hops != way->length;
+    way->is_uneven |= way->length >= 0 && route->hops != way->length;
+    for (int i = 0; i < 2 * way->length && route->hops > way->length; i++)
+        g_ptr_array_set_size(way->addresses[i / 2][i % 2], 0);
+    way->length = MAX(way->length, route->hops);
     for (int i = 0; i < way->length && route->hops == way->length; i++)
         add_address(way->addresses[facing == INWARD ? i : way->length - 1 - i][facing],
                     route->address[i]);
@@ -78,26 +80,47 @@ static void trace_way(Worker *worker, int index)
         tracing->has_several_paths |= way->addresses[i / 2][i % 2]->len > 1;
 }
 
-/* A way is a router, a subnet, a router and so on. This is whether two ways have their `step`th in
- * common. Where the addresses cannot tell, the number of routers between their ends does. */
-static bool share_step(Worker *worker, const Way *way, const Way *other, int step)
+static bool have_in_common(const GPtrArray *some, const GPtrArray *others)
 {
-    const GPtrArray *own = way->addresses[step / 2][step % 2],
-                    *others = other->addresses[step / 2][step % 2];
-    POINTERS_EACH (const char, address, own)
+    POINTERS_EACH (const char, address, some)
         if (g_ptr_array_find_with_equal_func((GPtrArray *)others, address, g_str_equal, NULL))
             return true;
-    if (own->len && others->len && !((Tracing *)worker->data)->has_several_paths)
-        return false;
+    return false;
+}
+
+/* A router that answers from one address on all its sides says nothing of its subnets. */
+static bool tells(const Way *way, int step)
+{
+    GPtrArray *const *sides = way->addresses[step / 2];
+    return sides[step % 2]->len &&
+           (step % 2 == INWARD || !have_in_common(sides[INWARD], sides[OUTWARD]));
+}
+
+typedef enum { APART, SHARED, UNSURE } Sharing;
+
+/* A way is a router, a subnet, a router and so on. This is whether two ways have their `step`th in
+ * common. Where the addresses cannot tell, the number of routers between their ends does. */
+static Sharing share_step(Worker *worker, const Way *way, const Way *other, int step)
+{
+    bool do_tell = tells(way, step) && tells(other, step);
+    if (do_tell &&
+        have_in_common(way->addresses[step / 2][step % 2], other->addresses[step / 2][step % 2]))
+        return SHARED;
+    if (do_tell && !((Tracing *)worker->data)->has_several_paths)
+        return APART;
     g_autoptr(Trial) trial = trial_new();
     g_array_append_vals(trial->pings, &(Ping){.from = speaker(way, 0), .to = speaker(other, 0)}, 1);
     const Ping *ping = ARRAY_AT(Ping, trial->pings, 0);
     for (int tries = 0; tries < FLOWS; tries++) {
         worker_try(worker, trial);
-        if (!isnan(ping->round_trip_ns))
-            return way->length + other->length - ping->hops > step;
+        if (isnan(ping->round_trip_ns))
+            continue;
+        /* Subnets with different addresses that pass for one are a loop of links. */
+        if (way->length + other->length - ping->hops <= step)
+            return APART;
+        return do_tell && step % 2 ? UNSURE : SHARED;
     }
-    return false;
+    return do_tell ? APART : UNSURE;
 }
 
 /* Where paths part or meet, one router has several addresses on that side. */
@@ -116,8 +139,11 @@ static int take_step(Worker *worker, Way *way, int from, int step)
     int node = -1;
     for (guint i = 0; i < children->len && node < 0; i++) {
         int child = *ARRAY_AT(int, children, i);
-        if (share_step(worker, way, g_hash_table_lookup(witnesses, GINT_TO_POINTER(child)), step))
-            node = child;
+        Sharing sharing =
+            share_step(worker, way, g_hash_table_lookup(witnesses, GINT_TO_POINTER(child)), step);
+        node = sharing == APART ? -1 : child;
+        if (sharing == UNSURE)
+            draft_settle(draft, child, 0, DOUBT_SEVERAL_PATHS);
     }
     if (node < 0) {
         node = draft_add(draft, step % 2 ? NODE_SWITCH : NODE_ROUTER, from);
@@ -191,11 +217,13 @@ static void join_ways(Worker *worker, int unused)
     }
 }
 
-static int compare_by_addresses(const void *a, const void *b, void *network)
+static int compare_plainest_first(const void *a, const void *b, void *network)
 {
-    const NetworkHost *hosts = ((Network *)network)->hosts;
-    return COMPARE(g_strv_length(hosts[*(const int *)a].addresses),
-                   g_strv_length(hosts[*(const int *)b].addresses));
+    const NetworkHost *first = &((Network *)network)->hosts[*(const int *)a],
+                      *second = &((Network *)network)->hosts[*(const int *)b];
+    return first->straddles != second->straddles
+               ? COMPARE(first->straddles, second->straddles)
+               : COMPARE(g_strv_length(first->addresses), g_strv_length(second->addresses));
 }
 
 static int compare_largest_first(const void *a, const void *b)
@@ -220,9 +248,9 @@ static GPtrArray *group_by_subnet(const Network *network, const GArray *hosts)
         g_array_append_val(way->hosts, *host);
     }
     POINTERS_EACH (Way, way, ways) {
-        g_array_sort_with_data(way->hosts, compare_by_addresses, (void *)network);
+        g_array_sort_with_data(way->hosts, compare_plainest_first, (void *)network);
         ARRAY_EACH (const int, host, way->hosts)
-            way->speakers += !compare_by_addresses(host, way->hosts->data, (void *)network);
+            way->speakers += !compare_plainest_first(host, way->hosts->data, (void *)network);
     }
     g_ptr_array_sort(ways, compare_largest_first);
     return ways;

@@ -3,7 +3,7 @@
 #include "netprobe/infer/loads.h"
 #include "netprobe/infer/measure.h"
 
-enum { CROWD_ROUNDS = 8, HOSTS_OF_A_BRANCH = 6, MAX_BLOCKS = 16, MAX_TRIES = 6 };
+enum { CROWD_ROUNDS = 8, HOSTS_OF_A_BRANCH = 6, MAX_BLOCKS = 16, MAX_TRIES = 8 };
 
 typedef struct {
     int host, branch;
@@ -19,6 +19,7 @@ typedef struct {
     const Region *region;
     bool *is_beyond;
     Screening result;
+    bool is_partial; /* not every two flows could run together */
 } Screen;
 
 static bool is_over(const Screen *screen)
@@ -35,7 +36,8 @@ static Load *plan(const Screen *screen, const GPtrArray *pairs, double most_bps,
         double alone_bps = load_room_bps(screen->worker, empty, pair->from.host, pair->to.host);
         double room_bps = load_room_bps(screen->worker, load, pair->from.host, pair->to.host);
         if (room_bps <= alone_bps / 2 || used->len == MAX_LOAD_FLOWS ||
-            (used->len >= 2 && load->total_bps + room_bps > most_bps))
+            (used->len >= 2 && load->total_bps + room_bps > most_bps) ||
+            load->total_bps + room_bps > screen->worker->network->budget_bps)
             continue;
         load_add(screen->worker->draft, load, pair->from.host, pair->to.host,
                  room_bps * pair->share);
@@ -61,22 +63,22 @@ static bool try_pairs(Screen *screen, const GPtrArray *pairs, double most_bps)
             if (!(queued = load_most_queued(load->trial)))
                 return true;
         }
-        g_autoptr(GPtrArray) hindered = g_ptr_array_new();
-        for (guint i = 0; i < used->len; i++)
-            if (flow_was_queued(ARRAY_AT(Flow, load->trial->flows, i)))
-                g_ptr_array_add(hindered, used->pdata[i]);
-        const Pair *worst = used->pdata[queued - ARRAY_AT(Flow, load->trial->flows, 0)];
+        int hindered = 0;
+        ARRAY_EACH (const Flow, flow, load->trial->flows)
+            hindered += flow_was_queued(flow);
+        Pair *worst = used->pdata[queued - ARRAY_AT(Flow, load->trial->flows, 0)];
+        bool is_delayed = queued->got.queue_ns >= queue_threshold_ns(queued);
         Viewpoint viewpoint = {{worst->from.branch, worst->to.branch}, load->trial};
-        if (hindered->len > 2)
+        if (hindered > 2)
             load_thin_out(screen->worker, load->trial);
         Clarity clarity =
             positions_find_cut(screen->worker, screen->region, viewpoint, screen->is_beyond);
         if ((screen->result.has_cut = clarity == CUT_CLEAR))
             return true;
-        /* The queue is on a branch of its own, where other traffic leaves less room. */
-        POINTERS_EACH (Pair, pair, hindered)
-            if (clarity == CUT_NONE && pair->share > 0.5 && (hindered->len < 3 || pair == worst))
-                pair->share *= 0.6;
+        /* The queue is on a branch of its own, where other traffic leaves less room. Loss is no
+         * such proof: a hidden link with a small buffer drops packets, and delays no ping. */
+        if (clarity == CUT_NONE && is_delayed && worst->share > 0.5)
+            worst->share *= 0.6;
     }
     screen->result.doubt = DOUBT_NOISE;
     return true;
@@ -101,7 +103,7 @@ static bool try_in_blocks(Screen *screen, GArray *pairs, double flow_bps)
     guint needed = (pairs->len + MAX_BLOCKS - 1) / MAX_BLOCKS;
     guint size = MAX((guint)(fitting >= pairs->len ? pairs->len : fitting / 2), needed);
     if (2 * needed > MAX_LOAD_FLOWS || 2 * needed * flow_bps > screen->worker->network->budget_bps)
-        screen->result.doubt = DOUBT_BUDGET;
+        return screen->is_partial = true;
     guint blocks = (pairs->len + size - 1) / size;
     for (guint first = 0; first < MAX(blocks - 1, 1); first++) {
         for (guint second = first + 1; second < MAX(blocks, 2) && !is_over(screen); second++) {
@@ -185,6 +187,7 @@ static void try_crowds(Screen *screen)
                                                               (int)own_hosts, (int)ends->len + 1),
                                 &(End){*host, i}, 1);
     }
+    bool has_run = false;
     for (int round = 0; round < CROWD_ROUNDS && !is_over(screen); round++) {
         /* The first round sends from the lone hosts to the rest, as from a rack to its uplinks. */
         g_autoptr(GArray) order = counting(ends->len);
@@ -194,16 +197,28 @@ static void try_crowds(Screen *screen)
         g_autoptr(GPtrArray) chosen = g_ptr_array_new();
         ARRAY_EACH (Pair, pair, pairs)
             g_ptr_array_add(chosen, pair);
-        try_pairs(screen, chosen, crew_ceiling_bps(screen->worker->crew));
+        has_run |= try_pairs(screen, chosen, crew_ceiling_bps(screen->worker->crew));
     }
+    if (!has_run)
+        screen->result.doubt = DOUBT_TOO_FAST;
+}
+
+/* A link has two branches or more on each side. Can more than two hosts send across one? */
+static bool may_hold_a_crowd(const Draft *draft, const Region *region)
+{
+    int wide = 0;
+    for (int i = 0; i < region->count; i++)
+        wide += !region_is_host(draft, region, i);
+    return region->count + MIN(wide, 2) > 5;
 }
 
 Screening screen_region(Worker *worker, const Region *region, bool *is_beyond)
 {
-    Screen screen = {worker, region, is_beyond, {0}};
+    Screen screen = {worker, region, is_beyond, {0}, false};
     try_rings(&screen);
-    /* Rings of five or fewer have put all they can on any link. */
-    if (!is_over(&screen) && region->count > 5)
+    if (!is_over(&screen) && may_hold_a_crowd(worker->draft, region))
         try_crowds(&screen);
+    if (!screen.result.has_cut && screen.is_partial)
+        screen.result.doubt = DOUBT_BUDGET;
     return screen.result;
 }

@@ -17,9 +17,7 @@ typedef struct {
 
 static bool is_a_host(const Search *search, int branch)
 {
-    const Region *region = search->region;
-    return draft_far_end(search->worker->draft, region->node, region->links[branch]) ==
-           region->hosts[branch];
+    return region_is_host(search->worker->draft, search->region, branch);
 }
 
 static GArray *hosts_of_side(const Search *search, bool side)
@@ -118,9 +116,12 @@ static void look_by_delay(Search *search)
     g_array_sort_with_data(branches, compare_farthest_first, trips_ns);
 
     int left[2] = {FAR_BRANCHES, FAR_HOSTS};
-    ARRAY_EACH (const int, branch, branches)
-        if (!search->evidence && left[is_a_host(search, *branch)]-- > 0)
-            look_between(search, (Viewpoint){{anchor, *branch}, NULL});
+    for (guint i = 0; i < branches->len && !search->evidence; i++) {
+        int branch = *ARRAY_AT(int, branches, i);
+        /* One from the middle too, since the farthest may only be slow. */
+        if (left[is_a_host(search, branch)]-- > 0 || i == branches->len / 2)
+            look_between(search, (Viewpoint){{anchor, branch}, NULL});
+    }
 }
 
 static void split(const Search *search)
@@ -132,6 +133,7 @@ static void split(const Search *search)
             g_array_append_val(links, region->links[i]);
     int holder, joint = draft_split(search->worker->draft, region->node, links, &holder);
     draft_link(search->worker->draft, joint)->evidence = search->evidence;
+    draft_node(search->worker->draft, region->node)->doubt = DOUBT_NONE;
     crew_add(search->worker->crew, joint);
     crew_add(search->worker->crew, region->node);
 }
@@ -146,6 +148,9 @@ void timing_refine(Worker *worker, int node)
     g_autofree bool *is_beyond = g_new0(bool, region->count);
     Search search = {worker, region, is_beyond, 0, DOUBT_NONE};
     look_by_delay(&search);
+    /* A gap that two pairs of anchors saw is not undone by a third pair that misses it. */
+    if (draft_node(worker->draft, node)->doubt == DOUBT_FAINT_DELAY)
+        search.doubt = DOUBT_FAINT_DELAY;
     Screening screening = {0};
     if (!search.evidence)
         screening = screen_region(worker, region, is_beyond);

@@ -6,6 +6,8 @@
 
 #include <sodium.h>
 
+enum { KEEP_ALIVE_S = 8 };
+
 void daemon_network_add_call(const DaemonNetwork *network, GArray *calls, int host, json_t *request)
 {
     json_object_set_new(request, "session", json_string(network->session));
@@ -25,14 +27,31 @@ bool daemon_network_call(DaemonNetwork *network, GArray *calls, GError **error)
     return true;
 }
 
+/* A host that hears nothing for long takes the mapping for abandoned. */
+static bool keep_alive(DaemonNetwork *network, GError **error)
+{
+    if (clock_now_ns() - network->kept_ns < KEEP_ALIVE_S * NS_PER_S)
+        return true;
+    network->kept_ns = clock_now_ns();
+    g_autoptr(GArray) calls = calls_new();
+    for (int host = 0; host < network->network.host_count; host++)
+        daemon_network_add_call(network, calls, host, json_pack("{ss}", "op", "probe.ping"));
+    return daemon_network_call(network, calls, error);
+}
+
 /* A train goes at its link's rate, so a small budget is kept by resting between trials. */
-static bool wait_for_budget(const DaemonNetwork *network, GError **error)
+static bool wait_for_budget(DaemonNetwork *network, GError **error)
 {
     double due_s = (double)network->network.counts.bytes * 8 / network->network.budget_bps;
-    for (double left_s; !cli_interruption() &&
-                        (left_s = due_s - seconds_of(clock_now_ns() - network->opened_ns)) > 0;)
+    while (!cli_interruption()) {
+        if (!keep_alive(network, error))
+            return false;
+        double left_s = due_s - seconds_of(clock_now_ns() - network->opened_ns);
+        if (left_s <= 0)
+            return true;
         g_usleep((gulong)(1e6 * fmin(left_s, 0.1)));
-    return !cli_interruption() || FAIL(error, "interrupted");
+    }
+    return FAIL(error, "interrupted");
 }
 
 static bool run(Network *base, Trial *const *trials, int count, GError **error)
@@ -65,6 +84,7 @@ DaemonNetwork *daemon_network_open(Client *client, Enlisted *enlisted, SessionOp
         .acquainted = g_hash_table_new(NULL, NULL),
         .clocks = g_new0(ClockReading, count),
         .opened_ns = clock_now_ns(),
+        .kept_ns = clock_now_ns(),
         .is_open = true};
     uint8_t secret[sizeof network->session / 2];
     randombytes_buf(secret, sizeof secret);

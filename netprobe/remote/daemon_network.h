@@ -17,7 +17,7 @@ typedef struct {
     GHashTable *acquainted; /* pairs of hosts to whether they proved the key to each other */
     ClockReading *clocks;
     uint32_t last_probe;
-    int64_t opened_ns, extra_lead_ns;
+    int64_t opened_ns, kept_ns, extra_lead_ns;
     bool was_late;
     bool is_open, has_lost_host;
 } DaemonNetwork;

@@ -94,8 +94,12 @@ static const Option *choose(const GArray *options, GHashTable *named, const char
 }
 
 static void admit(Enlisted *enlisted, const Call *hello, const GArray *options,
-                  const Option *chosen, GHashTable *subnets)
+                  const Option *chosen, GHashTable *named, GHashTable *subnets)
 {
+    bool straddles = false;
+    ARRAY_EACH (const Option, option, options)
+        straddles |= option != chosen && count_named(named, option, 0) > option->is_named &&
+                     option->subnet.address.any.sa_family == chosen->subnet.address.any.sa_family;
     g_autoptr(GStrvBuilder) addresses = g_strv_builder_new();
     g_strv_builder_add(addresses, address_text(&chosen->subnet.address).text);
     ARRAY_EACH (const Option, option, options)
@@ -106,7 +110,8 @@ static void admit(Enlisted *enlisted, const Call *hello, const GArray *options,
         g_hash_table_insert(subnets, g_strdup(prefix.text), GUINT_TO_POINTER(enlisted->hosts->len));
     NetworkHost host = {.name = g_strdup(hello->host),
                         .addresses = g_strv_builder_end(addresses),
-                        .subnet = GPOINTER_TO_INT(g_hash_table_lookup(subnets, prefix.text))};
+                        .subnet = GPOINTER_TO_INT(g_hash_table_lookup(subnets, prefix.text)),
+                        .straddles = straddles};
     g_array_append_val(enlisted->hosts, host);
     g_ptr_array_add(enlisted->contacts, g_strdup(hello->address));
 }
@@ -155,7 +160,7 @@ Enlisted *enlist(Client *client, char *const *names, const char *network, GError
         const Call *hello = answered->pdata[i];
         const Option *chosen = choose(all->pdata[i], named, network, answered->len == 1);
         if (chosen) {
-            admit(enlisted, hello, all->pdata[i], chosen, subnets);
+            admit(enlisted, hello, all->pdata[i], chosen, named, subnets);
         } else {
             cli_say("%s has no address on %s at which pmond listens.", hello->host, network);
             g_ptr_array_add(enlisted->unreachable, g_strdup(hello->host));

@@ -37,11 +37,20 @@ static void gauge_clear(void *data)
 static void ask_all(Meter *meter)
 {
     int64_t asked_ns = clock_now_ns();
+    client_pump(meter->client, 0, -1);
+    Client *fresh = client_is_broken(meter->client) ? client_connect(NULL) : NULL;
+    if (fresh) {
+        client_free(meter->client);
+        meter->client = fresh;
+    }
     ARRAY_EACH (Gauge, gauge, meter->gauges) {
         if (gauge->is_asked && !gauge->call.done)
             continue;
+        if (!gauge->earlier) /* its first answer came late */
+            gauge->earlier = json_incref(gauge->call.reply.head);
         call_clear(&gauge->call);
-        gauge->call.request = json_pack("{ss}", "op", "traffic.read");
+        gauge->call.request =
+            json_pack("{ss ss}", "op", "traffic.read", "address", gauge->call.address);
         gauge->is_asked = true;
         client_start(meter->client, &gauge->call);
     }
@@ -103,7 +112,7 @@ LinkLoad *meter_read(Meter *meter)
         gauge->is_silent = !gauge->call.reply.head;
         meter->has_told[gauge->node] = !gauge->is_silent && add_exchanges(gauge, exchanges);
         g_free(gauge->complaint);
-        gauge->complaint = !gauge->is_silent ? NULL
+        gauge->complaint = meter->has_told[gauge->node] ? NULL
                            : gauge->call.failure
                                ? g_strdup(gauge->call.failure)
                                : g_strdup_printf("%s did not answer in time.", gauge->call.host);
@@ -200,7 +209,8 @@ LinkLoad *meter_measure(const Topology *topology, double seconds, bool may_probe
     for (double gone_s;
          (gone_s = seconds_of(clock_now_ns() - began_ns)) < seconds && !cli_interruption();) {
         cli_progress("measuring", (size_t)(100 * gone_s / seconds), 100);
-        g_usleep((gulong)(1e6 * fmin(seconds - gone_s, 0.1)));
+        g_usleep((gulong)(1e6 * fmin(seconds - gone_s, 0.02)));
+        client_pump(meter->client, 0, -1);
         if (seconds_of(clock_now_ns() - kept_ns) > longest_wait_s) {
             ask_all(meter);
             kept_ns = clock_now_ns();

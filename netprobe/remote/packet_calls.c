@@ -133,8 +133,8 @@ static void add_flow(Batch *batch, Flow *flow)
 {
     batch->network->last_probe++;
     add(batch, flow->to, (Purpose){RECEIVING, flow},
-        json_pack("{ss si sI}", "op", "probe.arrivals", "packets", flow->packets, "at_ns",
-                  time_at(batch, flow->to, 0)));
+        json_pack("{ss si sf sI}", "op", "probe.arrivals", "packets", flow->packets, "rate_bps",
+                  flow->rate_bps, "at_ns", time_at(batch, flow->to, 0)));
     add(batch, flow->from, (Purpose){SENDING, flow},
         json_pack("{ss ss si si sf sI}", "op", "probe.train", "peer",
                   address_of(batch->network, flow->to), "packets", flow->packets, "bundle",

@@ -119,11 +119,11 @@ void flow_receive(Station *station, FlowOrder order, Waiter waiter)
         waiter.call(waiter.data, json_pack("{sI}", "late_ns", (json_int_t)late_ns));
         return;
     }
-    Receiver receiver = {
-        {station, order.probe, PROBE_FLOW, waiter, report, note_arrival, free_arrivals, NULL},
-        g_new0(Arrival, order.packets),
-        order.packets,
-        order.start_ns,
-        clock_now_ns() + longest_ns};
+    Receiver receiver = {{station, order.probe, PROBE_FLOW, waiter, report, note_arrival,
+                          free_arrivals, order.rate_bps, NULL},
+                         g_new0(Arrival, order.packets),
+                         order.packets,
+                         order.start_ns,
+                         clock_now_ns() + longest_ns};
     job_start(&receiver.job, sizeof receiver, order.start_ns + first_packet_ns);
 }

@@ -163,7 +163,7 @@ bool frames_solicit(Frames *frames, const Address *router, int destination, GErr
     const Interface *interface = &frames->station->interface;
     uint8_t answer_to[ETH_ALEN], frame[SOLICITATION_MAX_BYTES];
     if (!is_on_own_subnet(router))
-        return FAIL(error, "%s is not on a subnet of this host", address_text(router).text);
+        return true;
     if (!put_address(frames, destination, NULL, answer_to, error))
         return false;
     size_t size = solicitation_write(router, answer_to, frame);

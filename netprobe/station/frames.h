@@ -11,7 +11,8 @@ void frames_close(Frames *frames);
 MUST_CHECK bool frames_send(Frames *frames, uint32_t probe, int source, int destination,
                             GError **error);
 
-/* Asks a router on our own subnet to send a frame to an address of the pool. */
+/* Asks a router to send a frame to an address of the pool. One that is not on our own subnet is not
+ * asked. */
 MUST_CHECK bool frames_solicit(Frames *frames, const Address *router, int destination,
                                GError **error);
 

@@ -59,7 +59,11 @@ static void on_readable(int fd, short what, void *data)
     Received echo;
     int sequence;
     if (probe_socket_complaint(&tracer->probes, &router, &sequence)) {
-        if (!tracer->routers || (sequence >= 0 && sequence != current_ttl(tracer)))
+        /* One that does not quote the header may be a late answer from the hop before. */
+        const json_t *last = json_array_get(tracer->routers, json_array_size(tracer->routers) - 1);
+        if (!tracer->routers ||
+            (sequence >= 0 ? sequence != current_ttl(tracer)
+                           : g_strcmp0(json_string_value(last), address_text(&router).text) == 0))
             return;
         json_array_append_new(tracer->routers, json_string(address_text(&router).text));
     } else if (probe_socket_receive(&tracer->probes, &echo) && echo.arrived_ns &&

@@ -82,7 +82,11 @@ GStrv interface_subnets(GStrv *names)
     g_autoptr(GStrvBuilder) subnets = g_strv_builder_new(), interfaces = g_strv_builder_new();
     CACHE_EACH (struct rtnl_addr, own, addresses) {
         char text[64], name[IF_NAMESIZE];
-        if (rtnl_addr_get_scope(own) < RT_SCOPE_LINK &&
+        /* For IPv4 the first of these means only "secondary". */
+        unsigned unsteady = rtnl_addr_get_family(own) == AF_INET6
+                                ? IFA_F_TEMPORARY | IFA_F_TENTATIVE | IFA_F_DADFAILED
+                                : 0;
+        if (rtnl_addr_get_scope(own) < RT_SCOPE_LINK && !(rtnl_addr_get_flags(own) & unsteady) &&
             if_indextoname((unsigned)rtnl_addr_get_ifindex(own), name)) {
             g_strv_builder_add(subnets, nl_addr2str(rtnl_addr_get_local(own), text, sizeof text));
             g_strv_builder_add(interfaces, name);
@@ -95,13 +99,19 @@ GStrv interface_subnets(GStrv *names)
 
 bool interface_runs_on(int upper, int lower)
 {
+    enum { MAX_LAYERS = 4 };
     g_autoptr(Netlink) netlink = connected();
-    g_autoptr(RouteLink) above = link_at(netlink, upper), below = link_at(netlink, lower);
-    if (!above || !below)
-        return false;
-    int carrier =
-        g_strcmp0(rtnl_link_get_type(above), "vlan") == 0 ? rtnl_link_get_link(above) : upper;
-    return upper == lower || carrier == lower || rtnl_link_get_master(below) == carrier;
+    g_autoptr(RouteLink) above = link_at(netlink, upper);
+    int carrier = above && g_strcmp0(rtnl_link_get_type(above), "vlan") == 0
+                      ? rtnl_link_get_link(above)
+                      : upper;
+    for (int layer = 0; layer < MAX_LAYERS && lower; layer++) {
+        if (lower == upper || lower == carrier)
+            return true;
+        g_autoptr(RouteLink) below = link_at(netlink, lower);
+        lower = below ? rtnl_link_get_master(below) : 0;
+    }
+    return false;
 }
 
 static int take_gateway(struct nl_msg *message, void *gateway)

@@ -17,8 +17,8 @@ typedef struct {
 /* The interface that has this address. */
 Interface interface_with(const Address *address);
 
-/* The host's addresses as "ADDRESS/BITS", without loopback and link-local ones. `names`, unless
- * NULL, is given each one's interface. */
+/* The host's addresses as "ADDRESS/BITS", without loopback, link-local and temporary ones. `names`,
+ * unless NULL, is given each one's interface. */
 GStrv interface_subnets(GStrv *names);
 
 /* Whether frames of `upper` travel on `lower`: it is the same, its bond or bridge, or a VLAN on

@@ -93,6 +93,9 @@ Overhearing *overhearing_start(struct event_base *loop)
             EV_READ | EV_PERSIST, i < PROTOCOLS ? on_frame : on_link_news, overhearing);
         event_add(overhearing->events[i], NULL);
     }
+    /* Each cable of a bond has a port of its own. */
+    for (int i = 0; i < PROTOCOLS; i++)
+        setsockopt(overhearing->sockets[i], SOL_PACKET, PACKET_ORIGDEV, &(int){1}, sizeof(int));
     link_watch_list(overhearing->links);
     return overhearing;
 }
@@ -117,7 +120,7 @@ const Announcement *overhearing_on(const Overhearing *overhearing, int interface
         if (heard->until_ns <= clock_now_ns() || !interface_runs_on(interface, heard->interface))
             continue;
         is_ambiguous[each->is_cdp] |= *first && strcmp((*first)->chassis, each->chassis) != 0;
-        *first = *first ? *first : each;
+        *first = *first && strcmp((*first)->port, each->port) < 0 ? *first : each;
     }
     int protocol = chosen[LLDP] ? LLDP : CDP;
     return is_ambiguous[protocol] ? NULL : chosen[protocol];

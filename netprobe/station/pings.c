@@ -20,7 +20,7 @@ typedef struct {
     GArray *peers; /* Address */
     Trip trips[MAX_PINGS];
     int64_t times_ns[LOADED_PINGS]; /* of a volley */
-    int64_t until_ns;
+    int64_t until_ns, late_ns;
     int step; /* the ping or volley that is next */
     int steps;
     int64_t last_trip_ns; /* from stamp to stamp, with the peer's hold; 0 if unknown */
@@ -33,7 +33,8 @@ static void report(Pinger *pinger)
         json_array_append_new(trips, json_measure(fmin(trip->exact_ns, trip->rough_ns)));
         json_array_append_new(hops, isnan(trip->rough_ns) ? json_null() : json_integer(trip->hops));
     }
-    job_finish(&pinger->job, json_pack("{so so}", "round_trip_ns", trips, "hops", hops));
+    job_finish(&pinger->job, json_pack("{so so sI}", "round_trip_ns", trips, "hops", hops,
+                                       "late_ns", (json_int_t)pinger->late_ns));
 }
 
 /* Once all is sent, it ends when every peer has answered, or at its next wake. */
@@ -107,7 +108,8 @@ static void hear_chain(Job *job, const Received *echo)
         wind_up(pinger, false);
     else if (trip && pinger->step &&
              echo->header.sequence == sequence_of(pinger, pinger->step - 1)) {
-        int64_t held_ns = echo->header.earlier_held_ns, left_ns = job->station->departure_ns;
+        int64_t held_ns = echo->header.earlier_held_ns,
+                left_ns = job->station->departed == PROBE_PING ? job->station->departure_ns : 0;
         if (held_ns && pinger->last_trip_ns > held_ns)
             trip->exact_ns = fmin(trip->exact_ns, (double)(pinger->last_trip_ns - held_ns));
         pinger->last_trip_ns = left_ns >= echo->header.sent_ns ? echo->arrived_ns - left_ns : 0;
@@ -151,6 +153,8 @@ static void wake_volley(Job *job)
     }
     /* A late volley would miss the queue that it is meant to meet. */
     bool is_on_time = clock_now_ns() < pinger->times_ns[pinger->step] + latest_start_ns;
+    if (!is_on_time && !pinger->step)
+        pinger->late_ns = clock_now_ns() - pinger->times_ns[0];
     for (guint i = 0; i < pinger->peers->len && is_on_time; i++)
         probe_socket_send(&job->station->probes, ARRAY_AT(Address, pinger->peers, i),
                           &(ProbeHeader){PROBE_PING, job->probe,

@@ -13,6 +13,7 @@
 #include <netinet/udp.h>
 
 enum { BURST = 32, V4_HEADERS = 14 + 20 + 8, V6_HEADERS = 14 + 40 + 8, MAX_ERRORS = 64 };
+enum { BUFFER_FOR_A_PACKET = 2304 };
 
 int64_t probe_clock_ns(void)
 {
@@ -41,13 +42,16 @@ bool probe_socket_open(ProbeSocket *probes, const Address *address, const uint8_
                        bool wants_errors, GError **error)
 {
     int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    *probes = (ProbeSocket){fd, address->any.sa_family == AF_INET6, secret};
+    *probes = (ProbeSocket){fd, address->any.sa_family == AF_INET6, secret, 0};
+    set_option(fd, SOL_SOCKET, SO_RCVBUF, 4 << 20);
+    getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &probes->room, &(socklen_t){sizeof(int)});
+    probes->room /= BUFFER_FOR_A_PACKET;
     probe_socket_set_ttl(probes, PROBE_TTL);
     return (fd >= 0 &&
             set_option(fd, SOL_SOCKET, SO_TIMESTAMPING,
                        SOF_TIMESTAMPING_RX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE |
                            SOF_TIMESTAMPING_OPT_TSONLY) &&
-            set_option(fd, SOL_SOCKET, SO_RCVBUF, 4 << 20) &&
+
             set_option(fd, SOL_SOCKET, SO_SNDBUF, 1 << 20) &&
             set_ip_option(probes, IP_RECVTTL, IPV6_RECVHOPLIMIT, true) &&
             set_ip_option(probes, IP_RECVERR, IPV6_RECVERR, wants_errors) &&

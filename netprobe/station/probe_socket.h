@@ -8,6 +8,7 @@ typedef struct {
     int fd;
     bool is_v6;
     const uint8_t *secret;
+    int room; /* for so many full-size packets */
 } ProbeSocket;
 
 typedef struct {

@@ -1,10 +1,11 @@
 #include "netprobe/station/station.h"
 
+#include "netprobe/flow.h"
 #include "netprobe/station/frames.h"
 
 #include <string.h>
 
-enum { MAX_DRAINED = 1024, MAX_ECHOES_PER_S = 50000, PAUSE_US = 1000 };
+enum { MAX_DRAINED = 1024, MAX_ECHOES_PER_S = 50000, LONGEST_PAUSE_US = 1000 };
 
 void job_wake_at(Job *job, int64_t wake_ns)
 {
@@ -53,6 +54,7 @@ const Address *station_peer(const Station *station, const char *text)
 void station_send_stamped(Station *station, const Address *to, const ProbeHeader *header)
 {
     station->departure_ns = 0;
+    station->departed = header->kind;
     probe_socket_send(&station->probes, to, header, true);
     station->departure_ns = probe_socket_departure_ns(&station->probes);
 }
@@ -73,7 +75,8 @@ static void echo(Station *station, const Received *ping)
         return;
     const Received *last = &station->last_ping;
     bool follows = last->header.probe == ping->header.probe &&
-                   last->header.sequence + 1 == ping->header.sequence && station->departure_ns;
+                   last->header.sequence + 1 == ping->header.sequence &&
+                   station->departed == PROBE_ECHO && station->departure_ns;
     ProbeHeader header = ping->header;
     header.kind = PROBE_ECHO;
     header.earlier_held_ns = follows ? short_span(station->departure_ns - last->arrived_ns) : 0;
@@ -95,6 +98,15 @@ static void deliver(Station *station, const Received *packet)
     }
 }
 
+/* Short enough for the socket's buffer, which the system may keep small. */
+static long pause_us(const Station *station)
+{
+    double rate_bps = 1;
+    POINTERS_EACH (const Job, job, station->jobs)
+        rate_bps += job->incoming_bps;
+    return (long)fmin(station->probes.room * flow_gap_ns(rate_bps) / 4 / 1000, LONGEST_PAUSE_US);
+}
+
 static void on_readable(int fd, short what, void *data)
 {
     Station *station = data;
@@ -111,7 +123,7 @@ static void on_readable(int fd, short what, void *data)
      * than sending it. */
     if (has_flow) {
         event_del(station->readable);
-        event_add(station->pause, &(struct timeval){0, PAUSE_US});
+        event_add(station->pause, &(struct timeval){0, pause_us(station)});
     } else {
         event_add(station->readable, NULL);
     }

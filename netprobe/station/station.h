@@ -26,6 +26,7 @@ struct Job {
     void (*wake)(Job *job);
     void (*hear)(Job *job, const Received *packet); /* may be NULL */
     void (*clear)(Job *job);                        /* likewise */
+    double incoming_bps;
     struct event *timer;
 };
 
@@ -41,6 +42,7 @@ struct Station {
     struct Frames *frames; /* NULL unless it takes part in address learning */
 
     int64_t departure_ns; /* of the last packet that was sent with a stamp, once that is known */
+    ProbeKind departed;
     Received last_ping;
     int64_t echo_second, echoes;
 };

@@ -19,11 +19,14 @@ enum {
     MAX_THINNING = 1 << 20,
     MAX_PEERS = 4096,
     IDLE_S = 15,
+    JUMBO_BYTES = 9216,
     NO_PROTOCOL = 0x88b6, /* a packet socket cannot be unbound, only bound to what never comes */
 };
 
 typedef struct {
-    uint8_t size, own[16], peer[16];
+    int interface;
+    uint32_t size;
+    uint8_t own[16], peer[16];
 } Ends;
 
 typedef struct {
@@ -77,6 +80,15 @@ static bool is_own(const Traffic *traffic, int protocol, const uint8_t *ports)
             (ports[2] << 8 | ports[3]) == traffic->own_port);
 }
 
+/* A packet longer than a jumbo frame is many, which the card cuts apart or has joined. */
+static double wire_bytes(uint32_t length, bool is_v6)
+{
+    double headers = is_v6 ? 72 : 52; /* with TCP's time stamps */
+    return length <= JUMBO_BYTES
+               ? length + ETH_HLEN
+               : (length - headers) * (ETH_DATA_LEN + ETH_HLEN) / (ETH_DATA_LEN - headers);
+}
+
 static void count_packet(Traffic *traffic, const struct tpacket2_hdr *slot, double weight)
 {
     const struct sockaddr_ll *link =
@@ -89,20 +101,19 @@ static void count_packet(Traffic *traffic, const struct tpacket2_hdr *slot, doub
         (!is_sent && link->sll_pkttype != PACKET_HOST) ||
         is_own(traffic, ip[is_v6 ? 6 : 9], ip + (is_v6 ? 40 : 20)))
         return;
-    Ends ends = {is_v6 ? 16 : 4, {0}, {0}};
+    Ends ends = {link->sll_ifindex, is_v6 ? 16 : 4, {0}, {0}};
     const uint8_t *source = ip + (is_v6 ? 8 : 12), *destination = source + ends.size;
     memcpy(ends.own, is_sent ? source : destination, ends.size);
     memcpy(ends.peer, is_sent ? destination : source, ends.size);
-    /* Past the limit, new peers count as one, with the address of all zeros. */
-    if (g_hash_table_size(traffic->tallies) >= MAX_PEERS &&
-        !g_hash_table_contains(traffic->tallies, &ends))
-        memset(ends.peer, 0, sizeof ends.peer);
     Tally *tally = g_hash_table_lookup(traffic->tallies, &ends);
-    if (!tally && g_hash_table_size(traffic->tallies) < MAX_PEERS + 64)
+    if (!tally && g_hash_table_size(traffic->tallies) >= MAX_PEERS) {
+        g_hash_table_remove_all(traffic->tallies);
+        traffic->since_ns = clock_now_ns();
+    }
+    if (!tally)
         g_hash_table_add(traffic->tallies, tally = g_memdup2(&(Tally){ends, 0, 0}, sizeof *tally));
-    if (tally)
-        *(is_sent ? &tally->sent_bytes : &tally->received_bytes) +=
-            weight * (slot->tp_len + ETH_HLEN);
+    *(is_sent ? &tally->sent_bytes : &tally->received_bytes) +=
+        weight * wire_bytes(slot->tp_len, is_v6);
 }
 
 static void drain(Traffic *traffic)
@@ -202,7 +213,7 @@ static json_t *address_json(const uint8_t *bytes, size_t size)
     return json_string(address_text(&address).text);
 }
 
-json_t *traffic_read(Traffic *traffic, GError **error)
+json_t *traffic_read(Traffic *traffic, int interface, GError **error)
 {
     if (!traffic->ring && !start_sampling(traffic, error))
         return NULL;
@@ -213,10 +224,11 @@ json_t *traffic_read(Traffic *traffic, GError **error)
     const Tally *tally;
     for (g_hash_table_iter_init(&each, traffic->tallies);
          g_hash_table_iter_next(&each, (void **)&tally, NULL);)
-        json_array_append_new(
-            peers, json_pack("[o o I I]", address_json(tally->ends.own, tally->ends.size),
-                             address_json(tally->ends.peer, tally->ends.size),
-                             (json_int_t)tally->sent_bytes, (json_int_t)tally->received_bytes));
+        if (tally->ends.interface == interface)
+            json_array_append_new(
+                peers, json_pack("[o o I I]", address_json(tally->ends.own, tally->ends.size),
+                                 address_json(tally->ends.peer, tally->ends.size),
+                                 (json_int_t)tally->sent_bytes, (json_int_t)tally->received_bytes));
     return json_pack("{sI sI so}", "since_ns", (json_int_t)traffic->since_ns, "clock_ns",
                      (json_int_t)traffic->asked_ns, "peers", peers);
 }

@@ -13,6 +13,7 @@ typedef struct Traffic Traffic;
 Traffic *traffic_open(struct event_base *loop, int own_port);
 void traffic_close(Traffic *traffic);
 
-/* The bytes that have passed since `since_ns`, as `peers`: a list of [own address, peer's address,
- * sent, received]. The first call starts the sampling, which ends soon after the last. */
-json_t *traffic_read(Traffic *traffic, GError **error);
+/* The bytes that have passed one interface since `since_ns`, as `peers`: a list of [own address,
+ * peer's address, sent, received]. The first call starts the sampling, which ends soon after the
+ * last. */
+json_t *traffic_read(Traffic *traffic, int interface, GError **error);

@@ -12,6 +12,7 @@ struct LinkLog {
     Meter *meter;
     FILE *file; /* NULL once it is full, or has failed */
     bool may_probe;
+    int refusals;
     double interval_s;
     int64_t opened_ns, read_ns;
 };
@@ -24,7 +25,7 @@ LinkLog *link_log_open(const Run *run, bool may_probe)
         return NULL;
     g_autofree char *path = g_build_filename(run->path, LINK_LOAD_FILE, NULL);
     double interval_s = (double)topology_count(run->topology, NODE_HOST) / CALLS_PER_S;
-    LinkLog log = {meter,          fopen(path, "we"), may_probe, CLAMP(interval_s, 1, 10),
+    LinkLog log = {meter,          fopen(path, "we"), may_probe, 0, CLAMP(interval_s, 1, 10),
                    clock_now_ns(), clock_now_ns()};
     return g_memdup2(&log, sizeof log);
 }
@@ -34,10 +35,8 @@ static void add_line(LinkLog *log, bool may_probe)
     log->read_ns = clock_now_ns();
     g_autoptr(LinkLoad) load = meter_read(log->meter);
     g_autoptr(GError) error = NULL;
-    if (may_probe && !meter_probe(log->meter, load, &error)) {
-        cli_say("the links are no longer probed: %s", error->message);
-        log->may_probe = false;
-    }
+    if (may_probe && !meter_probe(log->meter, load, &error) && !log->refusals++)
+        cli_say("the links cannot be probed now: %s", error->message);
     g_autoptr(json_t) document = link_load_to_json(load, true);
     json_object_set_new(document, "end_ns", json_integer(log->read_ns));
     if (json_dumpf(document, log->file, JSON_COMPACT) != 0 || fputc('\n', log->file) < 0 ||

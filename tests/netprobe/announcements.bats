@@ -24,8 +24,8 @@ start_lldpd() {
     # shellcheck disable=SC2016
     in_background pmon lab exec "$1" unshare --mount sh -c '
         mount --bind passwd /etc/passwd && mount --bind group /etc/group && mount -t tmpfs none /run &&
-        cp "$(command -v lldpcli)" "$0.conf" /run &&
-        exec lldpd -d -L /run/lldpcli -O "/run/$0.conf" -I "$PMON_LAB_PORTS" -C "$PMON_LAB_PORTS" "$@" 2>"$0.log"' "$1" "${@:4}"
+        cp "$(command -v lldpcli)" "$PEERS"/usr/lib/*/liblldpctl.so.* "$0.conf" /run &&
+        LD_LIBRARY_PATH=/run exec lldpd -d -L /run/lldpcli -O "/run/$0.conf" -I "$PMON_LAB_PORTS" -C "$PMON_LAB_PORTS" "$@" 2>"$0.log"' "$1" "${@:4}"
 }
 
 @test "lldpd's announcements name each switch and port" {

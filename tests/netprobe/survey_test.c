@@ -143,6 +143,17 @@ TEST(a_faint_delay_proposes_a_link_but_does_not_prove_one)
     }
 }
 
+TEST(a_link_that_drops_rather_than_queues_is_not_taken_for_no_link)
+{
+    for (guint32 seed = 0; seed < 8; seed++) {
+        g_auto(Case) test = random_case(seed, 1e8, 0);
+        test.network->switch_delay_ns = 0;
+        test.network->buffer_bytes = 16e3;
+        Comparison found = survey(&test, TIMING);
+        expect(&test, comparison_is_sound(found), found);
+    }
+}
+
 TEST(links_that_hosts_cannot_fill_leave_a_switch_unresolved)
 {
     g_auto(Case) test = racks_case(6, 6, 1e11, 0);
@@ -182,6 +193,16 @@ TEST(silent_routers_keep_their_place)
             test.network->is_silent[node] =
                 topology_node(test.truth, (int)node)->kind == NODE_ROUTER;
         expect_exact(&test, LEARNING);
+    }
+}
+
+TEST(routers_that_answer_from_one_address_keep_their_subnets_apart)
+{
+    for (guint32 seed = 0; seed < 40; seed++) {
+        g_auto(Case) test = random_case(seed, 1e7, 0.6);
+        test.network->has_loopbacks = true;
+        Comparison found = survey(&test, TIMING);
+        expect(&test, !found.wrong_links && !found.wrong_nodes && !found.missing_routers, found);
     }
 }
 
@@ -269,7 +290,9 @@ TEST(a_failure_at_any_moment_ends_the_mapping)
     }
 }
 
-RUN_TESTS(T(equal_links_map_exactly_by_either_probe),
+RUN_TESTS(T(a_link_that_drops_rather_than_queues_is_not_taken_for_no_link),
+          T(routers_that_answer_from_one_address_keep_their_subnets_apart),
+          T(equal_links_map_exactly_by_either_probe),
           T(queues_alone_suffice_where_switches_add_no_delay), T(learning_is_exact_at_any_speed),
           T(mixed_speeds_give_no_wrong_link_and_true_capacities),
           T(uplinks_faster_than_a_host_are_filled_by_several),

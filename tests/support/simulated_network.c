@@ -82,7 +82,8 @@ static void trace(const SimulatedNetwork *network, Route *route)
         /* A host knows its own gateway. */
         if (!route->hops || (!network->is_silent[crossing->to] && !simulated_loss(network)))
             g_snprintf(route->address[route->hops], sizeof route->address[0], "%d.%d%s",
-                       crossing->to, crossing->link, varies && twin ? ".2" : "");
+                       crossing->to, network->has_loopbacks ? -1 : crossing->link,
+                       varies && twin ? ".2" : "");
         route->hops++;
     }
 }

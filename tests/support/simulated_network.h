@@ -16,11 +16,12 @@ typedef struct {
     double buffer_bytes;  /* of each port */
     double foreign_share; /* of each direction of `foreign_link` that others take */
     int foreign_link;
-    bool floods;      /* the switches are hubs */
-    bool pins;        /* they never let an address move */
-    bool *is_silent;  /* by node: a router that sends no errors, or a host that gets no probes */
-    bool *is_doubled; /* by node: two routers side by side */
-    int fails_after;  /* so many batches, if not 0 */
+    bool floods;        /* the switches are hubs */
+    bool pins;          /* they never let an address move */
+    bool has_loopbacks; /* each router answers from one address */
+    bool *is_silent;    /* by node: a router that sends no errors, or a host that gets no probes */
+    bool *is_doubled;   /* by node: two routers side by side */
+    int fails_after;    /* so many batches, if not 0 */
 
     double elapsed_s, peak_bps;
     Paths *paths;
