@@ -66,7 +66,7 @@ static double rate_when_full(Worker *worker, Trial *trial, double train_bps)
         if (!load_most_queued(trial))
             return NAN;
         double rate_bps = load_delivered_bps(trial);
-        if (rate_bps < 1.1 * train_bps)
+        if (rate_bps < 1.03 * train_bps)
             return train_bps;
         ARRAY_EACH (const double, earlier_bps, rates)
             if (fabs(rate_bps - *earlier_bps) < 0.04 * rate_bps)
