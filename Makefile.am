@@ -4,7 +4,7 @@
 PATHS = -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DLOCALSTATEDIR='"$(localstatedir)"'
 LIBRARY_FLAGS = $(BASE_CFLAGS) $(DRAW_CFLAGS) $(NETLINK_CFLAGS) $(RRD_CFLAGS) $(DAEMON_CFLAGS) \
-	$(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ZSTD_CFLAGS) $(DWARF_CFLAGS) $(CMOCKA_CFLAGS)
 STRICT = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter $(WERROR)
 
@@ -42,7 +42,7 @@ man/%.1: bin/%
 
 # For clang-tidy.
 print-flags:
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -std=c11
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%) -I$(top_srcdir)/trace/api -std=c11
 .PHONY: print-flags
 
 test-programs: $(check_PROGRAMS)

@@ -17,6 +17,7 @@ PKG_CHECK_MODULES([NETLINK], [libnl-route-3.0 libnl-genl-3.0])
 PKG_CHECK_MODULES([RRD], [librrd >= 1.6])
 PKG_CHECK_MODULES([DAEMON], [libevent_core libevent_extra inih libpcap libcap libsystemd])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4])
+PKG_CHECK_MODULES([DWARF], [libdw])
 PKG_CHECK_MODULES([CURSES], [ncursesw])
 AC_CHECK_LIB([gif], [EGifOpen], [AC_SUBST([GIF_LIBS], [-lgif])],
   [AC_MSG_ERROR([giflib is missing; on Debian, install libgif-dev])])
@@ -30,6 +31,18 @@ AS_IF([test "$with_pvm" != no], [AC_CHECK_HEADER([pvm3.h], [have_pvm=yes])])
 AS_IF([test "$with_pvm$have_pvm" = yesno], [AC_MSG_ERROR([pvm3.h is missing; install pvm-dev])])
 AM_CONDITIONAL([HAVE_PVM], [test "$have_pvm" = yes])
 
+dnl Only their headers are used: the trace library links with neither.
+PKG_CHECK_MODULES([OPENMPI], [ompi-c], [have_openmpi=yes], [have_openmpi=no])
+PKG_CHECK_MODULES([MPICH], [mpich], [have_mpich=yes], [have_mpich=no])
+AS_IF([test "$have_openmpi" = yes], [AC_DEFINE([HAVE_OPENMPI])])
+AS_IF([test "$have_mpich" = yes], [AC_DEFINE([HAVE_MPICH])])
+AM_CONDITIONAL([HAVE_OPENMPI], [test "$have_openmpi" = yes])
+AM_CONDITIONAL([HAVE_MPICH], [test "$have_mpich" = yes])
+
+dnl For an example.
+AC_PATH_PROG([FORTRAN], [gfortran])
+AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FORTRAN"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
@@ -40,4 +53,4 @@ AS_IF([test "$enable_sanitizers" = yes],
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AC_MSG_NOTICE([PVM tracing: $have_pvm; unit tests: $have_cmocka])
+AC_MSG_NOTICE([tracing of PVM: $have_pvm; Open MPI: $have_openmpi; MPICH: $have_mpich; unit tests: $have_cmocka])

@@ -41,8 +41,9 @@ static int64_t new_time(void *data, const RetimeStep *step)
     if (moment->is_polling)
         return step->previous_ns;
     Activity activity = trace_activity(replay->trace, moment);
-    if (replay->conditions->has_ideal_network && activity != ACTIVITY_COMPUTE &&
-        activity != ACTIVITY_MANAGE)
+    if (replay->conditions->has_ideal_network &&
+        (activity == ACTIVITY_SEND || activity == ACTIVITY_RECEIVE ||
+         activity == ACTIVITY_COLLECTIVE))
         return MAX(step->previous_ns, step->ready_ns);
 
     int64_t saved_ns = replay->conditions->saved_ns

@@ -25,7 +25,10 @@ static void tally_task(Tally *tally, const Trace *trace, int index)
              closing > 0; closing--) {
             const Moment *entry = *ARRAY_AT(const Moment *, open, open->len - 1);
             CallTally *call = ARRAY_AT(CallTally, tally->calls, entry[1].region);
-            call->count++;
+            CallTally *site = ARRAY_AT(CallTally, tally->sites, entry[1].site);
+            site->count += entry->calls;
+            site->inclusive_ns += moment->time_ns - entry->time_ns;
+            call->count += entry->calls;
             call->inclusive_ns += moment->time_ns - entry->time_ns;
             g_array_set_size(open, open->len - 1);
         }
@@ -88,9 +91,14 @@ Tally *tally_new(const Trace *trace)
     tally->tasks = g_array_set_size(ARRAY_OF(TaskTally), trace->tasks->len);
     tally->calls = ARRAY_OF(CallTally);
     ARRAY_EACH (const TraceRegion, region, trace->regions)
-        g_array_append_vals(tally->calls, &(CallTally){.name = region->name}, 1);
+        g_array_append_vals(tally->calls,
+                            &(CallTally){.name = region->name, .bytes = region->bytes}, 1);
+    tally->sites = g_array_set_size(ARRAY_OF(CallTally), trace->sites->len);
     for (int task = 0; task < (int)trace->tasks->len; task++)
         tally_task(tally, trace, task);
+    for (guint i = tally->calls->len; i > 0; i--) /* the names of marks */
+        if (!ARRAY_AT(CallTally, tally->calls, i - 1)->count)
+            g_array_remove_index_fast(tally->calls, i - 1);
     g_array_sort(tally->calls, compare_calls);
     tally_messages(tally, trace);
     tally_efficiency(tally, trace);
@@ -101,5 +109,6 @@ void tally_free(Tally *tally)
 {
     g_array_unref(tally->tasks);
     g_array_unref(tally->calls);
+    g_array_unref(tally->sites);
     g_free(tally);
 }

@@ -18,11 +18,13 @@ typedef struct {
     const char *name;
     uint64_t count;
     int64_t inclusive_ns, exclusive_ns;
+    uint64_t bytes;
 } CallTally;
 
 typedef struct {
     GArray *tasks; /* TaskTally, in the trace's order */
     GArray *calls; /* CallTally, the costliest first */
+    GArray *sites; /* CallTally, in the order of the trace's sites */
     uint64_t matched, unmatched, backwards;
     /* The POP efficiencies: parallel = load_balance × communication, and
      * communication = serialisation × transfer. */

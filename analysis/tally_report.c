@@ -23,14 +23,68 @@ static json_t *task_to_json(const Tally *tally, const Trace *trace, int index)
     const Task *task = trace_task(trace, index);
     const TaskTally *sums = ARRAY_AT(TaskTally, tally->tasks, index);
     return json_pack(
-        "{si so so so so so so si si sb so so so sI sI}", "id", index, "name",
+        "{si so so so so so so si si sb so so so sI sI si so so}", "id", index, "name",
         json_text(task->name), "host", json_text(trace_host(trace, task->host)->id), "busy_s",
         json_seconds(sums->busy_ns), "blocked_s", json_seconds(sums->blocked_ns), "sent",
         traffic_to_json(sums->sent), "received", traffic_to_json(sums->received), "pid", task->pid,
         "runtime_id", task->runtime_id, "finished", task->has_ended, "start_s",
         json_seconds(task_moment(task, 0)->time_ns), "end_s", json_seconds(task_end(task)->time_ns),
         "run_delay_s", json_measure(run_delay_s(task, sums)), "major_faults",
-        (json_int_t)sums->major_faults, "load_tags", (json_int_t)task->load_tags);
+        (json_int_t)sums->major_faults, "load_tags", (json_int_t)task->load_tags, "thread",
+        task->thread, "rank",
+        task->runtime == RUNTIME_MPI ? json_integer(task->runtime_id) : json_null(), "overhead_s",
+        task->overhead_ns < 0 ? json_null() : json_seconds(task->overhead_ns));
+}
+
+static json_t *sites_to_json(const Tally *tally, const Trace *trace)
+{
+    json_t *sites = json_array();
+    for (int i = 0; i < (int)trace->sites->len; i++) {
+        const TraceSite *site = ARRAY_AT(TraceSite, trace->sites, i);
+        const CallTally *sums = ARRAY_AT(CallTally, tally->sites, i);
+        json_array_append_new(sites,
+                              json_pack("{so so so sI so}", "call",
+                                        json_text(trace_site_region(trace, i)->name), "source",
+                                        json_text(site->source), "function",
+                                        json_text(site->function), "count", (json_int_t)sums->count,
+                                        "inclusive_s", json_seconds(sums->inclusive_ns)));
+    }
+    return sites;
+}
+
+/* For each name, how often it came and when last, with a counter's last value. */
+static json_t *marks_to_json(const Trace *trace, bool wants_counters)
+{
+    json_t *marks = json_array();
+    g_autofree json_t **of_region = g_new0(json_t *, trace->regions->len + 1);
+    ARRAY_EACH (const TraceMark, mark, trace->marks) {
+        json_t **sums = &of_region[mark->region];
+        double time_s = seconds_of(trace_moment(trace, mark->point)->time_ns);
+        if (mark->is_counter != wants_counters)
+            continue;
+        if (!*sums)
+            json_array_append_new(
+                marks, *sums = json_pack(
+                           "{so}", "name",
+                           json_text(ARRAY_AT(TraceRegion, trace->regions, mark->region)->name)));
+        json_object_set_new(*sums, "count", json_integer(member_integer(*sums, "count") + 1));
+        if (time_s < member_number(*sums, "last_s"))
+            continue;
+        json_object_set_new(*sums, "last_s", json_measure(time_s));
+        if (wants_counters)
+            json_object_set_new(*sums, "last_value",
+                                isfinite(mark->value) ? json_real(mark->value) : json_null());
+    }
+    return marks;
+}
+
+/* That of the task that it cost most; NaN if unknown. */
+static double overhead_s(const Trace *trace)
+{
+    double most_s = NAN;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        most_s = task->overhead_ns < 0 ? most_s : fmax(most_s, seconds_of(task->overhead_ns));
+    return most_s;
 }
 
 json_t *tally_to_json(const Tally *tally, const Trace *trace)
@@ -39,13 +93,15 @@ json_t *tally_to_json(const Tally *tally, const Trace *trace)
     for (int i = 0; i < (int)trace->tasks->len; i++)
         json_array_append_new(tasks, task_to_json(tally, trace, i));
     ARRAY_EACH (const CallTally, call, tally->calls)
-        json_array_append_new(calls, json_pack("{so sI so so}", "name", json_text(call->name),
-                                               "count", (json_int_t)call->count, "inclusive_s",
-                                               json_seconds(call->inclusive_ns), "exclusive_s",
-                                               json_seconds(call->exclusive_ns)));
+        json_array_append_new(calls,
+                              json_pack("{so sI sI so so}", "name", json_text(call->name), "bytes",
+                                        (json_int_t)call->bytes, "count", (json_int_t)call->count,
+                                        "inclusive_s", json_seconds(call->inclusive_ns),
+                                        "exclusive_s", json_seconds(call->exclusive_ns)));
     json_t *messages =
         json_pack("{sI sI sI}", "matched", (json_int_t)tally->matched, "unmatched",
                   (json_int_t)tally->unmatched, "backwards", (json_int_t)tally->backwards);
+
     json_t *efficiency =
         json_pack("{so so so so so}", "parallel", json_measure(tally->parallel), "load_balance",
                   json_measure(tally->load_balance), "communication",
@@ -62,6 +118,11 @@ json_t *tally_to_json(const Tally *tally, const Trace *trace)
                             "complete", trace->is_complete, "tasks", tasks, "calls", calls,
                             "messages", messages, "efficiency", efficiency, "clock", clock, "notes",
                             json_from_strings(trace->problems)));
+    json_object_update_new(
+        document,
+        json_pack("{sI so so so so}", "missized_messages", (json_int_t)trace->missized, "sites",
+                  sites_to_json(tally, trace), "marks", marks_to_json(trace, false), "counters",
+                  marks_to_json(trace, true), "overhead_s", json_measure(overhead_s(trace))));
     return document;
 }
 
@@ -119,9 +180,15 @@ void tally_print(const Tally *tally, const Trace *trace)
     if (trace->clock_error_ns < 0)
         printf("Clocks      aligned by the hosts' wall clocks");
     else
-        printf("Clocks      aligned to within %s", format_ns(trace->clock_error_ns).text);
+        printf("Clocks      aligned%s to within %s",
+               trace->is_aligned_by_messages ? " by the messages" : "",
+               format_ns(trace->clock_error_ns).text);
     if (trace->corrected)
         printf("; %" G_GUINT64_FORMAT " event%s moved by up to %s", trace->corrected,
                plural(trace->corrected), format_ns(trace->largest_correction_ns).text);
     putchar('\n');
+    if (!isnan(overhead_s(trace)))
+        printf("Tracing     took about %s of a task's time at most (%.2f%% of the run)\n",
+               format_seconds(overhead_s(trace)).text,
+               100 * overhead_s(trace) / seconds_of(MAX(trace->wall_ns, 1)));
 }

@@ -12,6 +12,7 @@ nodist_doc_DATA = etc/pmond.conf
 SERVICE_FILES = etc/pmond.conf etc/pmond.service etc/sysusers/pmon.conf etc/tmpfiles/pmon.conf
 CLEANFILES += $(SERVICE_FILES)
 FILL_IN = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(SED) -e 's|@bindir[@]|$(bindir)|' \
+	-e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' -e 's|@version[@]|$(VERSION)|' \
 	-e 's|@sysconfdir[@]|$(sysconfdir)|' -e 's|@localstatedir[@]|$(localstatedir)|' $< >$@
 
 etc/pmond.conf: etc/pmond.conf.in Makefile

@@ -13,11 +13,11 @@ static float *columns_of(const States *states, int task, State state)
 
 static State state_of(const Trace *trace, const Moment *moment)
 {
-    static const State by_activity[ACTIVITY_COUNT] = {[ACTIVITY_COMPUTE] = STATE_COMPUTING,
-                                                      [ACTIVITY_SEND] = STATE_SENDING,
-                                                      [ACTIVITY_RECEIVE] = STATE_WAITING,
-                                                      [ACTIVITY_COLLECTIVE] = STATE_COLLECTIVE,
-                                                      [ACTIVITY_MANAGE] = STATE_MANAGING};
+    static const State by_activity[ACTIVITY_COUNT] = {
+        [ACTIVITY_COMPUTE] = STATE_COMPUTING, [ACTIVITY_SEND] = STATE_SENDING,
+        [ACTIVITY_RECEIVE] = STATE_WAITING,   [ACTIVITY_COLLECTIVE] = STATE_COLLECTIVE,
+        [ACTIVITY_MANAGE] = STATE_MANAGING,   [ACTIVITY_PACK] = STATE_SENDING,
+        [ACTIVITY_FILE] = STATE_MANAGING};
     return by_activity[trace_activity(trace, moment)];
 }
 

@@ -1,7 +1,9 @@
 bin_PROGRAMS += bin/pmon
 bin_pmon_SOURCES = \
-	pmon/commands.h pmon/explain.c pmon/keygen.c pmon/lab.c pmon/lab_fault.c pmon/main.c \
-	pmon/run.c pmon/tally.c pmon/launch/gather.c pmon/launch/gather.h pmon/launch/inbox.c \
-	pmon/launch/inbox.h pmon/launch/job.c pmon/launch/job.h pmon/launch/link_log.c \
-	pmon/launch/link_log.h pmon/launch/roster.c pmon/launch/roster.h
-bin_pmon_LDADD = $(LAB_LINK) $(ANALYSIS_LINK) $(COMMON_LINK)
+	pmon/commands.h pmon/explain.c pmon/gather.c pmon/keygen.c pmon/lab.c pmon/lab_fault.c \
+	pmon/main.c pmon/run.c pmon/tally.c pmon/launch/fetch.c pmon/launch/fetch.h \
+	pmon/launch/gather.c pmon/launch/gather.h pmon/launch/inbox.c pmon/launch/inbox.h \
+	pmon/launch/job.c pmon/launch/job.h pmon/launch/link_log.c pmon/launch/link_log.h \
+	pmon/launch/resume.c pmon/launch/resume.h pmon/launch/roster.c pmon/launch/roster.h \
+	pmon/launch/sources.c pmon/launch/sources.h
+bin_pmon_LDADD = $(LAB_LINK) $(ANALYSIS_LINK) $(COMMON_LINK) $(DWARF_LIBS)

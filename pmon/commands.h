@@ -6,4 +6,5 @@ int keygen_command(int argc, char **argv);
 int lab_command(int argc, char **argv);
 int lab_fault_command(int argc, char **argv);
 int run_command(int argc, char **argv);
+int gather_command(int argc, char **argv);
 int tally_command(int argc, char **argv);

@@ -14,6 +14,7 @@ int main(int argc, char **argv)
         .examples = "pmon run -o cg.run -- ./cg\npmon explain cg.run\nloadview cg.run -o cg.gif"};
     static const CliCommand commands[] = {
         {"run", "run a job and record it", run_command},
+        {"gather", "fetch what a run still lacks", gather_command},
         {"explain", "name what held a run up, and the seconds it cost", explain_command},
         {"tally", "sum up a run's time and messages", tally_command},
         {"keygen", "make or rotate the cluster key", keygen_command},

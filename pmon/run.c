@@ -8,16 +8,17 @@
 #include "pmon/launch/gather.h"
 #include "pmon/launch/job.h"
 #include "pmon/launch/link_log.h"
+#include "pmon/launch/resume.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct {
     char *const *command, *const *hosts;
     const char *path, *topology_path;
-    double patience_s;
+    double patience_s, max_bytes;
     bool probes_links;
 } Plan;
 
@@ -75,14 +76,12 @@ static bool record(const Plan *plan, Job *job, GError **error)
     if (!run)
         return false;
     run->topology = g_steal_pointer(&topology);
-    g_autofree char *absolute = g_canonicalize_filename(plan->path, NULL);
-    g_autofree char *inbox = g_build_filename(absolute, "inbox", NULL);
-    mkdir(inbox, 0777);
+    AUTO_FD int lock = resume_lock(plan->path, false);
     g_autoptr(Roster) roster = enrol(run, plan);
     guint notes_said = run->notes->len;
     g_autoptr(LinkLog) links = roster->client ? link_log_open(run, plan->probes_links) : NULL;
-    g_auto(GStrv) environment =
-        job_environment(&(TraceSettings){roster->run_id, roster->home, inbox}, error);
+    g_auto(GStrv) environment = job_environment(
+        &(TraceSettings){run->id, roster->home, roster->inbox, plan->max_bytes}, error);
     if (!environment || !job_start(job, plan->command, environment, error)) {
         g_auto(Call) closing = {.request = roster_request(roster, "run.close")};
         if (roster->client && !client_call(roster->client, &closing, NULL))
@@ -90,6 +89,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
         directory_remove(plan->path);
         return false;
     }
+    int guardian = resume_start_guardian(plan->path, job->pid);
     while (!job_wait(job, 200)) {
         roster_update(roster);
         if (links)
@@ -97,9 +97,13 @@ static bool record(const Plan *plan, Job *job, GError **error)
     }
     g_clear_pointer(&links, link_log_close);
     run->exit_status = job_exit_status(job);
-    roster_await_tasks(roster, inbox, plan->patience_s);
-    if (!gather(roster, inbox, error))
+    roster_await_tasks(roster, plan->patience_s);
+    bool is_gathered = gather(roster, error);
+    resume_stand_down(guardian);
+    if (!is_gathered)
         return false;
+    if (!run_has_tasks(run))
+        job_explain_silence(plan->command[0]);
     /* In a child, so that neither Ctrl-C nor a lack of memory there changes our exit status. */
     pid_t summariser = fork();
     if (summariser == 0) {
@@ -117,16 +121,17 @@ int run_command(int argc, char **argv)
     static const CliHelp help = {
         .name = "pmon run",
         .usage = "[-o RUN] [HOSTS] [--topology FILE] -- COMMAND...",
-        .about = "Run a PVM program, unmodified, and record it with every task it spawns and its "
-                 "hosts' load.\n"
-                 "The job's hosts are found as its tasks start; name HOSTS only to record others "
-                 "too. The "
-                 "job's output and exit status are its own. pmon writes only to standard error.",
-        .examples =
-            "pmon run -o cg.run -- ./cg --size 400\npmon run --topology topology.json -- master1",
+        .about =
+            "Run a PVM or MPI program, unmodified, and record it with every task it spawns and its "
+            "hosts' load.\n"
+            "The job's hosts are found as its tasks start; name HOSTS only to record others "
+            "too. The "
+            "job's output and exit status are its own. pmon writes only to standard error.",
+        .examples = "pmon run -o cg.run -- ./cg --size 400\npmon run --topology topology.json -- "
+                    "mpirun -n 8 ./stencil",
         .runs_command = true};
     HostOptions chosen = {0};
-    g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL;
+    g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL, *size = NULL;
     gboolean probes_links = FALSE;
     const GOptionEntry options[] = {
         CLI_TEXT("output", 'o', &path, "RUN", "the directory to create (default: COMMAND.run)"),
@@ -135,16 +140,23 @@ int run_command(int argc, char **argv)
                  "the network's map (default: the local pmond's last)"),
         CLI_FLAG("probe-links", &probes_links,
                  "also send light probes, to record traffic between hosts with no pmond"),
+        CLI_TEXT("max-size", 0, &size, "BYTES",
+                 "where each thread's recording stops, before it is compressed (default: 1G)"),
         CLI_TEXT("wait", 0, &patience, "TIME",
                  "how long to wait for tasks that outlive COMMAND (default: 5s)"),
         CLI_END};
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
     g_auto(GStrv) hosts = host_options_take(&chosen);
     path = path ? path : unused_path(command[0]);
-    Plan plan = {command, hosts, path, topology_path, 5, probes_links};
+    Plan plan = {command, hosts, path, topology_path, 5, 0x1p30, probes_links};
     g_autoptr(GError) error = NULL;
     if (patience && !parse_seconds(patience, &plan.patience_s, &error))
         return cli_usage("--wait: %s", error->message);
+
+    if (size && (!parse_bytes(size, &plan.max_bytes, &error) || plan.max_bytes < 4096 ||
+                 plan.max_bytes > 0x1p50))
+        return cli_usage("--max-size: %s",
+                         error ? error->message : "it must be at least 4K, and at most 1024T");
 
     Job job = {0};
     if (!record(&plan, &job, &error))

@@ -15,7 +15,7 @@ enum {
     MAX_HOME_ADDRESSES = 8,
     /* Counted from the last task's end or the last question about the run. */
     SAMPLED_FOR_S = 15,
-    KEPT_FOR_S = 3600,
+    KEPT_FOR_S = 24 * 3600,
 };
 
 typedef struct Run Run;

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
@@ -26,7 +26,9 @@ check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/map_simulated te
 endif
 
 if HAVE_PVM
-check_PROGRAMS += tests/support/pvm_job
+check_PROGRAMS += tests/support/pvm_job tests/support/pvm_random
+tests_support_pvm_random_CFLAGS = $(STRICT)
+tests_support_pvm_random_LDADD = -lgpvm3 -lpvm3
 tests_support_pvm_job_CFLAGS = $(STRICT)
 tests_support_pvm_job_LDADD = -lgpvm3 -lpvm3
 endif

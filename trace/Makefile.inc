@@ -1,10 +1,13 @@
 noinst_LIBRARIES += trace/run/librun.a
 trace_run_librun_a_SOURCES = \
-	trace/format/attach.h trace/format/load_page.h trace/format/records.h trace/run/decode.c \
-	trace/run/decode.h trace/run/implied_waits.c trace/run/implied_waits.h trace/run/match.c \
-	trace/run/match.h trace/run/retime.c trace/run/retime.h trace/run/run.c trace/run/run.h \
-	trace/run/stream_reader.c trace/run/stream_reader.h trace/run/stream_writer.c \
-	trace/run/stream_writer.h trace/run/trace.c trace/run/trace.h
+	trace/format/attach.h trace/format/load_page.h trace/format/note.h trace/format/records.h \
+	trace/run/collectives.c trace/run/collectives.h trace/run/decode.c trace/run/decode.h \
+	trace/run/decode_ends.c trace/run/decoder.h trace/run/drift.c trace/run/drift.h \
+	trace/run/endings.c trace/run/endings.h trace/run/implied_waits.c \
+	trace/run/implied_waits.h trace/run/match.c trace/run/match.h trace/run/retime.c \
+	trace/run/retime.h trace/run/run.c trace/run/run.h trace/run/stream_reader.c \
+	trace/run/stream_reader.h trace/run/stream_writer.c trace/run/stream_writer.h \
+	trace/run/trace.c trace/run/trace.h
 RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 
 # Loaded into other people's programs: it needs only libc, exports only its wrappers, and is never
@@ -12,11 +15,45 @@ RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 preloaddir = $(pkglibdir)
 preload_PROGRAMS = lib/pmon/libpmon-trace.so
 lib_pmon_libpmon_trace_so_SOURCES = \
-	trace/record/delivery.c trace/record/delivery.h trace/record/descriptor.c \
-	trace/record/descriptor.h trace/record/recorder.c trace/record/recorder.h \
-	trace/record/stream.c trace/record/stream.h
+	trace/record/clock.c trace/record/clock.h trace/record/delivery.c trace/record/delivery.h \
+	trace/record/descriptor.c trace/record/descriptor.h trace/record/events.c \
+	trace/record/events.h trace/record/notes.c trace/record/recorder.c trace/record/recorder.h \
+	trace/record/stream.c trace/record/stream.h trace/record/surroundings.c \
+	trace/record/surroundings.h trace/record/symbols.c trace/record/symbols.h \
+	trace/record/mpi/abi.h trace/record/mpi/call.h trace/record/mpi/collectives.c \
+	trace/record/mpi/communicators.c trace/record/mpi/communicators.h \
+	trace/record/mpi/functions.h trace/record/mpi/library.c trace/record/mpi/library.h \
+	trace/record/mpi/lifetime.c trace/record/mpi/messages.c trace/record/mpi/requests.c \
+	trace/record/mpi/table.c trace/record/mpi/table.h trace/record/mpi/wrappers.c
 if HAVE_PVM
-lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c
+lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif
 lib_pmon_libpmon_trace_so_CFLAGS = $(STRICT) -fPIC -fvisibility=hidden
 lib_pmon_libpmon_trace_so_LDFLAGS = -shared -Wl,-z,defs -Wl,-z,now
+lib_pmon_libpmon_trace_so_LDADD =
+
+if HAVE_OPENMPI
+noinst_LIBRARIES += trace/record/mpi/libopenmpi.a
+trace_record_mpi_libopenmpi_a_SOURCES = trace/record/mpi/abi.c
+trace_record_mpi_libopenmpi_a_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%)
+lib_pmon_libpmon_trace_so_LDADD += trace/record/mpi/libopenmpi.a
+endif
+
+if HAVE_MPICH
+noinst_LIBRARIES += trace/record/mpi/libmpich.a
+trace_record_mpi_libmpich_a_SOURCES = trace/record/mpi/abi.c
+trace_record_mpi_libmpich_a_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) $(MPICH_CFLAGS:-I%=-isystem%)
+lib_pmon_libpmon_trace_so_LDADD += trace/record/mpi/libmpich.a
+endif
+
+# What programs link to mark their own regions. It is static, so that they run where pmon is not.
+lib_LIBRARIES = lib/libpmon.a
+lib_libpmon_a_SOURCES = trace/api/pmon.c
+lib_libpmon_a_CFLAGS = $(STRICT) -fPIC
+include_HEADERS = trace/api/pmon.h
+pkgconfigdir = $(libdir)/pkgconfig
+nodist_pkgconfig_DATA = lib/pkgconfig/pmon.pc
+EXTRA_DIST += trace/api/pmon.pc.in
+CLEANFILES += lib/pkgconfig/pmon.pc
+lib/pkgconfig/pmon.pc: trace/api/pmon.pc.in Makefile
+	$(FILL_IN)

@@ -144,6 +144,17 @@ Enlisted *enlist(Client *client, char *const *names, const char *network, GError
     for (size_t i = 0; names[i]; i++)
         calls_add(hellos, names[i], addresses[i], json_pack("{ss}", "op", "hello"));
     client_call_all(client, hellos);
+    /* On a lossy network, TCP may take longer to connect than pmond waits. */
+    ARRAY_EACH (Call, hello, hellos) {
+        if (hello->failure) {
+            g_clear_pointer(&hello->failure, g_free);
+            hello->done = false;
+            client_start(client, hello);
+        }
+    }
+    ARRAY_EACH (const Call, hello, hellos)
+        while (!hello->done)
+            client_pump(client, 250, -1);
     g_autoptr(Enlisted) enlisted = enlisted_new();
     g_autoptr(GPtrArray) answered = distinct_daemons(hellos, enlisted->unreachable);
 

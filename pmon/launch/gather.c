@@ -2,10 +2,14 @@
 
 #include "common/cli.h"
 #include "common/files.h"
+#include "pmon/launch/fetch.h"
 #include "pmon/launch/inbox.h"
+#include "pmon/launch/sources.h"
+#include "trace/format/attach.h"
 
 #include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PIECES_AT_ONCE = 32, HOST_STREAM = -1, RETRIES = 2 };
@@ -14,7 +18,8 @@ typedef struct {
     Roster *roster;
     Run *run;
     GHashTable *seen; /* streams packed so far: one may have been both held and rescued */
-    guint tasks;
+    Sources *sources;
+    GPtrArray *troubles; /* sentences that a later gathering may make untrue */
 } Gathering;
 
 static void note_user(Run *run, uid_t uid)
@@ -72,10 +77,12 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
     StreamWriter *writer = run_add_stream(run, host, header, error);
     if (!writer)
         return false;
-    gathering->tasks += header->kind == STREAM_THREAD;
+
     for (Event event; stream_reader_next(reader, &event);) {
         if (event.record->head.type == RECORD_PROCESS)
             note_user(run, event.record->process.uid);
+        if (event.record->head.type == RECORD_SITE)
+            sources_resolve(gathering->sources, &event.record->site);
         stream_writer_add(writer, event.time_ns, event.record);
     }
     if (stream_reader_damage(reader)) {
@@ -141,8 +148,11 @@ static bool gather_member(Gathering *gathering, Member *member, GError **error)
         unlink(path);
     }
     if (member->failure) {
-        run_add_note(run, "%s What it held of this run is lost.", member->failure);
-        run->lost_streams = true;
+        g_ptr_array_add(
+            gathering->troubles,
+            g_strdup_printf(
+                "%s What it held of this run is lost, unless it comes back for 'pmon gather'.",
+                member->failure));
     }
     return true;
 }
@@ -150,38 +160,91 @@ static bool gather_member(Gathering *gathering, Member *member, GError **error)
 static bool gather_daemons(Gathering *gathering, GError **error)
 {
     const Roster *roster = gathering->roster;
-    g_autoptr(GArray) closings = calls_new();
     for (guint i = 0; i < roster->members->len; i++) {
         Member *member = ARRAY_AT(Member, roster->members, i);
         cli_progress("gathering", i, roster->members->len);
-        if (client_is_broken(roster->client) && i > 0) /* the first note says it all */
-            break;
-        if (!gather_member(gathering, member, error))
+        if (!ARRAY_AT(RunHost, gathering->run->hosts, member->host)->address)
+            continue;
+        if (!roster->client || client_is_broken(roster->client)) {
+            if (!gathering->troubles->len)
+                g_ptr_array_add(gathering->troubles,
+                                g_strdup("pmond is not running on this host, so the streams that "
+                                         "the daemons hold are missing."));
+            member->failure = member->failure ? member->failure : g_strdup("not asked");
+        } else if (!gather_member(gathering, member, error)) {
             return false;
-        if (!member->failure)
-            calls_add(closings, "", member->address, roster_request(roster, "run.close"));
+        }
     }
     cli_progress(NULL, 0, 0);
-    gathering->run->lost_streams |= client_is_broken(roster->client);
-    client_call_all(roster->client, closings);
     return true;
 }
 
-bool gather(Roster *roster, const char *inbox, GError **error)
+/* The daemons that have given all they will ever have. The run forgets their addresses. */
+static GArray *closings_for(const Roster *roster)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Gathering gathering = {roster, roster->run, seen, 0};
-    if (roster->client && !gather_daemons(&gathering, error))
-        return false;
-    g_autoptr(GPtrArray) paths = inbox_list(inbox);
+    GArray *closings = calls_new();
+    bool is_over = true;
+    ARRAY_EACH (const Member, member, roster->members)
+        is_over &= !member->live;
+    ARRAY_EACH (const Member, member, roster->members) {
+        char **address = &ARRAY_AT(RunHost, roster->run->hosts, member->host)->address;
+        if (*address && !member->failure && is_over) {
+            calls_add(closings, "", member->address, roster_request(roster, "run.close"));
+            g_clear_pointer(address, g_free);
+        }
+    }
+    return closings;
+}
+
+static bool pack_directory(Gathering *gathering, const char *directory, GError **error)
+{
+    g_autoptr(GPtrArray) paths = inbox_list(directory);
     POINTERS_EACH (const char, path, paths)
-        if (!pack(&gathering, path, -1, error))
+        if (!pack(gathering, path, -1, error))
             return false;
-    if (!gathering.tasks && !roster->run->lost_streams)
-        run_add_note(roster->run, "The job made no PVM call that could be traced. A program that "
-                                  "is linked statically, or is set-uid, cannot be.");
-    if (!run_finish(roster->run, error))
+    return true;
+}
+
+static void note_troubles(const Gathering *gathering)
+{
+    Run *run = gathering->run;
+
+    run->lost_streams |= gathering->troubles->len > 0;
+    if (!run_has_tasks(run) && !run->lost_streams)
+        g_ptr_array_add(gathering->troubles,
+                        g_strdup("The job made no PVM or MPI call that could be traced. A program "
+                                 "that is linked statically, or is set-uid, cannot be."));
+    POINTERS_EACH (const char, trouble, gathering->troubles)
+        run_add_note(run, "%s", trouble);
+    run->passing_notes = gathering->troubles->len;
+}
+
+bool gather(Roster *roster, GError **error)
+{
+    Run *run = roster->run;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(Sources) sources = sources_new(run);
+    g_autoptr(GPtrArray) troubles = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *fetched = g_build_filename(run->path, "fetched", NULL),
+                    *strays = g_strconcat(STRAY_DIRECTORY, run->id, NULL);
+    Gathering gathering = {roster, run, seen, sources, troubles};
+    run->lost_streams = false;
+    mkdir(fetched, 0700);
+    g_autoptr(GPtrArray) holders = fetch_streams(roster->strangers, run->id, fetched, troubles);
+    bool is_packed =
+        gather_daemons(&gathering, error) && pack_directory(&gathering, roster->inbox, error) &&
+        pack_directory(&gathering, strays, error) && pack_directory(&gathering, fetched, error);
+    directory_remove(fetched);
+    if (!is_packed)
         return false;
-    inbox_clear(inbox);
+    note_troubles(&gathering);
+    g_autoptr(GArray) closings = closings_for(roster);
+    if (!run_finish(run, error))
+        return false;
+    if (closings->len)
+        client_call_all(roster->client, closings);
+    inbox_clear(roster->inbox);
+    inbox_clear(strays);
+    fetch_remove_originals(holders, run->id);
     return true;
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *run_id, *home, *inbox;
+    double max_bytes;
 } TraceSettings;
 
 typedef struct {
@@ -22,6 +23,9 @@ GStrv job_environment(const TraceSettings *settings, GError **error);
 /* From then on, signals that are sent to this process alone go to the job. If the command cannot
  * be run, the job has ended with the status that a shell would give. */
 MUST_CHECK bool job_start(Job *job, char *const *command, char *const *environment, GError **error);
+
+/* Says so if the program is one that no library can be preloaded into. */
+void job_explain_silence(const char *program);
 
 /* Returns whether it has ended. */
 bool job_wait(Job *job, int timeout_ms);

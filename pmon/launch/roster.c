@@ -2,15 +2,17 @@
 
 #include "common/address.h"
 #include "pmon/launch/inbox.h"
+#include "trace/format/attach.h"
 
 #include <sodium.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_HOME_ADDRESSES = 8, PATIENCE_FOR_UNSEEN_S = 2 };
 
 json_t *roster_request(const Roster *roster, const char *operation)
 {
-    return json_pack("{ss ss}", "op", operation, "run", roster->run_id);
+    return json_pack("{ss ss}", "op", operation, "run", roster->run->id);
 }
 
 static void member_clear(void *data)
@@ -38,13 +40,14 @@ static void add_member(Roster *roster, const char *given, const char *hostname, 
     const Topology *topology = roster->run->topology;
     int node = topology && !given ? topology_find_host(topology, hostname, address) : -1;
     const char *id = given ? given : node >= 0 ? topology_node(topology, node)->id : hostname;
-    Member member = {run_add_host(roster->run, id),
-                     g_strdup(address),
-                     g_strdup(instance),
-                     g_strdup(hostname),
-                     0,
-                     NULL};
+    Member member = {.host = run_add_host(roster->run, id),
+                     .address = g_strdup(address),
+                     .instance = g_strdup(instance),
+                     .hostname = g_strdup(hostname)};
     g_array_append_val(roster->members, member);
+    if (instance)
+        ARRAY_AT(RunHost, roster->run->hosts, member.host)->address =
+            g_strdup(address ? address : "");
 }
 
 static void read_clocks(Roster *roster, guint first)
@@ -95,9 +98,10 @@ static void open_named_hosts(Roster *roster, char *const *hosts)
     ARRAY_EACH (const Call, call, calls) {
         const char *instance = member_text(call->reply.head, "instance");
         const Member *known = instance ? find_member(roster, instance, NULL) : NULL;
-        if (call->failure)
+        if (call->failure) {
             run_add_note(roster->run, "%s Its load is unknown.", call->failure);
-        else if (!known)
+            g_ptr_array_add(roster->strangers, g_strdup(call->host));
+        } else if (!known)
             add_member(roster, call->host, member_text(call->reply.head, "host"), call->address,
                        instance);
         else if (!known->address) {
@@ -109,17 +113,64 @@ static void open_named_hosts(Roster *roster, char *const *hosts)
     read_clocks(roster, 1);
 }
 
-Roster *roster_open(Run *run, Client *client, char *const *hosts)
+static Roster *roster_new(Run *run, Client *client)
 {
+    g_autofree char *absolute = g_canonicalize_filename(run->path, NULL);
     Roster *roster = g_new(Roster, 1);
     *roster = (Roster){.run = run,
+                       .inbox = g_build_filename(absolute, "inbox", NULL),
+                       .strangers = g_ptr_array_new_with_free_func(g_free),
                        .client = client,
                        .members = ARRAY_OF(Member),
                        .clocks_read_ns = clock_now_ns()};
     g_array_set_clear_func(roster->members, member_clear);
-    uint8_t id[sizeof roster->run_id / 2];
+    return roster;
+}
+
+static void add_strangers(Roster *roster, char *const *hosts)
+{
+    for (; hosts && *hosts; hosts++) {
+        bool is_member = g_str_equal(*hosts, g_get_host_name());
+        ARRAY_EACH (const Member, member, roster->members)
+            is_member |= g_str_equal(*hosts, roster_name(roster, member));
+        if (!is_member)
+            g_ptr_array_add(roster->strangers, g_strdup(*hosts));
+    }
+}
+
+/* If this fails, so will the last save, which reports it. */
+static void save(const Roster *roster)
+{
+    g_autoptr(GError) ignored = NULL;
+    if (!roster->run->is_finished && !run_save(roster->run, &ignored))
+        g_debug("%s", ignored->message);
+}
+
+Roster *roster_resume(Run *run, Client *client, char *const *hosts)
+{
+    Roster *roster = roster_new(run, client);
+    g_ptr_array_set_size(run->notes, (int)(run->notes->len - run->passing_notes));
+    run->passing_notes = 0;
+    for (guint i = 0; i < run->hosts->len; i++) {
+        const RunHost *host = ARRAY_AT(RunHost, run->hosts, i);
+        Member member = {.host = (int)i,
+                         .address = i ? g_strdup(host->address) : NULL,
+                         .hostname = g_strdup(host->id)};
+        if (!i || host->address)
+            g_array_append_val(roster->members, member);
+    }
+    add_strangers(roster, hosts);
+    return roster;
+}
+
+Roster *roster_open(Run *run, Client *client, char *const *hosts)
+{
+    Roster *roster = roster_new(run, client);
+    uint8_t id[RUN_ID_LENGTH / 2];
     randombytes_buf(id, sizeof id);
-    sodium_bin2hex(roster->run_id, sizeof roster->run_id, id, sizeof id);
+    run->id = sodium_bin2hex(g_malloc(RUN_ID_LENGTH + 1), RUN_ID_LENGTH + 1, id, sizeof id);
+    run->home = g_strdup(g_get_host_name());
+    mkdir(roster->inbox, 0777);
 
     g_auto(Call) opening = {.request = roster_request(roster, "run.open")};
     if (client && !client_call(client, &opening, NULL)) {
@@ -132,6 +183,9 @@ Roster *roster_open(Run *run, Client *client, char *const *hosts)
                member_text(hello, "instance"));
     if (roster->client)
         open_named_hosts(roster, hosts);
+    else
+        add_strangers(roster, hosts);
+    save(roster);
     return roster;
 }
 
@@ -140,6 +194,8 @@ void roster_free(Roster *roster)
     g_clear_pointer(&roster->client, client_free);
     g_array_unref(roster->members);
     g_free(roster->home);
+    g_free(roster->inbox);
+    g_ptr_array_unref(roster->strangers);
     g_free(roster);
 }
 
@@ -191,11 +247,12 @@ static Census take_census(Roster *roster, guint count)
         g_free(member->failure);
         member->failure = g_steal_pointer(&call->failure);
         member->streams = (int)member_integer(call->reply.head, "streams");
-        census.live += member_integer(call->reply.head, "live");
+        census.live += member->live = (int)member_integer(call->reply.head, "live");
         census.unseen += member_integer(call->reply.head, "spawned") -
                          member_integer(call->reply.head, "children");
     }
-    admit_newcomers(roster, ARRAY_AT(Call, calls, 0)->reply.head);
+    if (!roster->run->is_finished || roster->run->was_interrupted)
+        admit_newcomers(roster, ARRAY_AT(Call, calls, 0)->reply.head);
     return census;
 }
 
@@ -205,23 +262,30 @@ void roster_update(Roster *roster)
         return;
     /* Clock readings thin out over a long run; the census must outpace pmond's idle limit. */
     bool is_due = clock_now_ns() - roster->clocks_read_ns > 5 * NS_PER_S;
-    take_census(roster, is_due ? roster->members->len : 1);
+    guint known = roster->members->len;
+    take_census(roster, is_due ? known : 1);
+    if (roster->members->len > known)
+        save(roster);
     if (!is_due)
         return;
     roster->clocks_read_ns = clock_now_ns();
-    if (++roster->clock_readings < 12 || roster->clock_readings % 12 == 0)
+    if (++roster->clock_readings < 12 || roster->clock_readings % 12 == 0) {
         read_clocks(roster, 1);
+        save(roster);
+    }
 }
 
-void roster_await_tasks(Roster *roster, const char *inbox, double patience_s)
+void roster_await_tasks(Roster *roster, double patience_s)
 {
     /* A host that is paging may miss one call, so one that does is asked once more. */
     bool may_retry = true;
     for (int64_t started_ns = clock_now_ns();;) {
-        g_usleep(60000); /* also lets the hosts take a last sample */
+        g_usleep(clock_now_ns() - started_ns < 10 * NS_PER_S
+                     ? 60000
+                     : 1000000); /* also lets the hosts take a last sample */
         guint asked = roster->members->len;
         Census census = roster->client ? take_census(roster, asked) : (Census){0};
-        inbox_count(inbox, &census);
+        inbox_count(roster->inbox, &census);
         double waited_s = seconds_of(clock_now_ns() - started_ns);
         /* A spawned program may never call PVM, so it is not waited for as long. */
         bool is_quiet = !census.live && (census.unseen <= 0 || waited_s > PATIENCE_FOR_UNSEEN_S);

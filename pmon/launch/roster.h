@@ -8,14 +8,15 @@ typedef struct {
     int host;      /* in the run */
     char *address; /* NULL for this host */
     char *instance, *hostname;
-    int streams;
+    int streams, live;
     char *failure; /* why it was last not reached, or NULL */
 } Member;
 
 typedef struct {
     Run *run;
-    char run_id[33];
-    Client *client;  /* NULL without a pmond here */
+    char *inbox;
+    GPtrArray *strangers; /* named hosts that have no pmond */
+    Client *client;       /* NULL without a pmond here */
     char *home;      /* this host's addresses, for the job's daemons to call; "" without a pmond */
     GArray *members; /* this host first */
     int64_t clocks_read_ns;
@@ -25,14 +26,18 @@ typedef struct {
 /* Opens the run on the local pmond and on the hosts named. What fails is said, and noted in the
  * run. The run's topology, if it has one, gives hosts their ids. */
 Roster *roster_open(Run *run, Client *client, char *const *hosts);
+/* Takes up a run that was opened before. `hosts` may be NULL. */
+Roster *roster_resume(Run *run, Client *client, char *const *hosts);
+
 void roster_free(Roster *roster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)
 
-/* To be called often while the job runs: finds new hosts, and now and then reads the clocks. */
+/* To be called often while the job runs: finds new hosts, and now and then reads the clocks. It
+ * saves what it learns, in case this process is killed. */
 void roster_update(Roster *roster);
 
 /* After the command has ended: gives its tasks up to `patience_s` to end too. */
-void roster_await_tasks(Roster *roster, const char *inbox, double patience_s);
+void roster_await_tasks(Roster *roster, double patience_s);
 
 /* A request about this run. */
 json_t *roster_request(const Roster *roster, const char *operation);

@@ -9,8 +9,14 @@
 #define ENV_RUN_HOME "PMON_TRACE_HOME"   /* the addresses of the host that runs `pmon run` */
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
+#define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream */
+
+/* Where they go if it cannot see the inbox either. The run's id follows. */
+#define STRAY_DIRECTORY "/var/tmp/pmon-"
+
 /* What must reach every task of the job. */
-#define ENV_TO_EXPORT "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX
+#define ENV_TO_EXPORT                                                                              \
+    "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX, ENV_RUN_MAX_BYTES
 
 #define ATTACH_SOCKET_NAME "trace.sock"
 

@@ -22,7 +22,7 @@ enum {
 };
 
 typedef enum { STREAM_THREAD = 1, STREAM_HOST = 2 } StreamKind;
-typedef enum { RUNTIME_NONE, RUNTIME_PVM } Runtime;
+typedef enum { RUNTIME_NONE, RUNTIME_PVM, RUNTIME_MPI } Runtime;
 
 enum {
     STREAM_ENDED = 1 << 0,        /* the thread left its runtime, or exited, in good order */
@@ -30,6 +30,7 @@ enum {
     STREAM_RUNTIME_DOWN = 1 << 2, /* a call could not reach the runtime's daemon */
     STREAM_PACKED = 1 << 3,       /* the records follow in compressed blocks */
     STREAM_CLOSED = 1 << 4,       /* nothing more will be written */
+    STREAM_ALL_ENDED = 1 << 5,    /* so did its whole process, with any other threads */
 };
 
 typedef struct {
@@ -41,13 +42,18 @@ typedef struct {
     int64_t start_ns; /* CLOCK_MONOTONIC_RAW */
     uint32_t flags;
     uint32_t runtime;
-    int32_t task, parent_task; /* the runtime's ids, or 0 */
+    int32_t task, parent_task; /* PVM's ids, or 0; under MPI, the rank in the world */
     int32_t pid, thread;
     uint32_t spawned;       /* tasks that this one has started */
     uint32_t checksum;      /* of this header, once the stream is packed */
     int64_t wall_offset_ns; /* the wall clock minus the host clock */
     char host[256];
-    char program[184];
+    char program[160];
+    uint32_t job;  /* a hash of the name that MPI's launcher gave the job, if it gave one */
+    int32_t ranks; /* in MPI's world */
+    /* The tracer's own cost: that of a usual record, and all the time that it took beside. */
+    uint32_t record_cost_ps, reserved;
+    int64_t overhead_ns;
 } StreamHeader;
 
 _Static_assert(sizeof(StreamHeader) == STREAM_HEADER_BYTES,
@@ -75,7 +81,7 @@ typedef enum {
     RECORD_TIME = 1,
     RECORD_REGION,
     RECORD_ENTER, /* just a head; `subject` is the region */
-    RECORD_LEAVE, /* likewise */
+    RECORD_LEAVE, /* just a head: leaves the innermost region */
     RECORD_SEND,
     RECORD_RECEIVE,
     RECORD_SPAWN,
@@ -84,6 +90,17 @@ typedef enum {
     RECORD_LOAD,
     RECORD_PROCESS,
     RECORD_END, /* just a head */
+    RECORD_SITE,
+    RECORD_CALL, /* just a head: enters the region of site `subject` */
+    RECORD_CPU,  /* just a head: the thread is now on CPU `subject` */
+    RECORD_FOLD,
+    RECORD_AMOUNT,
+    RECORD_AWAIT,
+    RECORD_UNSEEN,
+    RECORD_COLLECTIVE,
+    RECORD_COLLECTED,
+    RECORD_MARK, /* just a head; `subject` is a region that gives the name */
+    RECORD_VALUE,
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -107,6 +124,8 @@ typedef enum {
     ACTIVITY_RECEIVE,
     ACTIVITY_COLLECTIVE,
     ACTIVITY_MANAGE, /* enrolling, spawning, joining groups */
+    ACTIVITY_PACK,
+    ACTIVITY_FILE,
     ACTIVITY_COUNT
 } Activity;
 
@@ -120,13 +139,90 @@ typedef struct {
 /* A message's `subject`. A collective's own messages order the tasks, but are not counted. */
 enum { MESSAGE_OF_PROGRAM, MESSAGE_OF_COLLECTIVE };
 
-/* A send, once for each receiver, or a completed receive. */
+enum {
+    MESSAGE_DIRECT = 1 << 0,      /* PVM was asked to route it past its daemons */
+    MESSAGE_SYNCHRONOUS = 1 << 1, /* its send cannot end before its receive has begun */
+};
+
+/* A send, once for each receiver, or a completed receive. Under MPI the peer is a rank in the
+ * world, and the context stands for the communicator. */
 typedef struct {
     RecordHead head;
     int32_t peer, tag;
-    uint32_t context, reserved;
+    uint32_t context, flags;
     uint64_t bytes;
 } MessageRecord;
+
+/* A receive that an earlier call began. Receives take messages in that order. */
+typedef struct {
+    MessageRecord message;
+    int64_t posted_ns;
+} PostedRecord;
+
+enum { ANY = -1 };
+
+/* What the enclosing call asks for. The peer and the tag may be ANY. */
+typedef struct {
+    RecordHead head;
+    int32_t peer, tag;
+} AwaitRecord;
+
+/* Messages that were sent or received, as `subject` says, but not recorded: the thread was paused,
+ * or it freed the request. They keep the later ones in step. */
+typedef struct {
+    RecordHead head;
+    int32_t peer, tag;
+    uint32_t context, count;
+    int64_t posted_ns; /* of the first */
+} UnseenRecord;
+
+/* Whom a member of a collective waits for. */
+typedef enum {
+    WAITS_FOR_ALL,
+    WAITS_FOR_ROOT,
+    ROOT_WAITS_FOR_ALL,
+    MAY_WAIT_FOR_ALL, /* it depends on the amounts, or on the library */
+} Waiting;
+
+/* The start of an MPI collective, or as RECORD_COLLECTED its end; `subject` is a Waiting. */
+typedef struct {
+    RecordHead head;
+    uint32_t context, sequence; /* the same for all members */
+    int32_t root, members;      /* the root is a rank in the world, or ANY */
+    uint64_t bytes;             /* this member's share */
+} CollectiveRecord;
+
+/* Describes site `subject` before its first use, or anew. The path of the program or library
+ * follows. */
+typedef struct {
+    RecordHead head;
+    uint16_t region, reserved[3];
+    uint64_t address; /* of the return, as that file numbers it */
+    uint64_t caller;  /* the return one frame further up, if it is in the same file; else 0 */
+    char module[8];
+} SiteRecord;
+
+/* Brief calls from site `subject` in a row, such as polls that found nothing. It is updated in
+ * place. */
+typedef struct {
+    RecordHead head;
+    uint32_t count;
+    uint32_t inside_ns, span_ns; /* in the calls; and that with the gaps before them */
+    uint32_t reserved;
+    uint64_t bytes;
+} FoldRecord;
+
+/* The bytes that the enclosing call packed, read, wrote, put or got. */
+typedef struct {
+    RecordHead head;
+    uint64_t bytes;
+} AmountRecord;
+
+/* A program's own counter; `subject` is a region that gives the name. */
+typedef struct {
+    RecordHead head;
+    double value;
+} ValueRecord;
 
 typedef struct {
     RecordHead head;

@@ -20,6 +20,7 @@
 static struct {
     AttachRequest request;
     char inbox[PATH_MAX], run_directory[PATH_MAX], temporary[PATH_MAX];
+    uint64_t max_bytes;
 } settings;
 
 static void copy_variable(char *to, size_t size, const char *name, const char *fallback)
@@ -37,6 +38,9 @@ bool delivery_configure(void)
     copy_variable(settings.run_directory, sizeof settings.run_directory, "PMON_RUN_DIR",
                   "/run/pmon");
     copy_variable(settings.temporary, sizeof settings.temporary, "TMPDIR", "/var/tmp");
+    char limit[24];
+    copy_variable(limit, sizeof limit, ENV_RUN_MAX_BYTES, "1073741824");
+    settings.max_bytes = strtoull(limit, NULL, 10);
     return settings.request.run_id[0] != '\0';
 }
 
@@ -52,6 +56,20 @@ static int create_in(const char *directory, bool keeps_name)
     return fd;
 }
 
+/* For a stream that no pmond holds. */
+static int create_to_keep(void)
+{
+    int fd = create_in(settings.inbox, true);
+    char stray[sizeof STRAY_DIRECTORY + sizeof settings.request.run_id];
+    snprintf(stray, sizeof stray, STRAY_DIRECTORY "%s", settings.request.run_id);
+    struct stat status;
+    if (fd >= 0 ||
+        (mkdir(stray, 0700) != 0 &&
+         (lstat(stray, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())))
+        return fd;
+    return create_in(stray, true);
+}
+
 static bool is_local(const char *directory)
 {
     struct statfs system;
@@ -63,7 +81,7 @@ static bool open_local(Stream *stream, int64_t start_ns)
     const char *const directories[] = {settings.temporary, "/var/tmp", "/tmp", "/dev/shm"};
     for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
         if (is_local(directories[i]) &&
-            stream_open(stream, create_in(directories[i], false), start_ns))
+            stream_open(stream, create_in(directories[i], false), start_ns, settings.max_bytes))
             return true;
     return false;
 }
@@ -103,7 +121,7 @@ bool delivery_open(Stream *stream, Descriptor *daemon, int64_t start_ns)
         stream_close(stream);
     }
     descriptor_close(daemon);
-    return stream_open(stream, create_in(settings.inbox, true), start_ns);
+    return stream_open(stream, create_to_keep(), start_ns, settings.max_bytes);
 }
 
 static void copy_to_inbox(const Stream *stream)
@@ -111,7 +129,7 @@ static void copy_to_inbox(const Stream *stream)
     off_t size = (off_t)(STREAM_HEADER_BYTES + stream->header->record_bytes), done = 0;
     struct rlimit limit;
     int copy = getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)size <= limit.rlim_cur
-                   ? create_in(settings.inbox, true)
+                   ? create_to_keep()
                    : -1;
     if (copy < 0)
         return;

@@ -1,5 +1,5 @@
 /* Where a stream goes: to this host's pmond, or with none, into the run's inbox if this host can
- * see it. */
+ * see it, or else into a directory that ssh can fetch. */
 #pragma once
 
 #include "trace/format/load_page.h"

@@ -4,10 +4,10 @@
  * a region, but messages count at any depth unless they are PVM's own. So pvm_psend, pvm_bcast
  * and pvm_reduce are seen through the sends and receives that they are made of. */
 #include "trace/format/attach.h"
-#include "trace/record/recorder.h"
+#include "trace/record/events.h"
+#include "trace/record/symbols.h"
 
-#include <dlfcn.h>
-#include <errno.h>
+#include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -17,136 +17,137 @@
 #pragma GCC visibility pop
 #include <pvmproto.h>
 
-typedef void Reduction(int *, void *, void *, int *, int *);
-
-/* name, activity, parameters, arguments, what to note before the call, and after it */
-#define PVM_CALLS(X)                                                                               \
-    X(pvm_mytid, MANAGE, (void), (), , )                                                           \
-    X(pvm_parent, MANAGE, (void), (), , )                                                          \
-    X(pvm_config, MANAGE, (int *hosts, int *kinds, struct pvmhostinfo **list),                     \
-      (hosts, kinds, list), , )                                                                    \
-    X(pvm_exit, MANAGE, (void), (), , note_exit(&call))                                            \
-    X(pvm_spawn, MANAGE, (char *file, char **argv, int flags, char *where, int count, int *tids),  \
-      (file, argv, flags, where, count, tids = tids ? tids : call.own_tids),                       \
-      prepare_spawn(&call, count, tids), note_spawn(&call, tids))                                  \
-    X(pvm_send, SEND, (int tid, int tag), (tid, tag), note_sends(&call, &tid, 1, tag, true), )     \
-    X(pvm_mcast, SEND, (int *tids, int count, int tag), (tids, count, tag),                        \
-      note_sends(&call, tids, count, tag, false), )                                                \
-    X(pvm_psend, SEND, (int tid, int tag, void *data, int count, int type),                        \
-      (tid, tag, data, count, type), , )                                                           \
-    X(pvm_bcast, SEND, (char *group, int tag), (group, tag), , )                                   \
-    X(pvm_recv, RECEIVE, (int tid, int tag), (tid, tag), , note_receive(&call))                    \
-    X(pvm_nrecv, RECEIVE, (int tid, int tag), (tid, tag), , note_receive(&call))                   \
-    X(pvm_trecv, RECEIVE, (int tid, int tag, struct timeval *limit), (tid, tag, limit), ,          \
-      note_receive(&call))                                                                         \
-    X(pvm_precv, RECEIVE,                                                                          \
-      (int tid, int tag, void *data, int count, int type, int *from, int *found_tag, int *size),   \
-      (tid, tag, data, count, type, from, found_tag, size), , )                                    \
-    X(pvm_joingroup, MANAGE, (char *group), (group), , )                                           \
-    X(pvm_lvgroup, MANAGE, (char *group), (group), , )                                             \
-    X(pvm_barrier, COLLECTIVE, (char *group, int count), (group, count), ,                         \
-      note_barrier(&call, group, count))                                                           \
-    X(pvm_reduce, COLLECTIVE,                                                                      \
-      (Reduction * combine, void *data, int count, int type, int tag, char *group, int root),      \
-      (combine, data, count, type, tag, group, root), , )                                          \
-    X(pvm_gather, COLLECTIVE,                                                                      \
-      (void *into, void *data, int count, int type, int tag, char *group, int root),               \
-      (into, data, count, type, tag, group, root), , )                                             \
-    X(pvm_scatter, COLLECTIVE,                                                                     \
-      (void *into, void *data, int count, int type, int tag, char *group, int root),               \
-      (into, data, count, type, tag, group, root), , )
+#include "trace/record/pvm_calls.h"
 
 #define AS_ID(name, ...) ID_##name,
-enum { PVM_CALLS(AS_ID) };
+enum { PVM_CALLS(AS_ID) CALL_COUNT };
+_Static_assert((int)CALL_COUNT <= FIRST_MPI_REGION, "each needs a region");
 
 typedef struct {
     Recorder *recorder; /* NULL if the thread is not traced */
     const Region *region;
+    Site site;
     bool is_outermost;
+    bool is_brief; /* it is written only after it has returned, and folded if it found nothing */
     int result;
-    int64_t returned_ns;
+    int64_t began_ns, returned_ns;
+    uint64_t bytes;
     int *own_tids;
 } Call;
 
-static _Thread_local struct {
-    int depth;
-    int outermost; /* its region's id */
-} nesting __attribute__((tls_model("initial-exec")));
+static THREAD_LOCAL Call *outermost;
 
 /* What is asked of libpvm beside the wrapped calls. None of it sends anything or moves a buffer. */
 static struct {
     __typeof__(pvm_getsbuf) *getsbuf;
     __typeof__(pvm_getminfo) *getminfo;
     __typeof__(pvm_getcontext) *getcontext;
+    __typeof__(pvm_getopt) *getopt;
     __typeof__(pvm_export) *export;
     const int *tid, *parent_tid;
+    bool may_be_fortran;
 } library;
 
-static void *find_symbol(void *scope, const char *name)
-{
-    /* An interpreter loads PVM where the default search does not look. */
-    static const char *const private_libraries[] = {"libpvm3.so.3", "libgpvm3.so.3"};
-    int saved_errno = errno;
-    void *symbol = dlsym(scope, name);
-    for (size_t i = 0; !symbol && i < 2; i++) {
-        void *loaded = dlopen(private_libraries[i], RTLD_LAZY | RTLD_NOLOAD);
-        symbol = loaded ? dlsym(loaded, name) : NULL;
-    }
-    errno = saved_errno;
-    return symbol;
-}
+#define FIND(member, name) (library.member = symbol_near(name, real))
 
-static bool find_library(void)
+static bool find_library(const void *real)
 {
-    if (!library.tid) {
-        library.getsbuf = find_symbol(RTLD_DEFAULT, "pvm_getsbuf");
-        library.getminfo = find_symbol(RTLD_DEFAULT, "pvm_getminfo");
-        library.getcontext = find_symbol(RTLD_DEFAULT, "pvm_getcontext");
-        library.export = find_symbol(RTLD_DEFAULT, "pvm_export");
-        library.parent_tid = find_symbol(RTLD_DEFAULT, "pvmmyptid");
-        if (library.getsbuf && library.getminfo && library.getcontext && library.export &&
-            library.parent_tid)
-            library.tid = find_symbol(RTLD_DEFAULT, "pvmmytid");
+    if (!library.tid && FIND(getsbuf, "pvm_getsbuf") && FIND(getminfo, "pvm_getminfo") &&
+        FIND(getcontext, "pvm_getcontext") && FIND(getopt, "pvm_getopt") &&
+        FIND(export, "pvm_export") && FIND(parent_tid, "pvmmyptid")) {
+        library.may_be_fortran = symbol_near("_gfortran_set_args", NULL);
+        FIND(tid, "pvmmytid");
     }
     return library.tid != NULL;
 }
 
-static Call begin_call(const Region *region)
+/* The Fortran binding is linked into the program, so the call that a user wrote is one frame up. */
+static Site site_of(const void *address)
 {
-    Call call = {find_library() ? recorder_get() : NULL, region, nesting.depth++ == 0, 0, 0, NULL};
-    if (call.is_outermost)
-        nesting.outermost = region->id;
-    /* A call after pvm_exit enrols anew, under a new id. */
-    if (call.recorder && call.is_outermost && region->id != ID_pvm_exit &&
-        call.recorder->stream.header->flags & STREAM_ENDED)
-        call.recorder = recorder_begin_again();
-    if (call.recorder && call.is_outermost)
-        recorder_enter(call.recorder, region);
-    return call;
+    enum { FRAMES = 5 };
+    void *frames[FRAMES];
+    int count = library.may_be_fortran ? backtrace(frames, FRAMES) : 0;
+    for (int i = 0; i + 1 < count; i++)
+        if (frames[i] == address)
+            return (Site){address, frames[i + 1]};
+    return (Site){address, NULL};
+}
+
+static void write_entry(Call *call)
+{
+    events_enter(call->recorder, call->region, call->site, call->began_ns);
+    call->is_brief = false;
+}
+
+static void begin_call(Call *call, const void *real, const void *caller)
+{
+    call->is_outermost = own_recorder.depth++ == 0;
+    call->recorder =
+        (call->is_outermost || outermost) && find_library(real) ? recorder_get() : NULL;
+    if (!call->recorder || !call->is_outermost)
+        return;
+    /* A call after pvm_exit may enrol anew, under a new id. */
+    if (call->region->id != ID_pvm_exit && call->region->activity != ACTIVITY_PACK &&
+        call->recorder->stream.header->flags & STREAM_ENDED &&
+        !(call->recorder = recorder_begin_again()))
+        return;
+    outermost = call;
+    call->site = site_of(caller);
+    call->began_ns = clock_now(&call->recorder->clock);
+    if (!call->is_brief)
+        write_entry(call);
 }
 
 static int64_t returned_ns(Call *call)
 {
-    return call->returned_ns ? call->returned_ns : (call->returned_ns = recorder_now_ns());
+    return call->returned_ns ? call->returned_ns
+                             : (call->returned_ns = clock_now(&call->recorder->clock));
 }
 
-static int end_call(Call *call)
+static void note_identity(StreamHeader *header, int result)
 {
-    nesting.depth--;
-    free(call->own_tids);
-    if (!call->recorder || !call->is_outermost || !call->recorder->stream.header)
-        return call->result;
-    StreamHeader *header = call->recorder->stream.header;
-    if (!header->task && *library.tid > 0) {
+    if (!header->task && *library.tid > 0 && header->runtime != RUNTIME_MPI) {
         header->flags &= ~(uint32_t)STREAM_RUNTIME_DOWN; /* the program may have started it */
         header->runtime = RUNTIME_PVM;
         header->parent_task = *library.parent_tid > 0 ? *library.parent_tid : 0;
         header->task = *library.tid;
     }
-    if (call->result == PvmSysErr)
+    if (result == PvmSysErr)
         header->flags |= STREAM_RUNTIME_DOWN;
-    recorder_leave(call->recorder, call->region, returned_ns(call));
+}
+
+static int end_call(Call *call)
+{
+    own_recorder.depth--;
+    free(call->own_tids);
+    outermost = call->is_outermost ? NULL : outermost;
+    if (!call->recorder || !call->is_outermost || !call->recorder->stream.header)
+        return call->result;
+    note_identity(call->recorder->stream.header, call->result);
+    if (call->is_brief)
+        events_fold(call->recorder, call->region, call->site, call->began_ns, call->bytes);
+    else
+        events_leave(call->recorder, returned_ns(call));
     return call->result;
+}
+
+/* A poll that finds something is a call like any other. */
+static void note_message(Call *call, MessageRecord record, int64_t time_ns)
+{
+    if (outermost && outermost->is_brief)
+        write_entry(outermost);
+    events_message(call->recorder, record, time_ns);
+}
+
+static void note_wish(const Call *call, int tid, int tag)
+{
+    if (call->is_outermost && !call->is_brief)
+        events_await(call->recorder, tid < 0 ? ANY : tid, tag == -1 ? ANY : tag);
+}
+
+static void note_packed(Call *call, long count, size_t size)
+{
+    call->bytes = call->result >= 0 && count > 0 ? (uint64_t)count * size : 0;
 }
 
 /* Daemons' and groups' ids have the top bits set. */
@@ -160,8 +161,8 @@ static int kind_of_message(int context, int tag)
 {
     if (tag >= 0 && (context < SYSCTX_LAST || context > SYSCTX_FIRST))
         return MESSAGE_OF_PROGRAM;
-    bool moves_data = nesting.outermost == ID_pvm_reduce || nesting.outermost == ID_pvm_gather ||
-                      nesting.outermost == ID_pvm_scatter;
+    int id = outermost ? outermost->region->id : -1;
+    bool moves_data = id == ID_pvm_reduce || id == ID_pvm_gather || id == ID_pvm_scatter;
     return tag >= 0 && context == SYSCTX_DG && moves_data ? MESSAGE_OF_COLLECTIVE : -1;
 }
 
@@ -188,7 +189,8 @@ static void note_sends(Call *call, const int *tids, int count, int tag, bool rea
         tids = memcpy(call->own_tids, tids, sizeof *tids * (size_t)count);
         qsort(call->own_tids, (size_t)count, sizeof *tids, compare_tids);
     }
-    int64_t time_ns = call->is_outermost ? 0 : recorder_now_ns();
+    int64_t time_ns = call->is_outermost ? 0 : clock_now(&call->recorder->clock);
+    uint32_t flags = library.getopt(PvmRoute) == PvmRouteDirect ? MESSAGE_DIRECT : 0;
     for (int i = 0; i < count; i++) {
         if ((i > 0 && tids[i] == tids[i - 1]) || (!reaches_self && tids[i] == *library.tid))
             continue;
@@ -196,9 +198,9 @@ static void note_sends(Call *call, const int *tids, int count, int tag, bool rea
                                 tids[i],
                                 tag,
                                 (uint32_t)context,
-                                0,
+                                flags,
                                 (uint64_t)about.len};
-        RECORDER_WRITE(call->recorder, record, time_ns);
+        note_message(call, record, time_ns);
     }
 }
 
@@ -216,7 +218,43 @@ static void note_receive(Call *call)
                             (uint32_t)about.ctx,
                             0,
                             (uint64_t)about.len};
-    RECORDER_WRITE(call->recorder, record, returned_ns(call));
+    note_message(call, record, returned_ns(call));
+}
+
+/* A message that goes to a handler never comes out of a receive. A handler is told only its buffer,
+ * so each needs a function of its own to stand in front of it. */
+#define HANDLER_SLOTS(X)                                                                           \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+
+static MessageHandler *handlers[16];
+
+static int run_handler(int slot, int buffer)
+{
+    Call call = {.recorder = outermost ? recorder_get() : NULL, .result = buffer};
+    if (call.recorder)
+        note_receive(&call);
+    return handlers[slot](buffer);
+}
+
+#define AS_STAND_IN(slot)                                                                          \
+    static int stand_in_##slot(int buffer)                                                         \
+    {                                                                                              \
+        return run_handler(slot, buffer);                                                          \
+    }
+#define AS_STAND_IN_NAME(slot) stand_in_##slot,
+HANDLER_SLOTS(AS_STAND_IN)
+
+static MessageHandler *stand_in_for(const Call *call, MessageHandler *handler)
+{
+    static MessageHandler *const stand_ins[] = {HANDLER_SLOTS(AS_STAND_IN_NAME)};
+    for (size_t i = 0; call->is_outermost && handler && i < sizeof handlers / sizeof *handlers;
+         i++) {
+        if (!handlers[i] || handlers[i] == handler) {
+            handlers[i] = handler;
+            return stand_ins[i];
+        }
+    }
+    return handler;
 }
 
 static void prepare_spawn(Call *call, int count, const int *tids)
@@ -244,24 +282,24 @@ static void note_barrier(Call *call, const char *group, int count)
         return;
     BarrierRecord record = {RECORD_HEAD(RECORD_BARRIER, BarrierRecord, 0),
                             record_hash(group, strlen(group)), count};
-    RECORDER_WRITE(call->recorder, record, returned_ns(call));
+    EVENTS_WRITE(call->recorder, record, returned_ns(call));
 }
 
-/* After pvm_exit, a task that ends with _exit or a signal has still done all its parallel work. */
 static void note_exit(const Call *call)
 {
     if (call->is_outermost)
-        call->recorder->stream.header->flags |= STREAM_ENDED;
+        recorder_leave_runtime(call->recorder);
 }
 
-#define AS_WRAPPER(name, activity, parameters, arguments, before, after)                           \
+#define AS_WRAPPER(name, activity, brief, parameters, arguments, before, after)                    \
     int name parameters                                                                            \
     {                                                                                              \
         static const Region region = {ID_##name, ACTIVITY_##activity, #name};                      \
         static __typeof__(name) *real;                                                             \
-        if (!real && !(real = find_symbol(RTLD_NEXT, #name)))                                      \
+        if (!real && !(real = symbol_next(#name, __builtin_return_address(0))))                    \
             return PvmSysErr;                                                                      \
-        Call call = begin_call(&region);                                                           \
+        Call call = {.region = &region, .is_brief = (brief)};                                      \
+        begin_call(&call, (void *)real, __builtin_return_address(0));                              \
         if (call.recorder) {                                                                       \
             before;                                                                                \
         }                                                                                          \

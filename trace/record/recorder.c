@@ -1,18 +1,13 @@
 #include "trace/record/recorder.h"
 
+#include "trace/record/events.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <time.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { COUNTER_INTERVAL_NS = 200000 };
-
-static _Thread_local Recorder own __attribute__((tls_model("initial-exec")));
+THREAD_LOCAL Recorder own_recorder;
 
 static struct {
     bool is_traced;
@@ -20,157 +15,149 @@ static struct {
     /* The main thread's stream begins here, so that work before the first call shows. */
     int64_t start_ns;
     CountersRecord start_counters;
+    struct {
+        int rank, ranks; /* the second is 0 outside MPI */
+        uint32_t job;
+        bool has_left;
+    } mpi;
 } process;
-
-static int64_t read_clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-int64_t recorder_now_ns(void)
-{
-    return read_clock_ns(CLOCK_MONOTONIC_RAW);
-}
-
-static Descriptor open_schedstat(void)
-{
-    return descriptor_adopt(open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC));
-}
-
-static int64_t ns_of_timeval(struct timeval time)
-{
-    return time.tv_sec * INT64_C(1000000000) + time.tv_usec * INT64_C(1000);
-}
-
-static CountersRecord read_counters(int schedstat)
-{
-    int saved_errno = errno;
-    struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
-    CountersRecord record = {RECORD_HEAD(RECORD_COUNTERS, CountersRecord, sched_getcpu()), -1,
-                             ns_of_timeval(usage.ru_utime) + ns_of_timeval(usage.ru_stime),
-                             (uint32_t)usage.ru_minflt, (uint32_t)usage.ru_majflt};
-    /* Time on the CPU, time waiting for it, and time slices; all 0 if the kernel does not count. */
-    char text[80] = "", *rest = text;
-    if (schedstat >= 0 && pread(schedstat, text, sizeof text - 1, 0) > 0 &&
-        strtoll(text, &rest, 10) >= 0) {
-        int64_t run_delay_ns = strtoll(rest, &rest, 10);
-        record.run_delay_ns = strtoll(rest, NULL, 10) > 0 ? run_delay_ns : -1;
-    }
-    errno = saved_errno;
-    return record;
-}
-
-static void note_surroundings(Recorder *recorder, int64_t now_ns)
-{
-    if (now_ns - recorder->counted_ns >= COUNTER_INTERVAL_NS) {
-        CountersRecord counters = read_counters(recorder->schedstat.fd);
-        RECORDER_WRITE(recorder, counters, 0);
-        recorder->counted_ns = now_ns;
-    }
-    HostLoad load;
-    if (recorder->load_page &&
-        load_page_read(recorder->load_page, &recorder->load_sequence, &load)) {
-        LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), load};
-        RECORDER_WRITE(recorder, record, 0);
-    }
-}
-
-static void name_region(Recorder *recorder, const Region *region)
-{
-    RegionRecord record = {RECORD_HEAD(RECORD_REGION, RegionRecord, region->id),
-                           (uint8_t)region->activity, ""};
-    strncpy(record.name, region->name, sizeof record.name - 1);
-    RECORDER_WRITE(recorder, record, 0);
-    recorder->is_named[region->id] = true;
-}
-
-void recorder_enter(Recorder *recorder, const Region *region)
-{
-    if (!recorder->is_named[region->id])
-        name_region(recorder, region);
-    int64_t now_ns = recorder_now_ns();
-    RecordHead record = RECORD_HEAD(RECORD_ENTER, RecordHead, region->id);
-    RECORDER_WRITE(recorder, record, now_ns);
-    note_surroundings(recorder, now_ns);
-}
-
-void recorder_leave(Recorder *recorder, const Region *region, int64_t time_ns)
-{
-    RecordHead record = RECORD_HEAD(RECORD_LEAVE, RecordHead, region->id);
-    RECORDER_WRITE(recorder, record, time_ns);
-    note_surroundings(recorder, time_ns);
-}
 
 static void release(Recorder *recorder)
 {
     stream_close(&recorder->stream);
     descriptor_close(&recorder->daemon);
     descriptor_close(&recorder->schedstat);
-    recorder->load_page = NULL;
+    if (recorder->load_page)
+        munmap((void *)recorder->load_page, LOAD_PAGE_BYTES);
+    munmap(recorder->memory, sizeof *recorder->memory);
+    *recorder = (Recorder){.has_tried = true, .depth = recorder->depth};
 }
 
-static void finish(void *data)
+static void finish(Recorder *recorder, uint32_t flags)
 {
-    Recorder *recorder = data;
     if (!recorder->stream.header)
         return;
-    int64_t now_ns = recorder_now_ns();
+    int64_t now_ns = clock_now(&recorder->clock);
+    events_flush_unseen(recorder);
     RecordHead end = RECORD_HEAD(RECORD_END, RecordHead, 0);
     RECORDER_WRITE(recorder, end, now_ns);
-    recorder->counted_ns = 0;
-    note_surroundings(recorder, now_ns);
-    recorder->stream.header->flags |= STREAM_ENDED | STREAM_CLOSED;
+    surroundings_write(recorder, now_ns, true);
+    recorder->stream.header->flags |= flags | STREAM_CLOSED;
     delivery_rescue(&recorder->stream, &recorder->daemon);
     release(recorder);
+}
+
+static void finish_thread(void *recorder)
+{
+    finish(recorder, STREAM_ENDED);
+}
+
+/* Times the writing of records, in a stream that nobody reads. */
+static uint32_t measure_record_cost_ps(Recorder *recorder)
+{
+    enum { RECORDS = 64, TRIES = 4 };
+    StreamHeader header = {0};
+    RecordHead records[RECORDS];
+    int64_t least_ns = INT32_MAX / 1000;
+    for (int tries = 0; tries < TRIES; tries++) {
+        Stream scratch = {&header, .next = (uint8_t *)records,
+                          .end = (uint8_t *)(records + RECORDS)};
+        int64_t began_ns = scratch.last_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
+        for (int i = 0; i < RECORDS; i++) {
+            RecordHead record = RECORD_HEAD(RECORD_CPU, RecordHead, sched_getcpu());
+            stream_write(&scratch, &record, sizeof record,
+                         recorder->clock.first_ns ? began_ns + (int64_t)(clock_ticks() % 2)
+                                                  : clock_read_ns(CLOCK_MONOTONIC_RAW));
+        }
+        int64_t taken_ns = clock_read_ns(CLOCK_MONOTONIC_RAW) - began_ns;
+        least_ns = taken_ns < least_ns ? taken_ns : least_ns;
+    }
+    return (uint32_t)(1000 * least_ns / RECORDS);
+}
+
+static void identify(StreamHeader *header)
+{
+    if (process.mpi.ranks) {
+        header->runtime = RUNTIME_MPI;
+        header->task = process.mpi.rank;
+        header->ranks = process.mpi.ranks;
+        header->job = process.mpi.job;
+    }
 }
 
 /* `is_first` is for the main thread's first stream. */
 static void begin(Recorder *recorder, bool is_first)
 {
-    int64_t start_ns = is_first ? process.start_ns : recorder_now_ns();
-    if (!delivery_open(&recorder->stream, &recorder->daemon, start_ns))
+    int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_RAW),
+            start_ns = is_first ? process.start_ns : now_ns;
+    recorder->memory =
+        mmap(NULL, sizeof(Memory), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (recorder->memory == MAP_FAILED)
         return;
-    recorder->stream.header->wall_offset_ns = read_clock_ns(CLOCK_REALTIME) - recorder_now_ns();
-    recorder->schedstat = open_schedstat();
+    if (!delivery_open(&recorder->stream, &recorder->daemon, start_ns)) {
+        munmap(recorder->memory, sizeof(Memory));
+        return;
+    }
+    StreamHeader *header = recorder->stream.header;
+    clock_start(&recorder->clock);
+    identify(header);
+    header->wall_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW);
+    header->record_cost_ps = measure_record_cost_ps(recorder);
+    recorder->schedstat = surroundings_open_schedstat();
     /* With no daemon, a page that is still there holds stale news. */
     recorder->load_page = recorder->daemon.fd >= 0 ? delivery_map_load_page() : NULL;
     CountersRecord counters =
-        is_first ? process.start_counters : read_counters(recorder->schedstat.fd);
+        is_first ? process.start_counters : surroundings_read_counters(recorder->schedstat.fd);
     RECORDER_WRITE(recorder, counters, 0);
-    recorder->counted_ns = start_ns;
-    note_surroundings(recorder, start_ns);
+    recorder->counted_ns = recorder->boundary_ns = start_ns;
+    recorder->cpu = counters.head.subject;
+    surroundings_write(recorder, start_ns, false);
     pthread_setspecific(process.on_thread_exit, recorder);
+    header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - now_ns;
 }
 
-Recorder *recorder_get(void)
+Recorder *recorder_begin(void)
 {
-    if (!own.has_tried && process.is_traced) {
+    if (!own_recorder.has_tried && process.is_traced) {
         int saved_errno = errno;
-        own.has_tried = true;
-        begin(&own, gettid() == getpid());
+        own_recorder.has_tried = true;
+        begin(&own_recorder, gettid() == getpid());
         errno = saved_errno;
     }
-    return own.stream.header ? &own : NULL;
+    return own_recorder.stream.header ? &own_recorder : NULL;
 }
 
 Recorder *recorder_begin_again(void)
 {
     int saved_errno = errno;
-    finish(&own);
-    own = (Recorder){.has_tried = true};
-    begin(&own, false);
+    finish(&own_recorder, STREAM_ENDED);
+    begin(&own_recorder, false);
     errno = saved_errno;
     return recorder_get();
 }
 
+void recorder_join_mpi(int rank, int ranks, uint32_t job)
+{
+    process.mpi.rank = rank;
+    process.mpi.ranks = ranks;
+    process.mpi.job = job;
+    if (own_recorder.stream.header)
+        identify(own_recorder.stream.header);
+}
+
+/* From then on, a task that ends with _exit or a signal has still done all its parallel work. */
+void recorder_leave_runtime(Recorder *recorder)
+{
+    process.mpi.has_left = true;
+    events_flush_unseen(recorder);
+    recorder->stream.header->flags |= STREAM_ENDED | STREAM_ALL_ENDED;
+}
+
 static void note_process_start(void)
 {
-    Descriptor schedstat = open_schedstat();
-    process.start_counters = read_counters(schedstat.fd);
-    process.start_ns = recorder_now_ns();
+    Descriptor schedstat = surroundings_open_schedstat();
+    process.start_counters = surroundings_read_counters(schedstat.fd);
+    process.start_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     descriptor_close(&schedstat);
 }
 
@@ -178,9 +165,10 @@ static void note_process_start(void)
 static void after_fork(void)
 {
     int saved_errno = errno;
-    if (own.stream.header)
-        release(&own);
-    memset(&own, 0, sizeof own);
+    if (own_recorder.stream.header)
+        release(&own_recorder);
+    own_recorder.has_tried = false;
+    process.mpi.ranks = 0;
     note_process_start();
     errno = saved_errno;
 }
@@ -191,13 +179,15 @@ __attribute__((constructor)) static void on_load(void)
     if (!delivery_configure() || strcmp(program_invocation_short_name, "pvmgs") == 0)
         return;
     int saved_errno = errno;
-    process.is_traced = pthread_key_create(&process.on_thread_exit, finish) == 0 &&
+    process.is_traced = pthread_key_create(&process.on_thread_exit, finish_thread) == 0 &&
                         pthread_atfork(NULL, NULL, after_fork) == 0;
     note_process_start();
     errno = saved_errno;
 }
 
+/* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
 __attribute__((destructor)) static void on_unload(void)
 {
-    finish(&own);
+    bool is_orderly = !own_recorder.depth && (!process.mpi.ranks || process.mpi.has_left);
+    finish(&own_recorder, is_orderly ? STREAM_ENDED | STREAM_ALL_ENDED : 0);
 }

@@ -1,37 +1,82 @@
-/* Records one thread's calls, for the wrappers of any runtime. */
+/* Each thread's recorder: its beginning and its end. All of the library's functions keep errno. */
 #pragma once
 
+#include "trace/record/clock.h"
 #include "trace/record/delivery.h"
 
-enum { RECORDER_MAX_REGIONS = 256 };
+#define EXPORTED __attribute__((visibility("default")))
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+enum {
+    /* Regions' ids: PVM's, then MPI's, then the program's own. */
+    FIRST_MPI_REGION = 128,
+    FIRST_OWN_REGION = 512,
+    OWN_REGIONS = 1024,
+    SITE_BITS = 10,
+    OPEN_FOLDS = 8,
+    PAUSED_CHANNELS = 64,
+};
 
 typedef struct {
-    uint16_t id; /* below RECORDER_MAX_REGIONS */
+    uint16_t id;
     Activity activity;
     const char *name;
 } Region;
 
 typedef struct {
+    const void *address; /* to which the call returns */
+    const void *caller;  /* one frame further up, or NULL */
+} Site;
+
+/* What a thread remembers of what it has written. It is large, and of a fixed size. */
+typedef struct {
+    struct KnownSite {
+        Site site;
+        uint16_t region;
+    } sites[1 << SITE_BITS];
+    bool is_named[FIRST_OWN_REGION + OWN_REGIONS];
+    uint64_t own_names[OWN_REGIONS]; /* hashes */
+    UnseenRecord unseen[PAUSED_CHANNELS];
+    int unseen_count;
+} Memory;
+
+typedef struct {
     Stream stream;
-    Descriptor daemon, schedstat;
+    Clock clock;
+    Memory *memory;
+    int64_t boundary_ns; /* when it last entered or left a call */
+    int64_t counted_ns;
+    int cpu;
     const LoadPage *load_page;
     uint32_t load_sequence;
-    int64_t counted_ns;
-    bool is_named[RECORDER_MAX_REGIONS];
-    bool has_tried;
+    int depth; /* of wrapped calls, traced or not */
+    bool is_paused, has_tried;
+
+    FoldRecord *folds[OPEN_FOLDS];
+    int fold_count;
+    uint64_t folded_bytes; /* the stream's size after the last of them */
+
+    Descriptor daemon, schedstat;
 } Recorder;
 
-/* This thread's recorder, or NULL if it is not traced. Keeps errno, as do all of these. */
-Recorder *recorder_get(void);
+extern THREAD_LOCAL Recorder own_recorder;
+
+Recorder *recorder_begin(void);
+
+/* This thread's recorder, or NULL if it is not traced. */
+static inline Recorder *recorder_get(void)
+{
+    return __builtin_expect(own_recorder.stream.header != NULL, 1) ? &own_recorder
+                                                                   : recorder_begin();
+}
 
 /* Ends this thread's stream and begins another, for a thread that becomes a new task. */
 Recorder *recorder_begin_again(void);
 
-int64_t recorder_now_ns(void);
-
-/* Each also notes the thread's counters, at most every 200 µs, and any news of the host's load. */
-void recorder_enter(Recorder *recorder, const Region *region);
-void recorder_leave(Recorder *recorder, const Region *region, int64_t time_ns);
+/* Makes this and all later threads part of an MPI process, which has not ended in good order until
+ * recorder_leave_runtime. */
+void recorder_join_mpi(int rank, int ranks, uint32_t job);
+void recorder_leave_runtime(Recorder *recorder);
 
 #define RECORDER_WRITE(recorder, record, time_ns)                                                  \
     stream_write(&(recorder)->stream, &(record), sizeof(record), time_ns)

@@ -1,5 +1,7 @@
 #include "trace/record/stream.h"
 
+#include "trace/record/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,10 +10,14 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* from Linux 5.14; older kernels refuse it */
+#endif
+
 /* A multiple of any page size. One window at a time keeps the job's memory from growing. */
 enum { WINDOW_BYTES = 1 << 20, ALIGNMENT = 1 << 16 };
 
-static const uint64_t max_stream_bytes = UINT64_C(1) << 30, most_reserved_bytes = UINT64_C(1) << 30;
+static const uint64_t most_reserved_bytes = UINT64_C(1) << 30;
 
 /* The last twentieth of a disk, or its last gigabyte, is left to the job. */
 static bool leaves_room(int fd)
@@ -28,17 +34,31 @@ static bool leaves_room(int fd)
 static uint8_t *map_window(int fd, uint64_t offset)
 {
     struct rlimit limit;
-    if (offset >= max_stream_bytes || !leaves_room(fd) || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
+    if (!leaves_room(fd) || getrlimit(RLIMIT_FSIZE, &limit) != 0 ||
         offset + WINDOW_BYTES > limit.rlim_cur ||
         posix_fallocate(fd, (off_t)offset, WINDOW_BYTES) != 0)
         return NULL;
     void *window = mmap(NULL, WINDOW_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset);
-    return window == MAP_FAILED ? NULL : window;
+    if (window == MAP_FAILED)
+        return NULL;
+    /* One fault for each page would cost more than the records. A short stream is spared it. */
+    if (offset)
+        madvise(window, WINDOW_BYTES, MADV_POPULATE_WRITE);
+    return window;
 }
 
-bool stream_open(Stream *stream, int fd, int64_t start_ns)
+static uint8_t *window_end(const Stream *stream)
 {
-    *stream = (Stream){.file = descriptor_adopt(fd), .last_ns = start_ns};
+    uint64_t left = stream->max_bytes - stream->window_offset;
+    return stream->window + (left < WINDOW_BYTES ? left : WINDOW_BYTES);
+}
+
+bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes)
+{
+    *stream =
+        (Stream){.file = descriptor_adopt(fd),
+                 .last_ns = start_ns,
+                 .max_bytes = max_bytes > STREAM_HEADER_BYTES ? max_bytes : STREAM_HEADER_BYTES};
     stream->window = map_window(stream->file.fd, 0);
     void *header = stream->window ? mmap(NULL, STREAM_HEADER_BYTES, PROT_READ | PROT_WRITE,
                                          MAP_SHARED, stream->file.fd, 0)
@@ -48,7 +68,7 @@ bool stream_open(Stream *stream, int fd, int64_t start_ns)
         return false;
     }
     stream->next = stream->window + STREAM_HEADER_BYTES;
-    stream->end = stream->window + WINDOW_BYTES;
+    stream->end = window_end(stream);
     stream->header = header;
     *stream->header = (StreamHeader){.magic = STREAM_MAGIC,
                                      .version = STREAM_VERSION,
@@ -67,14 +87,17 @@ bool stream_advance(Stream *stream)
     if (!stream->window)
         return false;
     int saved_errno = errno;
+    int64_t began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     uint64_t position = stream->window_offset + (uint64_t)(stream->next - stream->window);
     munmap(stream->window, WINDOW_BYTES);
     stream->window_offset = position / ALIGNMENT * ALIGNMENT;
-    stream->window = descriptor_is_ours(&stream->file)
-                         ? map_window(stream->file.fd, stream->window_offset)
-                         : NULL;
+    stream->window =
+        position + RECORD_MAX_BYTES <= stream->max_bytes && descriptor_is_ours(&stream->file)
+            ? map_window(stream->file.fd, stream->window_offset)
+            : NULL;
     stream->next = stream->window ? stream->window + position % ALIGNMENT : NULL;
-    stream->end = stream->window ? stream->window + WINDOW_BYTES : NULL;
+    stream->end = stream->window ? window_end(stream) : NULL;
+    stream->header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - began_ns;
     if (!stream->window)
         stream->header->flags |= STREAM_CUT_SHORT;
     errno = saved_errno;

@@ -11,13 +11,13 @@
 typedef struct {
     StreamHeader *header;         /* NULL if it is not open */
     uint8_t *window, *next, *end; /* the mapped part of the file */
-    uint64_t window_offset;
+    uint64_t window_offset, max_bytes;
     int64_t last_ns;
     Descriptor file;
 } Stream;
 
 /* Takes the descriptor of an empty file. */
-bool stream_open(Stream *stream, int fd, int64_t start_ns);
+bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes);
 
 /* Unmaps and closes without writing, so a forked child can use it too. */
 void stream_close(Stream *stream);

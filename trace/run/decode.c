@@ -1,88 +1,129 @@
-#include "trace/run/decode.h"
+#include "trace/run/decoder.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_SPIN_NS = 200000 };
+enum { LONGEST_SPIN_NS = 200000, LOOP_OVERHEAD_NS = 1000 };
 
-LooseEnds loose_ends_new(void)
+static int32_t open_site(const Decoder *decoder)
 {
-    return (LooseEnds){ARRAY_OF(MessageEnd), ARRAY_OF(MessageEnd), ARRAY_OF(BarrierPass),
-                       ARRAY_OF(Spawn)};
+    return decoder->stack->len ? *ARRAY_AT(int32_t, decoder->stack, decoder->stack->len - 1)
+                               : NOBODY;
 }
 
-void loose_ends_clear(LooseEnds *ends)
+Point decoder_add_moment(Decoder *decoder, int64_t time_ns, Step step)
 {
-    g_array_unref(ends->sends);
-    g_array_unref(ends->receives);
-    g_array_unref(ends->barriers);
-    g_array_unref(ends->spawns);
-}
-
-typedef struct {
-    Trace *trace;
-    LooseEnds *ends;
-    Task task;
-    int32_t index;
-    GArray *regions; /* int32_t: the stream's region id to the trace's, plus one */
-    GArray *stack;   /* int32_t: the regions that are open */
-    guint entered;   /* the moment of the last entry */
-    CountersRecord counters;
-    guint counted; /* the moment up to which the counters have been shared out */
-    int64_t unplaced_delay_ns;
-    bool has_counters, lends_load;
-} Decoder;
-
-static Point last_point(const Decoder *decoder)
-{
-    return (Point){decoder->index, decoder->task.moments->len - 1};
-}
-
-static Point add_moment(Decoder *decoder, int64_t time_ns, Step step)
-{
-    const GArray *stack = decoder->stack;
+    int32_t site = open_site(decoder);
     Moment moment = {.time_ns = MAX(time_ns, task_end(&decoder->task)->time_ns),
-                     .region = stack->len ? *ARRAY_AT(int32_t, stack, stack->len - 1) : COMPUTING,
+                     .region = site == NOBODY
+                                   ? COMPUTING
+                                   : ARRAY_AT(TraceSite, decoder->trace->sites, site)->region,
                      .dependency = NOBODY,
-                     .cpu = decoder->counters.head.subject,
+                     .site = site,
+                     .calls = step == STEP_ENTER,
+                     .cpu = decoder->cpu,
                      .step = (uint8_t)step};
     g_array_append_val(decoder->task.moments, moment);
-    return last_point(decoder);
+    return decoder_last_point(decoder);
+}
+
+void decoder_add_bytes(Decoder *decoder, uint64_t bytes)
+{
+    if (open_site(decoder) != NOBODY)
+        trace_site_region(decoder->trace, open_site(decoder))->bytes += bytes;
+}
+
+/* The index that the name has, or else `count`, which it is given. Takes the name. */
+static int32_t intern(Trace *trace, char *name, guint count)
+{
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(trace->names, name));
+    g_hash_table_insert(trace->names, name, GUINT_TO_POINTER(known ? known : count + 1));
+    return (int32_t)(known ? known - 1 : count);
 }
 
 static int32_t intern_region(Trace *trace, const char *name, Activity activity)
 {
-    for (guint i = 0; i < trace->regions->len; i++)
-        if (strcmp(ARRAY_AT(TraceRegion, trace->regions, i)->name, name) == 0)
-            return (int32_t)i;
-    g_array_append_vals(trace->regions, &(TraceRegion){g_strdup(name), activity}, 1);
-    return (int32_t)trace->regions->len - 1;
+    int32_t index =
+        intern(trace, g_strdup_printf("region %d %s", activity, name), trace->regions->len);
+    if ((guint)index == trace->regions->len)
+        g_array_append_vals(trace->regions, &(TraceRegion){g_strdup(name), activity, 0}, 1);
+    return index;
+}
+
+/* `place` is from the manifest, or NULL. */
+static int32_t intern_site(Trace *trace, int32_t region, const json_t *place)
+{
+    const char *file = member_text(place, "file"), *function = member_text(place, "function");
+    g_autofree char *source =
+        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT,
+                               strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                               member_integer(place, "line"))
+             : NULL;
+    int32_t index = intern(
+        trace,
+        g_strdup_printf("site %d %s %s", region, source ? source : "", function ? function : ""),
+        trace->sites->len);
+    if ((guint)index == trace->sites->len)
+        g_array_append_vals(trace->sites,
+                            &(TraceSite){region, g_steal_pointer(&source), g_strdup(function)}, 1);
+    return index;
+}
+
+static void set_id(GArray *ids, uint16_t id, int32_t index)
+{
+    g_array_set_size(ids, MAX(ids->len, id + 1U));
+    *ARRAY_AT(int32_t, ids, id) = index + 1;
+}
+
+static int32_t get_id(const GArray *ids, uint16_t id)
+{
+    return id < ids->len ? *ARRAY_AT(int32_t, ids, id) - 1 : -1;
+}
+
+static int32_t region_of(const Decoder *decoder, uint16_t id)
+{
+    int32_t region = get_id(decoder->regions, id);
+    return region < 0 ? intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE) : region;
+}
+
+static int32_t site_of(const Decoder *decoder, uint16_t id)
+{
+    int32_t site = get_id(decoder->sites, id);
+    return site < 0 ? intern_site(decoder->trace,
+                                  intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE), NULL)
+                    : site;
 }
 
 static void name_region(Decoder *decoder, const RegionRecord *record)
 {
     size_t room = (size_t)record->head.words * RECORD_WORD - offsetof(RegionRecord, name);
     g_autofree char *name = g_strndup((const char *)record + offsetof(RegionRecord, name), room);
-    g_array_set_size(decoder->regions, MAX(decoder->regions->len, record->head.subject + 1U));
-    *ARRAY_AT(int32_t, decoder->regions, record->head.subject) =
-        1 + intern_region(decoder->trace, name,
-                          record->activity < ACTIVITY_COUNT ? record->activity : ACTIVITY_MANAGE);
+    set_id(decoder->regions, record->head.subject,
+           intern_region(decoder->trace, name,
+                         record->activity < ACTIVITY_COUNT ? record->activity : ACTIVITY_MANAGE));
 }
 
-static void enter(Decoder *decoder, int64_t time_ns, uint16_t id)
+static void name_site(Decoder *decoder, const SiteRecord *record)
 {
-    int32_t region = id < decoder->regions->len ? *ARRAY_AT(int32_t, decoder->regions, id) - 1 : -1;
-    region = region < 0 ? intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE) : region;
-    decoder->entered = add_moment(decoder, time_ns, STEP_ENTER).moment;
+    g_autofree char *key = run_site_key(record);
+    set_id(decoder->sites, record->head.subject,
+           intern_site(decoder->trace, region_of(decoder, record->region),
+                       json_object_get(decoder->trace->run->sites, key)));
+}
+
+static void enter(Decoder *decoder, int64_t time_ns, int32_t site)
+{
+    decoder->entered = decoder_add_moment(decoder, time_ns, STEP_ENTER).moment;
     task_end(&decoder->task)->is_polling = task_end(&decoder->task)[-1].is_polling;
-    g_array_append_val(decoder->stack, region);
+    decoder->task.awaited = ANY;
+    g_array_append_val(decoder->stack, site);
 }
 
 static void leave(Decoder *decoder, int64_t time_ns)
 {
     if (!decoder->stack->len)
         return;
-    add_moment(decoder, time_ns, STEP_LEAVE);
+    decoder_add_moment(decoder, time_ns, STEP_LEAVE);
     Moment *left = task_end(&decoder->task);
     left->is_polling =
         left[-1].step == STEP_ENTER && trace_activity(decoder->trace, left) == ACTIVITY_RECEIVE;
@@ -122,36 +163,31 @@ static void share_out_counters(Decoder *decoder, const CountersRecord *now)
     }
     decoder->counted = task->moments->len - 1;
     decoder->counters = *now;
+    decoder->cpu = now->head.subject;
     decoder->has_counters = true;
 }
 
-static void add_message_end(Decoder *decoder, int64_t time_ns, const MessageRecord *record)
+/* Polls with next to nothing between them are one wait. Otherwise the gaps are the program's work,
+ * and only the time in the calls is theirs. */
+static void unfold(Decoder *decoder, int64_t time_ns, const FoldRecord *fold)
 {
-    bool is_send = record->head.type == RECORD_SEND;
-    int32_t self = decoder->task.runtime_id;
-    Point point = is_send && time_ns <= task_end(&decoder->task)->time_ns
-                      ? last_point(decoder)
-                      : add_moment(decoder, time_ns, STEP_NONE);
-    MessageEnd end = {is_send ? self : record->peer,
-                      is_send ? record->peer : self,
-                      record->tag,
-                      record->context,
-                      time_ns,
-                      record->bytes,
-                      point,
-                      record->head.subject == MESSAGE_OF_PROGRAM};
-    g_array_append_val(is_send ? decoder->ends->sends : decoder->ends->receives, end);
+    int32_t site = site_of(decoder, fold->head.subject);
+    bool is_spin =
+        trace_site_region(decoder->trace, site)->activity == ACTIVITY_RECEIVE &&
+        fold->span_ns <= 2 * (uint64_t)fold->inside_ns + (uint64_t)fold->count * LOOP_OVERHEAD_NS;
+    enter(decoder, time_ns, site);
+    task_end(&decoder->task)->calls = fold->count;
+    decoder_add_bytes(decoder, fold->bytes);
+    leave(decoder, task_end(&decoder->task)->time_ns + (is_spin ? fold->span_ns : fold->inside_ns));
 }
 
-static void add_barrier(Decoder *decoder, int64_t time_ns, const BarrierRecord *record)
+static void add_mark(Decoder *decoder, int64_t time_ns, const Record *record)
 {
-    BarrierPass pass = {record->group,
-                        record->members,
-                        task_moment(&decoder->task, decoder->entered)->time_ns,
-                        {decoder->index, decoder->entered},
-                        {0, 0}};
-    pass.left = add_moment(decoder, time_ns, STEP_NONE);
-    g_array_append_val(decoder->ends->barriers, pass);
+    bool is_counter = record->head.type == RECORD_VALUE;
+    TraceMark mark = {decoder_add_moment(decoder, time_ns, STEP_NONE),
+                      region_of(decoder, record->head.subject), is_counter,
+                      is_counter ? record->value.value : NAN};
+    g_array_append_val(decoder->trace->marks, mark);
 }
 
 static void add_sample(Host *host, int64_t time_ns, const HostLoad *load)
@@ -166,28 +202,41 @@ static void add_sample(Host *host, int64_t time_ns, const HostLoad *load)
         g_array_append_val(host->samples, sample);
 }
 
-static void decode_event(Decoder *decoder, int64_t time_ns, const Record *record)
+static void decode_event(Decoder *decoder, int64_t time_ns, const Event *event)
 {
+    const Record *record = event->record;
     switch (record->head.type) {
     case RECORD_REGION:
         name_region(decoder, &record->region);
         break;
     case RECORD_ENTER:
-        enter(decoder, time_ns, record->head.subject);
+        enter(decoder, time_ns,
+              intern_site(decoder->trace, region_of(decoder, record->head.subject), NULL));
+        break;
+    case RECORD_SITE:
+        name_site(decoder, &record->site);
+        break;
+    case RECORD_CALL:
+        enter(decoder, time_ns, site_of(decoder, record->head.subject));
+        break;
+    case RECORD_FOLD:
+        unfold(decoder, time_ns, &record->fold);
+        break;
+    case RECORD_AMOUNT:
+        decoder_add_bytes(decoder, record->amount.bytes);
+        break;
+    case RECORD_AWAIT:
+        decoder->task.awaited = record->await.peer;
+        break;
+    case RECORD_CPU:
+        task_end(&decoder->task)->cpu = decoder->cpu = record->head.subject;
+        break;
+    case RECORD_MARK:
+    case RECORD_VALUE:
+        add_mark(decoder, time_ns, record);
         break;
     case RECORD_LEAVE:
         leave(decoder, time_ns);
-        break;
-    case RECORD_SEND:
-    case RECORD_RECEIVE:
-        add_message_end(decoder, time_ns, &record->message);
-        break;
-    case RECORD_SPAWN:
-        g_array_append_vals(decoder->ends->spawns,
-                            &(Spawn){record->spawn.child, last_point(decoder)}, 1);
-        break;
-    case RECORD_BARRIER:
-        add_barrier(decoder, time_ns, &record->barrier);
         break;
     case RECORD_COUNTERS:
         share_out_counters(decoder, &record->counters);
@@ -198,34 +247,63 @@ static void decode_event(Decoder *decoder, int64_t time_ns, const Record *record
             add_sample(trace_host(decoder->trace, decoder->task.host), time_ns, &record->load.load);
         break;
     case RECORD_END:
-        add_moment(decoder, time_ns, STEP_NONE);
+        decoder_add_moment(decoder, time_ns, STEP_NONE);
         break;
     default:
-        break;
+        decode_loose_end(decoder, time_ns, event);
     }
 }
 
-void decode_thread(Trace *trace, int host, StreamReader *reader, LooseEnds *ends)
+static Task task_from(const StreamHeader *header, int host, int job)
+{
+    return (Task){.name = g_strdup(header->program),
+                  .host = host,
+                  .pid = header->pid,
+                  .thread = header->thread,
+                  .runtime = header->runtime,
+                  .runtime_id = header->task,
+                  .job = job,
+                  .ranks = header->ranks,
+                  .moments = ARRAY_OF(Moment),
+                  .has_ended = header->flags & STREAM_ENDED,
+                  .ended_its_process = header->flags & STREAM_ALL_ENDED,
+                  .awaited = ANY};
+}
+
+void decode_thread(Trace *trace, int host, int job, StreamReader *reader, LooseEnds *ends)
 {
     const StreamHeader *header = stream_reader_header(reader);
     const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, host);
-    g_autoptr(GArray) regions = ARRAY_OF(int32_t), stack = ARRAY_OF(int32_t);
+    g_autoptr(GArray) regions = ARRAY_OF(int32_t), sites = ARRAY_OF(int32_t),
+                      stack = ARRAY_OF(int32_t);
     Decoder decoder = {.trace = trace,
                        .ends = ends,
-                       .task = {g_strdup(header->program), host, header->pid, header->task,
-                                ARRAY_OF(Moment), header->flags & STREAM_ENDED, false, 0},
+                       .task = task_from(header, host, job),
                        .index = (int32_t)trace->tasks->len,
+                       .job = (uint32_t)job * 0x9e3779b9U,
                        .regions = regions,
+                       .sites = sites,
                        .stack = stack,
                        .lends_load = !trace_host(trace, host)->samples->len};
-    Moment start = {
-        .time_ns = run_align(clock, header->start_ns), .region = COMPUTING, .dependency = NOBODY};
+    Moment start = {.time_ns = run_align(clock, header->start_ns),
+                    .region = COMPUTING,
+                    .dependency = NOBODY,
+                    .site = NOBODY};
     g_array_append_val(decoder.task.moments, start);
-    for (Event event; stream_reader_next(reader, &event);)
-        decode_event(&decoder, run_align(clock, event.time_ns), event.record);
+    double records = 0;
+    for (Event event; stream_reader_next(reader, &event);) {
+        decode_event(&decoder, run_align(clock, event.time_ns), &event);
+        records += event.record->head.type == RECORD_FOLD ? 2.0 * event.record->fold.count : 1;
+    }
+    double overhead_ns = (double)header->overhead_ns + records * header->record_cost_ps / 1000;
+    decoder.task.overhead_ns =
+        header->record_cost_ps ? (int64_t)CLAMP(overhead_ns, 0, (double)TIME_LIMIT_NS) : -1;
+    decoder.task.last_call = open_site(&decoder);
     /* So that the last moment tells which call a task died in. */
     if (stack->len)
-        add_moment(&decoder, task_end(&decoder.task)->time_ns, STEP_NONE);
+        decoder_add_moment(&decoder, task_end(&decoder.task)->time_ns, STEP_NONE);
+    else if (task_end(&decoder.task)->is_polling && !decoder.task.has_ended)
+        decoder.task.last_call = task_end(&decoder.task)->site;
     g_array_append_val(trace->tasks, decoder.task);
 }
 

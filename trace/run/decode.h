@@ -7,18 +7,26 @@
 typedef struct {
     int32_t sender, receiver, tag;
     uint32_t context;
-    int64_t time_ns;
+    int64_t order_ns; /* when it was sent, or asked for */
     uint64_t bytes;
     Point point;
+    uint32_t unseen; /* if not 0, it stands for so many that were not recorded */
+    uint8_t flags;
     bool is_programs;
 } MessageEnd;
 
 typedef struct {
     uint32_t group;
     int32_t members;
-    int64_t time_ns;
     Point entered, left;
 } BarrierPass;
+
+typedef struct {
+    uint32_t context, sequence;
+    Waiting waiting;
+    bool is_start, is_root;
+    Point point;
+} CollectiveEnd;
 
 typedef struct {
     int32_t child;
@@ -26,7 +34,7 @@ typedef struct {
 } Spawn;
 
 typedef struct {
-    GArray *sends, *receives, *barriers, *spawns;
+    GArray *sends, *receives, *barriers, *spawns, *collectives;
 } LooseEnds;
 
 LooseEnds loose_ends_new(void);
@@ -34,6 +42,6 @@ void loose_ends_clear(LooseEnds *ends);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LooseEnds, loose_ends_clear)
 
 /* Adds a task. If its host has no samples yet, the load tags in the stream stand in. */
-void decode_thread(Trace *trace, int host, StreamReader *reader, LooseEnds *ends);
+void decode_thread(Trace *trace, int host, int job, StreamReader *reader, LooseEnds *ends);
 
 void decode_host(Trace *trace, int index, StreamReader *reader);

@@ -40,7 +40,8 @@ void find_waits_for_exits(Trace *trace)
         const Task *task = trace_task(trace, index);
         for (guint i = 1; i < task->moments->len; i++) {
             const Moment *moment = task_moment(task, i);
-            if (moment->step != STEP_LEAVE ||
+            if (task->runtime == RUNTIME_MPI || moment->step != STEP_LEAVE ||
+                trace_activity(trace, moment) == ACTIVITY_COMPUTE ||
                 moment->time_ns - moment[-1].time_ns < shortest_wait_ns)
                 continue;
             guint after = first_after(exits, moment->time_ns);

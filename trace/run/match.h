@@ -1,4 +1,4 @@
-/* Joins sends to receives, barriers' members to each other, and spawns to their children. */
+/* Joins sends to receivesand spawns to their children. */
 #pragma once
 
 #include "trace/run/decode.h"
@@ -7,3 +7,6 @@
 guint match_ends(Trace *trace, LooseEnds *ends);
 
 void match_depend(Trace *trace, Point source, Point target);
+
+/* On the sources from `first_source` to the last. */
+int32_t match_add_dependency(Trace *trace, guint first_source);

@@ -21,12 +21,14 @@ static void host_clear(void *data)
 {
     RunHost *host = data;
     g_free(host->id);
+    g_free(host->address);
     g_array_unref(host->fixes);
 }
 
 static void stream_clear(void *stream)
 {
     g_free(((RunStream *)stream)->file);
+    g_free(((RunStream *)stream)->origin);
 }
 
 static Run *run_new(const char *path)
@@ -37,7 +39,9 @@ static Run *run_new(const char *path)
                  .hosts = ARRAY_OF(RunHost),
                  .streams = ARRAY_OF(RunStream),
                  .notes = g_ptr_array_new_with_free_func(g_free),
-                 .users = json_object()};
+                 .sites = json_object(),
+                 .users = json_object(),
+                 .origins = g_hash_table_new(g_str_hash, g_str_equal)};
     g_array_set_clear_func(run->hosts, host_clear);
     g_array_set_clear_func(run->streams, stream_clear);
     return run;
@@ -46,6 +50,10 @@ static Run *run_new(const char *path)
 void run_free(Run *run)
 {
     g_free(run->path);
+    g_free(run->id);
+    g_free(run->home);
+    json_decref(run->sites);
+    g_hash_table_unref(run->origins);
     g_strfreev(run->command);
     g_array_unref(run->hosts);
     g_array_unref(run->streams);
@@ -63,7 +71,8 @@ static json_t *host_to_json(const RunHost *host)
             fixes, json_pack("{sI sI so}", "host_ns", (json_int_t)fix->host_ns, "offset_ns",
                              (json_int_t)fix->offset_ns, "error_ns",
                              fix->error_ns < 0 ? json_null() : json_integer(fix->error_ns)));
-    return json_pack("{so so}", "id", json_text(host->id), "clock", fixes);
+    return json_pack("{so so ss*}", "id", json_text(host->id), "clock", fixes, "address",
+                     host->address);
 }
 
 static bool write_manifest(const Run *run, GError **error)
@@ -72,8 +81,8 @@ static bool write_manifest(const Run *run, GError **error)
     ARRAY_EACH (const RunHost, host, run->hosts)
         json_array_append_new(hosts, host_to_json(host));
     ARRAY_EACH (const RunStream, stream, run->streams)
-        json_array_append_new(streams,
-                              json_pack("{ss si}", "file", stream->file, "host", stream->host));
+        json_array_append_new(streams, json_pack("{ss si ss*}", "file", stream->file, "host",
+                                                 stream->host, "origin", stream->origin));
     g_autoptr(json_t) manifest = document_new(FORMAT, RUN_VERSION);
     json_object_update_new(
         manifest,
@@ -82,6 +91,10 @@ static bool write_manifest(const Run *run, GError **error)
                   run->exit_status < 0 ? json_null() : json_integer(run->exit_status), "finished",
                   run->is_finished, "lost_streams", run->lost_streams, "hosts", hosts, "streams",
                   streams, "users", run->users, "notes", json_from_strings(run->notes)));
+    json_object_update_new(manifest, json_pack("{so so sb si sO}", "id", json_text(run->id), "home",
+                                               json_text(run->home), "interrupted",
+                                               run->was_interrupted, "passing_notes",
+                                               (int)run->passing_notes, "sites", run->sites));
     g_autofree char *path = g_build_filename(run->path, MANIFEST, NULL);
     return document_write(manifest, path, error);
 }
@@ -106,19 +119,54 @@ Run *run_create(const char *path, char *const *command, GError **error)
 
 int run_add_host(Run *run, const char *id)
 {
-    RunHost host = {g_strdup(id), ARRAY_OF(ClockFix)};
+    RunHost host = {g_strdup(id), ARRAY_OF(ClockFix), NULL};
     g_array_append_val(run->hosts, host);
     return (int)run->hosts->len - 1;
 }
 
+/* Takes its texts. */
+static void list_stream(Run *run, RunStream stream)
+{
+    g_array_append_val(run->streams, stream);
+    if (stream.origin)
+        g_hash_table_insert(run->origins, stream.origin, GUINT_TO_POINTER(run->streams->len));
+}
+
 StreamWriter *run_add_stream(Run *run, int host, const StreamHeader *header, GError **error)
 {
-    RunStream stream = {g_strdup_printf(STREAMS "/%u.%s", run->streams->len,
-                                        header->kind == STREAM_HOST ? "load" : "events"),
-                        host};
-    g_array_append_val(run->streams, stream);
-    g_autofree char *path = g_build_filename(run->path, stream.file, NULL);
+    g_autofree char *origin = g_strdup_printf("%d %d %d %" G_GINT64_FORMAT, host, header->pid,
+                                              header->thread, header->start_ns);
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(run->origins, origin));
+    if (!known)
+        list_stream(run,
+                    (RunStream){g_strdup_printf(STREAMS "/%u.%s", run->streams->len,
+                                                header->kind == STREAM_HOST ? "load" : "events"),
+                                host, g_steal_pointer(&origin)});
+    const RunStream *stream =
+        ARRAY_AT(RunStream, run->streams, (known ? known : run->streams->len) - 1);
+    g_autofree char *path = g_build_filename(run->path, stream->file, NULL);
     return stream_writer_open(path, header, error);
+}
+
+bool run_has_tasks(const Run *run)
+{
+    ARRAY_EACH (const RunStream, stream, run->streams)
+        if (g_str_has_suffix(stream->file, ".events"))
+            return true;
+    return false;
+}
+
+char *run_site_module(const SiteRecord *site)
+{
+    size_t at = offsetof(SiteRecord, module);
+    return g_strndup((const char *)site + at, (size_t)site->head.words * RECORD_WORD - at);
+}
+
+char *run_site_key(const SiteRecord *site)
+{
+    g_autofree char *module = run_site_module(site), *valid = g_utf8_make_valid(module, -1);
+    return g_strdup_printf("%s %" G_GINT64_MODIFIER "x %" G_GINT64_MODIFIER "x", valid,
+                           site->address, site->caller);
 }
 
 void run_add_note(Run *run, const char *format, ...)
@@ -129,12 +177,18 @@ void run_add_note(Run *run, const char *format, ...)
     va_end(arguments);
 }
 
-bool run_finish(Run *run, GError **error)
+bool run_save(const Run *run, GError **error)
 {
     g_autofree char *path = g_build_filename(run->path, TOPOLOGY, NULL);
-    g_autoptr(json_t) topology = run->topology ? topology_to_json(run->topology) : NULL;
-    run->is_finished = true;
+    g_autoptr(json_t) topology =
+        run->topology && access(path, F_OK) != 0 ? topology_to_json(run->topology) : NULL;
     return (!topology || document_write(topology, path, error)) && write_manifest(run, error);
+}
+
+bool run_finish(Run *run, GError **error)
+{
+    run->is_finished = true;
+    return run_save(run, error);
 }
 
 static bool read_host(Run *run, const json_t *object, GError **error)
@@ -144,6 +198,7 @@ static bool read_host(Run *run, const json_t *object, GError **error)
     if (!member_text(object, "id"))
         return FAIL(error, "a host has no \"id\"");
     int index = run_add_host(run, member_text(object, "id"));
+    ARRAY_AT(RunHost, run->hosts, index)->address = g_strdup(member_text(object, "address"));
     GArray *fixes = ARRAY_AT(RunHost, run->hosts, index)->fixes;
     json_array_foreach (json_object_get(object, "clock"), i, item) {
         ClockFix fix = {member_integer(item, "host_ns"), member_integer(item, "offset_ns"),
@@ -167,7 +222,8 @@ static bool read_stream(Run *run, const json_t *object, GError **error)
         return FAIL(error,
                     "streams[%u] needs a \"file\" inside the run and the index of a \"host\"",
                     run->streams->len);
-    g_array_append_vals(run->streams, &(RunStream){g_strdup(file), (int)host}, 1);
+    list_stream(run,
+                (RunStream){g_strdup(file), (int)host, g_strdup(member_text(object, "origin"))});
     return true;
 }
 
@@ -175,16 +231,21 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
 {
     const json_t *item;
     size_t i;
-    if (!member_flag(manifest, "finished"))
-        return FAIL(error, "the run is unfinished: its job is still going, or 'pmon run' was "
-                           "killed before it gathered the streams");
     json_array_foreach (json_object_get(manifest, "hosts"), i, item)
         if (!read_host(run, item, error))
             return false;
     json_array_foreach (json_object_get(manifest, "streams"), i, item)
         if (!read_stream(run, item, error))
             return false;
-    run->is_finished = true;
+    const char *id = member_text(manifest, "id");
+    /* It goes into a command for ssh. */
+    run->id = id && *id && !id[strspn(id, "0123456789abcdef")] ? g_strdup(id) : NULL;
+    run->home = g_strdup(member_text(manifest, "home"));
+    run->was_interrupted = member_flag(manifest, "interrupted");
+    run->passing_notes = (guint)CLAMP(member_integer(manifest, "passing_notes"), 0,
+                                      (int64_t)json_array_size(json_object_get(manifest, "notes")));
+    json_object_update(run->sites, json_object_get(manifest, "sites"));
+    run->is_finished = member_flag(manifest, "finished");
     run->lost_streams = member_flag(manifest, "lost_streams");
     run->started_s = member_number(manifest, "started_s");
     run->exit_status = isnan(member_number(manifest, "exit_status"))
@@ -195,7 +256,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
            member_strings(manifest, "notes", run->notes, error);
 }
 
-Run *run_open(const char *path, GError **error)
+Run *run_reopen(const char *path, GError **error)
 {
     g_autofree char *manifest_path = g_build_filename(path, MANIFEST, NULL);
     g_autofree char *topology_path = g_build_filename(path, TOPOLOGY, NULL);
@@ -218,6 +279,18 @@ Run *run_open(const char *path, GError **error)
     if (access(topology_path, F_OK) == 0 && !(run->topology = topology_read(topology_path, error)))
         return NULL;
     return g_steal_pointer(&run);
+}
+
+Run *run_open(const char *path, GError **error)
+{
+    g_autoptr(Run) run = run_reopen(path, error);
+    if (!run || run->is_finished)
+        return g_steal_pointer(&run);
+    error_set(error,
+              "%s/" MANIFEST ": the run is unfinished: its job is still going, or 'pmon run' was "
+                             "killed. If so, 'pmon gather %s' finishes it.",
+              path, path);
+    return NULL;
 }
 
 StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **error)

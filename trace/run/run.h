@@ -14,34 +14,51 @@ typedef struct {
 typedef struct {
     char *id;
     GArray *fixes; /* ClockFix, in order of time */
+    char *address; /* of its pmond, which may still hold streams; "" for the local one; else NULL */
 } RunHost;
 
 typedef struct {
     char *file; /* inside the run */
     int host;
+    char *origin; /* tells it from all others, when it is gathered again; or NULL */
 } RunStream;
 
 typedef struct {
     char *path;
+    char *id, *home; /* what the daemons know it by, and where it was started; or NULL */
     GStrv command;
     double started_s;
     int exit_status; /* -1 if unknown */
-    bool is_finished;
+    bool is_finished, was_interrupted;
     bool lost_streams; /* some host's could not be gathered */
     GArray *hosts, *streams;
-    GPtrArray *notes;   /* sentences on what is missing */
-    json_t *users;      /* uid to name */
-    Topology *topology; /* or NULL */
+    GPtrArray *notes;    /* sentences on what is missing */
+    guint passing_notes; /* the last so many are about the last gathering */
+    json_t *sites;       /* run_site_key to {function, file, line} */
+    json_t *users;       /* uid to name */
+    Topology *topology;  /* or NULL */
+    GHashTable *origins; /* to the stream's index, plus one */
 } Run;
 
 /* Makes the directory, which must not exist, with a manifest that says it is unfinished. */
 Run *run_create(const char *path, char *const *command, GError **error);
 int run_add_host(Run *run, const char *id);
+/* Replaces the same stream, if the run has it already. */
 StreamWriter *run_add_stream(Run *run, int host, const StreamHeader *header, GError **error);
 void run_add_note(Run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Writes the manifest and the map as they stand. */
+MUST_CHECK bool run_save(const Run *run, GError **error);
 MUST_CHECK bool run_finish(Run *run, GError **error);
 
 Run *run_open(const char *path, GError **error);
+
+/* Also takes one that is unfinished. */
+Run *run_reopen(const char *path, GError **error);
+
+bool run_has_tasks(const Run *run);
+
+char *run_site_module(const SiteRecord *site);
+char *run_site_key(const SiteRecord *site);
 StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **error);
 
 void run_free(Run *run);

@@ -17,11 +17,23 @@ struct StreamReader {
 };
 
 static const size_t least_size[RECORD_TYPE_COUNT] = {
-    [RECORD_TIME] = sizeof(TimeRecord),         [RECORD_REGION] = 2 * sizeof(RecordHead),
-    [RECORD_SEND] = sizeof(MessageRecord),      [RECORD_RECEIVE] = sizeof(MessageRecord),
-    [RECORD_SPAWN] = sizeof(SpawnRecord),       [RECORD_BARRIER] = sizeof(BarrierRecord),
-    [RECORD_COUNTERS] = sizeof(CountersRecord), [RECORD_LOAD] = sizeof(LoadRecord),
+    [RECORD_TIME] = sizeof(TimeRecord),
+    [RECORD_REGION] = 2 * sizeof(RecordHead),
+    [RECORD_SEND] = sizeof(MessageRecord),
+    [RECORD_RECEIVE] = sizeof(MessageRecord),
+    [RECORD_SPAWN] = sizeof(SpawnRecord),
+    [RECORD_BARRIER] = sizeof(BarrierRecord),
+    [RECORD_COUNTERS] = sizeof(CountersRecord),
+    [RECORD_LOAD] = sizeof(LoadRecord),
     [RECORD_PROCESS] = sizeof(ProcessRecord),
+    [RECORD_SITE] = sizeof(SiteRecord),
+    [RECORD_FOLD] = sizeof(FoldRecord),
+    [RECORD_AMOUNT] = sizeof(AmountRecord),
+    [RECORD_AWAIT] = sizeof(AwaitRecord),
+    [RECORD_UNSEEN] = sizeof(UnseenRecord),
+    [RECORD_COLLECTIVE] = sizeof(CollectiveRecord),
+    [RECORD_COLLECTED] = sizeof(CollectiveRecord),
+    [RECORD_VALUE] = sizeof(ValueRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)

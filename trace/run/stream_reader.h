@@ -17,6 +17,14 @@ typedef union {
     CountersRecord counters;
     LoadRecord load;
     ProcessRecord process;
+    PostedRecord posted;
+    AwaitRecord await;
+    UnseenRecord unseen;
+    CollectiveRecord collective;
+    SiteRecord site;
+    FoldRecord fold;
+    AmountRecord amount;
+    ValueRecord value;
 } Record;
 
 typedef struct {

@@ -1,11 +1,12 @@
 #include "trace/run/trace.h"
 
 #include "common/text.h"
+#include "trace/run/collectives.h"
+#include "trace/run/drift.h"
+#include "trace/run/endings.h"
 #include "trace/run/implied_waits.h"
 #include "trace/run/match.h"
 #include "trace/run/retime.h"
-
-enum { MAX_NAMED_TASKS = 3 };
 
 /* About 100 million calls, which take some 16 GB of memory. */
 static const uint64_t max_record_bytes = UINT64_C(4) << 30;
@@ -29,6 +30,13 @@ static void region_clear(void *region)
     g_free(((TraceRegion *)region)->name);
 }
 
+static void site_clear(void *data)
+{
+    TraceSite *site = data;
+    g_free(site->source);
+    g_free(site->function);
+}
+
 static Trace *trace_new(Run *run)
 {
     Trace *trace = g_new(Trace, 1);
@@ -38,21 +46,21 @@ static Trace *trace_new(Run *run)
                      .regions = ARRAY_OF(TraceRegion),
                      .transfers = ARRAY_OF(Transfer),
                      .dependencies = ARRAY_OF(Dependency),
+                     .sites = ARRAY_OF(TraceSite),
+                     .marks = ARRAY_OF(TraceMark),
+                     .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                      .sources = ARRAY_OF(Point),
-                     .is_complete = !run->lost_streams,
+                     .is_complete = !run->lost_streams && !run->was_interrupted,
                      .problems = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(trace->tasks, task_clear);
     g_array_set_clear_func(trace->hosts, host_clear);
     g_array_set_clear_func(trace->regions, region_clear);
+    g_array_set_clear_func(trace->sites, site_clear);
     ARRAY_EACH (const RunHost, source, run->hosts) {
         Host host = {source->id,
                      run->topology ? topology_find_host(run->topology, source->id, source->id) : -1,
                      ARRAY_OF(HostSample), ARRAY_OF(ProcessRecord)};
         g_array_append_val(trace->hosts, host);
-        ARRAY_EACH (const ClockFix, fix, source->fixes)
-            trace->clock_error_ns = fix->error_ns < 0 || trace->clock_error_ns < 0
-                                        ? -1
-                                        : MAX(trace->clock_error_ns, fix->error_ns);
     }
     POINTERS_EACH (const char, note, run->notes)
         g_ptr_array_add(trace->problems, g_strdup(note));
@@ -61,26 +69,30 @@ static Trace *trace_new(Run *run)
 
 void trace_free(Trace *trace)
 {
-    GArray *arrays[] = {trace->tasks,     trace->hosts,        trace->regions,
-                        trace->transfers, trace->dependencies, trace->sources};
+    GArray *arrays[] = {trace->tasks,        trace->hosts,   trace->regions, trace->transfers,
+                        trace->dependencies, trace->sources, trace->sites,   trace->marks};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(trace->problems);
+    g_hash_table_unref(trace->names);
     run_free(trace->run);
     g_free(trace->name);
     g_free(trace);
 }
 
-static void add_problem(Trace *trace, char *sentence)
+void trace_add_problem(Trace *trace, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
     trace->is_complete = false;
-    g_ptr_array_add(trace->problems, sentence);
+    g_ptr_array_add(trace->problems, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 static void add_damage(Trace *trace, const char *damage)
 {
     trace->is_damaged = true;
-    add_problem(trace, g_strdup_printf("%s. Its events from there on are missing.", damage));
+    trace_add_problem(trace, "%s. Its events from there on are missing.", damage);
 }
 
 typedef struct {
@@ -88,19 +100,61 @@ typedef struct {
     uint32_t kind, flags;
     int32_t task, parent;
     const char *host;
+    int32_t pid;
+    int64_t start_ns;
+    bool is_mpi;
+    uint32_t job_name;
+    int job; /* from 1 */
 } Entry;
 
 /* Hosts first, so that tasks know whether theirs has samples. Then the tasks that nobody spawned,
- * then the rest by host. */
+ * then the rest by host; and MPI jobs by rank. */
 static int compare_entries(const void *first, const void *second)
 {
     const Entry *a = first, *b = second;
     if (a->kind != b->kind)
         return COMPARE(b->kind, a->kind);
+    if (a->job != b->job)
+        return COMPARE(a->job, b->job);
+    if (a->job)
+        return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
     if (!a->parent != !b->parent)
         return a->parent ? 1 : -1;
     int order = text_compare_natural(a->host, b->host);
     return order ? order : COMPARE(a->task, b->task);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const Entry *)a)->start_ns, ((const Entry *)b)->start_ns);
+}
+
+static int number_for(GHashTable *numbers, char *key, int otherwise)
+{
+    int known = GPOINTER_TO_INT(g_hash_table_lookup(numbers, key));
+    g_hash_table_insert(numbers, key, GINT_TO_POINTER(known ? known : otherwise));
+    return known ? known : otherwise;
+}
+
+/* One command may start several MPI jobs. Of those with the same name, or with none, the nth
+ * process to have some rank belongs to the nth. */
+static void number_jobs(GArray *entries)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    int jobs = 0;
+    g_array_sort(entries, compare_starts);
+    ARRAY_EACH (Entry, entry, entries) {
+        if (!entry->is_mpi)
+            continue;
+        char *rank = g_strdup_printf("rank %u %d", entry->job_name, entry->task);
+        int before = GPOINTER_TO_INT(g_hash_table_lookup(numbers, rank));
+        int nth = number_for(numbers, g_strdup_printf("%s on %s %d", rank, entry->host, entry->pid),
+                             before + 1);
+        g_hash_table_insert(numbers, rank, GINT_TO_POINTER(MAX(before, nth)));
+        entry->job =
+            number_for(numbers, g_strdup_printf("job %u %d", entry->job_name, nth), jobs + 1);
+        jobs = MAX(jobs, entry->job);
+    }
 }
 
 static GArray *survey_streams(Trace *trace, GError **error)
@@ -115,14 +169,25 @@ static GArray *survey_streams(Trace *trace, GError **error)
             continue;
         }
         const StreamHeader *header = stream_reader_header(reader);
-        Entry entry = {stream,       header->kind,        header->flags,
-                       header->task, header->parent_task, trace_host(trace, stream->host)->id};
+        const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, stream->host);
+        Entry entry = {stream,
+                       header->kind,
+                       header->flags,
+                       header->task,
+                       header->parent_task,
+                       clock->id,
+                       header->pid,
+                       run_align(clock, header->start_ns),
+                       header->runtime == RUNTIME_MPI,
+                       header->job,
+                       0};
         g_array_append_val(entries, entry);
         if ((bytes += MIN(header->record_bytes, max_record_bytes + 1)) > max_record_bytes) {
             error_set(error, "%s holds more than the limit of 4 GiB of records", trace->run->path);
             return NULL;
         }
     }
+    number_jobs(entries);
     g_array_sort(entries, compare_entries);
     return g_steal_pointer(&entries);
 }
@@ -134,13 +199,14 @@ static void decode_entry(Trace *trace, const Entry *entry, LooseEnds *ends)
     if (reader && entry->kind == STREAM_HOST)
         decode_host(trace, entry->stream->host, reader);
     if (reader && entry->kind == STREAM_THREAD)
-        decode_thread(trace, entry->stream->host, reader, ends);
+        decode_thread(trace, entry->stream->host, entry->job, reader, ends);
     if (!reader || stream_reader_damage(reader))
         add_damage(trace, reader ? stream_reader_damage(reader) : fault->message);
     if (entry->flags & STREAM_CUT_SHORT)
-        add_problem(trace, g_strdup_printf("Recording on %s stopped early: the disk was nearly "
-                                           "full, or a stream reached its limit.",
-                                           entry->host));
+        trace_add_problem(trace,
+                          "Recording on %s stopped early: the disk was nearly full, or a stream "
+                          "reached its limit (--max-size).",
+                          entry->host);
 }
 
 /* pmond knows a process as a task only from its first traced call on, and only on its own host,
@@ -170,35 +236,16 @@ static void report_runtime_down(Trace *trace, const GArray *entries)
     ARRAY_EACH (const Entry, entry, entries) {
         if (!(entry->flags & STREAM_RUNTIME_DOWN))
             continue;
-        add_problem(trace, entry->task
-                               ? g_strdup_printf(
-                                     "The job lost its connection to PVM on %s. Was pvmd stopped?",
-                                     entry->host)
-                               : g_strdup_printf("The job could not reach PVM on %s. Is pvmd "
-                                                 "running? 'pvm HOSTFILE' starts it.",
-                                                 entry->host));
+        if (entry->task)
+            trace_add_problem(trace, "The job lost its connection to PVM on %s. Was pvmd stopped?",
+                              entry->host);
+        else
+            trace_add_problem(
+                trace,
+                "The job could not reach PVM on %s. Is pvmd running? 'pvm HOSTFILE' starts it.",
+                entry->host);
         return;
     }
-}
-
-static void report_unended_tasks(Trace *trace)
-{
-    guint count = 0;
-    for (int i = 0; i < (int)trace->tasks->len; i++) {
-        const Task *task = trace_task(trace, i);
-        int32_t region = task_end(task)->step == STEP_NONE ? task_end(task)->region : COMPUTING;
-        if (!task->has_ended && count++ < MAX_NAMED_TASKS)
-            add_problem(trace,
-                        g_strdup_printf("Task %d (%s on %s) did not finish; it was last seen %s%s.",
-                                        i, task->name, trace_host(trace, task->host)->id,
-                                        region == COMPUTING ? "computing" : "in ",
-                                        region == COMPUTING
-                                            ? ""
-                                            : ARRAY_AT(TraceRegion, trace->regions, region)->name));
-    }
-    if (count > MAX_NAMED_TASKS)
-        add_problem(trace, g_strdup_printf("Nor did %u more task%s.", count - MAX_NAMED_TASKS,
-                                           plural(count - MAX_NAMED_TASKS)));
 }
 
 /* A moment that the clocks put before its cause moves to just after it. The shift then fades by
@@ -259,14 +306,12 @@ Trace *trace_load(const char *path, GError **error)
         return NULL;
     }
     guint unseen = match_ends(trace, &ends);
-    if (unseen)
-        add_problem(trace,
-                    g_strdup_printf("%u spawned task%s left no trace. Is pmond running on every "
-                                    "host, and is pmon installed at the same path there?",
-                                    unseen, plural(unseen)));
+    collectives_match_sure(trace, &ends);
+    drift_correct(trace);
+    collectives_match_by_time(trace, &ends);
     recognise_tasks(trace);
     report_runtime_down(trace, entries);
-    report_unended_tasks(trace);
+    endings_report(trace, unseen);
     find_waits_for_exits(trace);
     settle_times(trace);
     confirm_polling(trace);

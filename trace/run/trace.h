@@ -9,7 +9,15 @@ enum { COMPUTING = -1, NOBODY = -1 };
 typedef struct {
     char *name;
     Activity activity;
+    uint64_t bytes; /* that its calls packed, read, wrote or contributed */
 } TraceRegion;
+
+/* A place from which a region is entered. The texts are NULL where they are unknown. */
+typedef struct {
+    int32_t region;
+    char *source; /* "file:line", without the directory */
+    char *function;
+} TraceSite;
 
 typedef enum { STEP_NONE, STEP_ENTER, STEP_LEAVE } Step;
 
@@ -19,6 +27,8 @@ typedef struct {
     int64_t run_delay_ns; /* of the interval: runnable, but kept off a CPU */
     int32_t region;       /* the innermost during the interval, or COMPUTING */
     int32_t dependency;   /* what had to happen before this moment, or NOBODY */
+    int32_t site;         /* of that region, or NOBODY */
+    uint32_t calls;       /* at an entry: how many in a row it stands for */
     uint32_t major_faults;
     uint16_t cpu;
     uint8_t step;
@@ -39,14 +49,29 @@ typedef struct {
 typedef struct {
     Point sent, received;
     int32_t tag;
+    uint8_t flags; /* as in its record */
     uint64_t bytes;
 } Transfer;
 
+/* The program's own mark, or a value of its counter. */
+typedef struct {
+    Point point;
+    int32_t region; /* gives its name */
+    bool is_counter;
+    double value;
+} TraceMark;
+
 typedef struct {
     char *name;
-    int host, pid, runtime_id;
+    int host, pid, thread;
+    Runtime runtime;
+    int runtime_id; /* PVM's id, or the rank */
+    int job, ranks; /* under MPI: which of the run's jobs, from 1, and its size */
     GArray *moments;
-    bool has_ended, knows_run_delay;
+    bool has_ended, ended_its_process, knows_run_delay;
+    int32_t last_call;   /* the site of a call that it never left, or NOBODY */
+    int32_t awaited;     /* the runtime's id of whom that call waited for, or ANY */
+    int64_t overhead_ns; /* the tracer's; -1 if unknown */
     uint64_t load_tags;
 } Task;
 
@@ -67,12 +92,16 @@ typedef struct {
     Run *run;
     char *name; /* of the job */
     GArray *tasks, *hosts, *regions, *transfers, *dependencies;
-    GArray *sources; /* Point */
+    GArray *sites, *marks;
+    GHashTable *names; /* of regions and sites, to the index plus one */
+    GArray *sources;   /* Point */
     int64_t wall_ns;
     int64_t clock_error_ns; /* the worst host's, or -1 if unknown */
-    uint64_t corrected;     /* events moved later, so as not to precede their cause */
+    uint64_t
+        missized; /* MPI messages whose two ends disagree on the size, as a wrong match would */
+    uint64_t corrected; /* events moved later, so as not to precede their cause */
     int64_t largest_correction_ns;
-    bool is_complete, is_damaged;
+    bool is_complete, is_damaged, is_aligned_by_messages;
     GPtrArray *problems; /* sentences on what is missing, for the user */
 } Trace;
 
@@ -80,6 +109,14 @@ typedef struct {
 Trace *trace_load(const char *path, GError **error);
 void trace_free(Trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
+
+/* Makes the trace incomplete. */
+void trace_add_problem(Trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline TraceRegion *trace_site_region(const Trace *trace, int32_t site)
+{
+    return ARRAY_AT(TraceRegion, trace->regions, ARRAY_AT(TraceSite, trace->sites, site)->region);
+}
 
 static inline Task *trace_task(const Trace *trace, int index)
 {

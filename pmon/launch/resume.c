@@ -1,0 +1,117 @@
+#include "pmon/launch/resume.h"
+
+#include "common/cli.h"
+#include "pmon/launch/gather.h"
+#include "pmon/launch/job.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int resume_lock(const char *path, bool waits)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Some network file systems lock no directory. That is no reason to refuse. */
+    if (fd >= 0 && flock(fd, LOCK_EX | (waits ? 0 : LOCK_NB)) != 0 && errno == EWOULDBLOCK)
+        fd_close(&fd);
+    return fd;
+}
+
+static Roster *reopen(Run *run, char *const *hosts, GError **error)
+{
+    if (!run->id) {
+        error_set(error, "%s was not recorded by this 'pmon run', and cannot be gathered again",
+                  run->path);
+        return NULL;
+    }
+    if (g_strcmp0(run->home, g_get_host_name()) != 0) {
+        error_set(error, "%s must be gathered on %s, where it was started", run->path,
+                  run->home ? run->home : "the host");
+        return NULL;
+    }
+    return roster_resume(run, client_connect(NULL), hosts);
+}
+
+static bool gather_locked(const char *path, char *const *hosts, GError **error)
+{
+    g_autoptr(Run) run = run_reopen(path, error);
+    g_autoptr(Roster) roster = run ? reopen(run, hosts, error) : NULL;
+    if (!roster)
+        return false;
+    if (!run->is_finished) {
+        run->was_interrupted = true;
+        run_add_note(
+            run,
+            "'pmon run' was killed before the job had ended, so the job's exit status is unknown.");
+    }
+    roster_await_tasks(roster, 0);
+    return gather(roster, error);
+}
+
+bool resume_gathering(const char *path, char *const *hosts, GError **error)
+{
+    g_autoptr(Run) run = run_reopen(path, error);
+    AUTO_FD int lock = run ? resume_lock(path, run->is_finished) : -1;
+    if (run && lock < 0)
+        return FAIL(error, "%s is still being recorded", path);
+    return run && gather_locked(path, hosts, error);
+}
+
+void resume_if_abandoned(const char *path)
+{
+    g_autoptr(Run) run = run_reopen(path, NULL);
+    AUTO_FD int lock = run && !run->is_finished ? resume_lock(path, false) : -1;
+    g_autoptr(GError) error = NULL;
+    if (lock >= 0 && !gather_locked(path, NULL, &error))
+        cli_say("%s", error->message);
+}
+
+static void guard(const char *path, int job)
+{
+    if (job >= 0)
+        poll(&(struct pollfd){job, POLLIN, 0}, 1, -1);
+    g_autoptr(Run) run = run_reopen(path, NULL);
+    g_autoptr(Roster) roster = run ? reopen(run, NULL, NULL) : NULL;
+    if (roster)
+        roster_await_tasks(roster, INFINITY);
+    AUTO_FD int lock = resume_lock(path, true);
+    _exit(lock < 0 || !gather_locked(path, NULL, NULL));
+}
+
+int resume_start_guardian(const char *path, pid_t job)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    AUTO_FD int watched = (int)syscall(SYS_pidfd_open, job, 0);
+    if (fork() != 0) {
+        close(ends[1]);
+        return ends[0];
+    }
+    /* It must outlive a signal to the job's group, and keep no pipe and no lock open. */
+    setsid();
+    prctl(PR_SET_NAME, "pmon-guardian");
+    job_restore_signals();
+    int kept[] = {ends[1], open("/dev/null", O_WRONLY), -1, watched};
+    for (int fd = 0; fd < 4; fd++)
+        kept[fd] = fcntl(fd == STDERR_FILENO ? kept[STDOUT_FILENO] : kept[fd], F_DUPFD, 4);
+    for (int fd = 0; fd < 4; fd++)
+        if (dup2(kept[fd], fd) < 0)
+            close(fd);
+    closefrom(4);
+    if (read(STDIN_FILENO, &(char){0}, 1) == 0)
+        guard(path, watched < 0 ? -1 : 3);
+    _exit(0);
+}
+
+void resume_stand_down(int guardian)
+{
+    if (guardian >= 0)
+        send(guardian, "", 1, MSG_NOSIGNAL);
+    fd_close(&guardian);
+}

@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# MPI jobs on a lab's hosts. Remote commands get a bare environment, as they would from ssh.
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+write_rsh() {
+    cat >"$BATS_FILE_TMPDIR/rsh" <<END
+#!/bin/sh
+while case \$1 in -*) ;; *) false ;; esac do shift; done
+host=\$1
+shift
+exec env -i PATH="$PATH" HOME=/tmp PMON_LAB_DIR="$PMON_LAB_DIR" pmon lab exec "\$host" sh -c "\$*"
+END
+    chmod +x "$BATS_FILE_TMPDIR/rsh"
+}
+
+# Sets LAUNCH to the words that start a rank on each of the HOSTS: launcher openmpi|mpich HOSTS.
+launcher() {
+    if [[ $1 == openmpi ]]; then
+        LAUNCH=(mpirun.openmpi --mca plm_rsh_agent "$BATS_FILE_TMPDIR/rsh" --mca pml ob1 --mca btl "self,tcp"
+            --mca osc pt2pt --mca mpi_yield_when_idle 1 --bind-to none --host "$2")
+    else
+        LAUNCH=(mpirun.mpich -launcher rsh -launcher-exec "$BATS_FILE_TMPDIR/rsh" -genv UCX_TLS "tcp,self" -hosts "$2")
+    fi
+}
+
+# traced openmpi|mpich HOSTS COMMAND...: leaves the job's output in "output" and its tally in tally.json.
+traced() {
+    launcher "$1" "$2"
+    rm -rf job.run
+    local status=0
+    on n1 pmon run -o job.run -- "${LAUNCH[@]}" "${@:3}" >output </dev/null || status=$?
+    pmon tally job.run --json >tally.json
+    return $status
+}
+
+is_sound() {
+    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0 and .missized_messages == 0 and .notes == []'
+}
+
+# Compares the lines of "output" with each task's messages and bytes, sent and received.
+has_the_known_counts() {
+    diff <(sort output) <(jq -r '.tasks[] | "\(.sent.messages) \(.sent.bytes) \(.received.messages) \(.received.bytes)"' tally.json | sort)
+}
+
+count_of() {
+    echo "([.calls[] | select(.name == \"$1\").${2:-count}] | add)"
+}

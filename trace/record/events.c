@@ -1,0 +1,159 @@
+#include "trace/record/events.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <unistd.h>
+
+enum { SITE_PROBES = 8, LONGEST_NAME = 255, LONGEST_FOLD_NS = 100000000 };
+
+typedef union {
+    RecordHead head;
+    RegionRecord region;
+    SiteRecord site;
+    char bytes[RECORD_MAX_BYTES];
+} LongRecord;
+
+/* Its text ends at `end`, and zeros follow. */
+static void write_long(Recorder *recorder, LongRecord *record, size_t end)
+{
+    record->head.words = (uint8_t)(end / RECORD_WORD + 1);
+    stream_write(&recorder->stream, record, (size_t)record->head.words * RECORD_WORD, 0);
+}
+
+void events_name_region(Recorder *recorder, const Region *region, size_t length)
+{
+    LongRecord record = {.bytes = ""};
+    length = length < LONGEST_NAME ? length : LONGEST_NAME;
+    record.head = (RecordHead){RECORD_REGION, 0, region->id, 0};
+    record.region.activity = (uint8_t)region->activity;
+    memcpy(record.bytes + offsetof(RegionRecord, name), region->name, length);
+    write_long(recorder, &record, offsetof(RegionRecord, name) + length);
+    recorder->memory->is_named[region->id] = true;
+}
+
+static const struct link_map *module_at(const void *address)
+{
+    Dl_info place;
+    struct link_map *module = NULL;
+    return address && dladdr1(address, &place, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
+}
+
+static void describe_site(Recorder *recorder, const Region *region, Site site, uint16_t slot)
+{
+    const size_t at = offsetof(SiteRecord, module), room = RECORD_MAX_BYTES - at - 1;
+    LongRecord record = {.bytes = ""};
+    const struct link_map *module = module_at(site.address);
+    ssize_t length = 0;
+    if (module && module->l_name[0])
+        memcpy(record.bytes + at, module->l_name,
+               (size_t)(length = (ssize_t)strnlen(module->l_name, room)));
+    else if (module)
+        length = readlink("/proc/self/exe", record.bytes + at, room);
+    record.head = (RecordHead){RECORD_SITE, 0, slot, 0};
+    record.site.region = region->id;
+    record.site.address = module ? (uintptr_t)site.address - module->l_addr : 0;
+    if (module && module_at(site.caller) == module)
+        record.site.caller = (uintptr_t)site.caller - module->l_addr;
+    write_long(recorder, &record, at + (size_t)(length > 0 ? length : 0));
+}
+
+uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot)
+{
+    struct KnownSite *sites = recorder->memory->sites;
+    for (int i = 0; i < SITE_PROBES && sites[slot].site.address; i++) {
+        slot = (slot + 1) % (1 << SITE_BITS);
+        if (site_is(&sites[slot], region, site))
+            return slot;
+    }
+    int saved_errno = errno;
+    if (!recorder->memory->is_named[region->id])
+        events_name_region(recorder, region, strlen(region->name));
+    describe_site(recorder, region, site, slot);
+    sites[slot] = (struct KnownSite){site, region->id};
+    errno = saved_errno;
+    return slot;
+}
+
+void events_flush_unseen(Recorder *recorder)
+{
+    Memory *memory = recorder->memory;
+    for (int i = 0; i < memory->unseen_count; i++)
+        RECORDER_WRITE(recorder, memory->unseen[i], 0);
+    memory->unseen_count = 0;
+}
+
+void events_count_unseen(Recorder *recorder, const MessageRecord *message, int64_t posted_ns)
+{
+    Memory *memory = recorder->memory;
+    UnseenRecord *unseen = memory->unseen, *end = unseen + memory->unseen_count;
+    while (unseen < end &&
+           (unseen->head.subject != message->head.type || unseen->peer != message->peer ||
+            unseen->tag != message->tag || unseen->context != message->context))
+        unseen++;
+    if (unseen == end) {
+        if (memory->unseen_count == PAUSED_CHANNELS)
+            events_flush_unseen(recorder);
+        unseen = &memory->unseen[memory->unseen_count++];
+        *unseen = (UnseenRecord){RECORD_HEAD(RECORD_UNSEEN, UnseenRecord, message->head.type),
+                                 message->peer,
+                                 message->tag,
+                                 message->context,
+                                 0,
+                                 posted_ns ? posted_ns : clock_now(&recorder->clock)};
+    }
+    if (++unseen->count == UINT32_MAX || !recorder->is_paused)
+        events_flush_unseen(recorder);
+}
+
+static uint64_t stream_size(const Recorder *recorder)
+{
+    return atomic_load_explicit(&recorder->stream.header->record_bytes, memory_order_relaxed);
+}
+
+/* Any other record closes the folds, and so does moving the window that they lie in. */
+static FoldRecord *open_fold(Recorder *recorder, uint16_t site, int64_t began_ns)
+{
+    Stream *stream = &recorder->stream;
+    if (stream_size(recorder) != recorder->folded_bytes || !stream->window)
+        recorder->fold_count = 0;
+    for (int i = 0; i < recorder->fold_count; i++)
+        if (recorder->folds[i]->head.subject == site)
+            return recorder->folds[i];
+    uint64_t window = stream->window_offset;
+    FoldRecord record = {.head = RECORD_HEAD(RECORD_FOLD, FoldRecord, site)};
+    RECORDER_WRITE(recorder, record, began_ns);
+    if (!stream->window)
+        return NULL;
+    if (stream->window_offset != window || recorder->fold_count == OPEN_FOLDS)
+        recorder->fold_count = 0;
+    recorder->folded_bytes = stream_size(recorder);
+    recorder->boundary_ns = began_ns;
+    return recorder->folds[recorder->fold_count++] = (FoldRecord *)(void *)stream->next - 1;
+}
+
+void events_fold(Recorder *recorder, const Region *region, Site site, int64_t began_ns,
+                 uint64_t bytes)
+{
+    if (recorder->is_paused)
+        return;
+    int64_t ended_ns = clock_now(&recorder->clock);
+    /* A call of its own now and then brings the counters and the load up to date. */
+    if (ended_ns - recorder->boundary_ns >= LONG_INTERVAL_NS ||
+        ended_ns - recorder->counted_ns >= LONGEST_FOLD_NS) {
+        events_enter(recorder, region, site, began_ns);
+        events_amount(recorder, bytes);
+        events_leave(recorder, ended_ns);
+        return;
+    }
+    FoldRecord *fold = open_fold(recorder, events_site(recorder, region, site), began_ns);
+    if (fold && ended_ns > began_ns && ended_ns > recorder->boundary_ns) {
+        fold->inside_ns += (uint32_t)(ended_ns - began_ns);
+        fold->span_ns += (uint32_t)(ended_ns - recorder->boundary_ns);
+    }
+    if (fold) {
+        fold->count++;
+        fold->bytes += bytes;
+    }
+    recorder->boundary_ns = ended_ns;
+}

@@ -1,0 +1,73 @@
+/* What the wrappers of any runtime write. While the thread is paused, they write nothing. */
+#pragma once
+
+#include "trace/record/surroundings.h"
+
+void events_name_region(Recorder *recorder, const Region *region, size_t length);
+uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot);
+void events_count_unseen(Recorder *recorder, const MessageRecord *message, int64_t posted_ns);
+void events_flush_unseen(Recorder *recorder);
+
+static inline bool site_is(const struct KnownSite *known, const Region *region, Site site)
+{
+    return known->site.address == site.address && known->site.caller == site.caller &&
+           known->region == region->id;
+}
+
+static inline uint16_t events_site(Recorder *recorder, const Region *region, Site site)
+{
+    uint64_t key = (uintptr_t)site.address + 31 * (uintptr_t)site.caller + region->id;
+    uint16_t slot = (uint16_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS));
+    return __builtin_expect(site_is(&recorder->memory->sites[slot], region, site), 1)
+               ? slot
+               : events_add_site(recorder, region, site, slot);
+}
+
+/* A time of 0 is that of the record before. */
+#define EVENTS_WRITE(recorder, record, time_ns)                                                    \
+    ((recorder)->is_paused ? (void)0 : RECORDER_WRITE(recorder, record, time_ns))
+
+static inline void events_enter(Recorder *recorder, const Region *region, Site site,
+                                int64_t time_ns)
+{
+    if (recorder->is_paused)
+        return;
+    RecordHead record = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
+    RECORDER_WRITE(recorder, record, time_ns);
+    surroundings_note(recorder, time_ns);
+}
+
+static inline void events_leave(Recorder *recorder, int64_t time_ns)
+{
+    if (recorder->is_paused)
+        return;
+    RecordHead record = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
+    RECORDER_WRITE(recorder, record, time_ns);
+    surroundings_note(recorder, time_ns);
+}
+
+static inline void events_message(Recorder *recorder, MessageRecord message, int64_t time_ns)
+{
+    if (recorder->is_paused)
+        events_count_unseen(recorder, &message, 0);
+    else
+        RECORDER_WRITE(recorder, message, time_ns);
+}
+
+static inline void events_await(Recorder *recorder, int peer, int tag)
+{
+    AwaitRecord record = {RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), peer, tag};
+    EVENTS_WRITE(recorder, record, 0);
+}
+
+static inline void events_amount(Recorder *recorder, uint64_t bytes)
+{
+    AmountRecord record = {RECORD_HEAD(RECORD_AMOUNT, AmountRecord, 0), bytes};
+    if (bytes)
+        EVENTS_WRITE(recorder, record, 0);
+}
+
+/* A whole call that has just returned, of a kind that programs make in tight loops. Those that
+ * follow each other closely become one record. */
+void events_fold(Recorder *recorder, const Region *region, Site site, int64_t began_ns,
+                 uint64_t bytes);

@@ -1,0 +1,23 @@
+/* What differs between MPI libraries. The wrappers include no mpi.h: every argument that they touch
+ * travels in one machine word under either library, and is read by these facts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uintptr_t Word;
+
+enum { MAX_STATUS_BYTES = 32 };
+
+typedef struct {
+    size_t handle_bytes;
+    Word world, null_communicator, null_request, null_type, byte_type;
+    Word in_place, no_status, no_statuses;
+    int any_source, no_process, undefined, truncated, thread_multiple;
+    size_t status_bytes, source_at, tag_at;
+} Abi;
+
+/* Each returns false unless `library`, an address in an MPI library, is in one of its family. */
+bool abi_of_openmpi(const void *library, Abi *abi);
+bool abi_of_mpich(const void *library, Abi *abi);

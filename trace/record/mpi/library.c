@@ -1,0 +1,49 @@
+#include "trace/record/mpi/library.h"
+
+#include "trace/record/symbols.h"
+
+#include <pthread.h>
+
+Library mpi;
+
+static pthread_mutex_t tables = PTHREAD_MUTEX_INITIALIZER;
+
+#define FIND(member, name) (mpi.member = symbol_near(name, function))
+
+bool library_recognise(const void *function)
+{
+    bool is_known = false;
+#ifdef HAVE_OPENMPI
+    is_known = abi_of_openmpi(function, &mpi.abi);
+#endif
+#ifdef HAVE_MPICH
+    is_known = is_known || abi_of_mpich(function, &mpi.abi);
+#endif
+    return is_known && FIND(comm_rank, "PMPI_Comm_rank") && FIND(comm_size, "PMPI_Comm_size") &&
+           FIND(comm_test_inter, "PMPI_Comm_test_inter") && FIND(comm_group, "PMPI_Comm_group") &&
+           FIND(comm_remote_group, "PMPI_Comm_remote_group") &&
+           FIND(group_size, "PMPI_Group_size") && FIND(group_free, "PMPI_Group_free") &&
+           FIND(group_translate_ranks, "PMPI_Group_translate_ranks") &&
+           FIND(type_size_x, "PMPI_Type_size_x") && FIND(get_count, "PMPI_Get_count") &&
+           FIND(get_elements_x, "PMPI_Get_elements_x") &&
+           FIND(test_cancelled, "PMPI_Test_cancelled") && FIND(error_class, "PMPI_Error_class") &&
+           FIND(query_thread, "PMPI_Query_thread");
+}
+
+void library_lock(void)
+{
+    if (mpi.has_threads)
+        pthread_mutex_lock(&tables);
+}
+
+void library_unlock(void)
+{
+    if (mpi.has_threads)
+        pthread_mutex_unlock(&tables);
+}
+
+bool library_took_message(int result)
+{
+    int kind = 0;
+    return !result || (mpi.error_class(result, &kind) == 0 && kind == mpi.abi.truncated);
+}

@@ -1,0 +1,59 @@
+/* The MPI library of this process, and what the tracer asks of it. None of that sends anything, so
+ * ranks that are traced and ranks that are not can work together. */
+#pragma once
+
+#include "trace/record/mpi/abi.h"
+
+#include <string.h>
+
+typedef struct {
+    Abi abi;
+    bool is_running, has_threads, has_cancelled;
+    int (*comm_rank)(Word, int *), (*comm_size)(Word, int *), (*comm_test_inter)(Word, int *);
+    int (*comm_group)(Word, Word *), (*comm_remote_group)(Word, Word *);
+    int (*group_size)(Word, int *), (*group_free)(Word *);
+    int (*group_translate_ranks)(Word, int, const int *, Word, int *);
+    int (*type_size_x)(Word, long long *);
+    int (*get_count)(const void *, Word, int *), (*get_elements_x)(const void *, Word, long long *);
+    int (*test_cancelled)(const void *, int *), (*error_class)(int, int *), (*query_thread)(int *);
+} Library;
+
+extern Library mpi;
+
+/* Returns false for a library of an unknown kind. `function` is one of its own. */
+bool library_recognise(const void *function);
+
+/* The tracer's tables need these only under MPI_THREAD_MULTIPLE. */
+void library_lock(void);
+void library_unlock(void);
+
+static inline Word handle_from(Word argument)
+{
+    return mpi.abi.handle_bytes == sizeof(Word) ? argument : (uint32_t)argument;
+}
+
+/* From an array of handles. */
+static inline Word handle_at(Word array, int index)
+{
+    return mpi.abi.handle_bytes == sizeof(Word) ? ((const Word *)array)[index]
+                                                : ((const uint32_t *)array)[index];
+}
+
+static inline int status_field(const void *status, size_t offset)
+{
+    int value;
+    memcpy(&value, (const char *)status + offset, sizeof value);
+    return value;
+}
+
+/* A bad argument must reach the program's own call first, which has its own error handler. */
+static inline uint64_t library_bytes(long long count, Word type)
+{
+    long long size = 0;
+    if (count > 0 && handle_from(type) && handle_from(type) != mpi.abi.null_type)
+        mpi.type_size_x(type, &size);
+    return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+}
+
+/* A message that was too long for its buffer has been taken all the same. */
+bool library_took_message(int result);

@@ -1,0 +1,148 @@
+/* Point-to-point calls. */
+#include "trace/record/mpi/call.h"
+
+typedef struct {
+    _Alignas(8) char bytes[MAX_STATUS_BYTES];
+} Status;
+
+bool message_received(const Communicator *communicator, const void *status, MessageRecord *message)
+{
+    int peer = communicator_peer(communicator, status_field(status, mpi.abi.source_at));
+    int count = 0, is_cancelled = 0;
+    if (mpi.has_cancelled)
+        mpi.test_cancelled(status, &is_cancelled);
+    if (peer < 0 || is_cancelled)
+        return false;
+    mpi.get_count(status, mpi.abi.byte_type, &count);
+    long long bytes = count;
+    if (count < 0) /* too many for an int */
+        mpi.get_elements_x(status, mpi.abi.byte_type, &bytes);
+    *message = (MessageRecord){RECORD_HEAD(RECORD_RECEIVE, MessageRecord, MESSAGE_OF_PROGRAM),
+                               peer,
+                               status_field(status, mpi.abi.tag_at),
+                               communicator->id,
+                               0,
+                               bytes > 0 ? (uint64_t)bytes : 0};
+    return true;
+}
+
+static bool describe_send(const Call *call, const Communicator *communicator,
+                          MessageRecord *message)
+{
+    int peer = communicator ? communicator_peer(communicator, INTEGER(call, peer)) : NOT_IN_WORLD;
+    if (peer < 0 || INTEGER(call, tag) < 0 || call_count(call, ARGUMENT(call, count)) < 0 ||
+        handle_from(ARGUMENT(call, type)) == mpi.abi.null_type)
+        return false;
+    *message = (MessageRecord){RECORD_HEAD(RECORD_SEND, MessageRecord, MESSAGE_OF_PROGRAM),
+                               peer,
+                               INTEGER(call, tag),
+                               communicator->id,
+                               call->function->flags,
+                               call_bytes(call)};
+    return true;
+}
+
+/* Noted before the call, so that a task that dies in it has still sent. */
+static void note_send(const Call *call, const Communicator *communicator)
+{
+    MessageRecord message;
+    if (describe_send(call, communicator, &message))
+        events_message(call->recorder, message, 0);
+}
+
+int handle_send(Call *call)
+{
+    call_enter(call);
+    Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
+    if (!call->function->is_persistent)
+        note_send(call, communicator);
+    int result = call_real(call);
+    Request request = {.is_persistent = true};
+    if (call->function->is_persistent && !result &&
+        describe_send(call, communicator, &request.message))
+        request_add(ARGUMENT(call, request), request);
+    return call_leave(call, result);
+}
+
+static int wanted_peer(const Call *call, const Communicator *communicator)
+{
+    int source = INTEGER(call, source);
+    return !communicator                  ? NOT_IN_WORLD
+           : source == mpi.abi.any_source ? ANY
+                                          : communicator_peer(communicator, source);
+}
+
+static int wanted_tag(const Call *call)
+{
+    return INTEGER(call, source_tag) < 0 ? ANY : INTEGER(call, source_tag);
+}
+
+/* Only a status tells whom a wildcard heard from, so the call gets one if the program wants none.
+ */
+static void *lend_status(Call *call, Status *own)
+{
+    if (ARGUMENT(call, status) == mpi.abi.no_status)
+        ARGUMENT(call, status) = (Word)own;
+    return (void *)ARGUMENT(call, status);
+}
+
+static int finish_receive(const Call *call, const Communicator *communicator, const void *status,
+                          int result)
+{
+    int64_t now_ns = call_now(call);
+    MessageRecord message;
+    if (communicator && call->function->takes_message && library_took_message(result) &&
+        message_received(communicator, status, &message))
+        events_message(call->recorder, message, now_ns);
+    events_leave(call->recorder, now_ns);
+    return result;
+}
+
+/* Also for the probes that block, and for MPI_Sendrecv. A matched probe is where its message counts
+ * as received. */
+int handle_receive(Call *call)
+{
+    call_enter(call);
+    const Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
+    if (call->function->peer)
+        note_send(call, communicator);
+    if (wanted_peer(call, communicator) != NOT_IN_WORLD)
+        events_await(call->recorder, wanted_peer(call, communicator), wanted_tag(call));
+    Status own;
+    const void *status = lend_status(call, &own);
+    return finish_receive(call, communicator, status, call_real(call));
+}
+
+int handle_probe(Call *call)
+{
+    int64_t began_ns = call_now(call);
+    Status own;
+    const void *status = lend_status(call, &own);
+    int result = call_real(call);
+    if (result || !*(int *)ARGUMENT(call, flag)) {
+        events_fold(call->recorder, &call->function->region, call->site, began_ns, 0);
+        return result;
+    }
+    events_enter(call->recorder, &call->function->region, call->site, began_ns);
+    return finish_receive(call, communicator_of(ARGUMENT(call, communicator)), status, result);
+}
+
+int handle_post(Call *call)
+{
+    int64_t began_ns = call_enter(call);
+    int result = call_real(call);
+    Communicator *communicator = result ? NULL : communicator_of(ARGUMENT(call, communicator));
+    int peer = wanted_peer(call, communicator);
+    if (peer == NOT_IN_WORLD)
+        return call_leave(call, result);
+    events_await(call->recorder, peer, wanted_tag(call));
+    bool is_persistent = call->function->is_persistent;
+    request_add(
+        ARGUMENT(call, request),
+        (Request){.communicator = communicator_hold(communicator),
+                  .message = {RECORD_HEAD(RECORD_RECEIVE, MessageRecord, MESSAGE_OF_PROGRAM), peer,
+                              wanted_tag(call), communicator->id, 0, 0},
+                  .posted_ns = is_persistent ? 0 : began_ns,
+                  .is_persistent = is_persistent});
+    return call_leave(call, result);
+}

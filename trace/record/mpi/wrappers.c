@@ -1,0 +1,91 @@
+/* The MPI symbols that the library exports.
+ *
+ * The PMPI_ names are wrapped too, since that is how every Fortran binding reaches C. So a Fortran
+ * call is seen once, with its handles converted, and its error code is set by MPI itself. The
+ * Fortran names only note who called. Calls from inside another call are passed on untouched. */
+#include "trace/record/mpi/call.h"
+#include "trace/record/mpi/functions.h"
+#include "trace/record/symbols.h"
+
+enum { NO_SUCH_FUNCTION = 16 }; /* any error code serves: the library lacks what was called */
+
+#define AS_ID(name, ...) ID_##name,
+enum { MPI_FUNCTIONS(AS_ID) MPI_COUNTED_FUNCTIONS(AS_ID) FUNCTION_COUNT };
+_Static_assert(FIRST_MPI_REGION + FUNCTION_COUNT <= FIRST_OWN_REGION, "each needs a region");
+
+#define AS_FUNCTION(name, fortran, activity, handler, ...)                                         \
+    {{FIRST_MPI_REGION + ID_##name, ACTIVITY_##activity, "MPI_" #name},                            \
+     handle_##handler,                                                                             \
+     __VA_ARGS__},
+static const Function functions[] = {MPI_FUNCTIONS(AS_FUNCTION) MPI_COUNTED_FUNCTIONS(AS_FUNCTION)};
+
+typedef struct {
+    const char *name;
+    const Function *function;
+    bool has_large_counts;
+    AnyFunction *real;
+} Symbol;
+
+static THREAD_LOCAL const void *fortran_caller;
+
+/* From a wrapper to its dispatcher. As arguments, they would keep it from being a plain jump. */
+static THREAD_LOCAL Symbol *called;
+static THREAD_LOCAL const void *symbol_caller;
+
+#define ALL_WORDS w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11, w12, w13, w14
+
+__attribute__((noinline)) static int dispatch(WORDS)
+{
+    Symbol *symbol = called;
+    const void *caller = fortran_caller ? fortran_caller : symbol_caller;
+    if (!symbol->real && !(symbol->real = symbol_next(symbol->name, caller)))
+        return NO_SUCH_FUNCTION;
+    const Function *function = symbol->function;
+    bool is_wanted = !own_recorder.depth && (mpi.is_running || function->handle == handle_init);
+    Recorder *recorder = is_wanted ? recorder_get() : NULL;
+    if (!recorder)
+        return symbol->real(ALL_WORDS);
+    Call call = {{0, ALL_WORDS}, function,       symbol->real,
+                 recorder,       {caller, NULL}, symbol->has_large_counts};
+    recorder->depth++;
+    int result = function->handle(&call);
+    recorder->depth--;
+    return result;
+}
+
+__attribute__((noinline)) static int dispatch_fortran(WORDS)
+{
+    Symbol *symbol = called;
+    const void *outer = fortran_caller;
+    if (!symbol->real && !(symbol->real = symbol_next(symbol->name, symbol_caller)))
+        return NO_SUCH_FUNCTION;
+    fortran_caller = outer ? outer : symbol_caller;
+    int result = symbol->real(ALL_WORDS);
+    fortran_caller = outer;
+    return result;
+}
+
+#define WRAPPER(exported, name, is_large, dispatcher)                                              \
+    EXPORTED AnyFunction exported;                                                                 \
+    int exported(WORDS)                                                                            \
+    {                                                                                              \
+        static Symbol symbol = {#exported, &functions[ID_##name], is_large, NULL};                 \
+        called = &symbol;                                                                          \
+        symbol_caller = __builtin_return_address(0);                                               \
+        return dispatcher(ALL_WORDS);                                                              \
+    }
+
+#define AS_WRAPPERS(name, fortran, ...)                                                            \
+    WRAPPER(MPI_##name, name, false, dispatch)                                                     \
+    WRAPPER(PMPI_##name, name, false, dispatch)                                                    \
+    WRAPPER(mpi_##fortran##_, name, false, dispatch_fortran)                                       \
+    WRAPPER(mpi_##fortran##_f08_, name, false, dispatch_fortran)
+
+#define AS_COUNTED_WRAPPERS(name, fortran, ...)                                                    \
+    AS_WRAPPERS(name, fortran, )                                                                   \
+    WRAPPER(MPI_##name##_c, name, true, dispatch)                                                  \
+    WRAPPER(PMPI_##name##_c, name, true, dispatch)                                                 \
+    WRAPPER(mpi_##fortran##_f08ts_, name, false, dispatch_fortran)
+
+MPI_FUNCTIONS(AS_WRAPPERS)
+MPI_COUNTED_FUNCTIONS(AS_COUNTED_WRAPPERS)

@@ -1,0 +1,9 @@
+/* Finds the functions that the wrappers stand in front of. Keeps errno. */
+#pragma once
+
+/* The next definition after ours, or NULL. An interpreter loads libraries where the usual search
+ * does not look, so those of the code at `caller` are tried too. */
+void *symbol_next(const char *name, const void *caller);
+
+/* The definition that the program uses, or else the one that the code at `neighbour` does. */
+void *symbol_near(const char *name, const void *neighbour);
