@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034
 # MPI jobs on a lab's hosts. Remote commands get a bare environment, as they would from ssh.
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -12,6 +13,14 @@ shift
 exec env -i PATH="$PATH" HOME=/tmp PMON_LAB_DIR="$PMON_LAB_DIR" pmon lab exec "\$host" sh -c "\$*"
 END
     chmod +x "$BATS_FILE_TMPDIR/rsh"
+}
+
+LINKED=("$PMON_BUILD/lib/libpmon.a" "$BATS_FILE_TMPDIR/fix.o" -rdynamic)
+
+# Over TCP, MPICH 4.0 often hangs in MPI_Finalize, traced or not: one rank waits for another to
+# confirm a disconnection, and that one is already in a barrier. The test programs skip that wait.
+write_mpich_fix() {
+    echo 'void *ucp_disconnect_nb(void *endpoint) { return 0; }' | cc -c -x c - -o "$BATS_FILE_TMPDIR/fix.o"
 }
 
 # Sets LAUNCH to the words that start a rank on each of the HOSTS: launcher openmpi|mpich HOSTS.

@@ -6,9 +6,10 @@ load mpi
 setup_file() {
     lab_up --no-pvm <<<$'switch s\nhost n1 n2 n4 on s\nhost n3 on s clock=3h'
     write_rsh
+    write_mpich_fix
     for mpi in openmpi mpich; do
         "mpicc.$mpi" -g -O1 -w -pthread -I"$SOURCE/trace/api" "$SOURCE/tests/support/mpi_job.c" \
-            "$PMON_BUILD/lib/libpmon.a" -o "$BATS_FILE_TMPDIR/job.$mpi"
+            "${LINKED[@]}" -o "$BATS_FILE_TMPDIR/job.$mpi"
     done
 }
 
@@ -74,7 +75,7 @@ setup() {
     line=$(grep -n 'first send' "$SOURCE/tests/support/mpi_job.F90" | cut -d: -f1)
     for mpi in openmpi mpich; do
         for binding in 77 90 2008; do
-            "mpifort.$mpi" -g -w -DBINDING=$binding "$SOURCE/tests/support/mpi_job.F90" "$PMON_BUILD/lib/libpmon.a" -o job
+            "mpifort.$mpi" -g -w -DBINDING=$binding "$SOURCE/tests/support/mpi_job.F90" "${LINKED[@]}" -o job
             traced $mpi n1,n2 ./job
             is_sound
             [[ $(cat output) == 2 ]]
@@ -176,7 +177,7 @@ end_hanging_job() {
 
 @test "--max-size stops the recording and not the job" {
     launcher openmpi n1,n2
-    on n1 pmon run -o job.run --max-size 20K -- "${LAUNCH[@]}" "$JOB.openmpi" ping-pong 10 </dev/null >output
+    on n1 pmon run -o job.run --max-size 10K -- "${LAUNCH[@]}" "$JOB.openmpi" ping-pong 10 </dev/null >output
     [[ -s output ]]
     holds <(pmon tally job.run --json) '(.complete | not) and .messages.matched > 100 and .messages.matched < 1000 and (.notes[0] | test("max-size"))'
 }
@@ -204,7 +205,8 @@ end_hanging_job() {
 
 @test "the stencil, NetPIPE and HPC Challenge give their usual results" {
     for mpi in openmpi mpich; do
-        traced $mpi n1,n2,n3 stencil.$mpi 90 40
+        [[ $mpi == openmpi ]] && hosts=n1,n2,n3 || hosts=n1:3 # it lacks the fix
+        traced $mpi $hosts stencil.$mpi 90 40
         is_sound
         diff output <(on n1 "${LAUNCH[@]}" stencil.$mpi 90 40 </dev/null)
     done

@@ -101,6 +101,8 @@ typedef enum {
     RECORD_COLLECTED,
     RECORD_MARK, /* just a head; `subject` is a region that gives the name */
     RECORD_VALUE,
+    RECORD_PHRASE,
+    RECORD_AGAIN, /* just a head: the records of phrase `subject` once more */
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -116,6 +118,11 @@ typedef struct {
     RecordHead head;
     int64_t time_ns;
 } TimeRecord;
+
+/* A phrase is a head, and then records of its time that are remembered as number `subject`. A fresh
+ * page of a stream costs more than all else in recording, so loops repeat phrases. A packed stream
+ * has none. */
+enum { PHRASES = 256, PHRASE_MAX_WORDS = 5 };
 
 /* What a task does inside a region. */
 typedef enum {
@@ -161,7 +168,8 @@ typedef struct {
 
 enum { ANY = -1 };
 
-/* What the enclosing call asks for. The peer and the tag may be ANY. */
+/* What the enclosing call asks for. The peer and the tag may be ANY; a peer below that is nobody.
+ */
 typedef struct {
     RecordHead head;
     int32_t peer, tag;

@@ -46,6 +46,72 @@ static inline void events_leave(Recorder *recorder, int64_t time_ns)
     surroundings_note(recorder, time_ns);
 }
 
+/* Writes two records of one time. Their sizes are constants, so all of this unrolls. */
+__attribute__((always_inline)) static inline void
+events_phrase(Recorder *recorder, const void *first, size_t first_size, const void *second,
+              size_t second_size, int64_t time_ns)
+{
+    struct {
+        RecordHead head;
+        uint64_t words[PHRASE_MAX_WORDS];
+    } phrase = {0};
+    size_t count = (first_size + second_size) / RECORD_WORD;
+    memcpy(phrase.words, first, first_size);
+    memcpy((char *)phrase.words + first_size, second, second_size);
+    uint64_t key = 0, differences = 0;
+    for (size_t i = 0; i < count; i++)
+        key = key * 31 + phrase.words[i];
+    uint16_t slot = (uint16_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % PHRASES;
+    uint64_t *known = recorder->memory->phrases[slot];
+    for (size_t i = 0; i < PHRASE_MAX_WORDS; i++)
+        differences |= known[i] ^ phrase.words[i];
+    if (__builtin_expect(differences != 0, 0)) {
+        memcpy(known, phrase.words, sizeof phrase.words);
+        phrase.head = (RecordHead){RECORD_PHRASE, (uint8_t)(1 + count), slot, 0};
+        stream_write(&recorder->stream, &phrase, (1 + count) * RECORD_WORD, time_ns);
+    } else {
+        RecordHead again = RECORD_HEAD(RECORD_AGAIN, RecordHead, slot);
+        RECORDER_WRITE(recorder, again, time_ns);
+    }
+    surroundings_note(recorder, time_ns);
+}
+
+__attribute__((always_inline)) static inline void events_enter_with(Recorder *recorder,
+                                                                    const Region *region, Site site,
+                                                                    const void *record, size_t size,
+                                                                    int64_t time_ns)
+{
+    RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
+    events_phrase(recorder, &call, sizeof call, record, size, time_ns);
+}
+
+static inline void events_enter_sending(Recorder *recorder, const Region *region, Site site,
+                                        MessageRecord message, int64_t time_ns)
+{
+    if (recorder->is_paused)
+        events_count_unseen(recorder, &message, 0);
+    else
+        events_enter_with(recorder, region, site, &message, sizeof message, time_ns);
+}
+
+static inline void events_enter_awaiting(Recorder *recorder, const Region *region, Site site,
+                                         int peer, int tag, int64_t time_ns)
+{
+    AwaitRecord record = {RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), peer, tag};
+    if (!recorder->is_paused)
+        events_enter_with(recorder, region, site, &record, sizeof record, time_ns);
+}
+
+static inline void events_leave_receiving(Recorder *recorder, MessageRecord message,
+                                          int64_t time_ns)
+{
+    RecordHead leave = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
+    if (recorder->is_paused)
+        events_count_unseen(recorder, &message, 0);
+    else
+        events_phrase(recorder, &message, sizeof message, &leave, sizeof leave, time_ns);
+}
+
 static inline void events_message(Recorder *recorder, MessageRecord message, int64_t time_ns)
 {
     if (recorder->is_paused)

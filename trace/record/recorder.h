@@ -34,6 +34,7 @@ typedef struct {
         Site site;
         uint16_t region;
     } sites[1 << SITE_BITS];
+    uint64_t phrases[PHRASES][PHRASE_MAX_WORDS];
     bool is_named[FIRST_OWN_REGION + OWN_REGIONS];
     uint64_t own_names[OWN_REGIONS]; /* hashes */
     UnseenRecord unseen[PAUSED_CHANNELS];

@@ -293,7 +293,9 @@ void decode_thread(Trace *trace, int host, int job, StreamReader *reader, LooseE
     double records = 0;
     for (Event event; stream_reader_next(reader, &event);) {
         decode_event(&decoder, run_align(clock, event.time_ns), &event);
-        records += event.record->head.type == RECORD_FOLD ? 2.0 * event.record->fold.count : 1;
+        int type = event.record->head.type;
+        records += type == RECORD_FOLD ? 2.0 * event.record->fold.count
+                                       : type == RECORD_CALL || type == RECORD_LEAVE;
     }
     double overhead_ns = (double)header->overhead_ns + records * header->record_cost_ps / 1000;
     decoder.task.overhead_ns =

@@ -14,6 +14,11 @@ struct StreamReader {
     size_t size, position;
     int64_t time_ns;
     char *damage;
+    struct Phrase {
+        size_t words;
+        uint64_t records[PHRASE_MAX_WORDS + sizeof(Record) / RECORD_WORD];
+    } * phrases;                     /* NULL until there is one */
+    const uint64_t *told, *told_end; /* what is left of the phrase that is being repeated */
 };
 
 static const size_t least_size[RECORD_TYPE_COUNT] = {
@@ -89,6 +94,7 @@ void stream_reader_close(StreamReader *reader)
         fclose(reader->file);
     g_free(reader->path);
     g_free(reader->block);
+    g_free(reader->phrases);
     g_free(reader->damage);
     g_free(reader);
 }
@@ -169,20 +175,54 @@ static const Record *peek(StreamReader *reader)
     return NULL;
 }
 
+static bool is_whole(const Record *record)
+{
+    size_t size = (size_t)record->head.words * RECORD_WORD;
+    return size &&
+           (record->head.type >= RECORD_TYPE_COUNT || size >= least_size[record->head.type]);
+}
+
+static bool begin_phrase(StreamReader *reader, const RecordHead *head)
+{
+    reader->phrases = reader->phrases ? reader->phrases : g_new0(struct Phrase, PHRASES);
+    struct Phrase *phrase = &reader->phrases[head->subject % PHRASES];
+    if (head->type == RECORD_PHRASE) {
+        phrase->words = MIN(head->words - 1U, PHRASE_MAX_WORDS);
+        memcpy(phrase->records, head + 1, phrase->words * RECORD_WORD);
+    }
+    reader->told = phrase->records;
+    reader->told_end = phrase->records + phrase->words;
+    return phrase->words || damaged(reader, "a phrase is empty");
+}
+
+static bool next_of_phrase(StreamReader *reader, Event *event)
+{
+    const Record *record = (const Record *)reader->told;
+    if (!is_whole(record) || record->head.words > reader->told_end - reader->told ||
+        record->head.type == RECORD_TIME || record->head.type == RECORD_PHRASE ||
+        record->head.type == RECORD_AGAIN)
+        return damaged(reader, "a phrase is impossible");
+    reader->told += record->head.words;
+    *event = (Event){reader->time_ns, record};
+    return true;
+}
+
 bool stream_reader_next(StreamReader *reader, Event *event)
 {
+    if (reader->told != reader->told_end)
+        return next_of_phrase(reader, event);
     for (const Record *record; (record = peek(reader));) {
-        size_t size = (size_t)record->head.words * RECORD_WORD;
-        if (!size ||
-            (record->head.type < RECORD_TYPE_COUNT && size < least_size[record->head.type]))
+        if (!is_whole(record))
             return damaged(reader, "a record is too short");
-        reader->position += size;
+        reader->position += (size_t)record->head.words * RECORD_WORD;
         int64_t time_ns = record->head.type == RECORD_TIME
                               ? record->time.time_ns
                               : reader->time_ns + record->head.elapsed_ns;
         if (!is_time(time_ns) || time_ns < reader->time_ns)
             return damaged(reader, "a time is impossible");
         reader->time_ns = time_ns;
+        if (record->head.type == RECORD_PHRASE || record->head.type == RECORD_AGAIN)
+            return begin_phrase(reader, &record->head) && next_of_phrase(reader, event);
         if (record->head.type != RECORD_TIME) {
             *event = (Event){time_ns, record};
             return true;

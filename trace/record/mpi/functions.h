@@ -107,16 +107,16 @@
 #define MPI_COUNTED_FUNCTIONS(X)                                                                   \
     X(Send, send, SEND, send, SENDS)                                                               \
     X(Isend, isend, SEND, send, SENDS)                                                             \
-    X(Send_init, send_init, MANAGE, send, SENDS, PERSISTS)                                         \
+    X(Send_init, send_init, MANAGE, send_init, SENDS, PERSISTS)                                    \
     X(Bsend, bsend, SEND, send, SENDS)                                                             \
     X(Ibsend, ibsend, SEND, send, SENDS)                                                           \
-    X(Bsend_init, bsend_init, MANAGE, send, SENDS, PERSISTS)                                       \
+    X(Bsend_init, bsend_init, MANAGE, send_init, SENDS, PERSISTS)                                  \
     X(Rsend, rsend, SEND, send, SENDS)                                                             \
     X(Irsend, irsend, SEND, send, SENDS)                                                           \
-    X(Rsend_init, rsend_init, MANAGE, send, SENDS, PERSISTS)                                       \
+    X(Rsend_init, rsend_init, MANAGE, send_init, SENDS, PERSISTS)                                  \
     X(Ssend, ssend, SEND, send, SENDS, .flags = MESSAGE_SYNCHRONOUS)                               \
     X(Issend, issend, SEND, send, SENDS, .flags = MESSAGE_SYNCHRONOUS)                             \
-    X(Ssend_init, ssend_init, MANAGE, send, SENDS, PERSISTS, .flags = MESSAGE_SYNCHRONOUS)         \
+    X(Ssend_init, ssend_init, MANAGE, send_init, SENDS, PERSISTS, .flags = MESSAGE_SYNCHRONOUS)    \
     X(Recv, recv, RECEIVE, receive, RECEIVES, .status = 7, .takes_message = true)                  \
     X(Irecv, irecv, MANAGE, post, RECEIVES, .request = 7)                                          \
     X(Recv_init, recv_init, MANAGE, post, RECEIVES, PERSISTS)                                      \

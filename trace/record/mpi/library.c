@@ -45,5 +45,5 @@ void library_unlock(void)
 bool library_took_message(int result)
 {
     int kind = 0;
-    return !result || (mpi.error_class(result, &kind) == 0 && kind == mpi.abi.truncated);
+    return mpi.error_class(result, &kind) == 0 && kind == mpi.abi.truncated;
 }

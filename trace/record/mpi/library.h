@@ -55,5 +55,5 @@ static inline uint64_t library_bytes(long long count, Word type)
     return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
-/* A message that was too long for its buffer has been taken all the same. */
+/* For an error code. A message that was too long for its buffer has been taken all the same. */
 bool library_took_message(int result);

@@ -5,7 +5,8 @@ typedef struct {
     _Alignas(8) char bytes[MAX_STATUS_BYTES];
 } Status;
 
-bool message_received(const Communicator *communicator, const void *status, MessageRecord *message)
+inline bool message_received(const Communicator *communicator, const void *status,
+                             MessageRecord *message)
 {
     int peer = communicator_peer(communicator, status_field(status, mpi.abi.source_at));
     int count = 0, is_cancelled = 0;
@@ -26,8 +27,8 @@ bool message_received(const Communicator *communicator, const void *status, Mess
     return true;
 }
 
-static bool describe_send(const Call *call, const Communicator *communicator,
-                          MessageRecord *message)
+static inline bool describe_send(const Call *call, const Communicator *communicator,
+                                 MessageRecord *message)
 {
     int peer = communicator ? communicator_peer(communicator, INTEGER(call, peer)) : NOT_IN_WORLD;
     if (peer < 0 || INTEGER(call, tag) < 0 || call_count(call, ARGUMENT(call, count)) < 0 ||
@@ -43,23 +44,29 @@ static bool describe_send(const Call *call, const Communicator *communicator,
 }
 
 /* Noted before the call, so that a task that dies in it has still sent. */
-static void note_send(const Call *call, const Communicator *communicator)
+static inline void enter_sending(const Call *call, const Communicator *communicator)
 {
     MessageRecord message;
     if (describe_send(call, communicator, &message))
-        events_message(call->recorder, message, 0);
+        events_enter_sending(call->recorder, &call->function->region, call->site, message,
+                             call_now(call));
+    else
+        call_enter(call);
 }
 
 int handle_send(Call *call)
 {
+    enter_sending(call, communicator_of(ARGUMENT(call, communicator)));
+    return call_leave(call, call_real(call));
+}
+
+int handle_send_init(Call *call)
+{
     call_enter(call);
-    Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
-    if (!call->function->is_persistent)
-        note_send(call, communicator);
     int result = call_real(call);
     Request request = {.is_persistent = true};
-    if (call->function->is_persistent && !result &&
-        describe_send(call, communicator, &request.message))
+    if (!result &&
+        describe_send(call, communicator_of(ARGUMENT(call, communicator)), &request.message))
         request_add(ARGUMENT(call, request), request);
     return call_leave(call, result);
 }
@@ -86,15 +93,17 @@ static void *lend_status(Call *call, Status *own)
     return (void *)ARGUMENT(call, status);
 }
 
-static int finish_receive(const Call *call, const Communicator *communicator, const void *status,
-                          int result)
+static inline int finish_receive(const Call *call, const Communicator *communicator,
+                                 const void *status, int result)
 {
     int64_t now_ns = call_now(call);
     MessageRecord message;
-    if (communicator && call->function->takes_message && library_took_message(result) &&
+    if (communicator && call->function->takes_message &&
+        (!result || library_took_message(result)) &&
         message_received(communicator, status, &message))
-        events_message(call->recorder, message, now_ns);
-    events_leave(call->recorder, now_ns);
+        events_leave_receiving(call->recorder, message, now_ns);
+    else
+        events_leave(call->recorder, now_ns);
     return result;
 }
 
@@ -102,12 +111,15 @@ static int finish_receive(const Call *call, const Communicator *communicator, co
  * as received. */
 int handle_receive(Call *call)
 {
-    call_enter(call);
     const Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
-    if (call->function->peer)
-        note_send(call, communicator);
-    if (wanted_peer(call, communicator) != NOT_IN_WORLD)
-        events_await(call->recorder, wanted_peer(call, communicator), wanted_tag(call));
+    int peer = wanted_peer(call, communicator);
+    if (call->function->peer) {
+        enter_sending(call, communicator);
+        events_await(call->recorder, peer, wanted_tag(call));
+    } else {
+        events_enter_awaiting(call->recorder, &call->function->region, call->site, peer,
+                              wanted_tag(call), call_now(call));
+    }
     Status own;
     const void *status = lend_status(call, &own);
     return finish_receive(call, communicator, status, call_real(call));
