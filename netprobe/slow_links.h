@@ -11,4 +11,4 @@ double *slow_links_find(const Topology *topology);
 char *link_capacity_text(const Link *link);
 char *capacity_text(double capacity_bps);
 
-char *slow_link_sentence(const Topology *topology, int link, double peers_bps);
+char *slow_link_sentence(const Topology *topology, int index, double peers_bps);

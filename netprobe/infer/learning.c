@@ -154,7 +154,7 @@ static bool match(Search *search, Member *home, Member *across, const GPtrArray 
 {
     if (!trainers->len || !followers->len)
         return true;
-    g_autoptr(GPtrArray) at_home = just(home), witness = just(across);
+    g_autoptr(GPtrArray) at_home = just(home);
     g_autoptr(GPtrArray) all = search->routers ? everybody(search) : NULL;
     g_autofree Member **reached = g_new0(Member *, followers->len);
     /* A router cannot say what it heard, so the hosts around it must. */

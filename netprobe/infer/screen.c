@@ -100,7 +100,9 @@ static GArray *pair_up(const GArray *ends, const GArray *order, guint shift)
 static bool try_in_blocks(Screen *screen, GArray *pairs, double flow_bps)
 {
     double fitting = fmin(crew_ceiling_bps(screen->worker->crew) / flow_bps, MAX_LOAD_FLOWS);
-    guint needed = (pairs->len + MAX_BLOCKS - 1) / MAX_BLOCKS;
+    if (!pairs->len)
+        return true;
+    guint needed = 1 + (pairs->len - 1) / MAX_BLOCKS;
     guint size = MAX((guint)(fitting >= pairs->len ? pairs->len : fitting / 2), needed);
     if (2 * needed > MAX_LOAD_FLOWS || 2 * needed * flow_bps > screen->worker->network->budget_bps)
         return screen->is_partial = true;

@@ -205,11 +205,13 @@ static bool pack_directory(Gathering *gathering, const char *directory, GError *
     return true;
 }
 
-static void note_troubles(const Gathering *gathering)
+/* A host that ssh did not reach may have had no task. If it had, the other streams show that. */
+static void note_troubles(const Gathering *gathering, const GPtrArray *unasked)
 {
     Run *run = gathering->run;
-
     run->lost_streams |= gathering->troubles->len > 0;
+    POINTERS_EACH (const char, trouble, unasked)
+        g_ptr_array_add(gathering->troubles, g_strdup(trouble));
     if (!run_has_tasks(run) && !run->lost_streams)
         g_ptr_array_add(gathering->troubles,
                         g_strdup("The job made no PVM or MPI call that could be traced. A program "
@@ -225,19 +227,20 @@ bool gather(Roster *roster, GError **error)
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(Sources) sources = sources_new(run);
     g_autoptr(GPtrArray) troubles = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) unasked = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *fetched = g_build_filename(run->path, "fetched", NULL),
                     *strays = g_strconcat(STRAY_DIRECTORY, run->id, NULL);
     Gathering gathering = {roster, run, seen, sources, troubles};
     run->lost_streams = false;
     mkdir(fetched, 0700);
-    g_autoptr(GPtrArray) holders = fetch_streams(roster->strangers, run->id, fetched, troubles);
+    g_autoptr(GPtrArray) holders = fetch_streams(roster->strangers, run->id, fetched, unasked);
     bool is_packed =
         gather_daemons(&gathering, error) && pack_directory(&gathering, roster->inbox, error) &&
         pack_directory(&gathering, strays, error) && pack_directory(&gathering, fetched, error);
     directory_remove(fetched);
     if (!is_packed)
         return false;
-    note_troubles(&gathering);
+    note_troubles(&gathering, unasked);
     g_autoptr(GArray) closings = closings_for(roster);
     if (!run_finish(run, error))
         return false;

@@ -54,7 +54,7 @@ sampled() {
     run -7 on n1 sh -c 'exit 7'
     run -127 on n1 no-such-command
     run -1 on n9 true
-    contains "$output" 'no host or router "n9"'
+    contains "$output" 'no node "n9"'
     pmon lab exec n1 sh -c 'trap "exit 9" TERM; touch ready; while :; do sleep 0.05; done' &
     eventually test -e ready
     kill $!

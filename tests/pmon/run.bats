@@ -162,7 +162,7 @@ traces_debians_example() {
 @test "a killed task leaves all its events, and the call it died in" {
     trace pvm_job be-killed
     holds tally.json '(.complete | not) and .messages.matched == 100 and [.tasks[].finished] == [true, false]'
-    contains "$(cat said.txt)" "Task 1 (pvm_job on n2) did not finish; it was last seen in pvm_recv."
+    contains "$(cat said.txt)" "Task 1 (pvm_job on n2) did not finish; it was last seen in pvm_recv at pvm_job.c:"
 }
 
 @test "a program that forks and takes over the tracer's descriptors is not harmed" {
@@ -180,7 +180,7 @@ traces_debians_example() {
 @test "it exits as the job did, and says when there was nothing to trace" {
     run -42 --separate-stderr on n1 pmon run -o a.run -- sh -c 'echo out; exit 42'
     [[ $output == out ]]
-    contains "$stderr" "The job made no PVM call"
+    contains "$stderr" "The job made no PVM or MPI call"
     run -143 on n1 pmon run -o b.run -- sh -c 'kill $$'
     run -127 on n1 pmon run -o c.run -- no-such-program
     [[ ! -e c.run ]]

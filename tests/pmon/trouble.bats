@@ -24,6 +24,10 @@ each_reader_says() {
     done
 }
 
+pmond_is_gone() {
+    ! on "$1" grep -q trace.sock /proc/net/unix
+}
+
 start_waiting_job() {
     pmon lab exec n1 pmon run --wait 3s -o job.run -- pvm_job until-stopped 2>said.txt &
     JOB=$!
@@ -60,7 +64,7 @@ start_waiting_job() {
     run -0 on n1 pmon run -o job.run -- pvm_job one-worker
     contains "$output" "cannot reach pmond on this host"
     pmon tally job.run --json >tally.json
-    holds tally.json '.messages == {matched: 2, unmatched: 0, backwards: 0} and .clock.error_s == null'
+    holds tally.json '.messages == {matched: 2, unmatched: 0, backwards: 0} and .clock.error_s != null and all(.tasks[]; .load_tags == 0)'
     contains "$(pmon explain job.run)" "n1, n2 is unknown"
     loadview job.run -o job.png
 }
@@ -76,14 +80,19 @@ start_waiting_job() {
 @test "pmond stopped on another host, which cannot see the run" {
     two_hosts
     signal_pmond KILL n2
+    on n2 mount -t tmpfs none /var/tmp
     run -0 on n1 pmon run -o /run/job.run -- master1
-    contains "$output" "3 spawned tasks left no trace. Is pmond running on every host"
+    contains "$output" "3 spawned tasks left no trace"
+    contains "$output" "pmon gather RUN --hosts LIST"
+    on n1 pmon gather /run/job.run --hosts n2
+    holds <(on n1 pmon tally /run/job.run --json) '.complete and (.tasks | length) == 7'
 }
 
 @test "pmond killed in mid-run: the task rescues its stream" {
     two_hosts
     start_waiting_job
     signal_pmond KILL n2
+    eventually pmond_is_gone n2 # closing its packet sockets takes the kernel a while
     touch stop
     wait $JOB
     contains "$(cat said.txt)" "Is pmond running there?"

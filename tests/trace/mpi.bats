@@ -205,10 +205,10 @@ end_hanging_job() {
 
 @test "the stencil, NetPIPE and HPC Challenge give their usual results" {
     for mpi in openmpi mpich; do
-        [[ $mpi == openmpi ]] && hosts=n1,n2,n3 || hosts=n1:3 # it lacks the fix
-        traced $mpi $hosts stencil.$mpi 90 40
+        "mpicc.$mpi" -O1 -I"$SOURCE/trace/api" "$SOURCE/examples/stencil.c" "${LINKED[@]}" -lm -o stencil
+        traced $mpi n1,n2,n3 ./stencil 90 40
         is_sound
-        diff output <(on n1 "${LAUNCH[@]}" stencil.$mpi 90 40 </dev/null)
+        diff output <(on n1 "${LAUNCH[@]}" ./stencil 90 40 </dev/null)
     done
     loadview job.run -o job.png
     traced openmpi n1,n3 NPopenmpi -i -u 4096 -n 20 -p 0

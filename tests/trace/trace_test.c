@@ -58,6 +58,35 @@ TEST(a_clock_hours_off_and_drifting_is_aligned)
     assert_int_equal(trace->corrected, 0);
 }
 
+/* The hosts' wall clocks disagree too, so only the messages can tell. Ways take 1 and 3 ms. */
+TEST(with_no_pmond_messages_align_a_clock_within_a_round_trip)
+{
+    for (int sign = -1; sign <= 1; sign += 2) {
+        const char *path = sign < 0 ? "slow" : "fast";
+        Run *run = script_begin(path, 2);
+        g_array_append_vals(ARRAY_AT(RunHost, run->hosts, 1)->fixes, &(ClockFix){0, 0, -1}, 1);
+        Actor clock = {.clock_offset_ms = 10800e3, .clock_rate = sign * 100e-6};
+        Actor a = actor_task(run, 0, 1, 0, 0, NULL), b = actor_task(run, 1, 2, 0, 0, &clock);
+        for (int round = 0; round < 60; round++) {
+            actor_send(&a, 2, 1, 8);
+            actor_receive(&b, 1, 1, 8, a.now_ms + 1);
+            actor_send(&b, 1, 2, 8);
+            actor_receive(&a, 2, 2, 8, b.now_ms + 3);
+            actor_compute(&a, 9996, 0);
+        }
+        actor_end(&a);
+        actor_end(&b);
+        script_end(run);
+
+        g_autoptr(Trace) trace = trace_load(path, NULL);
+        assert_int_equal(trace->transfers->len, 120);
+        assert_int_equal(trace->corrected, 0);
+        assert_near((double)trace->clock_error_ns / 1e6, 2, 0.1);
+        ARRAY_EACH (const Transfer, transfer, trace->transfers)
+            assert_near(ms_at(trace, transfer->received) - ms_at(trace, transfer->sent), 2, 0.1);
+    }
+}
+
 TEST(what_the_clocks_put_before_its_cause_is_moved_and_counted)
 {
     g_autoptr(Trace) trace = exchange_with_clock("late", (Actor){.clock_offset_ms = -4}, NULL, 0);
@@ -115,6 +144,7 @@ TEST(nonsense_is_analysed_without_a_crash_or_a_hang)
 }
 
 RUN_TESTS(T(messages_match_by_tag_and_then_in_order), T(a_clock_hours_off_and_drifting_is_aligned),
+          T(with_no_pmond_messages_align_a_clock_within_a_round_trip),
           T(what_the_clocks_put_before_its_cause_is_moved_and_counted),
           T(a_spawned_task_with_no_stream_is_reported),
           T(nonsense_is_analysed_without_a_crash_or_a_hang))

@@ -287,9 +287,9 @@ Run *run_open(const char *path, GError **error)
     if (!run || run->is_finished)
         return g_steal_pointer(&run);
     error_set(error,
-              "%s/" MANIFEST ": the run is unfinished: its job is still going, or 'pmon run' was "
-                             "killed. If so, 'pmon gather %s' finishes it.",
-              path, path);
+              "%s/%s: the run is unfinished: its job is still going, or 'pmon run' was killed. "
+              "If so, 'pmon gather %s' finishes it.",
+              path, MANIFEST, path);
     return NULL;
 }
 
