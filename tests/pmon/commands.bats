@@ -48,6 +48,17 @@ commands_under() {
     [[ -s "my root/usr/local/share/man/man1/pmond.1" ]]
 }
 
+@test "a program builds with the installed pkg-config file, and runs traced or not" {
+    local flags
+    make -s -C "$PMON_BUILD" install DESTDIR="$PWD/root"
+    read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$PWD/root PKG_CONFIG_LIBDIR=root/usr/local/lib/pkgconfig pkg-config --cflags --libs pmon)
+    printf '#include <pmon.h>\nint main(void) { pmon_begin("mine"); pmon_end(); return 0; }\n' >own.c
+    cc own.c "${flags[@]}" -o own
+    ./own
+    pmon run -o own.run -- ./own
+    holds <(pmon tally own.run --json) '[.calls[] | [.name, .count]] == [["mine", 1]]'
+}
+
 @test "the trace library needs only libc and exports only wrappers" {
     local library=$PMON_BUILD/lib/pmon/libpmon-trace.so
     [[ $(readelf -d "$library" | grep NEEDED | grep -vcE 'libc\.so|ld-linux') == 0 ]]
@@ -70,6 +81,7 @@ commands_under() {
 @test "stored data of format version 1 opens whole" {
     local fixtures=$SOURCE/tests/fixtures/v1
     diff <(pmon tally "$fixtures/master1.run" --json | jq -c '.wall_s, .messages, [.tasks[] | .host, .sent.bytes]') "$fixtures/master1.txt"
+    diff <(pmon tally "$fixtures/mpi.run" --json | jq -c '.wall_s, .messages, .marks, .counters, [.sites[] | [.call, .source, .count]], [.calls[] | [.name, .count, .bytes]]') "$fixtures/mpi.txt"
     configview "$fixtures/master1.run/topology.json" -o map.svg
     loadview "$fixtures/master1.run" -o run.svg
     grep -q '>n4<' map.svg run.svg
