@@ -24,6 +24,11 @@ typedef struct {
     {                                                                                              \
         name, letter, 0, G_OPTION_ARG_FILENAME, variable, help, value_name                         \
     }
+/* May be given many times. */
+#define CLI_TEXTS(name, variable, value_name, help)                                                \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, variable, help, value_name                        \
+    }
 #define CLI_FLAG(name, variable, help)                                                             \
     {                                                                                              \
         name, 0, 0, G_OPTION_ARG_NONE, variable, help, NULL                                        \

@@ -151,3 +151,14 @@ void text_append_wrapped(GString *out, const char *text, int indent, int width)
     }
     g_string_append_c(out, '\n');
 }
+
+char *text_for_csv(const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    GString *cell = g_string_new(printable);
+    if (cell->len && strchr("=+-@", cell->str[0]))
+        g_string_prepend_c(cell, '\'');
+    if (g_string_replace(cell, "\"", "\"\"", 0) || strchr(cell->str, ','))
+        g_string_append_c(g_string_prepend_c(cell, '"'), '"');
+    return g_string_free(cell, FALSE);
+}

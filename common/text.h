@@ -13,6 +13,9 @@ GStrv text_words(const char *line);
 /* A copy that is valid UTF-8 and has control characters spelled as escapes. */
 char *text_printable(const char *text);
 
+/* A printable cell, which a spreadsheet will not run as a formula. */
+char *text_for_csv(const char *text);
+
 /* Orders names as people do: n2 before n10. */
 int text_compare_natural(const char *a, const char *b);
 void text_sort_natural(char **names, size_t count);

@@ -9,6 +9,8 @@
 #define MOUNT "/sys/fs/cgroup"
 #define PREFIX "pmon-lab-"
 
+enum { PERIOD_US = 100000 }; /* the kernel's default */
+
 bool kernel_write(const char *directory, const char *name, const char *value)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
@@ -98,11 +100,28 @@ static void remove_group(const char *group)
         g_usleep(20000);
 }
 
-void cgroups_remove(const char *list_path)
+static GStrv read_tops(const char *list_path)
 {
     g_autofree char *list = NULL;
-    g_auto(GStrv) tops =
-        g_strsplit(g_file_get_contents(list_path, &list, NULL, NULL) ? list : "", "\n", -1);
+    return g_strsplit(g_file_get_contents(list_path, &list, NULL, NULL) ? list : "", "\n", -1);
+}
+
+bool cgroups_set_quota(const char *list_path, const char *host, double share, GError **error)
+{
+    g_autofree char *quota_us = g_strdup_printf("%.0f", share * PERIOD_US);
+    g_auto(GStrv) tops = read_tops(list_path);
+    for (char **top = tops; *top; top++) {
+        g_autofree char *group = g_strdup_printf("%s/host-%s", *top, host);
+        if (kernel_write(group, "cpu.max", share > 0 ? quota_us : "max") ||
+            kernel_write(group, "cpu.cfs_quota_us", share > 0 ? quota_us : "-1"))
+            return true;
+    }
+    return FAIL(error, "%s has no cgroup that takes a quota. Start the lab as root.", host);
+}
+
+void cgroups_remove(const char *list_path)
+{
+    g_auto(GStrv) tops = read_tops(list_path);
     for (char **top = tops; *top; top++)
         if (g_str_has_prefix(*top, MOUNT "/") && g_str_has_prefix(strrchr(*top, '/') + 1, PREFIX))
             remove_group(*top);

@@ -12,6 +12,10 @@ GStrv cgroups_create(const Lab *lab, const char *list_path);
 /* Moves this process into its host's groups. */
 MUST_CHECK bool cgroups_enter(char *const *tops, const char *host, GError **error);
 
+/* Lets a host have `share` of a CPU, or with 0 all that it wants. */
+MUST_CHECK bool cgroups_set_quota(const char *list_path, const char *host, double share,
+                                  GError **error);
+
 void cgroups_remove(const char *list_path);
 
 /* Writes a value to a file of /proc or /sys. */

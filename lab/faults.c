@@ -3,7 +3,9 @@
 #include "common/address.h"
 #include "common/cli.h"
 #include "lab/agent.h"
+#include "lab/cgroups.h"
 #include "lab/directory.h"
+#include "lab/relay.h"
 #include "lab/wiring.h"
 
 #include <fcntl.h>
@@ -152,4 +154,35 @@ bool fault_loss(double share, double seconds, GError **error)
     g_autofree char *end = g_strconcat("nft delete table ", table, NULL);
     return agent_run_script(LAB_SWITCHES, start, error) &&
            (!wait_in_lab(seconds) || agent_run_script(LAB_SWITCHES, end, error));
+}
+
+bool fault_quota(const char *host, double share, double seconds, GError **error)
+{
+    g_autofree char *list = lab_path(NULL, CGROUP_LIST);
+    return cgroups_set_quota(list, host, share, error) &&
+           (!wait_in_lab(seconds) || cgroups_set_quota(list, host, 0, error));
+}
+
+/* Not every kernel has netem. So the port leaves its bridge, and this process carries its frames.
+ */
+bool fault_delay(const Lab *lab, int link, double delay_s, double seconds, GError **error)
+{
+    const Link *wire = topology_link(lab->wiring, link);
+    int node = topology_node(lab->wiring, wire->a)->kind == NODE_SWITCH ? wire->a : wire->b;
+    if (topology_node(lab->wiring, node)->kind != NODE_SWITCH)
+        return FAIL(error, "only a link that ends at a switch can be delayed");
+    g_autofree char *port = wiring_device(lab, link, node), *near = g_strdup_printf("near%d", link);
+    g_autofree char *splice = g_strdup_printf(
+        "set -e; ip link add %s up type veth peer far%d; ip link set far%d master switch%d up",
+        near, link, link, node);
+    g_autofree char *cut = g_strdup_printf("ip link set %s nomaster", port);
+    g_autofree char *mend =
+        g_strdup_printf("ip link del %s; ip link set %s master switch%d", near, port, node);
+    if (!agent_run_script(LAB_SWITCHES, splice, error))
+        return false;
+    g_autoptr(Relay) relay = relay_open(port, near, ns_of(delay_s), error);
+    bool is_cut = relay && agent_run_script(LAB_SWITCHES, cut, error);
+    for (double end_s = now_s() + seconds; is_cut && lasts(end_s);)
+        relay_step(relay);
+    return agent_run_script(LAB_SWITCHES, mend, is_cut ? error : NULL) && is_cut;
 }

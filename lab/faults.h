@@ -9,11 +9,17 @@ MUST_CHECK bool fault_memory(const char *name, double bytes, double seconds, GEr
 MUST_CHECK bool fault_traffic(const char *name, const char *to_address, double rate_bps,
                               double seconds, GError **error);
 
-/* These two run anywhere, and put things back at the end. Each switch loses `share` of its frames.
+/* These run anywhere, and put things back at the end. Each switch loses `share` of its frames.
  */
 MUST_CHECK bool fault_loss(double share, double seconds, GError **error);
 MUST_CHECK bool fault_link(const Lab *lab, int link, double rate_bps, double seconds,
                            GError **error);
+
+MUST_CHECK bool fault_quota(const char *host, double share, double seconds, GError **error);
+
+/* Runs among the switches. One end of the link must be a switch. */
+MUST_CHECK bool fault_delay(const Lab *lab, int link, double delay_s, double seconds,
+                            GError **error);
 
 /* Returns false if a signal came first. */
 bool fault_wait(double seconds);

@@ -8,7 +8,7 @@ static bool is_switch(const Lab *lab, int node)
     return topology_node(lab->wiring, node)->kind == NODE_SWITCH;
 }
 
-static char *device_name(const Lab *lab, int link, int node)
+char *wiring_device(const Lab *lab, int link, int node)
 {
     if (is_switch(lab, node))
         return g_strdup_printf("port%d%c", link,
@@ -30,7 +30,7 @@ static void append_shaper(GString *script, const char *device, double rate_bps)
 
 char *wiring_for_rate(const Lab *lab, int link, int node, double rate_bps)
 {
-    g_autofree char *device = device_name(lab, link, node);
+    g_autofree char *device = wiring_device(lab, link, node);
     if (isnan(rate_bps))
         return g_strdup_printf("tc qdisc del dev %s root", device);
     GString *script = g_string_new("tc ");
@@ -46,7 +46,7 @@ static char *as_script(const char *first, const GString *ip, const GString *tc)
 
 static void append_end(GString *ip, const Lab *lab, int link, int node, const pid_t *pids)
 {
-    g_autofree char *device = device_name(lab, link, node);
+    g_autofree char *device = wiring_device(lab, link, node);
     g_string_append_printf(ip, " name %s gso_max_segs 1", device);
     if (!is_switch(lab, node))
         g_string_append_printf(ip, " netns %d", pids[node]);
@@ -68,7 +68,7 @@ char *wiring_for_switches(const Lab *lab, const pid_t *pids)
         g_string_append_printf(
             ip, "link add switch%d up type bridge mcast_snooping 0 forward_delay 0\n", node);
         ARRAY_EACH (const int, link, topology_node(lab->wiring, node)->links) {
-            g_autofree char *device = device_name(lab, *link, node);
+            g_autofree char *device = wiring_device(lab, *link, node);
             g_string_append_printf(ip, "link set %s master switch%d up\n", device, node);
             append_shaper(tc, device, topology_link(lab->wiring, *link)->capacity_bps);
         }
@@ -112,7 +112,7 @@ char *wiring_for_node(const Lab *lab, int node)
 {
     g_autoptr(GString) ip = g_string_new("link set lo up\n"), tc = g_string_new(NULL);
     ARRAY_EACH (const int, link, topology_node(lab->wiring, node)->links) {
-        g_autofree char *device = device_name(lab, *link, node),
+        g_autofree char *device = wiring_device(lab, *link, node),
                         *address = lab_address(lab, *link, node, false),
                         *address_v6 = lab_address(lab, *link, node, true);
         g_string_append_printf(
@@ -138,7 +138,7 @@ char *wiring_ports(const Lab *lab, int node)
 {
     GString *ports = g_string_new(NULL);
     ARRAY_EACH (const int, link, topology_node(lab->wiring, node)->links) {
-        g_autofree char *device = device_name(lab, *link, node);
+        g_autofree char *device = wiring_device(lab, *link, node);
         g_string_append_printf(ports, "%s%s", ports->len ? "," : "", device);
     }
     return g_string_free(ports, FALSE);

@@ -19,3 +19,6 @@ char *wiring_ports(const Lab *lab, int node);
 
 /* The lab's /etc/hosts. */
 char *wiring_hosts_file(const Lab *lab);
+
+/* The name of a node's end of a link. */
+char *wiring_device(const Lab *lab, int link, int node);

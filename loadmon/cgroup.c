@@ -6,10 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* This process's path under a v1 controller, or under v2 for "". */
-static char *own_path(KernelFiles *files, const char *controller)
+char *cgroup_path_of(KernelFiles *files, const char *process, const char *controller)
 {
-    g_auto(GStrv) lines = g_strsplit(kernel_files_read(files, "proc/self", "cgroup"), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(kernel_files_read(files, process, "cgroup"), "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) parts = g_strsplit(*line, ":", 3);
         if (g_strv_length(parts) < 3)
@@ -24,7 +23,7 @@ static char *own_path(KernelFiles *files, const char *controller)
 static char *find_directory(KernelFiles *files, const char *controller, const char *path,
                             const char *witness)
 {
-    g_autofree char *own = path ? NULL : own_path(files, controller);
+    g_autofree char *own = path ? NULL : cgroup_path_of(files, "proc/self", controller);
     /* A container often has its own cgroup mounted as the top. */
     const char *candidates[] = {path ? path : own, own ? "" : NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(candidates) && candidates[i]; i++) {

@@ -10,6 +10,10 @@ typedef struct {
     char *cpu, *cpuacct, *memory; /* v1 */
 } Cgroup;
 
+/* Of a process such as "proc/self": under a v1 controller, or under v2 for "". NULL if it has none.
+ */
+char *cgroup_path_of(KernelFiles *files, const char *process, const char *controller);
+
 /* `path` is as in /proc/self/cgroup, or NULL for this process's own. NULL if there is none. */
 Cgroup *cgroup_find(KernelFiles *files, const char *path);
 void cgroup_free(Cgroup *cgroup);

@@ -1,6 +1,6 @@
 #include "loadview/captions.h"
 
-#include "analysis/wording.h"
+#include "analysis/explain/wording.h"
 #include "common/units.h"
 
 enum { PADDING = 12, GAP = 6 };
@@ -8,11 +8,11 @@ enum { PADDING = 12, GAP = 6 };
 static double draw_lines(Canvas *canvas, const Explanation *explanation, const Finding *finding,
                          Box room, bool is_now, bool only_measures)
 {
-    const char *host =
-        trace_host(explanation->trace, finding_culprit(explanation, finding)->host)->id;
-    g_autofree char *heading = is_now ? g_strdup_printf("%s is holding up the job", host)
-                                      : g_strdup_printf("%s held up the job by %s", host,
-                                                        format_ns(finding->lost_ns).text);
+    g_autofree char *subject = as_opening(words_for_culprit(explanation, finding));
+    g_autofree char *heading =
+        is_now && cause_is_outside(finding_culprit(explanation, finding)->cause)
+            ? g_strdup_printf("%s is holding up the job", subject)
+            : g_strdup_printf("%s cost the job %s", subject, format_ns(finding->lost_ns).text);
     g_autofree char *what = words_for_finding(explanation, finding),
                     *who = words_for_waiters(explanation, finding);
     Style style = {15, is_now ? COLOUR_TROUBLE : COLOUR_INK, ALIGN_LEFT, true,

@@ -33,15 +33,18 @@ Messages *messages_new(const Scene *scene)
 {
     const Trace *trace = scene->trace;
     GArray *flights = ARRAY_OF(Flight);
-    ARRAY_EACH (const Transfer, transfer, trace->transfers) {
-        if (!transfer_is_matched(transfer))
-            continue;
-        const Moment *received = trace_moment(trace, transfer->received);
-        Flight flight = {trace_moment(trace, transfer->sent)->time_ns, received->time_ns,
-                         received->time_ns - received[-1].time_ns, transfer->sent.task,
-                         transfer->received.task};
-        if (flight.received_ns >= scene->from_ns && flight.sent_ns <= scene->to_ns)
-            g_array_append_val(flights, flight);
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index);
+        ARRAY_EACH (const Receipt, receipt, task->receipts) {
+            if (receipt->send.task < 0 || receipt->kind != END_OF_PROGRAM)
+                continue;
+            const Moment *received = task_moment(task, receipt->moment);
+            Flight flight = {trace_time(trace, trace_cause(trace, task, received)),
+                             received->time_ns, received->time_ns - received[-1].time_ns,
+                             receipt->send.task, index};
+            if (flight.received_ns >= scene->from_ns && flight.sent_ns <= scene->to_ns)
+                g_array_append_val(flights, flight);
+        }
     }
     g_array_sort(flights, compare_flights);
     return g_memdup2(&(Messages){flights, choose_arrows(scene, flights)}, sizeof(Messages));

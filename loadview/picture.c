@@ -1,6 +1,6 @@
 #include "loadview/picture.h"
 
-#include "analysis/wording.h"
+#include "analysis/explain/wording.h"
 #include "common/cli.h"
 #include "draw/movie.h"
 #include "loadview/captions.h"

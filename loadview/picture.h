@@ -1,7 +1,7 @@
 /* Puts the panels of a view together, as one picture or as frames under one cursor. */
 #pragma once
 
-#include "analysis/explain.h"
+#include "analysis/explain/explain.h"
 
 typedef struct {
     const char *name;

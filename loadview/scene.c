@@ -71,7 +71,7 @@ Scene *scene_new(const Explanation *explanation, int64_t from_ns, int64_t to_ns,
                      .plot = plot,
                      .bands = ARRAY_OF(Band),
                      .task_top = g_new0(double, trace->tasks->len),
-                     .is_trouble = g_new0(bool, explanation->contention.culprits->len)};
+                     .is_trouble = g_new0(bool, explanation_model(explanation)->culprits->len)};
     ARRAY_EACH (const Finding, finding, explanation->findings)
         scene->is_trouble[finding->culprit] = true;
     make_bands(scene);

@@ -1,7 +1,7 @@
 /* A window on a run, and where its hosts and tasks go in a picture. */
 #pragma once
 
-#include "analysis/explain.h"
+#include "analysis/explain/explain.h"
 #include "draw/label.h"
 
 typedef enum { STRIP_CPU, STRIP_MEMORY, STRIP_PAGING, STRIP_NETWORK, STRIP_COUNT } StripId;

@@ -1,5 +1,7 @@
 #include "loadview/states.h"
 
+#include "analysis/explain/findings_text.h"
+
 #include <math.h>
 
 const Colour state_colours[STATE_COUNT] = {COLOUR_COMPUTE, COLOUR_RUNNABLE, COLOUR_TROUBLE,
@@ -11,20 +13,20 @@ static float *columns_of(const States *states, int task, State state)
     return states->shares + ((size_t)task * STATE_COUNT + state) * (size_t)states->columns;
 }
 
-static State state_of(const Trace *trace, const Moment *moment)
+static State state_of(const Moment *moment)
 {
     static const State by_activity[ACTIVITY_COUNT] = {
         [ACTIVITY_COMPUTE] = STATE_COMPUTING, [ACTIVITY_SEND] = STATE_SENDING,
         [ACTIVITY_RECEIVE] = STATE_WAITING,   [ACTIVITY_COLLECTIVE] = STATE_COLLECTIVE,
         [ACTIVITY_MANAGE] = STATE_MANAGING,   [ACTIVITY_PACK] = STATE_SENDING,
         [ACTIVITY_FILE] = STATE_MANAGING};
-    return by_activity[trace_activity(trace, moment)];
+    return by_activity[moment->activity];
 }
 
 static void reassign(States *states, const Scene *scene, Point point, State to, int64_t from_ns,
                      int64_t to_ns, double share)
 {
-    State from = state_of(scene->trace, trace_moment(scene->trace, point));
+    State from = state_of(trace_moment(scene->trace, point));
     scene_accumulate(scene, columns_of(states, point.task, from), from_ns, to_ns, -share);
     scene_accumulate(scene, columns_of(states, point.task, to), from_ns, to_ns, share);
 }
@@ -38,14 +40,16 @@ States *states_new(const Scene *scene)
     for (int index = 0; index < (int)trace->tasks->len; index++) {
         const Task *task = trace_task(trace, index);
         for (const Moment *moment = task_moment(task, 0) + 1; moment <= task_end(task); moment++)
-            scene_accumulate(scene, columns_of(states, index, state_of(trace, moment)),
-                             moment[-1].time_ns, moment->time_ns, 1);
+            scene_accumulate(scene, columns_of(states, index, state_of(moment)), moment[-1].time_ns,
+                             moment->time_ns, 1);
     }
-    ARRAY_EACH (const Theft, theft, scene->explanation->contention.thefts)
-        reassign(states, scene, theft->point,
-                 scene->is_trouble[theft->culprit] ? STATE_ROBBED : STATE_RUNNABLE, theft->from_ns,
-                 theft->to_ns,
-                 fmin((double)theft->taken_ns / (double)(theft->to_ns - theft->from_ns), 1));
+    for (int task = 0; task < trace_task_count(trace); task++)
+        ARRAY_EACH (const Theft, theft,
+                    &explanation_model(scene->explanation)->thefts.of_task[task])
+            reassign(states, scene, (Point){task, theft->moment},
+                     scene->is_trouble[theft->culprit] ? STATE_ROBBED : STATE_RUNNABLE,
+                     theft->from_ns, theft->to_ns,
+                     fmin((double)theft->taken_ns / (double)(theft->to_ns - theft->from_ns), 1));
     /* Only the costliest finding's: two findings' waits may be the same waits. */
     if (scene->explanation->findings->len)
         ARRAY_EACH (const Holdup, holdup,
@@ -95,27 +99,22 @@ void states_draw_task(Canvas *canvas, const States *states, const Scene *scene, 
 double states_draw_legend(Canvas *canvas, const States *states, const Scene *scene, Spot at)
 {
     const Explanation *explanation = scene->explanation;
-    const Culprit *first =
-        explanation->findings->len
-            ? finding_culprit(explanation, ARRAY_AT(Finding, explanation->findings, 0))
-            : NULL;
-    bool has_one_name = first && first->name && explanation->findings->len == 1;
-    g_autofree char *robbed =
-        has_one_name ? g_strdup_printf("CPU taken by “%s”", first->name) : g_strdup("CPU taken");
-    g_autofree char *held_up =
-        first ? g_strdup_printf("waiting because of %s", trace_host(scene->trace, first->host)->id)
-              : NULL;
+    const Finding *first =
+        explanation->findings->len ? ARRAY_AT(Finding, explanation->findings, 0) : NULL;
+    g_autofree char *subject = first ? words_for_culprit(explanation, first) : g_strdup("");
+    g_autofree char *robbed = explanation->findings->len == 1
+                                  ? g_strconcat("time taken by ", subject, NULL)
+                                  : g_strdup("time taken");
+    g_autofree char *held_up = g_strconcat(
+        "waiting because of ",
+        explanation->findings->len == 1 && states->is_used[STATE_ROBBED] ? "that" : subject, NULL);
     const struct {
         State state;
         const char *meaning;
-    } keys[] = {{STATE_COMPUTING, "computing"},
-                {STATE_ROBBED, robbed},
-                {STATE_HELD_UP, held_up},
-                {STATE_WAITING, "waiting for a message"},
-                {STATE_RUNNABLE, "waiting for a CPU"},
-                {STATE_SENDING, "sending"},
-                {STATE_COLLECTIVE, "collective"},
-                {STATE_MANAGING, "other call"}};
+    } keys[] = {{STATE_COMPUTING, "computing"},   {STATE_ROBBED, robbed},
+                {STATE_HELD_UP, held_up},         {STATE_WAITING, "waiting for a message"},
+                {STATE_RUNNABLE, "off its CPU"},  {STATE_SENDING, "sending"},
+                {STATE_COLLECTIVE, "collective"}, {STATE_MANAGING, "other call"}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (states->is_used[keys[i].state])
             at.x += label_key(canvas, at, state_colours[keys[i].state], keys[i].meaning);

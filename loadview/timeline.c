@@ -1,5 +1,6 @@
 #include "loadview/timeline.h"
 
+#include "analysis/explain/findings_text.h"
 #include "draw/axis.h"
 
 #include <math.h>
@@ -80,7 +81,6 @@ static void call_out(Canvas *canvas, const Scene *scene, const Finding *finding,
 {
     if (finding->to_ns < scene->from_ns || finding->from_ns > scene->to_ns)
         return;
-    const Culprit *culprit = finding_culprit(scene->explanation, finding);
     double left = scene_x(scene, MAX(finding->from_ns, scene->from_ns)),
            right = scene_x(scene, MIN(finding->to_ns, scene->to_ns));
     outline_box(canvas,
@@ -91,10 +91,7 @@ static void call_out(Canvas *canvas, const Scene *scene, const Finding *finding,
     if (height <= 0 || right - left < 60 ||
         scene_trouble_at(scene, band->host, finding->from_ns) != finding)
         return;
-    g_autofree char *text =
-        culprit->name ? g_strdup_printf("“%s” takes the CPU", culprit->name)
-                      : g_strdup(culprit->cause == CAUSE_OVERSUBSCRIPTION ? "too many tasks"
-                                                                          : "no CPU to be had");
+    g_autofree char *text = words_for_label(scene->explanation, finding);
     Style style = {12, COLOUR_TROUBLE, ALIGN_LEFT, true, right - left - 18};
     double y =
         band->strips_top + scene->strip_height[STRIP_CPU] + scene->strip_height[STRIP_MEMORY] - 1;

@@ -103,6 +103,7 @@ typedef struct {
     LinkLoad *load;
     GHashTable *links; /* id to index, plus one */
     double *unknown_s; /* for each way of each link */
+    const char *path;
 } Sum;
 
 static bool add_link(Sum *sum, const json_t *object, double seconds, GError **error)
@@ -131,10 +132,10 @@ static bool add_link(Sum *sum, const json_t *object, double seconds, GError **er
     return true;
 }
 
-static bool add_document(Sum *sum, const json_t *document, const char *path, GError **error)
+static bool add_document(void *data, const json_t *document, GError **error)
 {
-    if (!document_check(document, path, FORMAT, LOAD_VERSION, error))
-        return false;
+    Sum *sum = data;
+    const char *path = sum->path;
     double span_s = member_number(document, "span_s"), seconds = span_s > 0 ? fmin(span_s, 1e9) : 1;
     sum->load->seconds += seconds;
     const json_t *links = json_object_get(document, "links"), *link;
@@ -152,7 +153,7 @@ static bool add_document(Sum *sum, const json_t *document, const char *path, GEr
 }
 
 /* A last line without its end was cut short when the run was, and is left out. */
-static bool add_lines(Sum *sum, const char *path, GError **error)
+bool link_load_each(const char *path, LinkLoadReader *read, void *data, GError **error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -165,12 +166,13 @@ static bool add_lines(Sum *sum, const char *path, GError **error)
         json_error_t fault;
         g_autoptr(json_t) document = json_loads(line, 0, &fault);
         if (document)
-            is_sound = add_document(sum, document, path, error);
+            is_sound = document_check(document, path, FORMAT, LOAD_VERSION, error) &&
+                       read(data, document, error);
         else if (line[size - 1] == '\n' && *g_strstrip(line))
             is_sound = FAIL(error, "%s:%d: %s", path, number, fault.text);
     }
     fclose(file);
-    return is_sound && (sum->load->seconds > 0 || FAIL(error, "%s holds no load", path));
+    return is_sound;
 }
 
 LinkLoad *link_load_read(const char *path, const Topology *topology, GError **error)
@@ -180,13 +182,17 @@ LinkLoad *link_load_read(const char *path, const Topology *topology, GError **er
     g_autofree double *unknown_s = g_new0(double, 2 * (size_t)topology->links->len + 1);
     for (int i = 0; i < (int)topology->links->len; i++)
         g_hash_table_insert(links, topology_link(topology, i)->id, GINT_TO_POINTER(i + 1));
-    Sum sum = {load, links, unknown_s};
+    Sum sum = {load, links, unknown_s, path};
     bool has_lines = g_str_has_suffix(path, ".jsonl");
     g_autoptr(json_t) document =
         has_lines ? NULL : document_read(path, FORMAT, LOAD_VERSION, error);
-    if (has_lines ? !add_lines(&sum, path, error)
-                  : !document || !add_document(&sum, document, path, error))
+    if (has_lines ? !link_load_each(path, add_document, &sum, error)
+                  : !document || !add_document(&sum, document, error))
         return NULL;
+    if (!(load->seconds > 0)) {
+        error_set(error, "%s holds no load", path);
+        return NULL;
+    }
     for (guint i = 0; i < topology->links->len; i++) {
         LinkUse *use = &load->links[i];
         for (guint way = 0; way < 2; way++) {

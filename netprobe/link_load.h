@@ -43,3 +43,7 @@ json_t *link_load_to_json(const LinkLoad *load, bool is_brief);
 
 /* Reads one document, or the mean of a run's. */
 LinkLoad *link_load_read(const char *path, const Topology *topology, GError **error);
+
+/* Passes on each document of a run's file, until `read` fails. */
+typedef bool LinkLoadReader(void *data, const json_t *document, GError **error);
+MUST_CHECK bool link_load_each(const char *path, LinkLoadReader *read, void *data, GError **error);

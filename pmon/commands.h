@@ -1,6 +1,8 @@
 /* The subcommands of pmon, one to a file. */
 #pragma once
 
+int compare_command(int argc, char **argv);
+int predict_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int keygen_command(int argc, char **argv);
 int lab_command(int argc, char **argv);

@@ -1,5 +1,5 @@
+#include "analysis/explain/wording.h"
 #include "analysis/open.h"
-#include "analysis/wording.h"
 #include "common/cli.h"
 #include "pmon/commands.h"
 #include "pmon/launch/resume.h"
@@ -11,10 +11,9 @@ int explain_command(int argc, char **argv)
     static const CliHelp help = {
         .name = "pmon explain",
         .usage = "RUN [--json]",
-        .about = "Name the hosts and processes that held a run up, and the seconds each cost.\n"
+        .about = "Name what held a run up, and the seconds that each cause cost.\n"
                  "The cost is the wall time saved when the run is replayed without that cause, so "
-                 "a busy "
-                 "host that delayed only a task with slack costs nothing.",
+                 "a busy host that delayed only a task with slack costs nothing.",
         .examples = "pmon explain cg.run\npmon explain cg.run --json | jq '.findings[0].host'"};
     gboolean as_json = FALSE;
     const GOptionEntry options[] = {CLI_FLAG("json", &as_json, "print a pmon-explain document"),

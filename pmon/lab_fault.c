@@ -15,6 +15,8 @@ typedef enum {
     FAULT_LINK,
     FAULT_TRAFFIC,
     FAULT_LOSS,
+    FAULT_QUOTA,
+    FAULT_DELAY,
     FAULT_KINDS
 } FaultKind;
 
@@ -22,45 +24,60 @@ typedef struct {
     FaultKind kind;
     const char *name;
     int nodes[2], workers;
-    double after_s, seconds, bytes, rate_bps, lost_share;
+    double after_s, seconds, bytes, rate_bps, share, delay_s;
 } Fault;
 
-static const char *const kind_names[] = {"cpu", "memory", "link", "traffic", "loss"};
+static const struct {
+    const char *name;
+    guint nodes, words;
+    const char *takes;
+} kinds[] = {{"cpu", 1, 1, "one host"},
+             {"memory", 1, 1, "one host"},
+             {"link", 2, 3, "two names and a rate"},
+             {"traffic", 2, 3, "two names and a rate"},
+             {"loss", 0, 1, "a percentage between 0 and 100, such as 2%"},
+             {"quota", 1, 2, "a host and a percentage between 1 and 100, such as 50%"},
+             {"delay", 2, 3, "two names and a time of up to 1 s"}};
 
-static bool joins_two(FaultKind kind)
+static bool is_on_link(FaultKind kind)
 {
-    return kind == FAULT_LINK || kind == FAULT_TRAFFIC;
+    return kind == FAULT_LINK || kind == FAULT_DELAY;
 }
 
-static bool read_share(char **words, double *share, GError **error)
+static bool read_share(const char *word, double *share)
 {
     char *rest;
-    *share = g_ascii_strtod(words[1], &rest) / 100;
-    return (!words[2] && g_str_equal(rest, "%") && *share > 0 && *share < 1) ||
-           FAIL(error, "loss takes a percentage between 0 and 100, such as 2%%");
+    *share = g_ascii_strtod(word, &rest) / 100;
+    return g_str_equal(rest, "%") && *share > 0 && *share < 1;
 }
 
 static bool read_words(Fault *fault, char **words, GError **error)
 {
-    while (fault->kind < FAULT_KINDS && !g_str_equal(words[0], kind_names[fault->kind]))
+    while (fault->kind < FAULT_KINDS && !g_str_equal(words[0], kinds[fault->kind].name))
         fault->kind++;
     if (fault->kind == FAULT_KINDS)
-        return FAIL(error, "\"%s\" is not a fault: cpu, memory, link, traffic or loss", words[0]);
-    if (fault->kind == FAULT_LOSS)
-        return read_share(words, &fault->lost_share, error);
-    if (g_strv_length(words) != (joins_two(fault->kind) ? 4 : 2))
-        return FAIL(error, "%s takes %s", words[0],
-                    joins_two(fault->kind) ? "two names and a rate" : "one host");
-    return !joins_two(fault->kind) || parse_bit_rate(words[3], &fault->rate_bps, error);
+        return FAIL(error,
+                    "\"%s\" is not a fault: cpu, memory, quota, link, delay, traffic or loss",
+                    words[0]);
+    bool is_sound = g_strv_length(words) == 1 + kinds[fault->kind].words;
+    const char *last = words[g_strv_length(words) - 1];
+    if (is_sound && (fault->kind == FAULT_LINK || fault->kind == FAULT_TRAFFIC))
+        return parse_bit_rate(last, &fault->rate_bps, error);
+    if (fault->kind == FAULT_LOSS || fault->kind == FAULT_QUOTA)
+        is_sound &=
+            read_share(last, &fault->share) && (fault->kind == FAULT_LOSS || fault->share >= 0.01);
+    if (fault->kind == FAULT_DELAY)
+        is_sound &= parse_seconds(last, &fault->delay_s, NULL) && fault->delay_s <= 1;
+    return is_sound || FAIL(error, "%s takes %s", words[0], kinds[fault->kind].takes);
 }
 
 static bool find_nodes(Fault *fault, const Lab *lab, char **words, GError **error)
 {
-    for (int i = 0; i <= joins_two(fault->kind) && fault->kind != FAULT_LOSS; i++)
-        if ((fault->nodes[i] = lab_find_node(lab, words[i + 1], fault->kind == FAULT_LINK, error)) <
+    for (guint i = 0; i < kinds[fault->kind].nodes; i++)
+        if ((fault->nodes[i] = lab_find_node(lab, words[i + 1], is_on_link(fault->kind), error)) <
             0)
             return false;
-    return fault->kind != FAULT_LINK ||
+    return !is_on_link(fault->kind) ||
            topology_find_link(lab->wiring, fault->nodes[0], fault->nodes[1]) >= 0 ||
            FAIL(error, "the lab has no link between %s and %s", words[1], words[2]);
 }
@@ -71,7 +88,13 @@ static bool inject(const Fault *fault, const Lab *lab, GError **error)
     if (!fault_wait(fault->after_s))
         return true;
     if (fault->kind == FAULT_LOSS)
-        return fault_loss(fault->lost_share, fault->seconds, error);
+        return fault_loss(fault->share, fault->seconds, error);
+    if (fault->kind == FAULT_QUOTA)
+        return fault_quota(topology_node(lab->wiring, fault->nodes[0])->id, fault->share,
+                           fault->seconds, error);
+    if (fault->kind == FAULT_DELAY)
+        return fault_delay(lab, topology_find_link(lab->wiring, fault->nodes[0], fault->nodes[1]),
+                           fault->delay_s, fault->seconds, error);
     if (fault->kind == FAULT_LINK)
         return fault_link(lab, topology_find_link(lab->wiring, fault->nodes[0], fault->nodes[1]),
                           fault->rate_bps, fault->seconds, error);
@@ -95,9 +118,10 @@ int lab_fault_command(int argc, char **argv)
 {
     static const CliHelp help = {
         .name = "pmon lab fault",
-        .usage = "cpu HOST | memory HOST | link A B RATE | traffic FROM TO RATE | loss PERCENT",
-        .about = "Disturb the lab: hog a host's CPU, make it page, slow a link, send foreign "
-                 "traffic, or make the switches lose frames.\n"
+        .usage = "cpu HOST | memory HOST | quota HOST PERCENT | link A B RATE | delay A B TIME | "
+                 "traffic FROM TO RATE | loss PERCENT",
+        .about = "Disturb the lab: hog or ration a host's CPU, make it page, slow or delay a link, "
+                 "send foreign traffic, or make the switches lose frames.\n"
                  "The fault lasts as long as this command runs.",
         .examples =
             "pmon lab fault cpu n3 --name backup --after 2s --for 5s &\n"
@@ -125,8 +149,9 @@ int lab_fault_command(int argc, char **argv)
     if (!lab || !find_nodes(&fault, lab, words, &error))
         return cli_fail(error);
 
-    const char *host = topology_node(lab->wiring, fault.nodes[0])->id;
-    if (fault.kind == FAULT_LINK || fault.kind == FAULT_LOSS ||
+    const char *host =
+        fault.kind == FAULT_DELAY ? LAB_SWITCHES : topology_node(lab->wiring, fault.nodes[0])->id;
+    if (fault.kind == FAULT_LINK || fault.kind == FAULT_LOSS || fault.kind == FAULT_QUOTA ||
         g_strcmp0(g_getenv("PMON_LAB_HOST"), host) == 0)
         return inject(&fault, lab, &error) ? EXIT_SUCCESS : cli_fail(error);
     g_autofree char **again = g_new0(char *, argc + 3); /* the same command, on that host */

@@ -16,7 +16,9 @@ int main(int argc, char **argv)
         {"run", "run a job and record it", run_command},
         {"gather", "fetch what a run still lacks", gather_command},
         {"explain", "name what held a run up, and the seconds it cost", explain_command},
-        {"tally", "sum up a run's time and messages", tally_command},
+        {"tally", "sum up a run's time, messages and waits", tally_command},
+        {"predict", "say how long a run would take under other conditions", predict_command},
+        {"compare", "say why one run was slower than another", compare_command},
         {"keygen", "make or rotate the cluster key", keygen_command},
         {"lab", "try it all on a cluster of namespaces on this machine", lab_command},
         {NULL, NULL, NULL}};

@@ -1,5 +1,5 @@
+#include "analysis/explain/wording.h"
 #include "analysis/open.h"
-#include "analysis/wording.h"
 #include "common/files.h"
 #include "common/hostlist.h"
 #include "common/units.h"

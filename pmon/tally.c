@@ -1,6 +1,5 @@
-#include "analysis/tally.h"
 #include "analysis/open.h"
-#include "common/cli.h"
+#include "analysis/tally/report.h"
 #include "pmon/commands.h"
 #include "pmon/launch/resume.h"
 
@@ -10,25 +9,46 @@ int tally_command(int argc, char **argv)
 {
     static const CliHelp help = {
         .name = "pmon tally",
-        .usage = "RUN [--json]",
-        .about =
-            "Sum up a run's time and messages, by task and by call.\n"
-            "A task is busy outside traced calls and blocked inside them. Off CPU is the part of "
-            "either in which it could have run but had no CPU. Faults are major page faults.",
-        .examples = "pmon tally cg.run\npmon tally cg.run --json | jq .efficiency"};
-    gboolean as_json = FALSE;
-    const GOptionEntry options[] = {CLI_FLAG("json", &as_json, "print a pmon-tally document"),
-                                    CLI_END};
+        .usage = "RUN [--by TABLE] [FILTER]... [--csv | --json]",
+        .about = "Sum up a run's time, messages and waits, and find its critical path.\n"
+                 "A task is busy outside traced calls. Off CPU is the time, in or outside them, in "
+                 "which "
+                 "it could have run but had no CPU. Faults are major page faults. Spread is the "
+                 "standard deviation.",
+        .examples = "pmon tally cg.run\npmon tally cg.run --by wait --from 2 --to 5 --host n3\n"
+                    "pmon tally cg.run --by site --call 'pvm_*recv' --csv\npmon tally cg.run "
+                    "--json | jq .efficiency"};
+    g_autofree char *names = tally_table_names(),
+                    *about_tables = g_strconcat("print one whole table: ", names, NULL),
+                    *table = NULL;
+    g_auto(FilterOptions) chosen = {0};
+    gboolean as_json = FALSE, as_csv = FALSE;
+    const GOptionEntry options[] = {
+        CLI_TEXT("by", 0, &table, "TABLE", about_tables), FILTER_OPTIONS(&chosen),
+        CLI_FLAG("csv", &as_csv, "print that table, or else the tasks', as CSV"),
+        CLI_FLAG("json", &as_json, "print a pmon-tally document, which has all tables"), CLI_END};
     g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 1, 1);
+    if (table && !tally_has_table(table))
+        return cli_usage("--by takes one of %s, not \"%s\"", names, table);
+    if (as_json && as_csv)
+        return cli_usage("choose --csv or --json");
     resume_if_abandoned(words[0]);
     g_autoptr(Trace) trace = open_and_report(words[0]);
     if (!trace)
         return EXIT_FAILURE;
-    g_autoptr(Tally) tally = tally_new(trace);
-    g_autoptr(json_t) document = as_json ? tally_to_json(tally, trace) : NULL;
-    if (document)
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Filter) filter = filter_new(trace, &chosen, &error);
+    if (!filter)
+        return cli_usage("%s", error->message);
+    g_autoptr(Tally) tally = tally_new(trace, filter);
+    g_autoptr(json_t) document = tally_to_json(tally);
+    if (as_json)
         document_print(document);
+    else if (table || as_csv)
+        tally_print_table(document, table ? table : "task", as_csv);
     else
-        tally_print(tally, trace);
+        tally_print_summary(document, trace);
+    if (table && g_ascii_strncasecmp(table, "link", 4) == 0 && !trace->run->topology)
+        cli_say("The run has no map, so its links are unknown.");
     return exit_status_for(trace);
 }

@@ -1,6 +1,7 @@
 #include "pmond/host_stream.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,10 +19,11 @@ static void write_header(HostStream *stream)
         stream->header.flags |= STREAM_CUT_SHORT;
 }
 
-void host_stream_open(HostStream *stream, const char *directory, const char *host)
+void host_stream_open(HostStream *stream, const char *directory, const char *host, const char *root)
 {
     g_autofree char *path = g_build_filename(directory, "run.XXXXXX", NULL);
     *stream = (HostStream){.fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600),
+                           .quotas = quotas_new(root),
                            .header = {.magic = STREAM_MAGIC,
                                       .version = STREAM_VERSION,
                                       .kind = STREAM_HOST,
@@ -30,6 +32,23 @@ void host_stream_open(HostStream *stream, const char *directory, const char *hos
     stream->last_ns = stream->header.start_ns;
     g_strlcpy(stream->header.host, host, sizeof stream->header.host);
     write_header(stream);
+}
+
+void host_stream_close(HostStream *stream)
+{
+    fd_close(&stream->fd);
+    g_clear_pointer(&stream->quotas, quotas_free);
+}
+
+/* The tasks may be under a quota that the daemon is not under. */
+static float throttled_share(HostStream *stream, const HostLoad *load, const JobProcesses *job)
+{
+    GHashTableIter tasks;
+    g_hash_table_iter_init(&tasks, job->tasks);
+    for (void *pid; g_hash_table_iter_next(&tasks, &pid, NULL);)
+        quotas_watch(stream->quotas, GPOINTER_TO_INT(pid));
+    return (float)fmax(load->value[LOAD_CPU_THROTTLED],
+                       quotas_throttled_s(stream->quotas) / seconds_of(load->span_ns));
 }
 
 static ProcessRole role_of(const Process *process, const ProcessTable *processes,
@@ -52,10 +71,12 @@ static ProcessRole role_of(const Process *process, const ProcessTable *processes
     return ROLE_OUTSIDER;
 }
 
-static void append_processes(GByteArray *records, const ProcessTable *processes,
-                             const JobProcesses *job)
+/* Returns the outsiders' CPU time. */
+static int64_t append_processes(GByteArray *records, const ProcessTable *processes,
+                                const JobProcesses *job)
 {
     int count = 0;
+    int64_t outside_ns = 0;
     POINTERS_EACH (const Process, process, processes->all) {
         if ((process->recent_cpu_ns < NS_PER_MS / 5 && !process->recent_major_faults) ||
             count++ >= MAX_PROCESSES)
@@ -71,23 +92,26 @@ static void append_processes(GByteArray *records, const ProcessTable *processes,
             ""};
         memcpy(record.name, process->stat.name, sizeof record.name);
         g_byte_array_append(records, (uint8_t *)&record, sizeof record);
+        outside_ns += record.head.subject == ROLE_OUTSIDER ? record.cpu_ns : 0;
     }
+    return outside_ns;
 }
 
-void host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
+bool host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
                      const ProcessTable *processes, const JobProcesses *job)
 {
     uint64_t size = stream->header.record_bytes;
     if (stream->header.flags & STREAM_CUT_SHORT ||
         (size > THIN_FROM_BYTES && clock_ns - stream->last_ns < NS_PER_S))
-        return;
+        return true;
     g_autoptr(GByteArray) records = g_byte_array_new();
     LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), *load};
+    record.load.value[LOAD_CPU_THROTTLED] = throttled_share(stream, load, job);
     TimeRecord jump;
     if (record_date(&record.head, clock_ns, &stream->last_ns, &jump))
         g_byte_array_append(records, (uint8_t *)&jump, sizeof jump);
     g_byte_array_append(records, (uint8_t *)&record, sizeof record);
-    append_processes(records, processes, job);
+    int64_t outside_ns = append_processes(records, processes, job);
 
     if (size < MAX_BYTES && pwrite(stream->fd, records->data, records->len,
                                    (off_t)(STREAM_HEADER_BYTES + size)) == (ssize_t)records->len)
@@ -95,4 +119,7 @@ void host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
     else
         stream->header.flags |= STREAM_CUT_SHORT;
     write_header(stream);
+    return load->value[LOAD_CPU_BUSY] >= 0.85F && outside_ns < load->span_ns / 20 &&
+           !(record.load.value[LOAD_CPU_THROTTLED] > 0) &&
+           !(load->value[LOAD_MAJOR_FAULTS_PER_S] > 0);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loadmon/processes.h"
+#include "loadmon/quotas.h"
 #include "trace/format/records.h"
 
 #include <sys/types.h>
@@ -10,6 +11,7 @@ typedef struct {
     int fd; /* a file with no name; -1 if none could be made */
     StreamHeader header;
     int64_t last_ns;
+    Quotas *quotas;
 } HostStream;
 
 /* Whose processes are the job's. */
@@ -19,6 +21,9 @@ typedef struct {
     GHashTable *tasks; /* pids */
 } JobProcesses;
 
-void host_stream_open(HostStream *stream, const char *directory, const char *host);
-void host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
+void host_stream_open(HostStream *stream, const char *directory, const char *host,
+                      const char *root);
+void host_stream_close(HostStream *stream);
+/* Returns whether the job alone fills the host, with nothing holding it back. */
+bool host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
                      const ProcessTable *processes, const JobProcesses *job);

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const double traced_interval_s = 0.05;
+static const double traced_interval_s = 0.05, sparing_interval_s = 0.25;
 static const int64_t scan_interval_ns = 5 * NS_PER_S;
 
 static HostLoad host_load(const Sample *rates)
@@ -113,7 +113,9 @@ static void schedule(Monitor *monitor)
 {
     double interval_s = monitor->daemon->config->interval_s;
     if (monitor->listener || !monitor->rows)
-        interval_s = fmin(interval_s, monitor->listener ? traced_interval_s : 1);
+        interval_s = fmin(interval_s, !monitor->listener    ? 1
+                                      : monitor->is_sparing ? sparing_interval_s
+                                                            : traced_interval_s);
     double wait_s = interval_s - fmod(clock_wall_s(), interval_s);
     double span_s = seconds_of(clock_now_ns() - monitor->latest->clock_ns) + wait_s;
     event_base_update_cache_time(monitor->daemon->loop);
@@ -202,6 +204,7 @@ void monitor_listen(Monitor *monitor, LoadListener *listener, void *data)
 {
     monitor->listener = listener;
     monitor->listener_data = data;
+    monitor->is_sparing = false;
     /* Close the long span now, so that all that follow are short. */
     if (listener && seconds_of(clock_now_ns() - monitor->latest->clock_ns) > traced_interval_s)
         take_sample(monitor);

@@ -31,6 +31,7 @@ typedef struct Monitor {
 
     LoadListener *listener;
     void *listener_data;
+    bool is_sparing; /* a sample would take its time from a job, and has nothing to show */
 } Monitor;
 
 Monitor *monitor_new(Daemon *daemon, GError **error);

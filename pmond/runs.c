@@ -59,7 +59,7 @@ static void run_free(void *data)
     Run *run = data;
     g_ptr_array_unref(run->streams);
     g_hash_table_unref(run->job.tasks);
-    fd_close(&run->samples.fd);
+    host_stream_close(&run->samples);
     json_decref(run->joined);
     g_free(run->key);
     g_free(run);
@@ -107,16 +107,17 @@ static void on_load(void *data, const HostLoad *load, int64_t clock_ns)
 {
     Runs *runs = data;
     process_table_scan_lightly(runs->processes);
-    bool is_wanted = false;
+    bool is_wanted = false, is_full = true;
     g_autoptr(GList) all = g_hash_table_get_values(runs->by_key);
     for (const GList *each = all; each; each = each->next) {
         Run *run = each->data;
         if (was_active_within(run, SAMPLED_FOR_S)) {
-            host_stream_add(&run->samples, load, clock_ns, runs->processes, &run->job);
+            is_full &= host_stream_add(&run->samples, load, clock_ns, runs->processes, &run->job);
             report_home(runs, run);
             is_wanted = true;
         }
     }
+    runs->daemon->monitor->is_sparing = is_full;
     if (!is_wanted) {
         monitor_listen(runs->daemon->monitor, NULL, NULL);
         g_clear_pointer(&runs->processes, process_table_free);
@@ -199,7 +200,7 @@ static Run *find_or_add(Runs *runs, uid_t uid, const char *id)
                  .streams = g_ptr_array_new_with_free_func(stream_free),
                  .joined = json_object()};
     host_stream_open(&run->samples, runs->daemon->config->state_directory,
-                     runs->daemon->config->name);
+                     runs->daemon->config->name, runs->daemon->config->root);
     g_hash_table_insert(runs->by_key, run->key, run);
     return run;
 }

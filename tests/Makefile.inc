@@ -31,4 +31,15 @@ tests_support_pvm_random_CFLAGS = $(STRICT)
 tests_support_pvm_random_LDADD = -lgpvm3 -lpvm3
 tests_support_pvm_job_CFLAGS = $(STRICT)
 tests_support_pvm_job_LDADD = -lgpvm3 -lpvm3
+check_PROGRAMS += tests/support/shaped_pvm
+tests_support_shaped_pvm_SOURCES = tests/support/shaped_job.c
+tests_support_shaped_pvm_CFLAGS = $(STRICT)
+tests_support_shaped_pvm_LDADD = -lpvm3
+endif
+
+if HAVE_OPENMPI
+check_PROGRAMS += tests/support/shaped_mpi
+tests_support_shaped_mpi_SOURCES = tests/support/shaped_job.c
+tests_support_shaped_mpi_CFLAGS = $(STRICT) -DWITH_MPI $(OPENMPI_CFLAGS:-I%=-isystem%)
+tests_support_shaped_mpi_LDADD = $(OPENMPI_LIBS)
 endif

@@ -2,12 +2,14 @@ noinst_LIBRARIES += trace/run/librun.a
 trace_run_librun_a_SOURCES = \
 	trace/format/attach.h trace/format/load_page.h trace/format/note.h trace/format/records.h \
 	trace/run/collectives.c trace/run/collectives.h trace/run/decode.c trace/run/decode.h \
-	trace/run/decode_ends.c trace/run/decoder.h trace/run/drift.c trace/run/drift.h \
-	trace/run/endings.c trace/run/endings.h trace/run/implied_waits.c \
-	trace/run/implied_waits.h trace/run/match.c trace/run/match.h trace/run/retime.c \
-	trace/run/retime.h trace/run/run.c trace/run/run.h trace/run/stream_reader.c \
-	trace/run/stream_reader.h trace/run/stream_writer.c trace/run/stream_writer.h \
-	trace/run/trace.c trace/run/trace.h
+	trace/run/decode_ends.c trace/run/decode_names.c trace/run/decode_stalls.c \
+	trace/run/decoder.h trace/run/drift.c trace/run/drift.h trace/run/endings.c \
+	trace/run/endings.h trace/run/implied_waits.c trace/run/implied_waits.h trace/run/match.c \
+	trace/run/match.h trace/run/moments.c trace/run/moments.h trace/run/run.c trace/run/run.h \
+	trace/run/settle.c trace/run/settle.h trace/run/store.c trace/run/store.h \
+	trace/run/stream_reader.c trace/run/stream_reader.h trace/run/stream_writer.c \
+	trace/run/stream_writer.h trace/run/trace.c trace/run/trace.h trace/run/walk.c \
+	trace/run/walk.h
 RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 
 # Loaded into other people's programs: it needs only libc, exports only its wrappers, and is never
@@ -22,9 +24,10 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/surroundings.h trace/record/symbols.c trace/record/symbols.h \
 	trace/record/mpi/abi.h trace/record/mpi/call.h trace/record/mpi/collectives.c \
 	trace/record/mpi/communicators.c trace/record/mpi/communicators.h \
-	trace/record/mpi/functions.h trace/record/mpi/library.c trace/record/mpi/library.h \
-	trace/record/mpi/lifetime.c trace/record/mpi/messages.c trace/record/mpi/requests.c \
-	trace/record/mpi/table.c trace/record/mpi/table.h trace/record/mpi/wrappers.c
+	trace/record/mpi/functions.h trace/record/mpi/habits.h trace/record/mpi/library.c \
+	trace/record/mpi/library.h trace/record/mpi/lifetime.c trace/record/mpi/messages.c \
+	trace/record/mpi/requests.c trace/record/mpi/table.c trace/record/mpi/table.h \
+	trace/record/mpi/wrappers.c
 if HAVE_PVM
 lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif

@@ -50,15 +50,10 @@ static void print_table(Query *query)
     }
 }
 
-/* A spreadsheet would run a cell that begins like a formula. */
 static void print_csv_text(const char *text)
 {
-    g_autofree char *printable = text_printable(text);
-    g_autoptr(GString) cell = g_string_new(printable);
-    if (strchr("=+-@", cell->str[0]))
-        g_string_prepend_c(cell, '\'');
-    bool needs_quotes = g_string_replace(cell, "\"", "\"\"", 0) || strchr(cell->str, ',');
-    printf(needs_quotes ? "\"%s\"" : "%s", cell->str);
+    g_autofree char *cell = text_for_csv(text);
+    fputs(cell, stdout);
 }
 
 static void print_csv(Query *query)

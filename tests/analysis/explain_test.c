@@ -1,4 +1,4 @@
-#include "analysis/wording.h"
+#include "analysis/explain/wording.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 

@@ -36,7 +36,7 @@ static void add_boundary(Actor *actor, RecordType type, int region)
 {
     add(actor, &(RecordHead)RECORD_HEAD(type, RecordHead, region));
     add(actor, &(CountersRecord){RECORD_HEAD(RECORD_COUNTERS, CountersRecord, 0),
-                                 llround(1e6 * actor->run_delay_ms), 0, 0, 0});
+                                 .run_delay_ns = llround(1e6 * actor->run_delay_ms)});
 }
 
 Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const Actor *clock)
@@ -60,7 +60,7 @@ Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const 
     actor.writer = run_add_stream(run, host, &header, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(regions); i++)
         add(&actor, &regions[i]);
-    add(&actor, &(CountersRecord){RECORD_HEAD(RECORD_COUNTERS, CountersRecord, 0), 0, 0, 0, 0});
+    add(&actor, &(CountersRecord){.head = RECORD_HEAD(RECORD_COUNTERS, CountersRecord, 0)});
     return actor;
 }
 

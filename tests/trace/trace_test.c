@@ -1,4 +1,4 @@
-#include "analysis/explain.h"
+#include "analysis/explain/explain.h"
 #include "analysis/tally.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"

@@ -103,6 +103,7 @@ typedef enum {
     RECORD_VALUE,
     RECORD_PHRASE,
     RECORD_AGAIN, /* just a head: the records of phrase `subject` once more */
+    RECORD_SENT,  /* a PostedRecord: the send that was written at `posted_ns` is complete */
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -149,6 +150,7 @@ enum { MESSAGE_OF_PROGRAM, MESSAGE_OF_COLLECTIVE };
 enum {
     MESSAGE_DIRECT = 1 << 0,      /* PVM was asked to route it past its daemons */
     MESSAGE_SYNCHRONOUS = 1 << 1, /* its send cannot end before its receive has begun */
+    MESSAGE_DEFERRED = 1 << 2,    /* its call only starts it */
 };
 
 /* A send, once for each receiver, or a completed receive. Under MPI the peer is a rank in the
@@ -250,6 +252,9 @@ typedef struct {
     int64_t run_delay_ns; /* runnable but not running; -1 if the kernel does not tell */
     int64_t cpu_ns;
     uint32_t minor_faults, major_faults;
+    uint32_t sleeps, preemptions; /* a record may end before these */
+    int64_t system_ns;
+    uint64_t disk_blocks;
 } CountersRecord;
 
 typedef enum {

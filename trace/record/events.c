@@ -70,6 +70,7 @@ uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, ui
     if (!recorder->memory->is_named[region->id])
         events_name_region(recorder, region, strlen(region->name));
     describe_site(recorder, region, site, slot);
+    recorder->definitions++;
     sites[slot] = (struct KnownSite){site, region->id};
     errno = saved_errno;
     return slot;

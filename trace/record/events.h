@@ -46,6 +46,13 @@ static inline void events_leave(Recorder *recorder, int64_t time_ns)
     surroundings_note(recorder, time_ns);
 }
 
+static inline void events_again(Recorder *recorder, uint16_t phrase, int64_t time_ns)
+{
+    RecordHead again = RECORD_HEAD(RECORD_AGAIN, RecordHead, phrase);
+    RECORDER_WRITE(recorder, again, time_ns);
+    surroundings_note(recorder, time_ns);
+}
+
 /* Writes two records of one time. Their sizes are constants, so all of this unrolls. */
 __attribute__((always_inline)) static inline void
 events_phrase(Recorder *recorder, const void *first, size_t first_size, const void *second,
@@ -65,14 +72,15 @@ events_phrase(Recorder *recorder, const void *first, size_t first_size, const vo
     uint64_t *known = recorder->memory->phrases[slot];
     for (size_t i = 0; i < PHRASE_MAX_WORDS; i++)
         differences |= known[i] ^ phrase.words[i];
-    if (__builtin_expect(differences != 0, 0)) {
-        memcpy(known, phrase.words, sizeof phrase.words);
-        phrase.head = (RecordHead){RECORD_PHRASE, (uint8_t)(1 + count), slot, 0};
-        stream_write(&recorder->stream, &phrase, (1 + count) * RECORD_WORD, time_ns);
-    } else {
-        RecordHead again = RECORD_HEAD(RECORD_AGAIN, RecordHead, slot);
-        RECORDER_WRITE(recorder, again, time_ns);
+    recorder->last_phrase = slot;
+    if (__builtin_expect(!differences, 1)) {
+        events_again(recorder, slot, time_ns);
+        return;
     }
+    memcpy(known, phrase.words, sizeof phrase.words);
+    recorder->definitions++;
+    phrase.head = (RecordHead){RECORD_PHRASE, (uint8_t)(1 + count), slot, 0};
+    stream_write(&recorder->stream, &phrase, (1 + count) * RECORD_WORD, time_ns);
     surroundings_note(recorder, time_ns);
 }
 

@@ -106,11 +106,11 @@ static void begin(Recorder *recorder, bool is_first)
     recorder->schedstat = surroundings_open_schedstat();
     /* With no daemon, a page that is still there holds stale news. */
     recorder->load_page = recorder->daemon.fd >= 0 ? delivery_map_load_page() : NULL;
-    CountersRecord counters =
+    recorder->counters =
         is_first ? process.start_counters : surroundings_read_counters(recorder->schedstat.fd);
-    RECORDER_WRITE(recorder, counters, 0);
+    RECORDER_WRITE(recorder, recorder->counters, 0);
     recorder->counted_ns = recorder->boundary_ns = start_ns;
-    recorder->cpu = counters.head.subject;
+    recorder->cpu = recorder->counters.head.subject;
     surroundings_write(recorder, start_ns, false);
     pthread_setspecific(process.on_thread_exit, recorder);
     header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - now_ns;

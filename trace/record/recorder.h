@@ -13,6 +13,7 @@ enum {
     FIRST_OWN_REGION = 512,
     OWN_REGIONS = 1024,
     SITE_BITS = 10,
+    HABIT_BITS = 6,
     OPEN_FOLDS = 8,
     PAUSED_CHANNELS = 64,
 };
@@ -28,6 +29,17 @@ typedef struct {
     const void *caller;  /* one frame further up, or NULL */
 } Site;
 
+/* A call that is likely to be made again. */
+typedef struct {
+    const void *caller, *function;
+    uintptr_t arguments[5];
+    uint64_t era;
+    const void *context;
+    uint32_t status[8];
+    uint16_t first_phrase, last_phrase;
+    bool has_status;
+} Habit;
+
 /* What a thread remembers of what it has written. It is large, and of a fixed size. */
 typedef struct {
     struct KnownSite {
@@ -35,6 +47,7 @@ typedef struct {
         uint16_t region;
     } sites[1 << SITE_BITS];
     uint64_t phrases[PHRASES][PHRASE_MAX_WORDS];
+    Habit habits[1 << HABIT_BITS];
     bool is_named[FIRST_OWN_REGION + OWN_REGIONS];
     uint64_t own_names[OWN_REGIONS]; /* hashes */
     UnseenRecord unseen[PAUSED_CHANNELS];
@@ -47,6 +60,8 @@ typedef struct {
     Memory *memory;
     int64_t boundary_ns; /* when it last entered or left a call */
     int64_t counted_ns;
+    uint64_t definitions; /* of phrases and sites */
+    uint16_t last_phrase;
     int cpu;
     const LoadPage *load_page;
     uint32_t load_sequence;
@@ -58,6 +73,8 @@ typedef struct {
     uint64_t folded_bytes; /* the stream's size after the last of them */
 
     Descriptor daemon, schedstat;
+    CountersRecord counters; /* as last written */
+    int64_t counters_ns;
 } Recorder;
 
 extern THREAD_LOCAL Recorder own_recorder;

@@ -16,23 +16,68 @@ static int64_t ns_of_timeval(struct timeval time)
     return time.tv_sec * INT64_C(1000000000) + time.tv_usec * INT64_C(1000);
 }
 
+/* Time on the CPU, time waiting for it, and time slices; all 0 if the kernel does not count. */
+static int64_t read_run_delay_ns(int schedstat)
+{
+    char text[80] = "", *rest = text;
+    if (schedstat < 0 || pread(schedstat, text, sizeof text - 1, 0) <= 0 ||
+        strtoll(text, &rest, 10) < 0)
+        return -1;
+    int64_t run_delay_ns = strtoll(rest, &rest, 10);
+    return strtoll(rest, NULL, 10) > 0 ? run_delay_ns : -1;
+}
+
+/* `before` may be NULL. With `is_optional`, returns false if the thread has not left its CPU since.
+ */
+static bool read_counters(int schedstat, const CountersRecord *before, bool is_optional,
+                          CountersRecord *record)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    bool kept_its_cpu = before && before->sleeps == (uint32_t)usage.ru_nvcsw &&
+                        before->preemptions == (uint32_t)usage.ru_nivcsw;
+    if (is_optional && kept_its_cpu && before->major_faults == (uint32_t)usage.ru_majflt)
+        return false;
+    /* The CPU time of getrusage is up to a tick old. */
+    *record = (CountersRecord){.head = RECORD_HEAD(RECORD_COUNTERS, CountersRecord, sched_getcpu()),
+                               .run_delay_ns = kept_its_cpu ? before->run_delay_ns
+                                                            : read_run_delay_ns(schedstat),
+                               .cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
+                               .minor_faults = (uint32_t)usage.ru_minflt,
+                               .major_faults = (uint32_t)usage.ru_majflt,
+                               .sleeps = (uint32_t)usage.ru_nvcsw,
+                               .preemptions = (uint32_t)usage.ru_nivcsw,
+                               .system_ns = ns_of_timeval(usage.ru_stime),
+                               .disk_blocks = (uint64_t)(usage.ru_inblock + usage.ru_oublock)};
+    return true;
+}
+
 CountersRecord surroundings_read_counters(int schedstat)
 {
     int saved_errno = errno;
-    struct rusage usage = {0};
-    getrusage(RUSAGE_THREAD, &usage);
-    CountersRecord record = {RECORD_HEAD(RECORD_COUNTERS, CountersRecord, sched_getcpu()), -1,
-                             ns_of_timeval(usage.ru_utime) + ns_of_timeval(usage.ru_stime),
-                             (uint32_t)usage.ru_minflt, (uint32_t)usage.ru_majflt};
-    /* Time on the CPU, time waiting for it, and time slices; all 0 if the kernel does not count. */
-    char text[80] = "", *rest = text;
-    if (schedstat >= 0 && pread(schedstat, text, sizeof text - 1, 0) > 0 &&
-        strtoll(text, &rest, 10) >= 0) {
-        int64_t run_delay_ns = strtoll(rest, &rest, 10);
-        record.run_delay_ns = strtoll(rest, NULL, 10) > 0 ? run_delay_ns : -1;
-    }
+    CountersRecord record;
+    read_counters(schedstat, NULL, false, &record);
     errno = saved_errno;
     return record;
+}
+
+static void write_counters(Recorder *recorder, int64_t now_ns)
+{
+    int saved_errno = errno;
+    int64_t began_ns = clock_now(&recorder->clock);
+    CountersRecord record;
+    bool is_read = read_counters(recorder->schedstat.fd, &recorder->counters,
+                                 now_ns - recorder->counters_ns < FULL_COUNT_NS, &record);
+    int64_t taken_ns = clock_now(&recorder->clock) - began_ns;
+    /* Longer than this, it was kept off the CPU. */
+    recorder->stream.header->overhead_ns += taken_ns < LONG_INTERVAL_NS ? taken_ns : 0;
+    recorder->counted_ns = now_ns;
+    if (is_read) {
+        recorder->counters = record;
+        recorder->counters_ns = now_ns;
+        RECORDER_WRITE(recorder, record, 0);
+    }
+    errno = saved_errno;
 }
 
 void surroundings_write(Recorder *recorder, int64_t now_ns, bool has_counters)
@@ -42,15 +87,8 @@ void surroundings_write(Recorder *recorder, int64_t now_ns, bool has_counters)
         RecordHead record = RECORD_HEAD(RECORD_CPU, RecordHead, recorder->cpu = cpu);
         RECORDER_WRITE(recorder, record, 0);
     }
-    if (has_counters) {
-        int64_t began_ns = clock_now(&recorder->clock);
-        CountersRecord counters = surroundings_read_counters(recorder->schedstat.fd);
-        int64_t taken_ns = clock_now(&recorder->clock) - began_ns;
-        /* Longer than this, it was kept off the CPU. */
-        recorder->stream.header->overhead_ns += taken_ns < LONG_INTERVAL_NS ? taken_ns : 0;
-        RECORDER_WRITE(recorder, counters, 0);
-        recorder->counted_ns = now_ns;
-    }
+    if (has_counters)
+        write_counters(recorder, now_ns);
     HostLoad load;
     if (recorder->load_page &&
         load_page_read(recorder->load_page, &recorder->load_sequence, &load)) {

@@ -5,9 +5,10 @@
 
 #include <sched.h>
 
-/* Counters cost a microsecond. They are read after any interval long enough to hide a wait for the
- * CPU, and among brief calls only now and then. */
-enum { LONG_INTERVAL_NS = 200000, COUNTER_INTERVAL_NS = 1000000 };
+/* Counters cost a microsecond. They are looked at after any interval long enough to hide a wait for
+ * the CPU, and among brief calls only now and then. While the thread keeps its CPU they are seldom
+ * written. */
+enum { LONG_INTERVAL_NS = 200000, COUNTER_INTERVAL_NS = 1000000, FULL_COUNT_NS = 5000000 };
 
 Descriptor surroundings_open_schedstat(void);
 CountersRecord surroundings_read_counters(int schedstat);

@@ -1,10 +1,16 @@
-/* Makes the members of barriers and collectives depend on each other. */
+/* Joins the tasks' meetings into gatherings, and decides whom each member waited for. */
 #pragma once
 
-#include "trace/run/decode.h"
+#include "trace/run/trace.h"
+
+/* The room that they take in the trace's store, for so many bytes of records. */
+size_t collectives_room(uint64_t record_bytes);
 
 /* Those that the program's logic alone decides. */
-void collectives_match_sure(Trace *trace, LooseEnds *ends);
+void collectives_match_sure(Trace *trace);
 
 /* The rest, which take aligned clocks. */
-void collectives_match_by_time(Trace *trace, LooseEnds *ends);
+void collectives_match_by_time(Trace *trace);
+
+/* Finds each gathering's last entry again, after times have moved. */
+void collectives_find_last(Trace *trace);

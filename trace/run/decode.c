@@ -1,193 +1,133 @@
 #include "trace/run/decoder.h"
 
+#include "common/parallel.h"
+
 #include <math.h>
-#include <string.h>
 
-enum { LONGEST_SPIN_NS = 200000, LOOP_OVERHEAD_NS = 1000 };
+enum { LOOP_OVERHEAD_NS = 1000, REPORT_EVERY_BYTES = 1 << 20 };
 
-static int32_t open_site(const Decoder *decoder)
+/* A task's lists, each with the fewest bytes of records that can add an item to it. */
+static const struct {
+    size_t offset, item_size, least_record;
+    bool is_dense;
+} lists[] = {
+    {offsetof(Task, moments), sizeof(Moment), RECORD_WORD, true},
+    {offsetof(Task, sends), sizeof(Send), sizeof(MessageRecord), true},
+    {offsetof(Task, receipts), sizeof(Receipt), sizeof(MessageRecord), true},
+    {offsetof(Task, meetings), sizeof(Meeting), sizeof(BarrierRecord), false},
+    {offsetof(Task, stalls), sizeof(Stall), RECORD_WORD, false},
+    {offsetof(Task, amounts), sizeof(Amount), sizeof(AmountRecord), false},
+    {offsetof(Task, marks), sizeof(TraceMark), RECORD_WORD, false},
+};
+
+static size_t list_bytes(const StreamHeader *header, size_t list)
 {
-    return decoder->stack->len ? *ARRAY_AT(int32_t, decoder->stack, decoder->stack->len - 1)
-                               : NOBODY;
+    size_t unphrased =
+        header->record_bytes * (header->flags & STREAM_PACKED ? 1 : PHRASE_MAX_WORDS);
+    return (unphrased / lists[list].least_record + 2) * lists[list].item_size;
 }
 
-Point decoder_add_moment(Decoder *decoder, int64_t time_ns, Step step)
+size_t decode_room(const StreamHeader *header)
 {
-    int32_t site = open_site(decoder);
-    Moment moment = {.time_ns = MAX(time_ns, task_end(&decoder->task)->time_ns),
-                     .region = site == NOBODY
-                                   ? COMPUTING
-                                   : ARRAY_AT(TraceSite, decoder->trace->sites, site)->region,
-                     .dependency = NOBODY,
-                     .site = site,
-                     .calls = step == STEP_ENTER,
-                     .cpu = decoder->cpu,
-                     .step = (uint8_t)step};
-    g_array_append_val(decoder->task.moments, moment);
-    return decoder_last_point(decoder);
+    size_t room = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        room += store_room(list_bytes(header, i));
+    return room;
 }
 
-void decoder_add_bytes(Decoder *decoder, uint64_t bytes)
+void decode_add_task(Trace *trace, const StreamHeader *header, int host, int job)
 {
-    if (open_site(decoder) != NOBODY)
-        trace_site_region(decoder->trace, open_site(decoder))->bytes += bytes;
+    Task task = {.name = g_strdup(header->program),
+                 .host = host,
+                 .pid = header->pid,
+                 .thread = header->thread,
+                 .runtime = header->runtime,
+                 .runtime_id = header->task,
+                 .job = job,
+                 .ranks = header->ranks,
+                 .has_ended = header->flags & STREAM_ENDED,
+                 .ended_its_process = header->flags & STREAM_ALL_ENDED,
+                 .last_call = NOBODY,
+                 .awaited = ANY};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        ((List *)(void *)((char *)&task + lists[i].offset))->data =
+            store_take(trace->store, list_bytes(header, i), lists[i].is_dense);
+    LIST_ADD(Moment, task.moments)->time_ns =
+        run_align(ARRAY_AT(RunHost, trace->run->hosts, host), header->start_ns) - trace->origin_ns;
+    g_array_append_val(trace->tasks, task);
 }
 
-/* The index that the name has, or else `count`, which it is given. Takes the name. */
-static int32_t intern(Trace *trace, char *name, guint count)
+int64_t decoder_realign(Decoder *decoder, int64_t host_ns)
 {
-    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(trace->names, name));
-    g_hash_table_insert(trace->names, name, GUINT_TO_POINTER(known ? known : count + 1));
-    return (int32_t)(known ? known - 1 : count);
+    decoder->clock =
+        run_clock_line(ARRAY_AT(RunHost, decoder->trace->run->hosts, decoder->task.host), host_ns);
+    decoder->clock.offset_ns += decoder->trace->origin_ns;
+    return clock_line_align(&decoder->clock, host_ns);
 }
 
-static int32_t intern_region(Trace *trace, const char *name, Activity activity)
+static inline const Place *place_of(Decoder *decoder, GArray *places, uint16_t id)
 {
-    int32_t index =
-        intern(trace, g_strdup_printf("region %d %s", activity, name), trace->regions->len);
-    if ((guint)index == trace->regions->len)
-        g_array_append_vals(trace->regions, &(TraceRegion){g_strdup(name), activity, 0}, 1);
-    return index;
+    return id < places->len && ARRAY_AT(Place, places, id)->place
+               ? ARRAY_AT(Place, places, id)
+               : decoder_place(decoder, places, id);
 }
 
-/* `place` is from the manifest, or NULL. */
-static int32_t intern_site(Trace *trace, int32_t region, const json_t *place)
+static inline void enter(Decoder *decoder, int64_t time_ns, const Place *place)
 {
-    const char *file = member_text(place, "file"), *function = member_text(place, "function");
-    g_autofree char *source =
-        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT,
-                               strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
-                               member_integer(place, "line"))
-             : NULL;
-    int32_t index = intern(
-        trace,
-        g_strdup_printf("site %d %s %s", region, source ? source : "", function ? function : ""),
-        trace->sites->len);
-    if ((guint)index == trace->sites->len)
-        g_array_append_vals(trace->sites,
-                            &(TraceSite){region, g_steal_pointer(&source), g_strdup(function)}, 1);
-    return index;
-}
-
-static void set_id(GArray *ids, uint16_t id, int32_t index)
-{
-    g_array_set_size(ids, MAX(ids->len, id + 1U));
-    *ARRAY_AT(int32_t, ids, id) = index + 1;
-}
-
-static int32_t get_id(const GArray *ids, uint16_t id)
-{
-    return id < ids->len ? *ARRAY_AT(int32_t, ids, id) - 1 : -1;
-}
-
-static int32_t region_of(const Decoder *decoder, uint16_t id)
-{
-    int32_t region = get_id(decoder->regions, id);
-    return region < 0 ? intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE) : region;
-}
-
-static int32_t site_of(const Decoder *decoder, uint16_t id)
-{
-    int32_t site = get_id(decoder->sites, id);
-    return site < 0 ? intern_site(decoder->trace,
-                                  intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE), NULL)
-                    : site;
-}
-
-static void name_region(Decoder *decoder, const RegionRecord *record)
-{
-    size_t room = (size_t)record->head.words * RECORD_WORD - offsetof(RegionRecord, name);
-    g_autofree char *name = g_strndup((const char *)record + offsetof(RegionRecord, name), room);
-    set_id(decoder->regions, record->head.subject,
-           intern_region(decoder->trace, name,
-                         record->activity < ACTIVITY_COUNT ? record->activity : ACTIVITY_MANAGE));
-}
-
-static void name_site(Decoder *decoder, const SiteRecord *record)
-{
-    g_autofree char *key = run_site_key(record);
-    set_id(decoder->sites, record->head.subject,
-           intern_site(decoder->trace, region_of(decoder, record->region),
-                       json_object_get(decoder->trace->run->sites, key)));
-}
-
-static void enter(Decoder *decoder, int64_t time_ns, int32_t site)
-{
-    decoder->entered = decoder_add_moment(decoder, time_ns, STEP_ENTER).moment;
-    task_end(&decoder->task)->is_polling = task_end(&decoder->task)[-1].is_polling;
+    Moment *moment = decoder_add_moment(decoder, time_ns, STEP_ENTER, NEEDS_NOTHING, 0);
+    moment->is_polling =
+        moment[-1].is_polling && moment->time_ns - moment[-1].time_ns <= LONGEST_SPIN_NS;
     decoder->task.awaited = ANY;
-    g_array_append_val(decoder->stack, site);
+    decoder->names_sender = false;
+    if (++decoder->depth == decoder->frame_room)
+        decoder->frames = g_renew(Frame, decoder->frames, decoder->frame_room *= 2);
+    *decoder_frame(decoder) = (Frame){*place, decoder_last(decoder), 1, 0};
 }
 
-static void leave(Decoder *decoder, int64_t time_ns)
+/* What the call waited for last, if it ended then, is the same moment. */
+static inline void leave(Decoder *decoder, int64_t time_ns)
 {
-    if (!decoder->stack->len)
+    if (!decoder->depth)
         return;
-    decoder_add_moment(decoder, time_ns, STEP_LEAVE);
+    if (decoder->unfinished_send)
+        decode_departure(decoder, time_ns);
+    const Frame *frame = decoder_frame(decoder);
     Moment *left = task_end(&decoder->task);
-    left->is_polling =
-        left[-1].step == STEP_ENTER && trace_activity(decoder->trace, left) == ACTIVITY_RECEIVE;
-    g_array_set_size(decoder->stack, decoder->stack->len - 1);
-}
-
-/* Counters are read at the first call boundary after 200 µs, so what they gained belongs to the
- * latest intervals. Delay that fits nowhere came between the clock's reading and the counters'. */
-static void share_out_counters(Decoder *decoder, const CountersRecord *now)
-{
-    const CountersRecord *before = &decoder->counters;
-    Task *task = &decoder->task;
-    if (decoder->has_counters) {
-        if (before->run_delay_ns >= 0 && now->run_delay_ns >= before->run_delay_ns &&
-            now->run_delay_ns < TIME_LIMIT_NS) {
-            task->knows_run_delay = true;
-            decoder->unplaced_delay_ns =
-                MIN(decoder->unplaced_delay_ns + now->run_delay_ns - before->run_delay_ns,
-                    TIME_LIMIT_NS);
-        }
-        Moment *last = task_end(task);
-        last->major_faults += now->major_faults - before->major_faults;
-        /* A gap between polls that is neither brief nor spent asleep is work. */
-        int64_t gap_ns = last->is_polling && last->step == STEP_ENTER
-                             ? last->time_ns - last[-1].time_ns - decoder->unplaced_delay_ns
-                             : 0;
-        if (gap_ns > LONGEST_SPIN_NS &&
-            (double)now->cpu_ns - (double)before->cpu_ns > (double)gap_ns / 2)
-            last->is_polling = false;
+    if (left->need && left->step == STEP_NONE && left->time_ns >= time_ns) {
+        left->step = STEP_LEAVE;
+    } else {
+        left = decoder_add_moment(decoder, time_ns, STEP_LEAVE, NEEDS_NOTHING, 0);
+        left->is_polling = frame->place.may_poll && left[-1].step == STEP_ENTER;
+        decoder->task.has_polled |= left->is_polling;
     }
-    for (guint i = task->moments->len - 1; i > decoder->counted; i--) {
-        Moment *moment = task_moment(task, i);
-        moment->run_delay_ns =
-            MIN(decoder->unplaced_delay_ns, moment->time_ns - moment[-1].time_ns);
-        moment->cpu = now->head.subject;
-        decoder->unplaced_delay_ns -= moment->run_delay_ns;
+    if (frame->calls != 1 || frame->bytes) {
+        left->has_amount = true;
+        *LIST_ADD(Amount, decoder->task.amounts) =
+            (Amount){decoder_last(decoder), frame->calls, frame->bytes};
     }
-    decoder->counted = task->moments->len - 1;
-    decoder->counters = *now;
-    decoder->cpu = now->head.subject;
-    decoder->has_counters = true;
+    decoder->depth--;
 }
 
 /* Polls with next to nothing between them are one wait. Otherwise the gaps are the program's work,
  * and only the time in the calls is theirs. */
 static void unfold(Decoder *decoder, int64_t time_ns, const FoldRecord *fold)
 {
-    int32_t site = site_of(decoder, fold->head.subject);
-    bool is_spin =
-        trace_site_region(decoder->trace, site)->activity == ACTIVITY_RECEIVE &&
-        fold->span_ns <= 2 * (uint64_t)fold->inside_ns + (uint64_t)fold->count * LOOP_OVERHEAD_NS;
-    enter(decoder, time_ns, site);
-    task_end(&decoder->task)->calls = fold->count;
-    decoder_add_bytes(decoder, fold->bytes);
+    const Place *place = place_of(decoder, decoder->sites, fold->head.subject);
+    bool is_spin = place->may_poll && fold->span_ns <= 2 * (uint64_t)fold->inside_ns +
+                                                           (uint64_t)fold->count * LOOP_OVERHEAD_NS;
+    enter(decoder, time_ns, place);
+    decoder_frame(decoder)->calls = fold->count;
+    decoder_frame(decoder)->bytes = fold->bytes;
     leave(decoder, task_end(&decoder->task)->time_ns + (is_spin ? fold->span_ns : fold->inside_ns));
 }
 
 static void add_mark(Decoder *decoder, int64_t time_ns, const Record *record)
 {
     bool is_counter = record->head.type == RECORD_VALUE;
-    TraceMark mark = {decoder_add_moment(decoder, time_ns, STEP_NONE),
-                      region_of(decoder, record->head.subject), is_counter,
-                      is_counter ? record->value.value : NAN};
-    g_array_append_val(decoder->trace->marks, mark);
+    decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    *LIST_ADD(TraceMark, decoder->task.marks) =
+        (TraceMark){decoder_last(decoder), decoder_region(decoder, record->head.subject),
+                    is_counter ? record->value.value : NAN, is_counter};
 }
 
 static void add_sample(Host *host, int64_t time_ns, const HostLoad *load)
@@ -202,44 +142,45 @@ static void add_sample(Host *host, int64_t time_ns, const HostLoad *load)
         g_array_append_val(host->samples, sample);
 }
 
-static void decode_event(Decoder *decoder, int64_t time_ns, const Event *event)
+static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *event)
 {
     const Record *record = event->record;
     switch (record->head.type) {
     case RECORD_REGION:
-        name_region(decoder, &record->region);
-        break;
-    case RECORD_ENTER:
-        enter(decoder, time_ns,
-              intern_site(decoder->trace, region_of(decoder, record->head.subject), NULL));
+        decode_region_name(decoder, &record->region);
         break;
     case RECORD_SITE:
-        name_site(decoder, &record->site);
+        decode_site_name(decoder, &record->site);
         break;
+    case RECORD_ENTER:
     case RECORD_CALL:
-        enter(decoder, time_ns, site_of(decoder, record->head.subject));
+        enter(decoder, time_ns,
+              place_of(decoder,
+                       record->head.type == RECORD_CALL ? decoder->sites : decoder->regions,
+                       record->head.subject));
+        break;
+    case RECORD_LEAVE:
+        leave(decoder, time_ns);
         break;
     case RECORD_FOLD:
         unfold(decoder, time_ns, &record->fold);
         break;
     case RECORD_AMOUNT:
-        decoder_add_bytes(decoder, record->amount.bytes);
+        decoder_frame(decoder)->bytes += record->amount.bytes;
         break;
     case RECORD_AWAIT:
         decoder->task.awaited = record->await.peer;
+        decoder->names_sender = record->await.peer != ANY;
         break;
     case RECORD_CPU:
-        task_end(&decoder->task)->cpu = decoder->cpu = record->head.subject;
+        decoder->cpu = record->head.subject;
         break;
     case RECORD_MARK:
     case RECORD_VALUE:
         add_mark(decoder, time_ns, record);
         break;
-    case RECORD_LEAVE:
-        leave(decoder, time_ns);
-        break;
     case RECORD_COUNTERS:
-        share_out_counters(decoder, &record->counters);
+        decode_counters(decoder, &record->counters);
         break;
     case RECORD_LOAD:
         decoder->task.load_tags++;
@@ -247,66 +188,61 @@ static void decode_event(Decoder *decoder, int64_t time_ns, const Event *event)
             add_sample(trace_host(decoder->trace, decoder->task.host), time_ns, &record->load.load);
         break;
     case RECORD_END:
-        decoder_add_moment(decoder, time_ns, STEP_NONE);
+        decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_NOTHING, 0);
         break;
     default:
         decode_loose_end(decoder, time_ns, event);
     }
 }
 
-static Task task_from(const StreamHeader *header, int host, int job)
+/* Returns how many times the tracer read its clock. */
+static uint64_t decode_events(Decoder *decoder, StreamReader *reader)
 {
-    return (Task){.name = g_strdup(header->program),
-                  .host = host,
-                  .pid = header->pid,
-                  .thread = header->thread,
-                  .runtime = header->runtime,
-                  .runtime_id = header->task,
-                  .job = job,
-                  .ranks = header->ranks,
-                  .moments = ARRAY_OF(Moment),
-                  .has_ended = header->flags & STREAM_ENDED,
-                  .ended_its_process = header->flags & STREAM_ALL_ENDED,
-                  .awaited = ANY};
+    uint64_t readings = 0, words = 0;
+    int64_t host_ns = -1, time_ns = 0;
+    for (Event event; stream_reader_next(reader, &event);) {
+        if (event.time_ns != host_ns)
+            time_ns = decoder_time(decoder, host_ns = event.time_ns);
+        decode_event(decoder, time_ns, &event);
+        int type = event.record->head.type;
+        readings += type == RECORD_FOLD ? 2 * (uint64_t)event.record->fold.count
+                                        : type == RECORD_CALL || type == RECORD_LEAVE;
+        if ((words += event.record->head.words) >= REPORT_EVERY_BYTES / RECORD_WORD) {
+            progress_add(words * RECORD_WORD);
+            words = 0;
+        }
+    }
+    progress_add(words * RECORD_WORD);
+    return readings;
 }
 
-void decode_thread(Trace *trace, int host, int job, StreamReader *reader, LooseEnds *ends)
+void decode_thread(Trace *trace, int index, StreamReader *reader, bool lends_load, LooseEnds *ends)
 {
     const StreamHeader *header = stream_reader_header(reader);
-    const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, host);
-    g_autoptr(GArray) regions = ARRAY_OF(int32_t), sites = ARRAY_OF(int32_t),
-                      stack = ARRAY_OF(int32_t);
+    g_autoptr(GArray) regions = ARRAY_OF(Place), sites = ARRAY_OF(Place),
+                      open_meetings = ARRAY_OF(uint32_t);
     Decoder decoder = {.trace = trace,
                        .ends = ends,
-                       .task = task_from(header, host, job),
-                       .index = (int32_t)trace->tasks->len,
-                       .job = (uint32_t)job * 0x9e3779b9U,
+                       .task = *trace_task(trace, index),
                        .regions = regions,
                        .sites = sites,
-                       .stack = stack,
-                       .lends_load = !trace_host(trace, host)->samples->len};
-    Moment start = {.time_ns = run_align(clock, header->start_ns),
-                    .region = COMPUTING,
-                    .dependency = NOBODY,
-                    .site = NOBODY};
-    g_array_append_val(decoder.task.moments, start);
-    double records = 0;
-    for (Event event; stream_reader_next(reader, &event);) {
-        decode_event(&decoder, run_align(clock, event.time_ns), &event);
-        int type = event.record->head.type;
-        records += type == RECORD_FOLD ? 2.0 * event.record->fold.count
-                                       : type == RECORD_CALL || type == RECORD_LEAVE;
-    }
-    double overhead_ns = (double)header->overhead_ns + records * header->record_cost_ps / 1000;
-    decoder.task.overhead_ns =
+                       .frames = g_new0(Frame, 8),
+                       .frame_room = 8,
+                       .open_meetings = open_meetings,
+                       .lends_load = lends_load};
+    Task *task = &decoder.task;
+    double overhead_ns = (double)header->overhead_ns +
+                         (double)decode_events(&decoder, reader) * header->record_cost_ps / 1000;
+    task->overhead_ns =
         header->record_cost_ps ? (int64_t)CLAMP(overhead_ns, 0, (double)TIME_LIMIT_NS) : -1;
-    decoder.task.last_call = open_site(&decoder);
+    task->last_call = (int32_t)decoder_frame(&decoder)->place.place - 1;
     /* So that the last moment tells which call a task died in. */
-    if (stack->len)
-        decoder_add_moment(&decoder, task_end(&decoder.task)->time_ns, STEP_NONE);
-    else if (task_end(&decoder.task)->is_polling && !decoder.task.has_ended)
-        decoder.task.last_call = task_end(&decoder.task)->site;
-    g_array_append_val(trace->tasks, decoder.task);
+    if (decoder.depth)
+        decoder_add_moment(&decoder, task_end(task)->time_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    else if (task_end(task)->is_polling && !task->has_ended)
+        task->last_call = moment_site(task_end(task));
+    *trace_task(trace, index) = *task;
+    g_free(decoder.frames);
 }
 
 void decode_host(Trace *trace, int index, StreamReader *reader)
@@ -315,7 +251,8 @@ void decode_host(Trace *trace, int index, StreamReader *reader)
     const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, index);
     for (Event event; stream_reader_next(reader, &event);) {
         if (event.record->head.type == RECORD_LOAD)
-            add_sample(host, run_align(clock, event.time_ns), &event.record->load.load);
+            add_sample(host, run_align(clock, event.time_ns) - trace->origin_ns,
+                       &event.record->load.load);
         if (event.record->head.type != RECORD_PROCESS || !host->samples->len)
             continue;
         ProcessRecord process = event.record->process;

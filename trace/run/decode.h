@@ -1,47 +1,39 @@
 /* Turns streams into a trace's tasks and hosts, and notes what is still to be matched. */
 #pragma once
 
+#include "common/ledger.h"
 #include "trace/run/trace.h"
 
-/* One end of a message. Senders and receivers are the runtime's ids. */
+/* The chain of a task's sends to one peer. */
 typedef struct {
-    int32_t sender, receiver, tag;
-    uint32_t context;
-    int64_t order_ns; /* when it was sent, or asked for */
-    uint64_t bytes;
-    Point point;
-    uint32_t unseen; /* if not 0, it stands for so many that were not recorded */
-    uint8_t flags;
-    bool is_programs;
-} MessageEnd;
-
-typedef struct {
-    uint32_t group;
-    int32_t members;
-    Point entered, left;
-} BarrierPass;
-
-typedef struct {
-    uint32_t context, sequence;
-    Waiting waiting;
-    bool is_start, is_root;
-    Point point;
-} CollectiveEnd;
+    uint64_t peer;
+    uint32_t first, last;
+    bool is_open;
+} Outlet;
 
 typedef struct {
     int32_t child;
-    Point point;
+    uint32_t moment;
 } Spawn;
 
+/* Of one task. */
 typedef struct {
-    GArray *sends, *receives, *barriers, *spawns, *collectives;
+    Ledger outlets;
+    GArray *spawns;
+    bool is_out_of_order; /* its receives did not end in the order in which they were asked for */
 } LooseEnds;
 
 LooseEnds loose_ends_new(void);
 void loose_ends_clear(LooseEnds *ends);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LooseEnds, loose_ends_clear)
 
-/* Adds a task. If its host has no samples yet, the load tags in the stream stand in. */
-void decode_thread(Trace *trace, int host, int job, StreamReader *reader, LooseEnds *ends);
+/* The room in the trace's store that a task with this stream takes. */
+size_t decode_room(const StreamHeader *header);
+
+/* Adds a task with empty lists. */
+void decode_add_task(Trace *trace, const StreamHeader *header, int host, int job);
+
+/* Fills them. Several tasks may be decoded at once. With `lends_load`, the load tags in the stream
+ * stand in for its host's samples. */
+void decode_thread(Trace *trace, int index, StreamReader *reader, bool lends_load, LooseEnds *ends);
 
 void decode_host(Trace *trace, int index, StreamReader *reader);

@@ -1,79 +1,202 @@
 /* Messages, collectives and spawns. */
 #include "trace/run/decoder.h"
 
+#include "trace/run/moments.h"
+
+/* A send that is smaller and quicker than this waited for nothing. */
+enum { LEAST_HELD_BYTES = 4000, LEAST_HELD_NS = 50000, MAX_SEARCH = 4096 };
+
+static const uint64_t most_bytes = UINT64_C(1) << 48;
+
 LooseEnds loose_ends_new(void)
 {
-    return (LooseEnds){ARRAY_OF(MessageEnd), ARRAY_OF(MessageEnd), ARRAY_OF(BarrierPass),
-                       ARRAY_OF(Spawn), ARRAY_OF(CollectiveEnd)};
+    return (LooseEnds){LEDGER_OF(Outlet), ARRAY_OF(Spawn), false};
 }
 
 void loose_ends_clear(LooseEnds *ends)
 {
-    g_array_unref(ends->sends);
-    g_array_unref(ends->receives);
-    g_array_unref(ends->barriers);
+    ledger_clear(&ends->outlets);
     g_array_unref(ends->spawns);
-    g_array_unref(ends->collectives);
 }
 
-static void add_end(Decoder *decoder, bool is_send, int32_t peer, MessageEnd end)
+static inline Send *add_send(Decoder *decoder, int32_t peer, int32_t tag, uint32_t context)
 {
-    end.sender = is_send ? decoder->task.runtime_id : peer;
-    end.receiver = is_send ? peer : decoder->task.runtime_id;
-    end.context ^= decoder->job;
-    g_array_append_val(is_send ? decoder->ends->sends : decoder->ends->receives, end);
+    Task *task = &decoder->task;
+    Outlet *outlet = ledger_at(&decoder->ends->outlets, (uint32_t)peer);
+    *(outlet->is_open ? &task_send(task, outlet->last)->next : &outlet->first) = task->sends->len;
+    outlet->last = task->sends->len;
+    outlet->is_open = true;
+    Send *send = LIST_ADD(Send, task->sends);
+    *send = (Send){.moment = decoder_last(decoder),
+                   .receipt.task = NOBODY,
+                   .peer = peer,
+                   .tag = tag,
+                   .context = context};
+    return send;
+}
+
+static inline Receipt *add_receipt(Decoder *decoder, int32_t peer, int32_t tag, uint32_t context,
+                                   int64_t order_ns)
+{
+    Receipt *receipt = LIST_ADD(Receipt, decoder->task.receipts);
+    decoder->ends->is_out_of_order |=
+        decoder->task.receipts->len > 1 && receipt[-1].order_ns > order_ns;
+    *receipt = (Receipt){.moment = decoder_last(decoder),
+                         .send.task = NOBODY,
+                         .order_ns = order_ns,
+                         .peer = peer,
+                         .tag = tag,
+                         .context = context};
+    return receipt;
+}
+
+static uint8_t kind_of(const MessageRecord *record)
+{
+    return record->head.subject == MESSAGE_OF_PROGRAM ? END_OF_PROGRAM : END_OF_COLLECTIVE;
+}
+
+static void decode_send(Decoder *decoder, int64_t time_ns, const MessageRecord *record)
+{
+    if (time_ns > task_end(&decoder->task)->time_ns || task_end(&decoder->task)->step == STEP_LEAVE)
+        decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    task_end(&decoder->task)->starts = true;
+    Send *send = add_send(decoder, record->peer, record->tag, record->context);
+    send->bytes = MIN(record->bytes, most_bytes);
+    send->kind = kind_of(record);
+    send->flags = (uint8_t)record->flags;
+    if (!(record->flags & MESSAGE_DEFERRED))
+        decoder->unfinished_send = decoder->task.sends->len;
+}
+
+/* The last moment at or before a time that is most often recent. */
+static uint32_t moment_at(Decoder *decoder, int64_t host_ns)
+{
+    const Task *task = &decoder->task;
+    int64_t time_ns = decoder_time(decoder, CLAMP(host_ns, 0, TIME_LIMIT_NS - 1));
+    uint32_t at = decoder_last(decoder);
+    for (int steps = 0; at && task_moment(task, at)->time_ns > time_ns; at--)
+        if (++steps == 32)
+            return MAX(task_first_after(task, time_ns), 1) - 1;
+    return at;
 }
 
 /* The ends of one channel are all of one process, so they are ordered by its own clock. */
-static void add_message(Decoder *decoder, int64_t time_ns, const Event *event)
+static void decode_receive(Decoder *decoder, int64_t time_ns, const Event *event)
 {
     const MessageRecord *record = &event->record->message;
-    bool is_send = record->head.type == RECORD_SEND;
     bool was_posted = record->head.words >= sizeof(PostedRecord) / RECORD_WORD;
-    Point point = is_send && time_ns <= task_end(&decoder->task)->time_ns
-                      ? decoder_last_point(decoder)
-                      : decoder_add_moment(decoder, time_ns, STEP_NONE);
-    add_end(decoder, is_send, record->peer,
-            (MessageEnd){.tag = record->tag,
-                         .context = record->context,
-                         .order_ns = was_posted ? event->record->posted.posted_ns : event->time_ns,
-                         .bytes = record->bytes,
-                         .point = point,
-                         .flags = (uint8_t)record->flags,
-                         .is_programs = record->head.subject == MESSAGE_OF_PROGRAM});
+    uint32_t posted = was_posted ? moment_at(decoder, event->record->posted.posted_ns)
+                                 : decoder_frame(decoder)->entered;
+    decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_MESSAGE, decoder->task.receipts->len);
+    Receipt *receipt = add_receipt(decoder, record->peer, record->tag, record->context,
+                                   was_posted ? event->record->posted.posted_ns : event->time_ns);
+    receipt->posted = posted;
+    receipt->bytes = MIN(record->bytes, most_bytes);
+    receipt->kind = kind_of(record);
+    receipt->is_named = decoder->names_sender;
 }
 
-static void add_unseen(Decoder *decoder, const UnseenRecord *record)
+static void note_departure(Decoder *decoder, int64_t time_ns, uint32_t index)
 {
-    if (record->count)
-        add_end(decoder, record->head.subject == RECORD_SEND, record->peer,
-                (MessageEnd){.tag = record->tag,
-                             .context = record->context,
-                             .order_ns = record->posted_ns,
-                             .unseen = record->count});
+    decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_DEPARTURE, index);
+    task_send(&decoder->task, index)->done = decoder_last(decoder);
 }
 
-static void add_barrier(Decoder *decoder, int64_t time_ns, const BarrierRecord *record)
+void decode_departure(Decoder *decoder, int64_t time_ns)
 {
-    BarrierPass pass = {record->group, record->members, {decoder->index, decoder->entered}, {0, 0}};
-    pass.left = decoder_add_moment(decoder, time_ns, STEP_NONE);
-    g_array_append_val(decoder->ends->barriers, pass);
+    uint32_t index = decoder->unfinished_send - 1;
+    const Send *send = task_send(&decoder->task, index);
+    decoder->unfinished_send = 0;
+    if (!send->done && (send->bytes >= LEAST_HELD_BYTES || send->flags & MESSAGE_SYNCHRONOUS ||
+                        (send->moment == decoder_last(decoder) &&
+                         time_ns - task_end(&decoder->task)->time_ns >= LEAST_HELD_NS)))
+        note_departure(decoder, time_ns, index);
 }
 
-static void add_collective(Decoder *decoder, int64_t time_ns, const CollectiveRecord *record)
+/* A send that another thread began is not found, and its end is an ordinary call. */
+static void decode_sent(Decoder *decoder, int64_t time_ns, const PostedRecord *record)
 {
-    bool is_start = record->head.type == RECORD_COLLECTIVE;
-    CollectiveEnd end = {.context = record->context ^ decoder->job,
-                         .sequence = record->sequence,
-                         .waiting = record->head.subject <= MAY_WAIT_FOR_ALL ? record->head.subject
-                                                                             : MAY_WAIT_FOR_ALL,
-                         .is_start = is_start,
-                         .is_root = record->root == decoder->task.runtime_id,
-                         .point = is_start ? decoder_last_point(decoder)
-                                           : decoder_add_moment(decoder, time_ns, STEP_NONE)};
-    g_array_append_val(decoder->ends->collectives, end);
-    if (is_start)
-        decoder_add_bytes(decoder, record->bytes);
+    const Task *task = &decoder->task;
+    uint32_t began = moment_at(decoder, record->posted_ns);
+    guint index = LIST_FIND(Send, task->sends, began + 1);
+    for (int steps = 0; index-- > 0 && steps < MAX_SEARCH; steps++) {
+        const Send *send = task_send(task, index);
+        if (task_moment(task, send->moment)->time_ns != task_moment(task, began)->time_ns)
+            return;
+        if (!send->done && send->kind != END_UNSEEN && send->peer == record->message.peer &&
+            send->tag == record->message.tag) {
+            note_departure(decoder, time_ns, index);
+            return;
+        }
+    }
+}
+
+static void decode_unseen(Decoder *decoder, const UnseenRecord *record)
+{
+    if (record->count && record->head.subject == RECORD_SEND) {
+        Send *send = add_send(decoder, record->peer, record->tag, record->context);
+        send->bytes = record->count;
+        send->kind = END_UNSEEN;
+    } else if (record->count) {
+        Receipt *receipt =
+            add_receipt(decoder, record->peer, record->tag, record->context, record->posted_ns);
+        receipt->bytes = record->count;
+        receipt->kind = END_UNSEEN;
+    }
+}
+
+static uint32_t add_meeting(Decoder *decoder, Meeting meeting)
+{
+    Task *task = &decoder->task;
+    if (task->meetings->len)
+        meeting.moment = MAX(meeting.moment, task_meeting(task, task->meetings->len - 1)->moment);
+    task_moment(task, meeting.moment)->starts = true;
+    *LIST_ADD(Meeting, task->meetings) = meeting;
+    return task->meetings->len - 1;
+}
+
+static void leave_meeting(Decoder *decoder, int64_t time_ns, uint32_t index)
+{
+    decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_MEETING, index);
+    task_meeting(&decoder->task, index)->left = decoder_last(decoder);
+}
+
+static void decode_barrier(Decoder *decoder, int64_t time_ns, const BarrierRecord *record)
+{
+    Meeting meeting = {.moment = decoder_frame(decoder)->entered,
+                       .context = record->group,
+                       .sequence = (uint32_t)MAX(record->members, 0),
+                       .is_barrier = true,
+                       .has_entered = true};
+    leave_meeting(decoder, time_ns, add_meeting(decoder, meeting));
+}
+
+static void decode_collective(Decoder *decoder, int64_t time_ns, const CollectiveRecord *record)
+{
+    GArray *open = decoder->open_meetings;
+    Meeting meeting = {.moment = decoder_last(decoder),
+                       .bytes = MIN(record->bytes, most_bytes),
+                       .context = record->context,
+                       .sequence = record->sequence,
+                       .waiting = (uint8_t)MIN(record->head.subject, MAY_WAIT_FOR_ALL),
+                       .has_entered = record->head.type == RECORD_COLLECTIVE};
+    bool is_root = record->root == decoder->task.runtime_id;
+    meeting.is_root = is_root;
+    if (meeting.has_entered) {
+        g_array_append_vals(open, &(uint32_t){add_meeting(decoder, meeting)}, 1);
+        decoder_frame(decoder)->bytes += meeting.bytes;
+        return;
+    }
+    for (guint i = open->len; i-- > 0 && open->len - i < MAX_SEARCH;) {
+        uint32_t index = *ARRAY_AT(uint32_t, open, i);
+        const Meeting *begun = task_meeting(&decoder->task, index);
+        if (begun->context == meeting.context && begun->sequence == meeting.sequence) {
+            g_array_remove_index(open, i);
+            leave_meeting(decoder, time_ns, index);
+            return;
+        }
+    }
+    leave_meeting(decoder, time_ns, add_meeting(decoder, meeting));
 }
 
 void decode_loose_end(Decoder *decoder, int64_t time_ns, const Event *event)
@@ -81,22 +204,27 @@ void decode_loose_end(Decoder *decoder, int64_t time_ns, const Event *event)
     const Record *record = event->record;
     switch (record->head.type) {
     case RECORD_SEND:
+        decode_send(decoder, time_ns, &record->message);
+        break;
     case RECORD_RECEIVE:
-        add_message(decoder, time_ns, event);
+        decode_receive(decoder, time_ns, event);
+        break;
+    case RECORD_SENT:
+        decode_sent(decoder, time_ns, &record->posted);
         break;
     case RECORD_UNSEEN:
-        add_unseen(decoder, &record->unseen);
+        decode_unseen(decoder, &record->unseen);
         break;
     case RECORD_SPAWN:
         g_array_append_vals(decoder->ends->spawns,
-                            &(Spawn){record->spawn.child, decoder_last_point(decoder)}, 1);
+                            &(Spawn){record->spawn.child, decoder_last(decoder)}, 1);
         break;
     case RECORD_BARRIER:
-        add_barrier(decoder, time_ns, &record->barrier);
+        decode_barrier(decoder, time_ns, &record->barrier);
         break;
     case RECORD_COLLECTIVE:
     case RECORD_COLLECTED:
-        add_collective(decoder, time_ns, &record->collective);
+        decode_collective(decoder, time_ns, &record->collective);
         break;
     default:
         break;

@@ -3,16 +3,34 @@
 
 #include "trace/run/decode.h"
 
+/* A longer gap between polls is work. */
+enum { LONGEST_SPIN_NS = 200000 };
+
+/* A site or region of the trace, as a stream's id stands for it. */
+typedef struct {
+    uint32_t place; /* the site plus one; 0 until it is known */
+    int32_t region;
+    uint8_t activity;
+    bool is_named, may_poll;
+} Place;
+
+typedef struct {
+    Place place;
+    uint32_t entered, calls;
+    uint64_t bytes;
+} Frame;
+
 typedef struct {
     Trace *trace;
     LooseEnds *ends;
     Task task;
-    int32_t index;
-    uint32_t job;    /* sets its contexts apart from those of the run's other MPI jobs */
-    GArray *regions; /* int32_t: the stream's region id to the trace's, plus one */
-    GArray *sites;   /* likewise */
-    GArray *stack;   /* int32_t: the sites that are open */
-    guint entered;   /* the moment of the last entry */
+    GArray *regions, *sites; /* Place, by the stream's ids */
+    Frame *frames;           /* the first stands for the time outside any call */
+    size_t depth, frame_room;
+    uint32_t unfinished_send; /* of the open call, plus one */
+    bool names_sender;        /* so does that call */
+    GArray *open_meetings;    /* uint32_t */
+    ClockLine clock;
     CountersRecord counters;
     guint counted; /* the moment up to which the counters have been shared out */
     int64_t unplaced_delay_ns;
@@ -20,15 +38,52 @@ typedef struct {
     bool has_counters, lends_load;
 } Decoder;
 
-static inline Point decoder_last_point(const Decoder *decoder)
+static inline uint32_t decoder_last(const Decoder *decoder)
 {
-    return (Point){decoder->index, decoder->task.moments->len - 1};
+    return decoder->task.moments->len - 1;
 }
 
-Point decoder_add_moment(Decoder *decoder, int64_t time_ns, Step step);
+static inline Frame *decoder_frame(const Decoder *decoder)
+{
+    return &decoder->frames[decoder->depth];
+}
 
-/* Counts them for the innermost region. */
-void decoder_add_bytes(Decoder *decoder, uint64_t bytes);
+int64_t decoder_realign(Decoder *decoder, int64_t host_ns);
 
-/* Notes a record that must be matched with those of other streams; ignores any other. */
+static inline int64_t decoder_time(Decoder *decoder, int64_t host_ns)
+{
+    return host_ns >= decoder->clock.from_ns && host_ns < decoder->clock.to_ns
+               ? clock_line_align(&decoder->clock, host_ns)
+               : decoder_realign(decoder, host_ns);
+}
+
+static inline Moment *decoder_add_moment(Decoder *decoder, int64_t time_ns, Step step, Need need,
+                                         uint32_t index)
+{
+    const Place *place = &decoder_frame(decoder)->place;
+    Moment *moment = LIST_ADD(Moment, decoder->task.moments);
+    *moment = (Moment){.time_ns = MAX(time_ns, moment[-1].time_ns),
+                       .index = index,
+                       .place = place->place,
+                       .activity = place->activity,
+                       .step = step,
+                       .need = need};
+    return moment;
+}
+
+/* decode_names.c */
+void decode_region_name(Decoder *decoder, const RegionRecord *record);
+void decode_site_name(Decoder *decoder, const SiteRecord *record);
+/* For an id that may not have been named, or that is a region entered from nowhere known. */
+const Place *decoder_place(Decoder *decoder, GArray *places, uint16_t id);
+int32_t decoder_region(Decoder *decoder, uint16_t id);
+
+/* decode_stalls.c */
+void decode_counters(Decoder *decoder, const CountersRecord *record);
+
+/* decode_ends.c: notes a record that must be matched with those of other streams; ignores any
+ * other. */
 void decode_loose_end(Decoder *decoder, int64_t time_ns, const Event *event);
+
+/* At the end of a call that sent a message and waited for it to go. */
+void decode_departure(Decoder *decoder, int64_t time_ns);

@@ -1,8 +1,10 @@
 #include "trace/run/drift.h"
 
+#include "trace/run/moments.h"
+
 #include <math.h>
 
-enum { SOURCES_TRIED = 4, SEARCH_STEPS = 80 };
+enum { MOMENTS_TRIED = 4000000, SEARCH_STEPS = 80 };
 
 static const double most_drift = 1e-3;
 
@@ -24,28 +26,44 @@ static int host_of(const Trace *trace, Point point)
     return trace_task(trace, point.task)->host;
 }
 
+static void add_edge(const Trace *trace, const double *errors_ns, GPtrArray *edges, Edge edge)
+{
+    const int ends[] = {host_of(trace, edge.cause), host_of(trace, edge.effect)};
+    for (int end = 0; end < 2 && ends[0] != ends[1]; end++)
+        if (isnan(errors_ns[ends[end]]))
+            g_array_append_val((GArray *)edges->pdata[ends[end]], edge);
+}
+
+/* Who came last to a collective is not known yet, so each member is held against one other. */
+static void add_edges(const Trace *trace, const double *errors_ns, GPtrArray *edges, Point point)
+{
+    const Task *task = trace_task(trace, point.task);
+    const Moment *moment = trace_moment(trace, point);
+    Point cause = trace_cause(trace, task, moment);
+    if (cause.task != NOBODY)
+        add_edge(trace, errors_ns, edges, (Edge){cause, point});
+    const Meeting *own = moment->need == NEEDS_MEETING ? task_meeting(task, moment->index) : NULL;
+    if (!own || own->is_barrier || !own->has_entered)
+        return;
+    Ref first = trace_gathering(trace, own)->first;
+    const Meeting *other = task_meeting(trace_task(trace, first.task), first.index);
+    if (other->awaits == AWAITS_ALL && other->left)
+        add_edge(trace, errors_ns, edges,
+                 (Edge){{point.task, own->moment}, {first.task, other->left}});
+}
+
 /* For each host that is not aligned, what it caused elsewhere and what others caused there. */
 static GPtrArray *list_edges(const Trace *trace, const double *errors_ns)
 {
     GPtrArray *edges = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint host = 0; host < trace->hosts->len; host++)
         g_ptr_array_add(edges, ARRAY_OF(Edge));
-    for (int task = 0; task < (int)trace->tasks->len; task++) {
-        for (guint i = 0; i < trace_task(trace, task)->moments->len; i++) {
-            int32_t index = trace_moment(trace, (Point){task, i})->dependency;
-            const Dependency *on =
-                index == NOBODY ? NULL : ARRAY_AT(Dependency, trace->dependencies, index);
-            for (guint n = 0; on && n < MIN(on->source_count, SOURCES_TRIED); n++) {
-                guint source =
-                    on->first_source + (n ? (n + i + (guint)task) % on->source_count : 0);
-                Edge edge = {*ARRAY_AT(Point, trace->sources, source), {task, i}};
-                const int ends[] = {host_of(trace, edge.cause), host_of(trace, edge.effect)};
-                for (int end = 0; end < 2 && ends[0] != ends[1]; end++)
-                    if (isnan(errors_ns[ends[end]]))
-                        g_array_append_val((GArray *)edges->pdata[ends[end]], edge);
-            }
-        }
-    }
+    /* Stretches are taken whole, since a fixed step could fall in with a loop. */
+    uint64_t stride = 1 + trace->moment_count / MOMENTS_TRIED;
+    for (int task = 0; task < trace_task_count(trace); task++)
+        for (guint i = 0; i < trace_task(trace, task)->moments->len; i++)
+            if (i / 256 % stride == 0)
+                add_edges(trace, errors_ns, edges, (Point){task, i});
     return edges;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/search.h"
 #include "trace/run/match.h"
+#include "trace/run/moments.h"
 
 static const int64_t shortest_wait_ns = 10 * NS_PER_MS, longest_notice_ns = 50 * NS_PER_MS;
 
@@ -38,42 +39,43 @@ void find_waits_for_exits(Trace *trace)
     g_autoptr(GArray) exits = list_exits(trace);
     for (int index = 0; index < (int)trace->tasks->len; index++) {
         const Task *task = trace_task(trace, index);
-        for (guint i = 1; i < task->moments->len; i++) {
+        for (guint i = 1; task->runtime != RUNTIME_MPI && i < task->moments->len; i++) {
             const Moment *moment = task_moment(task, i);
-            if (task->runtime == RUNTIME_MPI || moment->step != STEP_LEAVE ||
-                trace_activity(trace, moment) == ACTIVITY_COMPUTE ||
+            if (moment->need || moment->step != STEP_LEAVE ||
+                moment->activity == ACTIVITY_COMPUTE ||
                 moment->time_ns - moment[-1].time_ns < shortest_wait_ns)
                 continue;
             guint after = first_after(exits, moment->time_ns);
             const Exit *last = after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
             if (last && last->point.task != index &&
                 last->time_ns > MAX(moment[-1].time_ns, moment->time_ns - longest_notice_ns))
-                match_depend(trace, last->point, (Point){index, i});
+                match_cue(trace, last->point, (Point){index, i});
         }
     }
 }
 
-static bool waited_by_polling(const Trace *trace, const Moment *before_loop,
-                              const Moment *after_loop)
+/* Whether anything that the loop's last call got was sent after the loop began. */
+static bool waited_by_polling(const Trace *trace, const Task *task, uint32_t before, uint32_t after)
 {
-    if (after_loop->dependency == NOBODY)
-        return false;
-    const Dependency *dependency =
-        ARRAY_AT(Dependency, trace->dependencies, after_loop->dependency);
-    return trace_moment(trace, *ARRAY_AT(Point, trace->sources, dependency->first_source))
-               ->time_ns >= before_loop->time_ns;
+    for (uint32_t i = after, end = wait_end(task, after); i < end; i++) {
+        Point cause = trace_cause(trace, task, task_moment(task, i));
+        if (cause.task != NOBODY && trace_time(trace, cause) >= task_moment(task, before)->time_ns)
+            return true;
+    }
+    return false;
 }
 
 void confirm_polling(Trace *trace)
 {
-    ARRAY_EACH (Task, task, trace->tasks) {
-        Moment *end = task_end(task) + 1;
-        for (Moment *first = task_moment(task, 0) + 1, *after; first < end; first = after + 1) {
-            for (after = first; after < end && after->is_polling && after->dependency == NOBODY;)
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        uint32_t end = task->has_polled ? task->moments->len : 0;
+        for (uint32_t first = 1, after; first < end; first = after + 1) {
+            for (after = first; after < end && task_moment(task, after)->is_polling;)
                 after++;
-            bool is_wait = after < end && waited_by_polling(trace, first - 1, after);
-            for (Moment *moment = first; moment <= after && moment < end; moment++)
-                moment->is_polling = is_wait && moment < after;
+            if (after > first &&
+                (after == end || !waited_by_polling(trace, task, first - 1, after)))
+                for (uint32_t i = first; i < after; i++)
+                    task_moment(task, i)->is_polling = false;
         }
     }
 }

@@ -1,103 +1,236 @@
+/* Messages with the same sender, receiver, context and tag arrive in the order they were sent.
+ *
+ * Each receiving process reads its senders' chains in step with its own receipts, and sets aside
+ * the sends that it passes over. So nothing is sorted unless a program's own order calls for it. */
 #include "trace/run/match.h"
 
-int32_t match_add_dependency(Trace *trace, guint first_source)
+#include "common/parallel.h"
+
+#include <stdatomic.h>
+
+/* A rank or a PVM task, which may have several threads. */
+typedef struct {
+    uint64_t key;
+    GArray *tasks;  /* int */
+    GArray *chains; /* Ref: the first send to it of each task that has one */
+} Process;
+
+typedef struct {
+    uint64_t sender;
+    Ref *heads; /* the next send of each of its threads; the task is NOBODY after the last */
+    guint count;
+} Inlet;
+
+typedef struct {
+    int32_t sender, tag;
+    uint32_t context;
+} Channel;
+
+typedef struct {
+    Trace *trace;
+    const LooseEnds *ends;
+    Ledger processes;
+    _Atomic uint64_t missized;
+} Matching;
+
+typedef struct {
+    Trace *trace;
+    Ledger inlets;
+    GHashTable *set_aside; /* a Channel to a GQueue of Ref */
+    uint64_t missized;
+} Receiver;
+
+static guint channel_hash(const void *channel)
 {
-    g_array_append_vals(trace->dependencies,
-                        &(Dependency){first_source, trace->sources->len - first_source}, 1);
-    return (int32_t)trace->dependencies->len - 1;
+    return record_hash(channel, sizeof(Channel));
 }
 
-void match_depend(Trace *trace, Point source, Point target)
+static gboolean channels_are_equal(const void *first, const void *second)
 {
-    g_array_append_val(trace->sources, source);
-    trace_moment(trace, target)->dependency = match_add_dependency(trace, trace->sources->len - 1);
+    const Channel *a = first, *b = second;
+    return a->sender == b->sender && a->tag == b->tag && a->context == b->context;
 }
 
-static int compare_channels(const MessageEnd *a, const MessageEnd *b)
+static void queue_free(void *queue)
 {
-    if (a->sender != b->sender)
-        return COMPARE(a->sender, b->sender);
-    if (a->receiver != b->receiver)
-        return COMPARE(a->receiver, b->receiver);
-    return a->context != b->context ? COMPARE(a->context, b->context) : COMPARE(a->tag, b->tag);
+    g_queue_free_full(queue, g_free);
 }
 
-static int compare_ends(const void *first, const void *second)
+static void set_aside(Receiver *receiver, Channel channel, Ref send, bool is_first)
 {
-    const MessageEnd *a = first, *b = second;
-    int order = compare_channels(a, b);
-    return order ? order : COMPARE(a->order_ns, b->order_ns);
+    GQueue *queue = g_hash_table_lookup(receiver->set_aside, &channel);
+    if (!queue)
+        g_hash_table_insert(receiver->set_aside, g_memdup2(&channel, sizeof channel),
+                            queue = g_queue_new());
+    (is_first ? g_queue_push_head : g_queue_push_tail)(queue, g_memdup2(&send, sizeof send));
 }
 
-/* Passes as many messages as both ends stand for. */
-static void skip_unseen(GArray *sends, guint *s, GArray *receives, guint *r)
+static int64_t sent_ns(const Trace *trace, Ref send)
 {
-    MessageEnd *send = ARRAY_AT(MessageEnd, sends, *s),
-               *receive = ARRAY_AT(MessageEnd, receives, *r);
-    uint32_t count = MIN(MAX(send->unseen, 1), MAX(receive->unseen, 1));
-    *s += send->unseen <= count;
-    *r += receive->unseen <= count;
-    send->unseen -= MIN(send->unseen, count);
-    receive->unseen -= MIN(receive->unseen, count);
+    return trace_time(trace, (Point){send.task, trace_send(trace, send)->moment});
 }
 
-/* Messages with the same sender, receiver, context and tag arrive in the order they were sent.
- * GLib's sort is stable, which keeps that order among equal times. */
-static void match_messages(Trace *trace, GArray *sends, GArray *receives)
+static Ref next_of_inlet(const Trace *trace, Inlet *inlet)
 {
-    const Point missing = {NOBODY, 0};
-    g_array_sort(sends, compare_ends);
-    g_array_sort(receives, compare_ends);
-    for (guint s = 0, r = 0; s < sends->len || r < receives->len;) {
-        int order = s == sends->len      ? 1
-                    : r == receives->len ? -1
-                                         : compare_channels(ARRAY_AT(MessageEnd, sends, s),
-                                                            ARRAY_AT(MessageEnd, receives, r));
-        if (order == 0 &&
-            (ARRAY_AT(MessageEnd, sends, s)->unseen || ARRAY_AT(MessageEnd, receives, r)->unseen)) {
-            skip_unseen(sends, &s, receives, &r);
-            continue;
+    Ref *head = inlet->heads;
+    for (Ref *other = head + 1; other < inlet->heads + inlet->count; other++)
+        if (other->task != NOBODY &&
+            (head->task == NOBODY || sent_ns(trace, *other) < sent_ns(trace, *head)))
+            head = other;
+    Ref taken = *head;
+    if (taken.task != NOBODY) {
+        head->index = trace_send(trace, taken)->next;
+        head->task = head->index ? head->task : NOBODY;
+    }
+    return taken;
+}
+
+static Ref next_of_channel(Receiver *receiver, Channel channel)
+{
+    GQueue *queue = g_hash_table_size(receiver->set_aside)
+                        ? g_hash_table_lookup(receiver->set_aside, &channel)
+                        : NULL;
+    if (queue) {
+        g_autofree Ref *first = g_queue_pop_head(queue);
+        if (!queue->length)
+            g_hash_table_remove(receiver->set_aside, &channel);
+        return *first;
+    }
+    Inlet *inlet = ledger_find(&receiver->inlets, (uint32_t)channel.sender);
+    for (Ref next; inlet && (next = next_of_inlet(receiver->trace, inlet)).task != NOBODY;) {
+        const Send *send = trace_send(receiver->trace, next);
+        if (send->tag == channel.tag && send->context == channel.context)
+            return next;
+        set_aside(receiver, (Channel){channel.sender, send->tag, send->context}, next, false);
+    }
+    return (Ref){NOBODY, 0};
+}
+
+static void match_receipt(Receiver *receiver, Ref own)
+{
+    Receipt *receipt = trace_receipt(receiver->trace, own);
+    Channel channel = {receipt->peer, receipt->tag, receipt->context};
+    Ref other;
+    for (uint64_t wanted = receipt->kind == END_UNSEEN ? receipt->bytes : 1;
+         wanted && (other = next_of_channel(receiver, channel)).task != NOBODY;) {
+        Send *send = trace_send(receiver->trace, other);
+        if (send->kind != END_UNSEEN && receipt->kind != END_UNSEEN) {
+            receiver->missized += trace_task(receiver->trace, own.task)->runtime == RUNTIME_MPI &&
+                                  send->bytes != receipt->bytes;
+            /* The receiver's size is the surer: PVM's in-place buffers have none before the send.
+             */
+            send->bytes = receipt->bytes;
+            send->receipt = own;
+            receipt->send = other;
+            return;
         }
-        /* The receiver's size is the surer: PVM's in-place buffers have none before the send. */
-        const MessageEnd *either =
-            order < 0 ? ARRAY_AT(MessageEnd, sends, s) : ARRAY_AT(MessageEnd, receives, r);
-        Transfer transfer = {missing, missing, either->tag,
-                             order <= 0 ? ARRAY_AT(MessageEnd, sends, s)->flags : 0, either->bytes};
-        trace->missized += order == 0 &&
-                           trace_task(trace, either->point.task)->runtime == RUNTIME_MPI &&
-                           ARRAY_AT(MessageEnd, sends, s)->bytes != either->bytes;
-        if (order <= 0)
-            transfer.sent = ARRAY_AT(MessageEnd, sends, s++)->point;
-        if (order >= 0)
-            transfer.received = ARRAY_AT(MessageEnd, receives, r++)->point;
-        if (order == 0)
-            match_depend(trace, transfer.sent, transfer.received);
-        if (either->is_programs)
-            g_array_append_val(trace->transfers, transfer);
+        send->receipt.task = receipt->send.task = UNRECORDED;
+        uint64_t passed = send->kind == END_UNSEEN ? MIN(send->bytes, wanted) : 1;
+        wanted -= passed;
+        if (send->kind == END_UNSEEN && (send->bytes -= passed))
+            set_aside(receiver, channel, other, true);
     }
 }
 
-static guint match_spawns(Trace *trace, const GArray *spawns)
+static int compare_orders(const void *a, const void *b, void *trace)
 {
-    g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
-    for (guint i = trace->tasks->len; i > 0; i--)
-        if (trace_task(trace, (int)i - 1)->runtime != RUNTIME_MPI)
-            g_hash_table_insert(by_id, GINT_TO_POINTER(trace_task(trace, (int)i - 1)->runtime_id),
-                                GUINT_TO_POINTER(i));
+    return COMPARE(trace_receipt(trace, *(const Ref *)a)->order_ns,
+                   trace_receipt(trace, *(const Ref *)b)->order_ns);
+}
+
+/* GLib's sort is stable, which keeps the order among equal times. */
+static void match_in_order_asked(Receiver *receiver, const Process *process)
+{
+    g_autoptr(GArray) order = ARRAY_OF(Ref);
+    ARRAY_EACH (const int, task, process->tasks)
+        for (guint i = 0; i < trace_task(receiver->trace, *task)->receipts->len; i++)
+            g_array_append_vals(order, &(Ref){*task, i}, 1);
+    g_array_sort_with_data(order, compare_orders, receiver->trace);
+    ARRAY_EACH (const Ref, receipt, order)
+        match_receipt(receiver, *receipt);
+}
+
+static void match_process(void *data, int index)
+{
+    Matching *matching = data;
+    const Process *process = ARRAY_AT(Process, matching->processes.rows, index);
+    Receiver receiver = {
+        matching->trace, LEDGER_OF(Inlet),
+        g_hash_table_new_full(channel_hash, channels_are_equal, g_free, queue_free), 0};
+    ARRAY_EACH (Ref, chain, process->chains) {
+        Inlet *inlet = ledger_at(&receiver.inlets,
+                                 (uint32_t)trace_task(matching->trace, chain->task)->runtime_id);
+        inlet->heads = inlet->count++ ? inlet->heads : chain;
+    }
+    int first = *ARRAY_AT(int, process->tasks, 0);
+    if (process->tasks->len > 1 || matching->ends[first].is_out_of_order)
+        match_in_order_asked(&receiver, process);
+    else
+        for (guint i = 0; i < trace_task(matching->trace, first)->receipts->len; i++)
+            match_receipt(&receiver, (Ref){first, i});
+    matching->missized += receiver.missized;
+    ledger_clear(&receiver.inlets);
+    g_hash_table_unref(receiver.set_aside);
+}
+
+/* The chains of one sender's threads end up side by side. */
+static void list_processes(Matching *matching)
+{
+    const Trace *trace = matching->trace;
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index);
+        Process *process =
+            ledger_at(&matching->processes, key_of_pair(task->job, task->runtime_id));
+        if (!process->tasks)
+            *process = (Process){process->key, ARRAY_OF(int), ARRAY_OF(Ref)};
+        g_array_append_val(process->tasks, index);
+    }
+    ARRAY_EACH (const Process, sender, matching->processes.rows) {
+        ARRAY_EACH (const int, task, sender->tasks) {
+            ARRAY_EACH (const Outlet, outlet, matching->ends[*task].outlets.rows) {
+                const Process *receiver =
+                    ledger_find(&matching->processes,
+                                key_of_pair(trace_task(trace, *task)->job, (int32_t)outlet->peer));
+                if (receiver)
+                    g_array_append_vals(receiver->chains, &(Ref){*task, outlet->first}, 1);
+            }
+        }
+    }
+}
+
+void match_cue(Trace *trace, Point source, Point target)
+{
+    trace_moment(trace, target)->need = NEEDS_CUE;
+    trace_moment(trace, target)->index = trace->cues->len;
+    g_array_append_val(trace->cues, source);
+}
+
+static guint match_spawns(const Matching *matching)
+{
     guint missing = 0;
-    ARRAY_EACH (const Spawn, spawn, spawns) {
-        int child = GPOINTER_TO_INT(g_hash_table_lookup(by_id, GINT_TO_POINTER(spawn->child))) - 1;
-        if (child < 0)
-            missing++;
-        else
-            match_depend(trace, spawn->point, (Point){child, 0});
+    for (int task = 0; task < trace_task_count(matching->trace); task++) {
+        ARRAY_EACH (const Spawn, spawn, matching->ends[task].spawns) {
+            const Process *child = ledger_find(&matching->processes, key_of_pair(0, spawn->child));
+            missing += !child;
+            if (child)
+                match_cue(matching->trace, (Point){task, spawn->moment},
+                          (Point){*ARRAY_AT(int, child->tasks, 0), 0});
+        }
     }
     return missing;
 }
 
-guint match_ends(Trace *trace, LooseEnds *ends)
+guint match_ends(Trace *trace, const LooseEnds *ends)
 {
-    match_messages(trace, ends->sends, ends->receives);
-
-    return match_spawns(trace, ends->spawns);
+    Matching matching = {trace, ends, LEDGER_OF(Process), 0};
+    list_processes(&matching);
+    parallel_each((int)matching.processes.rows->len, match_process, &matching);
+    trace->missized = matching.missized;
+    guint missing = match_spawns(&matching);
+    ARRAY_EACH (Process, process, matching.processes.rows) {
+        g_array_unref(process->tasks);
+        g_array_unref(process->chains);
+    }
+    ledger_clear(&matching.processes);
+    return missing;
 }

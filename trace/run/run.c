@@ -299,15 +299,21 @@ StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **
     return stream_reader_open(path, error);
 }
 
-int64_t run_align(const RunHost *host, int64_t host_ns)
+ClockLine run_clock_line(const RunHost *host, int64_t host_ns)
 {
     const ClockFix *fixes = (const ClockFix *)(void *)host->fixes->data;
-    guint after = first_after(host->fixes, host_ns);
-    if (!host->fixes->len)
-        return host_ns;
-    if (after == 0 || after == host->fixes->len)
-        return host_ns - fixes[after ? after - 1 : 0].offset_ns;
-    const ClockFix *a = &fixes[after - 1], *b = &fixes[after];
-    double share = (double)(host_ns - a->host_ns) / (double)(b->host_ns - a->host_ns);
-    return host_ns - a->offset_ns - llround(share * (double)(b->offset_ns - a->offset_ns));
+    guint after = first_after(host->fixes, host_ns), count = host->fixes->len;
+    ClockLine line = {after ? fixes[after - 1].host_ns : 0,
+                      after < count ? fixes[after].host_ns : INT64_MAX,
+                      count ? fixes[after ? after - 1 : 0].offset_ns : 0, 0};
+    if (after && after < count)
+        line.drift =
+            (double)(fixes[after].offset_ns - line.offset_ns) / (double)(line.to_ns - line.from_ns);
+    return line;
+}
+
+int64_t run_align(const RunHost *host, int64_t host_ns)
+{
+    ClockLine line = run_clock_line(host, host_ns);
+    return clock_line_align(&line, host_ns);
 }

@@ -64,5 +64,18 @@ StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **
 void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
-/* A host's time on the reference clock. Between two fixes the offset drifts evenly. */
+/* Between two fixes, a clock's offset drifts evenly. */
+typedef struct {
+    int64_t from_ns, to_ns, offset_ns;
+    double drift;
+} ClockLine;
+
+ClockLine run_clock_line(const RunHost *host, int64_t host_ns);
+
+static inline int64_t clock_line_align(const ClockLine *line, int64_t host_ns)
+{
+    return host_ns - line->offset_ns - (int64_t)(line->drift * (double)(host_ns - line->from_ns));
+}
+
+/* A host's time on the reference clock. */
 int64_t run_align(const RunHost *host, int64_t host_ns);

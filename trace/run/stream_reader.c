@@ -28,7 +28,7 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_RECEIVE] = sizeof(MessageRecord),
     [RECORD_SPAWN] = sizeof(SpawnRecord),
     [RECORD_BARRIER] = sizeof(BarrierRecord),
-    [RECORD_COUNTERS] = sizeof(CountersRecord),
+    [RECORD_COUNTERS] = offsetof(CountersRecord, sleeps),
     [RECORD_LOAD] = sizeof(LoadRecord),
     [RECORD_PROCESS] = sizeof(ProcessRecord),
     [RECORD_SITE] = sizeof(SiteRecord),
@@ -39,6 +39,7 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_COLLECTIVE] = sizeof(CollectiveRecord),
     [RECORD_COLLECTED] = sizeof(CollectiveRecord),
     [RECORD_VALUE] = sizeof(ValueRecord),
+    [RECORD_SENT] = sizeof(PostedRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)
@@ -123,7 +124,7 @@ static bool damaged(StreamReader *reader, const char *cause)
     return false;
 }
 
-static bool refill_packed(StreamReader *reader)
+__attribute__((noinline)) static bool refill_packed(StreamReader *reader)
 {
     BlockHeader block;
     if (reader->position < reader->size)
@@ -146,7 +147,7 @@ static bool refill_packed(StreamReader *reader)
     return true;
 }
 
-static bool refill_plain(StreamReader *reader)
+__attribute__((noinline)) static bool refill_plain(StreamReader *reader)
 {
     size_t kept = reader->size - reader->position;
     memmove(reader->block, reader->block + reader->position, kept);
@@ -160,7 +161,7 @@ static bool refill_plain(StreamReader *reader)
 }
 
 /* The next record, whole, or NULL. */
-static const Record *peek(StreamReader *reader)
+static inline const Record *peek(StreamReader *reader)
 {
     while (!reader->damage) {
         size_t available = reader->size - reader->position;

@@ -1,21 +1,25 @@
 #include "trace/run/trace.h"
 
+#include "common/parallel.h"
 #include "common/text.h"
 #include "trace/run/collectives.h"
 #include "trace/run/drift.h"
 #include "trace/run/endings.h"
 #include "trace/run/implied_waits.h"
 #include "trace/run/match.h"
-#include "trace/run/retime.h"
+#include "trace/run/settle.h"
 
-/* About 100 million calls, which take some 16 GB of memory. */
-static const uint64_t max_record_bytes = UINT64_C(4) << 30;
+#include <string.h>
 
-static void task_clear(void *data)
+/* A stream's moments are counted in 32 bits. */
+static const uint64_t max_stream_bytes = UINT64_C(4) << 30, max_run_bytes = UINT64_C(64) << 30;
+
+/* About 13 million events. Analysing them takes three times as many bytes. */
+static const uint64_t spill_from_bytes = 256 << 20;
+
+static void task_clear(void *task)
 {
-    Task *task = data;
-    g_free(task->name);
-    g_array_unref(task->moments);
+    g_free(((Task *)task)->name);
 }
 
 static void host_clear(void *data)
@@ -44,12 +48,10 @@ static Trace *trace_new(Run *run)
                      .tasks = ARRAY_OF(Task),
                      .hosts = ARRAY_OF(Host),
                      .regions = ARRAY_OF(TraceRegion),
-                     .transfers = ARRAY_OF(Transfer),
-                     .dependencies = ARRAY_OF(Dependency),
+                     .cues = ARRAY_OF(Point),
+                     .teams = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                      .sites = ARRAY_OF(TraceSite),
-                     .marks = ARRAY_OF(TraceMark),
                      .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                     .sources = ARRAY_OF(Point),
                      .is_complete = !run->lost_streams && !run->was_interrupted,
                      .problems = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(trace->tasks, task_clear);
@@ -69,12 +71,13 @@ static Trace *trace_new(Run *run)
 
 void trace_free(Trace *trace)
 {
-    GArray *arrays[] = {trace->tasks,        trace->hosts,   trace->regions, trace->transfers,
-                        trace->dependencies, trace->sources, trace->sites,   trace->marks};
+    GArray *arrays[] = {trace->tasks, trace->hosts, trace->regions, trace->sites, trace->cues};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(trace->problems);
     g_hash_table_unref(trace->names);
+    g_ptr_array_unref(trace->teams);
+    g_clear_pointer(&trace->store, store_free);
     run_free(trace->run);
     g_free(trace->name);
     g_free(trace);
@@ -97,31 +100,42 @@ static void add_damage(Trace *trace, const char *damage)
 
 typedef struct {
     const RunStream *stream;
-    uint32_t kind, flags;
-    int32_t task, parent;
+    StreamHeader header;
     const char *host;
-    int32_t pid;
     int64_t start_ns;
-    bool is_mpi;
-    uint32_t job_name;
     int job; /* from 1 */
+    bool lends_load;
+    char *damage;
 } Entry;
+
+static void entry_clear(void *entry)
+{
+    g_free(((Entry *)entry)->damage);
+}
+
+typedef struct {
+    Trace *trace;
+    GArray *entries;
+    Entry **of_task;
+    LooseEnds *ends;
+} Reading;
 
 /* Hosts first, so that tasks know whether theirs has samples. Then the tasks that nobody spawned,
  * then the rest by host; and MPI jobs by rank. */
 static int compare_entries(const void *first, const void *second)
 {
     const Entry *a = first, *b = second;
-    if (a->kind != b->kind)
-        return COMPARE(b->kind, a->kind);
+    if (a->header.kind != b->header.kind)
+        return COMPARE(b->header.kind, a->header.kind);
     if (a->job != b->job)
         return COMPARE(a->job, b->job);
     if (a->job)
-        return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->start_ns, b->start_ns);
-    if (!a->parent != !b->parent)
-        return a->parent ? 1 : -1;
+        return a->header.task != b->header.task ? COMPARE(a->header.task, b->header.task)
+                                                : COMPARE(a->start_ns, b->start_ns);
+    if (!a->header.parent_task != !b->header.parent_task)
+        return a->header.parent_task ? 1 : -1;
     int order = text_compare_natural(a->host, b->host);
-    return order ? order : COMPARE(a->task, b->task);
+    return order ? order : COMPARE(a->header.task, b->header.task);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -144,69 +158,127 @@ static void number_jobs(GArray *entries)
     int jobs = 0;
     g_array_sort(entries, compare_starts);
     ARRAY_EACH (Entry, entry, entries) {
-        if (!entry->is_mpi)
+        if (entry->header.runtime != RUNTIME_MPI || entry->header.kind != STREAM_THREAD)
             continue;
-        char *rank = g_strdup_printf("rank %u %d", entry->job_name, entry->task);
+        char *rank = g_strdup_printf("rank %u %d", entry->header.job, entry->header.task);
         int before = GPOINTER_TO_INT(g_hash_table_lookup(numbers, rank));
-        int nth = number_for(numbers, g_strdup_printf("%s on %s %d", rank, entry->host, entry->pid),
+        int nth = number_for(numbers,
+                             g_strdup_printf("%s on %s %d", rank, entry->host, entry->header.pid),
                              before + 1);
         g_hash_table_insert(numbers, rank, GINT_TO_POINTER(MAX(before, nth)));
         entry->job =
-            number_for(numbers, g_strdup_printf("job %u %d", entry->job_name, nth), jobs + 1);
+            number_for(numbers, g_strdup_printf("job %u %d", entry->header.job, nth), jobs + 1);
         jobs = MAX(jobs, entry->job);
     }
 }
 
-static GArray *survey_streams(Trace *trace, GError **error)
+static void read_header(void *data, int index)
 {
-    g_autoptr(GArray) entries = ARRAY_OF(Entry);
-    uint64_t bytes = 0;
-    ARRAY_EACH (const RunStream, stream, trace->run->streams) {
-        g_autoptr(GError) fault = NULL;
-        g_autoptr(StreamReader) reader = run_read_stream(trace->run, stream, &fault);
-        if (!reader) {
-            add_damage(trace, fault->message);
-            continue;
-        }
-        const StreamHeader *header = stream_reader_header(reader);
-        const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, stream->host);
-        Entry entry = {stream,
-                       header->kind,
-                       header->flags,
-                       header->task,
-                       header->parent_task,
-                       clock->id,
-                       header->pid,
-                       run_align(clock, header->start_ns),
-                       header->runtime == RUNTIME_MPI,
-                       header->job,
-                       0};
-        g_array_append_val(entries, entry);
-        if ((bytes += MIN(header->record_bytes, max_record_bytes + 1)) > max_record_bytes) {
-            error_set(error, "%s holds more than the limit of 4 GiB of records", trace->run->path);
-            return NULL;
-        }
+    const Reading *reading = data;
+    Entry *entry = ARRAY_AT(Entry, reading->entries, index);
+    const Run *run = reading->trace->run;
+    g_autoptr(GError) fault = NULL;
+    entry->stream = ARRAY_AT(RunStream, run->streams, index);
+    g_autoptr(StreamReader) reader = run_read_stream(run, entry->stream, &fault);
+    const RunHost *clock = ARRAY_AT(RunHost, run->hosts, entry->stream->host);
+    entry->host = clock->id;
+    if (!reader) {
+        entry->damage = g_strdup(fault->message);
+        return;
     }
-    number_jobs(entries);
-    g_array_sort(entries, compare_entries);
-    return g_steal_pointer(&entries);
+    memcpy(&entry->header, stream_reader_header(reader), sizeof entry->header);
+    entry->start_ns = run_align(clock, entry->header.start_ns);
 }
 
-static void decode_entry(Trace *trace, const Entry *entry, LooseEnds *ends)
+/* Lists the streams, and makes room for what they hold. Returns their bytes, or -1. */
+static int64_t survey_streams(Reading *reading, GError **error)
+{
+    Trace *trace = reading->trace;
+    parallel_each((int)reading->entries->len, read_header, reading);
+    uint64_t bytes = 0;
+    size_t room = 0;
+    trace->origin_ns = INT64_MAX;
+    ARRAY_EACH (const Entry, entry, reading->entries) {
+        if (entry->header.record_bytes > max_stream_bytes ||
+            (bytes += entry->header.record_bytes) > max_run_bytes) {
+            error_set(
+                error,
+                "%s holds more than the limit of 4 GiB of records in a stream, or 64 GiB in all",
+                trace->run->path);
+            return -1;
+        }
+        if (entry->header.kind == STREAM_THREAD) {
+            room += decode_room(&entry->header);
+            trace->origin_ns = MIN(trace->origin_ns, entry->start_ns);
+        }
+    }
+    trace->origin_ns = room ? trace->origin_ns : 0;
+    trace->is_large = bytes >= spill_from_bytes;
+    size_t gathering_bytes = collectives_room(bytes * PHRASE_MAX_WORDS);
+    if (!(trace->store =
+              store_new(room + store_room(gathering_bytes), trace->is_large ? 3 * bytes : 0))) {
+        error_set_errno(error, "cannot make room for %s", trace->run->path);
+        return -1;
+    }
+    trace->gatherings->data = store_take(trace->store, gathering_bytes, false);
+    number_jobs(reading->entries);
+    g_array_sort(reading->entries, compare_entries);
+    return (int64_t)bytes;
+}
+
+/* `task` is NOBODY for a host's stream. */
+static void decode_entry(Reading *reading, Entry *entry, int task)
 {
     g_autoptr(GError) fault = NULL;
-    g_autoptr(StreamReader) reader = run_read_stream(trace->run, entry->stream, &fault);
-    if (reader && entry->kind == STREAM_HOST)
-        decode_host(trace, entry->stream->host, reader);
-    if (reader && entry->kind == STREAM_THREAD)
-        decode_thread(trace, entry->stream->host, entry->job, reader, ends);
-    if (!reader || stream_reader_damage(reader))
-        add_damage(trace, reader ? stream_reader_damage(reader) : fault->message);
-    if (entry->flags & STREAM_CUT_SHORT)
-        trace_add_problem(trace,
-                          "Recording on %s stopped early: the disk was nearly full, or a stream "
-                          "reached its limit (--max-size).",
-                          entry->host);
+    g_autoptr(StreamReader) reader = run_read_stream(reading->trace->run, entry->stream, &fault);
+    if (!reader)
+        entry->damage = g_strdup(fault->message);
+    else if (stream_reader_header(reader)->record_bytes != entry->header.record_bytes ||
+             stream_reader_header(reader)->flags != entry->header.flags)
+        entry->damage = g_strdup_printf("%s changed while it was read", entry->stream->file);
+    else if (task == NOBODY)
+        decode_host(reading->trace, entry->stream->host, reader);
+    else
+        decode_thread(reading->trace, task, reader, entry->lends_load, &reading->ends[task]);
+    if (!entry->damage)
+        entry->damage = g_strdup(stream_reader_damage(reader));
+}
+
+static void decode_task(void *data, int task)
+{
+    Reading *reading = data;
+    decode_entry(reading, reading->of_task[task], task);
+}
+
+static void decode_streams(Reading *reading)
+{
+    Trace *trace = reading->trace;
+    g_autofree bool *has_lender = g_new0(bool, trace->hosts->len + 1);
+    ARRAY_EACH (Entry, entry, reading->entries) {
+        int host = entry->stream->host;
+        if (entry->header.kind == STREAM_HOST)
+            decode_entry(reading, entry, NOBODY);
+        if (entry->header.kind != STREAM_THREAD)
+            continue;
+        entry->lends_load = !has_lender[host] && !trace_host(trace, host)->samples->len;
+        has_lender[host] = true;
+        reading->of_task[trace->tasks->len] = entry;
+        reading->ends[trace->tasks->len] = loose_ends_new();
+        decode_add_task(trace, &entry->header, host, entry->job);
+    }
+    parallel_each(trace_task_count(trace), decode_task, reading);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        trace->moment_count += task->moments->len;
+    ARRAY_EACH (const Entry, entry, reading->entries) {
+        if (entry->damage)
+            add_damage(trace, entry->damage);
+        if (entry->header.flags & STREAM_CUT_SHORT)
+            trace_add_problem(
+                trace,
+                "Recording on %s stopped early: the disk was nearly full, or a stream "
+                "reached its limit (--max-size).",
+                entry->host);
+    }
 }
 
 /* pmond knows a process as a task only from its first traced call on, and only on its own host,
@@ -234,9 +306,9 @@ static void recognise_tasks(Trace *trace)
 static void report_runtime_down(Trace *trace, const GArray *entries)
 {
     ARRAY_EACH (const Entry, entry, entries) {
-        if (!(entry->flags & STREAM_RUNTIME_DOWN))
+        if (!(entry->header.flags & STREAM_RUNTIME_DOWN))
             continue;
-        if (entry->task)
+        if (entry->header.task)
             trace_add_problem(trace, "The job lost its connection to PVM on %s. Was pvmd stopped?",
                               entry->host);
         else
@@ -248,67 +320,35 @@ static void report_runtime_down(Trace *trace, const GArray *entries)
     }
 }
 
-/* A moment that the clocks put before its cause moves to just after it. The shift then fades by
- * 1% of each later interval, so that one correction does not displace the rest of the task. */
-static int64_t after_its_cause(void *data, const RetimeStep *step)
-{
-    Trace *trace = data;
-    int64_t time_ns = step->moment->time_ns;
-    if (step->previous_ns != NO_TIME) {
-        int64_t interval_ns = time_ns - step->moment[-1].time_ns;
-        time_ns = MAX(time_ns, step->previous_ns + interval_ns - interval_ns / 100);
-    }
-    if (step->ready_ns <= time_ns)
-        return time_ns;
-    trace->corrected++;
-    trace->largest_correction_ns =
-        MAX(trace->largest_correction_ns, step->ready_ns - step->moment->time_ns);
-    return step->ready_ns;
-}
-
-static void settle_times(Trace *trace)
-{
-    g_autoptr(MomentTable) times = trace_retime(trace, after_its_cause, trace);
-    int64_t origin_ns = INT64_MAX;
-    for (guint task = 0; task < trace->tasks->len; task++)
-        origin_ns = MIN(origin_ns, times->of_task[task][0]);
-    for (int index = 0; index < (int)trace->tasks->len; index++) {
-        const Task *task = trace_task(trace, index);
-        for (guint i = 0; i < task->moments->len; i++) {
-            Moment *moment = task_moment(task, i);
-            moment->time_ns = times->of_task[index][i] - origin_ns;
-            moment->run_delay_ns =
-                i ? MIN(moment->run_delay_ns, moment->time_ns - moment[-1].time_ns) : 0;
-        }
-        trace->wall_ns = MAX(trace->wall_ns, task_end(task)->time_ns);
-    }
-    ARRAY_EACH (Host, host, trace->hosts)
-        ARRAY_EACH (HostSample, sample, host->samples)
-            sample->time_ns -= origin_ns;
-}
-
 Trace *trace_load(const char *path, GError **error)
 {
     Run *run = run_open(path, error);
     if (!run)
         return NULL;
     g_autoptr(Trace) trace = trace_new(run);
-    g_autoptr(GArray) entries = survey_streams(trace, error);
-    if (!entries)
+    g_autoptr(GArray) entries = g_array_set_size(ARRAY_OF(Entry), run->streams->len);
+    g_array_set_clear_func(entries, entry_clear);
+    g_autofree Entry **of_task = g_new(Entry *, entries->len + 1);
+    g_autofree LooseEnds *ends = g_new(LooseEnds, entries->len + 1);
+    Reading reading = {trace, entries, of_task, ends};
+    int64_t bytes = survey_streams(&reading, error);
+    if (bytes < 0)
         return NULL;
-    g_auto(LooseEnds) ends = loose_ends_new();
-    ARRAY_EACH (const Entry, entry, entries)
-        decode_entry(trace, entry, &ends);
+    G_GNUC_UNUSED g_autoptr(Progress) progress =
+        progress_begin("reading", (uint64_t)(bytes + bytes / 3));
+    decode_streams(&reading);
     if (!trace->tasks->len) {
         error_set(error, "%s holds no task that can be read. %s", path,
                   trace->problems->len ? (char *)trace->problems->pdata[trace->problems->len - 1]
                                        : "");
         return NULL;
     }
-    guint unseen = match_ends(trace, &ends);
-    collectives_match_sure(trace, &ends);
+    guint unseen = match_ends(trace, ends);
+    for (int task = 0; task < trace_task_count(trace); task++)
+        loose_ends_clear(&ends[task]);
+    collectives_match_sure(trace);
     drift_correct(trace);
-    collectives_match_by_time(trace, &ends);
+    collectives_match_by_time(trace);
     recognise_tasks(trace);
     report_runtime_down(trace, entries);
     endings_report(trace, unseen);

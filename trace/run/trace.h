@@ -1,15 +1,15 @@
-/* A run in memory, on one clock, with its messages matched. Times count from the first task's
- * start. Every analysis and view works from this. */
+/* A run, on one clock, with its messages matched. Times count from the first task's start. Every
+ * analysis and view works from this. */
 #pragma once
 
 #include "trace/run/run.h"
+#include "trace/run/store.h"
 
-enum { COMPUTING = -1, NOBODY = -1 };
+enum { COMPUTING = -1, NOBODY = -1, MAX_SITES = (1 << 20) - 1 };
 
 typedef struct {
     char *name;
     Activity activity;
-    uint64_t bytes; /* that its calls packed, read, wrote or contributed */
 } TraceRegion;
 
 /* A place from which a region is entered. The texts are NULL where they are unknown. */
@@ -21,18 +21,25 @@ typedef struct {
 
 typedef enum { STEP_NONE, STEP_ENTER, STEP_LEAVE } Step;
 
+/* What had to happen before a moment, and so which list its `index` is in. */
+typedef enum {
+    NEEDS_NOTHING,
+    NEEDS_MESSAGE,   /* the task's receipts */
+    NEEDS_DEPARTURE, /* the task's sends */
+    NEEDS_MEETING,   /* the task's meetings */
+    NEEDS_CUE,       /* the trace's cues */
+} Need;
+
 /* A point in a task's life, and the interval that ends there. The first has no interval. */
 typedef struct {
     int64_t time_ns;
-    int64_t run_delay_ns; /* of the interval: runnable, but kept off a CPU */
-    int32_t region;       /* the innermost during the interval, or COMPUTING */
-    int32_t dependency;   /* what had to happen before this moment, or NOBODY */
-    int32_t site;         /* of that region, or NOBODY */
-    uint32_t calls;       /* at an entry: how many in a row it stands for */
-    uint32_t major_faults;
-    uint16_t cpu;
-    uint8_t step;
-    bool is_polling; /* a receive that found nothing, or an idle gap after one */
+    uint32_t index;
+    unsigned place : 20;   /* the innermost site during the interval, plus one */
+    unsigned activity : 3; /* of that site */
+    unsigned step : 2, need : 3;
+    unsigned is_polling : 1; /* a receive that found nothing, or an idle gap after one */
+    unsigned starts : 1;     /* a send or a meeting begins here */
+    unsigned has_stall : 1, has_amount : 1;
 } Moment;
 
 typedef struct {
@@ -40,25 +47,83 @@ typedef struct {
     uint32_t moment;
 } Point;
 
-/* A send, the entries into a barrier, a spawn or an exit. */
+/* An item of another task's list. */
 typedef struct {
-    uint32_t first_source, source_count; /* in the trace's sources */
-} Dependency;
+    int32_t task; /* or NOBODY, or UNRECORDED */
+    uint32_t index;
+} Ref;
 
-/* A message. An unmatched one lacks one of its ends. */
+enum { UNRECORDED = -2 };
+
+/* A collective's own messages order the tasks, but are not counted. */
+typedef enum { END_OF_PROGRAM, END_OF_COLLECTIVE, END_UNSEEN } EndKind;
+
+/* The items of a task's lists begin with a moment, and are in that order. */
 typedef struct {
-    Point sent, received;
-    int32_t tag;
-    uint8_t flags; /* as in its record */
+    uint32_t moment;
+    uint32_t done;  /* the moment that needed its departure, or 0 */
+    uint64_t bytes; /* or how many messages an unseen one stands for */
+    Ref receipt;
+    int32_t peer, tag; /* the runtime's */
+    uint32_t context;
+    uint32_t next; /* to the same peer, or 0 */
+    uint8_t kind, flags;
+} Send;
+
+typedef struct {
+    uint32_t moment, posted;
     uint64_t bytes;
-} Transfer;
+    Ref send;
+    int64_t order_ns; /* when it was asked for */
+    int32_t peer, tag;
+    uint32_t context;
+    uint8_t kind;
+    bool is_named; /* the call asked for this sender */
+} Receipt;
+
+typedef enum { AWAITS_NOBODY, AWAITS_ALL, AWAITS_ROOT } Awaits;
+
+/* A task's part in a collective or a barrier. */
+typedef struct {
+    uint32_t moment, left; /* the second is 0 if it never did */
+    uint64_t bytes;
+    uint32_t context, sequence; /* of a PVM barrier: its group, and its size or 0 */
+    uint32_t gathering;
+    uint8_t waiting, awaits;
+    bool is_barrier : 1, is_root : 1;
+    bool has_entered : 1; /* false where another thread began it */
+} Meeting;
+
+typedef struct {
+    uint64_t bytes;   /* the greatest share */
+    Ref first;        /* one of its meetings */
+    Point last, root; /* entries */
+    uint32_t members, team;
+} Gathering;
+
+/* The part of an interval that the task did not spend on a CPU. */
+typedef struct {
+    uint32_t moment, major_faults;
+    int64_t run_delay_ns; /* runnable, but waiting its turn */
+    int64_t absent_ns;    /* asleep, or stopped by a quota or a hypervisor */
+    int64_t system_ns;    /* on a CPU after all, but in the kernel */
+    uint16_t cpu, cpu_before;
+    uint32_t disk_blocks : 31, slept : 1;
+    uint32_t preemptions;
+} Stall;
+
+/* Of the call that is left at this moment. */
+typedef struct {
+    uint32_t moment, calls; /* how many in a row it stands for */
+    uint64_t bytes;         /* that it packed, read, wrote or contributed */
+} Amount;
 
 /* The program's own mark, or a value of its counter. */
 typedef struct {
-    Point point;
+    uint32_t moment;
     int32_t region; /* gives its name */
-    bool is_counter;
     double value;
+    bool is_counter;
 } TraceMark;
 
 typedef struct {
@@ -67,8 +132,8 @@ typedef struct {
     Runtime runtime;
     int runtime_id; /* PVM's id, or the rank */
     int job, ranks; /* under MPI: which of the run's jobs, from 1, and its size */
-    GArray *moments;
-    bool has_ended, ended_its_process, knows_run_delay;
+    List moments[1], sends[1], receipts[1], meetings[1], stalls[1], amounts[1], marks[1];
+    bool has_ended, ended_its_process, knows_run_delay, has_polled;
     int32_t last_call;   /* the site of a call that it never left, or NOBODY */
     int32_t awaited;     /* the runtime's id of whom that call waited for, or ANY */
     int64_t overhead_ns; /* the tracer's; -1 if unknown */
@@ -91,14 +156,18 @@ typedef struct {
 typedef struct {
     Run *run;
     char *name; /* of the job */
-    GArray *tasks, *hosts, *regions, *transfers, *dependencies;
-    GArray *sites, *marks;
+    GArray *tasks, *hosts, *regions, *sites;
+    GArray *cues; /* Point: a spawn, or an exit that was waited for */
+    List gatherings[1];
+    GPtrArray *teams;  /* for each communicator or group, an array of its tasks */
     GHashTable *names; /* of regions and sites, to the index plus one */
-    GArray *sources;   /* Point */
+    Store *store;
+    bool is_large; /* its arrays spill */
+    uint64_t moment_count;
+    int64_t origin_ns; /* time 0, on the clock of the host that ran `pmon run` */
     int64_t wall_ns;
     int64_t clock_error_ns; /* the worst host's, or -1 if unknown */
-    uint64_t
-        missized; /* MPI messages whose two ends disagree on the size, as a wrong match would */
+    uint64_t missized;  /* MPI messages whose ends disagree on the size, as a wrong match would */
     uint64_t corrected; /* events moved later, so as not to precede their cause */
     int64_t largest_correction_ns;
     bool is_complete, is_damaged, is_aligned_by_messages;
@@ -113,9 +182,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 /* Makes the trace incomplete. */
 void trace_add_problem(Trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+static inline TraceSite *trace_site(const Trace *trace, int32_t site)
+{
+    return ARRAY_AT(TraceSite, trace->sites, site);
+}
+
 static inline TraceRegion *trace_site_region(const Trace *trace, int32_t site)
 {
-    return ARRAY_AT(TraceRegion, trace->regions, ARRAY_AT(TraceSite, trace->sites, site)->region);
+    return ARRAY_AT(TraceRegion, trace->regions, trace_site(trace, site)->region);
+}
+
+static inline int trace_task_count(const Trace *trace)
+{
+    return (int)trace->tasks->len;
 }
 
 static inline Task *trace_task(const Trace *trace, int index)
@@ -138,21 +217,61 @@ static inline Moment *task_end(const Task *task)
     return task_moment(task, task->moments->len - 1);
 }
 
+static inline Send *task_send(const Task *task, guint index)
+{
+    return ARRAY_AT(Send, task->sends, index);
+}
+
+static inline Receipt *task_receipt(const Task *task, guint index)
+{
+    return ARRAY_AT(Receipt, task->receipts, index);
+}
+
+static inline Meeting *task_meeting(const Task *task, guint index)
+{
+    return ARRAY_AT(Meeting, task->meetings, index);
+}
+
 static inline Moment *trace_moment(const Trace *trace, Point point)
 {
     return task_moment(trace_task(trace, point.task), point.moment);
 }
 
-static inline Activity trace_activity(const Trace *trace, const Moment *moment)
+static inline int64_t trace_time(const Trace *trace, Point point)
 {
-    return moment->region == COMPUTING
-               ? ACTIVITY_COMPUTE
-               : ARRAY_AT(TraceRegion, trace->regions, moment->region)->activity;
+    return trace_moment(trace, point)->time_ns;
 }
 
-static inline bool transfer_is_matched(const Transfer *transfer)
+static inline Send *trace_send(const Trace *trace, Ref send)
 {
-    return transfer->sent.task != NOBODY && transfer->received.task != NOBODY;
+    return task_send(trace_task(trace, send.task), send.index);
+}
+
+static inline Receipt *trace_receipt(const Trace *trace, Ref receipt)
+{
+    return task_receipt(trace_task(trace, receipt.task), receipt.index);
+}
+
+static inline Gathering *trace_gathering(const Trace *trace, const Meeting *meeting)
+{
+    return ARRAY_AT(Gathering, trace->gatherings, meeting->gathering);
+}
+
+/* Or NOBODY, outside any. */
+static inline int32_t moment_site(const Moment *moment)
+{
+    return (int32_t)moment->place - 1;
+}
+
+static inline bool activity_is_messaging(Activity activity)
+{
+    return activity == ACTIVITY_SEND || activity == ACTIVITY_RECEIVE ||
+           activity == ACTIVITY_COLLECTIVE;
+}
+
+static inline bool send_is_matched(const Send *send)
+{
+    return send->receipt.task >= 0;
 }
 
 static inline int64_t sample_start_ns(const HostSample *sample)

@@ -23,7 +23,7 @@ typedef struct {
     uint8_t request, requests, flag, index, done, status, result;
     uint8_t count_in_place; /* with the type after it, these stand in for MPI_IN_PLACE */
     uint8_t flags;          /* of a message, or the Waiting of a collective */
-    bool is_persistent, is_poll, takes_message, has_counts, is_duplicate, has_no_parent;
+    bool is_persistent, is_poll, takes_message, has_counts, is_duplicate, has_no_parent, has_habit;
 } Function;
 
 struct Call {
@@ -75,7 +75,7 @@ static inline uint64_t call_bytes(const Call *call)
                : 0;
 }
 
-Handler handle_state, handle_poll, handle_init, handle_finalize;                  /* lifetime.c */
+Handler handle_state, handle_poll, handle_init, handle_finalize, handle_type_end; /* lifetime.c */
 Handler handle_send, handle_send_init, handle_receive, handle_post, handle_probe; /* messages.c */
 Handler handle_start, handle_completion, handle_free, handle_cancel;              /* requests.c */
 Handler handle_collective, handle_new_communicator, handle_communicator_end; /* collectives.c */
@@ -86,6 +86,16 @@ CollectiveRecord collective_begin(Recorder *recorder, Communicator *communicator
 
 /* A receive as its status tells it. Returns false if no message came from this job. */
 bool message_received(const Communicator *communicator, const void *status, MessageRecord *message);
+
+/* Leaves a call that has returned `result`. Returns whether it wrote a message too. */
+bool receive_finish(Recorder *recorder, const Communicator *communicator, const void *status,
+                    int result, int64_t now_ns);
+
+/* A smaller message leaves at once, so the end of its send is not worth a record. */
+static inline bool send_may_be_held(const MessageRecord *message)
+{
+    return message->bytes >= 4000 || message->flags & MESSAGE_SYNCHRONOUS;
+}
 
 /* What must be written when a request is started or completed. */
 typedef struct {

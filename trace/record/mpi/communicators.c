@@ -133,6 +133,7 @@ Communicator *communicator_find(Word handle)
 
 void communicator_remove(Word handle)
 {
+    mpi.freed_handles++;
     library_lock();
     Communicator *gone = table_take(&by_handle, handle);
     removals++;

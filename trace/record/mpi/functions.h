@@ -5,6 +5,7 @@
 #define DATA(at) .count = (at), .type = (at) + 1
 #define SENDS DATA(2), .peer = 4, .tag = 5, .communicator = 6
 #define RECEIVES .source = 4, .source_tag = 5, .communicator = 6
+#define DEFERS(how) .request = 7, .flags = MESSAGE_DEFERRED | (how)
 #define PERSISTS .request = 7, .is_persistent = true
 #define EXCHANGES(at)                                                                              \
     DATA(2), .peer = 4, .tag = 5, .source = (at), .source_tag = (at) + 1,                          \
@@ -61,6 +62,7 @@
       .has_no_parent = true)                                                                       \
     X(Intercomm_create, intercomm_create, MANAGE, new_communicator, .result = 6,                   \
       .has_no_parent = true)                                                                       \
+    X(Type_free, type_free, MANAGE, type_end, .flags = 0)                                          \
     X(Comm_free, comm_free, MANAGE, communicator_end, .result = 1)                                 \
     X(Comm_disconnect, comm_disconnect, MANAGE, communicator_end, .result = 1)                     \
     X(Comm_spawn, comm_spawn, MANAGE, state, .flags = 0)                                           \
@@ -105,19 +107,20 @@
 
 /* These have a twin whose name ends in _c, with 64-bit counts. */
 #define MPI_COUNTED_FUNCTIONS(X)                                                                   \
-    X(Send, send, SEND, send, SENDS)                                                               \
-    X(Isend, isend, SEND, send, SENDS)                                                             \
+    X(Send, send, SEND, send, SENDS, .has_habit = true)                                            \
+    X(Isend, isend, SEND, send, SENDS, DEFERS(0))                                                  \
     X(Send_init, send_init, MANAGE, send_init, SENDS, PERSISTS)                                    \
     X(Bsend, bsend, SEND, send, SENDS)                                                             \
-    X(Ibsend, ibsend, SEND, send, SENDS)                                                           \
+    X(Ibsend, ibsend, SEND, send, SENDS, DEFERS(0))                                                \
     X(Bsend_init, bsend_init, MANAGE, send_init, SENDS, PERSISTS)                                  \
     X(Rsend, rsend, SEND, send, SENDS)                                                             \
-    X(Irsend, irsend, SEND, send, SENDS)                                                           \
+    X(Irsend, irsend, SEND, send, SENDS, DEFERS(0))                                                \
     X(Rsend_init, rsend_init, MANAGE, send_init, SENDS, PERSISTS)                                  \
     X(Ssend, ssend, SEND, send, SENDS, .flags = MESSAGE_SYNCHRONOUS)                               \
-    X(Issend, issend, SEND, send, SENDS, .flags = MESSAGE_SYNCHRONOUS)                             \
+    X(Issend, issend, SEND, send, SENDS, DEFERS(MESSAGE_SYNCHRONOUS))                              \
     X(Ssend_init, ssend_init, MANAGE, send_init, SENDS, PERSISTS, .flags = MESSAGE_SYNCHRONOUS)    \
-    X(Recv, recv, RECEIVE, receive, RECEIVES, .status = 7, .takes_message = true)                  \
+    X(Recv, recv, RECEIVE, receive, RECEIVES, .status = 7, .takes_message = true,                  \
+      .has_habit = true)                                                                           \
     X(Irecv, irecv, MANAGE, post, RECEIVES, .request = 7)                                          \
     X(Recv_init, recv_init, MANAGE, post, RECEIVES, PERSISTS)                                      \
     X(Sendrecv, sendrecv, RECEIVE, receive, EXCHANGES(9))                                          \

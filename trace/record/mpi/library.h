@@ -4,10 +4,12 @@
 
 #include "trace/record/mpi/abi.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 typedef struct {
     Abi abi;
+    _Atomic uint64_t freed_handles;
     bool is_running, has_threads, has_cancelled;
     int (*comm_rank)(Word, int *), (*comm_size)(Word, int *), (*comm_test_inter)(Word, int *);
     int (*comm_group)(Word, Word *), (*comm_remote_group)(Word, Word *);

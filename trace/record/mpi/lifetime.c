@@ -56,7 +56,15 @@ int handle_finalize(Call *call)
     CollectiveRecord end = collective_begin(call->recorder, &world, MAY_WAIT_FOR_ALL, ANY, 0);
     int result = call_real(call);
     mpi.is_running = false;
+    mpi.freed_handles++;
     EVENTS_WRITE(call->recorder, end, call_now(call));
     recorder_leave_runtime(call->recorder);
     return call_leave(call, result);
+}
+
+/* Its handle may come back for a type of another size. */
+int handle_type_end(Call *call)
+{
+    mpi.freed_handles++;
+    return handle_poll(call);
 }

@@ -1,5 +1,5 @@
 /* Point-to-point calls. */
-#include "trace/record/mpi/call.h"
+#include "trace/record/mpi/habits.h"
 
 typedef struct {
     _Alignas(8) char bytes[MAX_STATUS_BYTES];
@@ -43,21 +43,33 @@ static inline bool describe_send(const Call *call, const Communicator *communica
     return true;
 }
 
-/* Noted before the call, so that a task that dies in it has still sent. */
-static inline void enter_sending(const Call *call, const Communicator *communicator)
+/* Noted before the call, so that a task that dies in it has still sent. Returns false if there is
+ * no message. */
+static inline bool enter_sending(const Call *call, const Communicator *communicator,
+                                 MessageRecord *message)
 {
-    MessageRecord message;
-    if (describe_send(call, communicator, &message))
-        events_enter_sending(call->recorder, &call->function->region, call->site, message,
+    bool is_message = describe_send(call, communicator, message);
+    if (is_message)
+        events_enter_sending(call->recorder, &call->function->region, call->site, *message,
                              call_now(call));
     else
         call_enter(call);
+    return is_message;
 }
 
 int handle_send(Call *call)
 {
-    enter_sending(call, communicator_of(ARGUMENT(call, communicator)));
-    return call_leave(call, call_real(call));
+    MessageRecord message;
+    bool is_message = enter_sending(call, communicator_of(ARGUMENT(call, communicator)), &message);
+    int64_t written_ns = call->recorder->stream.last_ns;
+    if (is_message)
+        habit_learn(call, NULL);
+    int result = call_real(call);
+    if (call->function->request && is_message && !result && send_may_be_held(&message) &&
+        !call->recorder->is_paused)
+        request_add(ARGUMENT(call, request),
+                    (Request){.message = message, .posted_ns = written_ns});
+    return call_leave(call, result);
 }
 
 int handle_send_init(Call *call)
@@ -66,8 +78,10 @@ int handle_send_init(Call *call)
     int result = call_real(call);
     Request request = {.is_persistent = true};
     if (!result &&
-        describe_send(call, communicator_of(ARGUMENT(call, communicator)), &request.message))
+        describe_send(call, communicator_of(ARGUMENT(call, communicator)), &request.message)) {
+        request.message.flags |= MESSAGE_DEFERRED;
         request_add(ARGUMENT(call, request), request);
+    }
     return call_leave(call, result);
 }
 
@@ -93,17 +107,24 @@ static void *lend_status(Call *call, Status *own)
     return (void *)ARGUMENT(call, status);
 }
 
+inline bool receive_finish(Recorder *recorder, const Communicator *communicator, const void *status,
+                           int result, int64_t now_ns)
+{
+    MessageRecord message;
+    bool is_message = communicator && (!result || library_took_message(result)) &&
+                      message_received(communicator, status, &message);
+    if (is_message)
+        events_leave_receiving(recorder, message, now_ns);
+    else
+        events_leave(recorder, now_ns);
+    return is_message;
+}
+
 static inline int finish_receive(const Call *call, const Communicator *communicator,
                                  const void *status, int result)
 {
-    int64_t now_ns = call_now(call);
-    MessageRecord message;
-    if (communicator && call->function->takes_message &&
-        (!result || library_took_message(result)) &&
-        message_received(communicator, status, &message))
-        events_leave_receiving(call->recorder, message, now_ns);
-    else
-        events_leave(call->recorder, now_ns);
+    receive_finish(call->recorder, call->function->takes_message ? communicator : NULL, status,
+                   result, call_now(call));
     return result;
 }
 
@@ -114,11 +135,12 @@ int handle_receive(Call *call)
     const Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
     int peer = wanted_peer(call, communicator);
     if (call->function->peer) {
-        enter_sending(call, communicator);
+        enter_sending(call, communicator, &(MessageRecord){0});
         events_await(call->recorder, peer, wanted_tag(call));
     } else {
         events_enter_awaiting(call->recorder, &call->function->region, call->site, peer,
                               wanted_tag(call), call_now(call));
+        habit_learn(call, communicator);
     }
     Status own;
     const void *status = lend_status(call, &own);

@@ -58,10 +58,13 @@ int handle_start(Call *call)
         library_lock();
         Request *request = table_get(&requests, handle);
         library_unlock();
-        if (request && request->head.type == RECORD_SEND)
+        if (request && request->head.type == RECORD_SEND) {
             events_message(call->recorder, request->message, 0);
-        else if (request)
+            bool is_followed = send_may_be_held(&request->message) && !call->recorder->is_paused;
+            request->posted_ns = is_followed ? call->recorder->stream.last_ns : 0;
+        } else if (request) {
             request->posted_ns = began_ns + i; /* keeps their order */
+        }
     }
     return call_leave(call, call_real(call));
 }
@@ -163,6 +166,10 @@ static void note_completion(Recorder *recorder, Request *request, const void *st
     PostedRecord record = {.posted_ns = request->posted_ns};
     if (request->head.type == RECORD_COLLECTED) {
         EVENTS_WRITE(recorder, request->collective, now_ns);
+    } else if (request->head.type == RECORD_SEND && request->posted_ns) {
+        record.message = request->message;
+        record.message.head = (RecordHead)RECORD_HEAD(RECORD_SENT, PostedRecord, 0);
+        EVENTS_WRITE(recorder, record, now_ns);
     } else if (request->head.type == RECORD_RECEIVE && request->posted_ns &&
                message_received(request->communicator, status, &record.message)) {
         record.message.head.words = sizeof record / RECORD_WORD;

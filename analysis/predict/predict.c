@@ -1,0 +1,158 @@
+#include "analysis/predict/setup.h"
+
+#include <math.h>
+
+/* Below about 60 Mbit/s, a pvmd sends a fragment again before the first can have been confirmed. */
+static const double resending_ns_per_byte = 8e9 / 60e6;
+
+enum { FRAGMENT_BYTES = 4080 };
+
+static Outcome outcome_of(const Trace *trace, const Replay *replay)
+{
+    double busy_ns = 0, own_ns = 0, wall_ns = fmax((double)replay->wall_ns, 1);
+    for (int task = 0; task < trace_task_count(trace); task++) {
+        busy_ns += replay->tasks[task].busy_ns / trace_task_count(trace);
+        own_ns += replay->tasks[task].own_ns / trace_task_count(trace);
+    }
+    return (Outcome){replay->wall_ns, fmin(busy_ns / wall_ns, 1), fmax(wall_ns - own_ns, 0)};
+}
+
+static bool has_culprit(const Model *model, Cause cause, const Route *route)
+{
+    ARRAY_EACH (const Culprit, culprit, model->culprits)
+        if (culprit->cause == cause && route_crosses(route, culprit->link))
+            return true;
+    return false;
+}
+
+static void warn_of_messages(const Model *model, const Setup *setup, GPtrArray *warnings)
+{
+    const Trace *trace = model->trace;
+    g_auto(Router) old_router = router_new(model->fabric), router = router_new(setup->fabric);
+    g_auto(Ledger) seen = LEDGER_OF(uint64_t);
+    bool may_resend = false, is_contended = false;
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index);
+        ARRAY_EACH (const Send, send, task->sends) {
+            bool has_daemons = task->runtime == RUNTIME_PVM && !(send->flags & MESSAGE_DIRECT) &&
+                               send->bytes > FRAGMENT_BYTES;
+            uint64_t key = key_of_pair(2 * index + has_daemons, send->receipt.task);
+            if (!send_is_matched(send) || ledger_find(&seen, key))
+                continue;
+            ledger_add(&seen, key);
+            Route old = router_between(&old_router, task->host, model->host_of[send->receipt.task]),
+                  route = router_between(&router, setup->host_of[index],
+                                         setup->host_of[send->receipt.task]);
+            may_resend |=
+                has_daemons && (fmax(old.ns_per_byte, route.ns_per_byte) > resending_ns_per_byte ||
+                                has_culprit(model, CAUSE_SLOW_LINK, &old));
+            is_contended |= has_culprit(model, CAUSE_LINK_CONTENTION, &old);
+        }
+    }
+    if (may_resend)
+        g_ptr_array_add(warnings, g_strdup("Messages go through PVM's daemons, which resend early "
+                                           "on so slow a link, and may take several times as long. "
+                                           "pvm_setopt(PvmRoute, PvmRouteDirect) avoids that."));
+    if (is_contended)
+        g_ptr_array_add(warnings, g_strdup("Other traffic held messages up, and how it would fare "
+                                           "on the changed network is unknown."));
+}
+
+static void warn_of_collectives(const Model *model, const Setup *setup, int64_t wall_ns,
+                                GPtrArray *warnings)
+{
+    g_auto(Router) router = router_new(setup->fabric);
+    double wire_ns = 0;
+    ARRAY_EACH (const Gathering, gathering, model->trace->gatherings)
+        if (gathering->members)
+            wire_ns +=
+                (double)gathering->bytes *
+                router_among(&router, model->trace, gathering->team, setup->host_of).ns_per_byte;
+    if (wire_ns > (double)wall_ns / 10)
+        g_ptr_array_add(
+            warnings,
+            g_strdup("Collectives move much data, and the run does not show by which messages."));
+}
+
+static void warn_of_hosts(const Trace *trace, const Setup *setup, GPtrArray *warnings)
+{
+    g_autofree int *ranks = g_new0(int, setup->hosts->len);
+    bool is_crowded = false, is_blind = false;
+    for (int task = 0; task < trace_task_count(trace); task = process_end(trace, task)) {
+        int host = setup->host_of[task];
+        ranks[host] += trace_task(trace, task)->runtime == RUNTIME_MPI;
+        is_crowded |= setup->processors[host].is_shared &&
+                      ranks[host] > ceil(setup->processors[host].cpus - 0.01);
+        is_blind |= setup->processors[host].is_shared &&
+                    !trace_host(trace, trace_task(trace, task)->host)->samples->len;
+    }
+    if (is_crowded)
+        g_ptr_array_add(
+            warnings,
+            g_strdup("A host would have more MPI ranks than CPUs. Ranks that spin while they wait "
+                     "make that far slower, unless the library is told to yield."));
+    if (is_blind)
+        g_ptr_array_add(warnings, g_strdup("The run does not say how many CPUs its hosts have."));
+}
+
+static GPtrArray *warnings_for(const Baseline *baseline, const Change *change, const Setup *setup,
+                               int64_t wall_ns)
+{
+    const Trace *trace = baseline->trace;
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    if (!trace->is_complete)
+        g_ptr_array_add(warnings, g_strdup("The run is not complete."));
+    if (ABS(baseline->unchanged.wall_ns - trace->wall_ns) > trace->wall_ns / 50)
+        g_ptr_array_add(warnings,
+                        g_strdup("Even with nothing changed, the replay is more than 2% off."));
+    if (baseline->farm.master != NOBODY)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf("Task %d hands out work to whoever is free, and would deal "
+                            "differently. This is an estimate from the rate of all its workers.",
+                            baseline->farm.master));
+    if (change->grain > 0 && change->grain != 1)
+        g_ptr_array_add(warnings, g_strdup("Another grain makes another program. Only the cost of "
+                                           "each message is changed here."));
+    if (change->has_quiet_hosts && !trace_host(trace, trace_task(trace, 0)->host)->processes->len)
+        g_ptr_array_add(
+            warnings,
+            g_strdup("The run has no record of other processes, so none could be removed."));
+    warn_of_hosts(trace, setup, warnings);
+    if (!setup->is_rewired && !setup->is_moved)
+        return warnings;
+    if (!trace->run->topology)
+        g_ptr_array_add(warnings, g_strdup("The run has no map, so its hosts are taken to hang on "
+                                           "one switch, as fast as its best message."));
+    warn_of_messages(baseline->model, setup, warnings);
+    warn_of_collectives(baseline->model, setup, wall_ns, warnings);
+    return warnings;
+}
+
+bool predict(const Baseline *baseline, const Change *change, Prediction *prediction, GError **error)
+{
+    const Trace *trace = baseline->trace;
+    g_auto(Setup) setup = {0};
+    if (!setup_prepare(&setup, baseline, change, error))
+        return false;
+    Conditions conditions = {setup.is_removed, setup.fabric, setup.is_moved ? setup.host_of : NULL,
+                             setup.processors, .grain = change->grain};
+    g_auto(Replay) result = baseline_replay(baseline, &conditions);
+    if (change->is_balanced) {
+        conditions.work = setup.work = baseline_even_work(baseline, &result);
+        replay_clear(&result);
+        result = baseline_replay(baseline, &conditions);
+    }
+    *prediction = (Prediction){outcome_of(trace, &baseline->unchanged), outcome_of(trace, &result),
+                               warnings_for(baseline, change, &setup, result.wall_ns),
+                               g_ptr_array_new_with_free_func(g_free)};
+    for (int task = 0; task < trace_task_count(trace); task++)
+        g_ptr_array_add(prediction->hosts, g_strdup(setup.hosts->pdata[setup.host_of[task]]));
+    return true;
+}
+
+void prediction_clear(Prediction *prediction)
+{
+    g_clear_pointer(&prediction->warnings, g_ptr_array_unref);
+    g_clear_pointer(&prediction->hosts, g_ptr_array_unref);
+}

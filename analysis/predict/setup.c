@@ -1,0 +1,222 @@
+#include "analysis/predict/setup.h"
+
+#include "analysis/replay/processors.h"
+
+#include <math.h>
+#include <string.h>
+
+static int find_host(const Setup *setup, const char *name)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(setup->host_index, name)) - 1;
+}
+
+static int add_host(Setup *setup, const char *name)
+{
+    g_ptr_array_add(setup->hosts, g_strdup(name));
+    g_hash_table_insert(setup->host_index, setup->hosts->pdata[setup->hosts->len - 1],
+                        GUINT_TO_POINTER(setup->hosts->len));
+    return (int)setup->hosts->len - 1;
+}
+
+static int host_named(Setup *setup, const char *name)
+{
+    return find_host(setup, name) != NOBODY ? find_host(setup, name) : add_host(setup, name);
+}
+
+int process_end(const Trace *trace, int first)
+{
+    const Task *task = trace_task(trace, first);
+    int end = first + 1;
+    while (end < trace_task_count(trace) && trace_task(trace, end)->host == task->host &&
+           trace_task(trace, end)->pid == task->pid &&
+           trace_task(trace, end)->runtime_id == task->runtime_id)
+        end++;
+    return end;
+}
+
+static void spread(Setup *setup, const Trace *trace, const GArray *hosts)
+{
+    int processes = 0;
+    for (int first = 0; first < trace_task_count(trace); first = process_end(trace, first))
+        processes++;
+    int64_t nth = 0, used = MIN((int)hosts->len, processes);
+    for (int first = 0, end; first < trace_task_count(trace); first = end, nth++) {
+        end = process_end(trace, first);
+        for (int task = first; task < end; task++)
+            setup->host_of[task] = *ARRAY_AT(int, hosts, nth *used / processes);
+    }
+}
+
+static GArray *choose_hosts(Setup *setup, const Trace *trace, const Topology *map, int count)
+{
+    g_auto(Ledger) chosen = LEDGER_OF(uint64_t);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        ledger_at(&chosen, (uint64_t)task->host);
+    for (guint i = 0; map && i < map->nodes->len && (int)chosen.rows->len < count; i++)
+        if (topology_node(map, (int)i)->kind == NODE_HOST)
+            ledger_at(&chosen, (uint64_t)host_named(setup, topology_node(map, (int)i)->id));
+    for (int number = 1; (int)chosen.rows->len < MIN(count, trace_task_count(trace)); number++) {
+        g_autofree char *name = g_strdup_printf("new%d", number);
+        ledger_at(&chosen, (uint64_t)host_named(setup, name));
+    }
+    GArray *hosts = ARRAY_OF(int);
+    for (guint i = 0; i < chosen.rows->len && (int)i < count; i++)
+        g_array_append_vals(hosts, &(int){(int)*ledger_row(&chosen, i)}, 1);
+    return hosts;
+}
+
+static bool move_task(Setup *setup, const Trace *trace, const Topology *map, const Move *move,
+                      GError **error)
+{
+    if (move->task >= trace_task_count(trace))
+        return FAIL(error, "--place: the run has no task %d. It has 0 to %d.", move->task,
+                    trace_task_count(trace) - 1);
+    if (find_host(setup, move->host) == NOBODY &&
+        (!map || topology_find_host(map, move->host, move->host) < 0))
+        return FAIL(
+            error,
+            "--place: neither the run nor its map has a host \"%s\". --hosts takes new ones.",
+            move->host);
+    int first = move->task;
+    while (first && process_end(trace, first - 1) > first)
+        first--;
+    for (int task = first, end = process_end(trace, first); task < end; task++)
+        setup->host_of[task] = host_named(setup, move->host);
+    return true;
+}
+
+static bool place_tasks(Setup *setup, const Trace *trace, const Change *change, GError **error)
+{
+    const Topology *map = change->topology ? change->topology : trace->run->topology;
+    g_autoptr(GArray) hosts =
+        change->host_count ? choose_hosts(setup, trace, map, change->host_count) : ARRAY_OF(int);
+    for (char *const *name = change->hosts; name && *name; name++)
+        g_array_append_vals(hosts, &(int){host_named(setup, *name)}, 1);
+    for (guint i = 0; change->states && i < change->states->len; i++)
+        host_named(setup, ARRAY_AT(HostState, change->states, i)->name);
+    if (hosts->len)
+        spread(setup, trace, hosts);
+    for (guint i = 0; change->moves && i < change->moves->len; i++)
+        if (!move_task(setup, trace, map, ARRAY_AT(Move, change->moves, i), error))
+            return false;
+    for (int task = 0; task < trace_task_count(trace); task++)
+        setup->is_moved |= setup->host_of[task] != trace_task(trace, task)->host;
+    return true;
+}
+
+/* By its id, by its ends in either order, or by its host. */
+static int find_link(const Fabric *fabric, const char *name)
+{
+    const Topology *topology = fabric->topology;
+    for (int i = 0; i < (int)topology->links->len; i++)
+        if (strcmp(topology_link(topology, i)->id, name) == 0)
+            return i;
+    for (int i = 0; i < 2 * (int)topology->links->len; i++) {
+        const Link *link = topology_link(topology, i / 2);
+        const Node *one = topology_node(topology, i % 2 ? link->a : link->b),
+                   *other = topology_node(topology, i % 2 ? link->b : link->a);
+        const char *rest = g_str_has_prefix(name, one->id) ? name + strlen(one->id) : "?";
+        if (*rest ? (*rest == '-' || g_str_has_prefix(rest, "–")) &&
+                        strcmp(g_utf8_next_char(rest), other->id) == 0
+                  : node_is_end_host(one))
+            return i / 2;
+    }
+    return NOBODY;
+}
+
+/* A link that is given a rate has it, even if it fell short of the map's during the run. */
+static void set_rate(Setup *setup, const Model *model, int link, double bps)
+{
+    topology_link(setup->fabric->topology, link)->capacity_bps = bps;
+    for (int i = 0; i < (int)model->culprits->len; i++)
+        setup->is_removed[i] |= model_culprit(model, i)->cause == CAUSE_SLOW_LINK &&
+                                model_culprit(model, i)->link == link;
+}
+
+static bool wire_up(Setup *setup, const Baseline *baseline, const Change *change, GError **error)
+{
+    const Model *model = baseline->model;
+    g_autofree const char **names = g_new0(const char *, setup->hosts->len + 1);
+    memcpy(names, setup->hosts->pdata, setup->hosts->len * sizeof *names);
+    setup->fabric = change->topology
+                        ? fabric_new(change->topology, names)
+                        : fabric_copy(model->fabric, names + baseline->trace->hosts->len);
+    setup->is_rewired = change->topology || change->bandwidth_bps > 0 || change->latency_s ||
+                        (change->rates && change->rates->len);
+    if (!change->topology)
+        baseline_mend_links(baseline, setup->is_removed, setup->fabric);
+    setup->fabric->path_latency_ns = change->latency_s ? 1e9 * *change->latency_s : NAN;
+    for (int link = 0; change->bandwidth_bps > 0 && link < (int)setup->fabric->topology->links->len;
+         link++)
+        set_rate(setup, model, link, change->bandwidth_bps);
+    for (guint i = 0; change->rates && i < change->rates->len; i++) {
+        const Setting *rate = ARRAY_AT(Setting, change->rates, i);
+        int link = find_link(setup->fabric, rate->name);
+        if (link == NOBODY)
+            return FAIL(error,
+                        "--link: there is no link \"%s\". 'pmon tally RUN --by link' lists those "
+                        "of the run's map.",
+                        rate->name);
+        set_rate(setup, model, link, rate->value);
+    }
+    return true;
+}
+
+static bool equip_hosts(Setup *setup, const Trace *trace, const Change *change, GError **error)
+{
+    setup->processors = processors_of_run(trace, setup->host_of, (int)setup->hosts->len);
+    for (guint host = 0; host < setup->hosts->len; host++) {
+        setup->processors[host].speed = change->cpu_speed > 0 ? change->cpu_speed : 1;
+        setup->processors[host].outsiders *= !change->has_quiet_hosts;
+    }
+    for (guint i = 0; change->states && i < change->states->len; i++) {
+        const HostState *state = ARRAY_AT(HostState, change->states, i);
+        Processor *processor = &setup->processors[find_host(setup, state->name)];
+        *processor = (Processor){processor->speed, true, state->cpus, state->outsiders};
+    }
+    for (guint i = 0; change->speeds && i < change->speeds->len; i++) {
+        const Setting *speed = ARRAY_AT(Setting, change->speeds, i);
+        if (find_host(setup, speed->name) == NOBODY)
+            return FAIL(error, "--cpu-speed: the job has no host \"%s\"", speed->name);
+        setup->processors[find_host(setup, speed->name)].speed = speed->value;
+    }
+    return true;
+}
+
+static void choose_removed(Setup *setup, const Model *model, const Change *change)
+{
+    for (int i = 0; i < (int)model->culprits->len; i++) {
+        Cause cause = model_culprit(model, i)->cause;
+        setup->is_removed[i] =
+            cause_is_on_link(cause)
+                ? change->has_quiet_links || change->topology ||
+                      (change->latency_s && cause == CAUSE_LATENCY)
+                : cause_is_outside(cause) && (change->has_quiet_hosts || change->states);
+    }
+}
+
+bool setup_prepare(Setup *setup, const Baseline *baseline, const Change *change, GError **error)
+{
+    const Trace *trace = baseline->trace;
+    *setup =
+        (Setup){.hosts = g_ptr_array_new_with_free_func(g_free),
+                .host_index = g_hash_table_new(g_str_hash, g_str_equal),
+                .host_of = g_memdup2(baseline->model->host_of, trace->tasks->len * sizeof(int)),
+                .is_removed = g_new0(bool, baseline->model->culprits->len + 1)};
+    ARRAY_EACH (const Host, host, trace->hosts)
+        add_host(setup, host->id);
+    choose_removed(setup, baseline->model, change);
+    return place_tasks(setup, trace, change, error) && wire_up(setup, baseline, change, error) &&
+           equip_hosts(setup, trace, change, error);
+}
+
+void setup_clear(Setup *setup)
+{
+    g_clear_pointer(&setup->hosts, g_ptr_array_unref);
+    g_clear_pointer(&setup->host_index, g_hash_table_unref);
+    g_clear_pointer(&setup->fabric, fabric_free);
+    g_free(setup->host_of);
+    g_free(setup->is_removed);
+    g_free(setup->processors);
+    g_free(setup->work);
+}

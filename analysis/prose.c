@@ -1,0 +1,34 @@
+#include "analysis/prose.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+enum { TEXT_WIDTH = 96 };
+
+char *prose_for_run(const Trace *trace)
+{
+    return g_strdup_printf("%s took %s on %u task%s%s.", trace->name,
+                           format_ns(trace->wall_ns).text, trace->tasks->len,
+                           plural(trace->tasks->len),
+                           trace->is_complete ? "" : ", as far as it was recorded");
+}
+
+void prose_add(GString *out, const char *margin, int indent, char *text)
+{
+    if (!text)
+        return;
+    g_autofree char *printable = text_printable(text);
+    g_string_append_printf(out, "%s%*s", margin, MAX(indent - text_columns(margin), 0), "");
+    text_append_wrapped(out, printable, indent, TEXT_WIDTH);
+    g_free(text);
+}
+
+void prose_add_cost(GString *out, int64_t cost_ns, int64_t whole_ns, char *text)
+{
+    g_autofree char *seconds =
+        g_strconcat(cost_ns < 0 ? "-" : "", format_ns(ABS(cost_ns)).text, NULL);
+    g_autofree char *margin = g_strdup_printf(
+        "%*s%s %5s", MAX(9 - text_columns(seconds), 0), "", seconds,
+        cost_ns < 0 ? "" : format_percent((double)cost_ns / (double)MAX(whole_ns, 1)).text);
+    prose_add(out, margin, PROSE_INDENT, text);
+}

@@ -1,0 +1,15 @@
+/* Paragraphs for the terminal, alike in every analysis. */
+#pragma once
+
+#include "trace/run/trace.h"
+
+enum { PROSE_INDENT = 17 };
+
+/* "cg took 12.4 s on 8 tasks." */
+char *prose_for_run(const Trace *trace);
+
+/* Each takes `text`, which may be NULL. */
+void prose_add(GString *out, const char *margin, int indent, char *text);
+
+/* With the seconds and their share in the margin. */
+void prose_add_cost(GString *out, int64_t cost_ns, int64_t whole_ns, char *text);

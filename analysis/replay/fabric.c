@@ -1,0 +1,174 @@
+#include "analysis/replay/fabric.h"
+
+#include "common/quantile.h"
+
+#include <math.h>
+
+static Topology *copy_wiring(const Topology *map)
+{
+    Topology *copy = topology_new();
+    if (!map)
+        return copy;
+    ARRAY_EACH (const Node, node, map->nodes) {
+        int index = topology_add_node(copy, node->id, node->kind);
+        if (node->addresses) {
+            g_strfreev(topology_node(copy, index)->addresses);
+            topology_node(copy, index)->addresses = g_strdupv(node->addresses);
+        }
+    }
+    ARRAY_EACH (const Link, link, map->links) {
+        int index = topology_add_link(copy, link->id, link->a, link->b);
+        Link *own = topology_link(copy, index);
+        own->capacity_bps = link->capacity_bps > 0 ? link->capacity_bps : INFINITY;
+        own->latency_s = fmin(fmax(link->latency_s, 0), 100);
+        own->may_be_faster = link->may_be_faster;
+    }
+    return copy;
+}
+
+/* Like the usual host's link, on the switch of the first. */
+static Link usual_link(Topology *topology)
+{
+    g_autoptr(GArray) capacities = ARRAY_OF(double), latencies = ARRAY_OF(double);
+    Link usual = {.b = NOBODY};
+    ARRAY_EACH (const Node, node, topology->nodes) {
+        if (!node_is_end_host(node))
+            continue;
+        const Link *link = topology_link(topology, *ARRAY_AT(int, node->links, 0));
+        usual.b = usual.b != NOBODY                          ? usual.b
+                  : topology_node(topology, link->a) == node ? link->b
+                                                             : link->a;
+        g_array_append_val(capacities, link->capacity_bps);
+        g_array_append_val(latencies, link->latency_s);
+    }
+    usual.capacity_bps = fmin(quantile_of(capacities, 0.5), INFINITY);
+    usual.latency_s = fmax(quantile_of(latencies, 0.5), 0);
+    return usual;
+}
+
+static void add_hosts(Fabric *fabric, const char *const *hosts)
+{
+    Topology *topology = fabric->topology;
+    Link usual = usual_link(topology);
+    for (; hosts && *hosts; hosts++) {
+        int node = topology_find_host(topology, *hosts, *hosts);
+        if (node < 0) {
+            /* No host's name has a space. */
+            if (usual.b == NOBODY)
+                usual.b = topology_add_node(topology, "the network", NODE_UNRESOLVED);
+            node = topology_add_node(topology, *hosts, NODE_HOST);
+            int link = topology_add_link(topology, NULL, node, usual.b);
+            topology_link(topology, link)->capacity_bps = usual.capacity_bps;
+            topology_link(topology, link)->latency_s = usual.latency_s;
+        }
+        g_array_append_val(fabric->nodes, node);
+    }
+    fabric->paths = paths_new(topology);
+}
+
+Fabric *fabric_new(const Topology *map, const char *const *hosts)
+{
+    Fabric fabric = {copy_wiring(map), NULL, map ? (int)map->links->len : 0, ARRAY_OF(int), NAN};
+    add_hosts(&fabric, hosts);
+    return g_memdup2(&fabric, sizeof fabric);
+}
+
+Fabric *fabric_of_trace(const Trace *trace)
+{
+    g_autofree const char **hosts = g_new0(const char *, trace->hosts->len + 1);
+    for (int i = 0; i < (int)trace->hosts->len; i++)
+        hosts[i] = trace_host(trace, i)->id;
+    return fabric_new(trace->run->topology, hosts);
+}
+
+Fabric *fabric_copy(const Fabric *fabric, const char *const *more)
+{
+    Fabric copy = {copy_wiring(fabric->topology), NULL, fabric->mapped_links,
+                   g_array_copy(fabric->nodes), fabric->path_latency_ns};
+    add_hosts(&copy, more);
+    return g_memdup2(&copy, sizeof copy);
+}
+
+void fabric_free(Fabric *fabric)
+{
+    paths_free(fabric->paths);
+    topology_free(fabric->topology);
+    g_array_unref(fabric->nodes);
+    g_free(fabric);
+}
+
+char *fabric_link_name(const Fabric *fabric, int index)
+{
+    const Link *link = topology_link(fabric->topology, index);
+    const char *a = topology_node(fabric->topology, link->a)->id,
+               *b = topology_node(fabric->topology, link->b)->id;
+    return index < fabric->mapped_links ? g_strdup_printf("%s–%s", a, b)
+                                        : g_strdup_printf("of %s", a);
+}
+
+Router router_new(const Fabric *fabric)
+{
+    return (Router){fabric, LEDGER_OF(Route)};
+}
+
+void router_clear(Router *router)
+{
+    ARRAY_EACH (Route, route, router->routes.rows)
+        g_free((void *)route->ways);
+    ledger_clear(&router->routes);
+}
+
+Route router_between(Router *router, int from_host, int to_host)
+{
+    if (from_host == to_host)
+        return (Route){0};
+    Route *route = ledger_at(&router->routes, key_of_pair(from_host, to_host));
+    if (route->is_remote)
+        return *route;
+    const Fabric *fabric = router->fabric;
+    g_autoptr(GArray) path = paths_between(fabric->paths, *ARRAY_AT(int, fabric->nodes, from_host),
+                                           *ARRAY_AT(int, fabric->nodes, to_host));
+    int *ways = g_new(int, path->len);
+    ARRAY_EACH (const Crossing, crossing, path) {
+        const Link *link = topology_link(fabric->topology, crossing->link);
+        ways[route->count++] = 2 * crossing->link + crossing_way(fabric->topology, crossing);
+        route->ns_per_byte = fmax(route->ns_per_byte, 8e9 / fmax(link->capacity_bps, 1));
+        route->latency_ns += 1e9 * link->latency_s;
+    }
+    route->latency_ns =
+        isnan(fabric->path_latency_ns) ? route->latency_ns : fabric->path_latency_ns;
+    route->ways = ways;
+    route->is_remote = true;
+    return *route;
+}
+
+Route router_among(Router *router, const Trace *trace, uint32_t team, const int *host_of)
+{
+    const Route *known = ledger_find(&router->routes, key_of_pair(NOBODY, (int32_t)team));
+    if (known)
+        return *known;
+    const GArray *tasks = trace->teams->pdata[team];
+    g_auto(Ledger) seen = LEDGER_OF(uint64_t);
+    Route all = {.key = key_of_pair(NOBODY, (int32_t)team)};
+    ARRAY_EACH (const int, task, tasks) {
+        Route route = router_between(router, host_of[*ARRAY_AT(int, tasks, 0)], host_of[*task]);
+        all.is_remote |= route.is_remote;
+        all.ns_per_byte = fmax(all.ns_per_byte, route.ns_per_byte);
+        all.latency_ns = fmax(all.latency_ns, route.latency_ns);
+        for (int i = 0; i < route.count; i++)
+            ledger_at(&seen, (uint64_t)route.ways[i]);
+    }
+    int *ways = g_new(int, seen.rows->len);
+    ARRAY_EACH (const uint64_t, way, seen.rows)
+        ways[all.count++] = (int)*way;
+    all.ways = ways;
+    return *(Route *)ledger_at(&router->routes, all.key) = all;
+}
+
+bool route_crosses(const Route *route, int link)
+{
+    for (int i = 0; i < route->count; i++)
+        if (route->ways[i] / 2 == link)
+            return true;
+    return false;
+}

@@ -1,0 +1,54 @@
+/* The network that a run is replayed on: a map, with a guess for each host that is not on it. */
+#pragma once
+
+#include "common/ledger.h"
+#include "netprobe/paths.h"
+#include "trace/run/trace.h"
+
+typedef struct {
+    Topology *topology; /* its own: the map's nodes and links, then the guessed ones */
+    Paths *paths;
+    int mapped_links;
+    GArray *nodes;          /* int, for each host */
+    double path_latency_ns; /* in place of the links' own between any two hosts, unless NaN */
+} Fabric;
+
+/* `map` may be NULL. `hosts` ends with NULL. An unknown capacity is infinite. */
+Fabric *fabric_new(const Topology *map, const char *const *hosts);
+Fabric *fabric_of_trace(const Trace *trace);
+
+/* A copy for the same hosts and then `more`, which may be NULL. */
+Fabric *fabric_copy(const Fabric *fabric, const char *const *more);
+
+void fabric_free(Fabric *fabric);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fabric, fabric_free)
+
+/* "sw1–sw2", or "of n3" for a guessed one: what follows "the link". */
+char *fabric_link_name(const Fabric *fabric, int link);
+
+/* A way is one direction of a link: twice its index, plus one from `b` to `a`. */
+typedef struct {
+    uint64_t key;
+    const int *ways;
+    int count;
+    bool is_remote;
+    double ns_per_byte; /* on its slowest link */
+    double latency_ns;
+} Route;
+
+/* Remembers routes. Each thread needs its own. */
+typedef struct {
+    const Fabric *fabric;
+    Ledger routes;
+} Router;
+
+Router router_new(const Fabric *fabric);
+void router_clear(Router *router);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Router, router_clear)
+
+Route router_between(Router *router, int from_host, int to_host);
+
+/* All that joins the hosts of a team, with the greatest latency. `host_of` is for each task. */
+Route router_among(Router *router, const Trace *trace, uint32_t team, const int *host_of);
+
+bool route_crosses(const Route *route, int link);

@@ -1,0 +1,185 @@
+#include "analysis/replay/foreign.h"
+
+#include "common/search.h"
+#include "netprobe/link_load.h"
+
+#include <math.h>
+
+/* One flow over one way of a link, during one reading. */
+typedef struct {
+    int64_t to_ns, from_ns;
+    int way;
+    double bps;
+    const char *from, *to; /* NULL if only probes saw it */
+    uint64_t pair;         /* of the job's hosts that it is between, plus one; else 0 */
+} Flow;
+
+/* Between two hosts of the job, in one direction. */
+typedef struct {
+    uint64_t key;
+    double job_bytes, seen_bytes;
+    int link; /* on which it was seen, plus one */
+} Pair;
+
+struct Foreign {
+    const Model *model;
+    GPtrArray *flows; /* for each link, an array in the order of time; or NULL */
+    GHashTable *links,
+        *hosts; /* a link's id, and the id on the map of a host with tasks, to the index plus one */
+    Ledger pairs;
+    bool is_known;
+};
+
+static void add_flow(Foreign *foreign, int link, Flow flow)
+{
+    if (!(flow.bps > 0) || isinf(flow.bps))
+        return;
+    int from = flow.from ? GPOINTER_TO_INT(g_hash_table_lookup(foreign->hosts, flow.from)) : 0,
+        to = flow.to ? GPOINTER_TO_INT(g_hash_table_lookup(foreign->hosts, flow.to)) : 0;
+    if (from && to) {
+        Pair *pair = ledger_at(&foreign->pairs, key_of_pair(from - 1, to - 1));
+        pair->link = pair->link ? pair->link : link + 1;
+        pair->seen_bytes +=
+            pair->link == link + 1 ? flow.bps / 8 * seconds_of(flow.to_ns - flow.from_ns) : 0;
+        flow.pair = pair->key + 1;
+    }
+    GArray **flows = (GArray **)&foreign->flows->pdata[link];
+    *flows = *flows ? *flows : ARRAY_OF(Flow);
+    g_array_append_val(*flows, flow);
+}
+
+static const char *keep_name(const Foreign *foreign, const char *name)
+{
+    return name ? g_string_chunk_insert_const(foreign->model->names, name) : NULL;
+}
+
+static bool add_reading(void *data, const json_t *document, GError **error)
+{
+    Foreign *foreign = data;
+    int64_t to_ns = CLAMP(member_integer(document, "end_ns"), 0, TIME_LIMIT_NS) -
+                    foreign->model->trace->origin_ns;
+    Flow flow = {.to_ns = to_ns,
+                 .from_ns = to_ns - ns_of(fmin(fmax(member_number(document, "span_s"), 0), 1e6))};
+    const json_t *object, *talker;
+    size_t i, j;
+    foreign->is_known = true;
+    json_array_foreach (json_object_get(document, "links"), i, object) {
+        int link =
+            member_text(object, "id")
+                ? GPOINTER_TO_INT(g_hash_table_lookup(foreign->links, member_text(object, "id"))) -
+                      1
+                : NOBODY;
+        if (link == NOBODY)
+            continue;
+        for (flow.way = 0; flow.way < 2; flow.way++) {
+            flow.bps = member_number(object, flow.way ? "unattributed_b_to_a_bps"
+                                                      : "unattributed_a_to_b_bps");
+            add_flow(foreign, link, flow);
+        }
+        json_array_foreach (json_object_get(object, "talkers"), j, talker)
+            add_flow(foreign, link,
+                     (Flow){flow.to_ns, flow.from_ns,
+                            g_strcmp0(member_text(talker, "way"), "b_to_a") == 0,
+                            member_number(talker, "bps"),
+                            keep_name(foreign, member_text(talker, "from")),
+                            keep_name(foreign, member_text(talker, "to")), 0});
+    }
+    return true;
+}
+
+static void credit(Foreign *foreign, int from, int to, double bytes)
+{
+    Pair *pair = ledger_find(&foreign->pairs, key_of_pair(from, to));
+    if (pair)
+        pair->job_bytes += bytes;
+}
+
+/* Generously: with acknowledgements, resending, and any algorithm for a collective. What goes
+ * through PVM's daemons is resent without bound on a slow link. */
+static void count_own_traffic(Foreign *foreign)
+{
+    const Model *model = foreign->model;
+    double collective_bytes = 0;
+    ARRAY_EACH (const Gathering, gathering, model->trace->gatherings)
+        collective_bytes += 2.0 * gathering->members * bytes_on_wire(gathering->bytes);
+    ARRAY_EACH (Pair, pair, foreign->pairs.rows)
+        pair->job_bytes = collective_bytes;
+    ARRAY_EACH (const Task, task, model->trace->tasks) {
+        ARRAY_EACH (const Send, send, task->sends) {
+            int other = send_is_matched(send) ? model->host_of[send->receipt.task] : task->host;
+            if (other == task->host)
+                continue;
+            bool has_daemons = task->runtime == RUNTIME_PVM && !(send->flags & MESSAGE_DIRECT);
+            double bytes = (has_daemons ? 20 : 1.5) * bytes_on_wire(send->bytes);
+            credit(foreign, task->host, other, bytes);
+            credit(foreign, other, task->host, bytes / 10);
+        }
+    }
+}
+
+static void flows_free(void *flows)
+{
+    if (flows)
+        g_array_unref(flows);
+}
+
+Foreign *foreign_read(const Model *model)
+{
+    const Trace *trace = model->trace;
+    const Topology *topology = model->fabric->topology;
+    Foreign foreign = {model,
+                       g_ptr_array_new_with_free_func(flows_free),
+                       g_hash_table_new(g_str_hash, g_str_equal),
+                       g_hash_table_new(g_str_hash, g_str_equal),
+                       LEDGER_OF(Pair),
+                       false};
+    g_ptr_array_set_size(foreign.flows, (int)topology->links->len);
+    for (int i = 0; i < model->fabric->mapped_links; i++)
+        g_hash_table_insert(foreign.links, topology_link(topology, i)->id, GINT_TO_POINTER(i + 1));
+    ARRAY_EACH (const Task, task, trace->tasks)
+        g_hash_table_insert(
+            foreign.hosts,
+            topology_node(topology, *ARRAY_AT(int, model->fabric->nodes, task->host))->id,
+            GINT_TO_POINTER(task->host + 1));
+    g_autofree char *path = g_build_filename(trace->run->path, LINK_LOAD_FILE, NULL);
+    foreign.is_known = link_load_each(path, add_reading, &foreign, NULL) && foreign.is_known;
+    if (foreign.pairs.rows->len)
+        count_own_traffic(&foreign);
+    return g_memdup2(&foreign, sizeof foreign);
+}
+
+void foreign_free(Foreign *foreign)
+{
+    g_ptr_array_unref(foreign->flows);
+    g_hash_table_unref(foreign->links);
+    g_hash_table_unref(foreign->hosts);
+    ledger_clear(&foreign->pairs);
+    g_free(foreign);
+}
+
+bool foreign_is_known(const Foreign *foreign)
+{
+    return foreign->is_known;
+}
+
+ForeignLoad foreign_on(const Foreign *foreign, int link, int64_t from_ns, int64_t to_ns)
+{
+    const GArray *flows = foreign->flows->pdata[link];
+    ForeignLoad load = {0};
+    double bps[2] = {0}, greatest_bps = 0;
+    for (guint i = flows ? first_after(flows, from_ns) : 0;
+         flows && i < flows->len && ARRAY_AT(Flow, flows, i)->from_ns < to_ns; i++) {
+        const Flow *flow = ARRAY_AT(Flow, flows, i);
+        const Pair *pair = flow->pair ? ledger_find(&foreign->pairs, flow->pair - 1) : NULL;
+        double own_bps = flow->bps * (pair ? fmax(1 - pair->job_bytes / pair->seen_bytes, 0) : 1);
+        bps[flow->way] += own_bps *
+                          (double)(MIN(flow->to_ns, to_ns) - MAX(flow->from_ns, from_ns)) /
+                          (double)MAX(to_ns - from_ns, 1);
+        if (own_bps > greatest_bps) {
+            greatest_bps = own_bps;
+            load = (ForeignLoad){0, flow->from, flow->to};
+        }
+    }
+    load.bps = fmax(bps[0], bps[1]);
+    return load;
+}

@@ -1,0 +1,385 @@
+#include "analysis/replay/link_blame.h"
+
+#include "analysis/replay/foreign.h"
+#include "common/quantile.h"
+#include "netprobe/slow_links.h"
+
+#include <math.h>
+
+enum { BINS = 64, LARGE_BYTES = 8192, MAX_VERDICTS = 8, LEAST_LATE = 4, SMALL = 0, LARGE = 1 };
+
+/* Less lateness is noise. A wrong clock needs no allowance: what it makes late one way, it makes
+ * early the other way, and that clears the link. */
+static const double noise_ns = 200000;
+
+/* Foreign traffic counts from this share of a link. */
+static const double busy_share = 0.2;
+
+typedef struct {
+    double on_time, late;         /* messages */
+    double excess_ns, transit_ns; /* of the late ones */
+} Count;
+
+/* The messages of one size, between two hosts, in one stretch of time. */
+typedef struct {
+    uint64_t key;
+    uint64_t hosts;
+    int bin, size;
+    Count count;
+} Cell;
+
+typedef struct {
+    uint64_t culprit;
+    int64_t taken_ns;
+} Charge;
+
+typedef struct {
+    uint64_t link;
+    Count counts[BINS][2];
+} Docket;
+
+typedef struct {
+    int link, culprit;
+    uint64_t bins;
+} Verdict;
+
+struct LinkBlame {
+    Model *model;
+    int64_t bin_ns;
+    GMutex lock;
+    GArray *cells, *verdicts;
+    Foreign *foreign;
+    bool *is_held_up; /* for each host: by the link of the first verdict */
+};
+
+LinkBlame *link_blame_new(Model *model)
+{
+    const Trace *trace = model->trace;
+    LinkBlame *blame = g_new0(LinkBlame, 1);
+    blame->model = model;
+    blame->bin_ns = MAX(trace->wall_ns / BINS + 1, 50 * NS_PER_MS);
+
+    blame->cells = ARRAY_OF(Cell);
+    blame->verdicts = ARRAY_OF(Verdict);
+    blame->is_held_up = g_new0(bool, trace->hosts->len);
+    g_mutex_init(&blame->lock);
+    return blame;
+}
+
+void link_blame_free(LinkBlame *blame)
+{
+    g_array_unref(blame->cells);
+    g_array_unref(blame->verdicts);
+    g_clear_pointer(&blame->foreign, foreign_free);
+    g_free(blame->is_held_up);
+    g_mutex_clear(&blame->lock);
+    g_free(blame);
+}
+
+static int bin_of(const LinkBlame *blame, int64_t time_ns)
+{
+    return (int)CLAMP(time_ns / blame->bin_ns, 0, BINS - 1);
+}
+
+Sightings sightings_new(void)
+{
+    return (Sightings){LEDGER_OF(Cell), LEDGER_OF(Charge)};
+}
+
+void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting *sighting)
+{
+    double margin_ns = sighting->transit_ns / 2 + noise_ns;
+    bool is_late = sighting->excess_ns > margin_ns;
+    if (!is_late && sighting->bound_ns > margin_ns)
+        return;
+    int bin = bin_of(blame, sighting->time_ns), size = sighting->bytes >= LARGE_BYTES;
+    Cell *cell = ledger_at(&sightings->cells, sighting->hosts << 8 | (uint64_t)(2 * bin + size));
+    *cell = (Cell){cell->key, sighting->hosts, bin, size, cell->count};
+    cell->count.on_time += !is_late;
+    cell->count.late += is_late * sighting->weight;
+    cell->count.excess_ns += is_late * sighting->weight * sighting->excess_ns;
+    cell->count.transit_ns += is_late * sighting->weight * sighting->transit_ns;
+}
+
+void sightings_charge(Sightings *sightings, int culprit, int64_t taken_ns)
+{
+    ((Charge *)ledger_at(&sightings->charges, (uint64_t)culprit))->taken_ns += taken_ns;
+}
+
+void link_blame_take(LinkBlame *blame, Sightings *sightings, int host)
+{
+    g_mutex_lock(&blame->lock);
+    g_array_append_vals(blame->cells, sightings->cells.rows->data, sightings->cells.rows->len);
+    ARRAY_EACH (const Charge, charge, sightings->charges.rows) {
+        Culprit *culprit = model_culprit(blame->model, (int)charge->culprit);
+        culprit->taken_ns += charge->taken_ns;
+        if (charge->taken_ns > culprit->most_taken_ns) {
+            culprit->most_taken_ns = charge->taken_ns;
+            culprit->host = host;
+        }
+    }
+    g_mutex_unlock(&blame->lock);
+    ledger_clear(&sightings->cells);
+    ledger_clear(&sightings->charges);
+}
+
+static void add_count(Count *sum, const Count *count)
+{
+    sum->on_time += count->on_time;
+    sum->late += count->late;
+    sum->excess_ns += count->excess_ns;
+    sum->transit_ns += count->transit_ns;
+}
+
+static Route route_of(Router *router, const Cell *cell)
+{
+    return router_between(router, (int)(cell->hosts >> 32), (int)(uint32_t)cell->hosts);
+}
+
+/* For the links that some late message crossed. */
+static Ledger open_dockets(const LinkBlame *blame, Router *router)
+{
+    Ledger dockets = LEDGER_OF(Docket);
+    for (int is_late = 1; is_late >= 0; is_late--) {
+        ARRAY_EACH (const Cell, cell, blame->cells) {
+            Route route = (cell->count.late > 0) == is_late ? route_of(router, cell) : (Route){0};
+            for (int i = 0; i < route.count; i++) {
+                Docket *docket = is_late ? ledger_at(&dockets, (uint64_t)route.ways[i] / 2)
+                                         : ledger_find(&dockets, (uint64_t)route.ways[i] / 2);
+                if (docket)
+                    add_count(&docket->counts[cell->bin][cell->size], &cell->count);
+            }
+        }
+    }
+    return dockets;
+}
+
+/* A faulty link lets no message through on time, so one that was counts for more than a late one.
+ */
+static double guilt(const Count *count)
+{
+    return count->late > 0 ? pow(count->late / (count->late + 3 * count->on_time), 2) : 0;
+}
+
+typedef struct {
+    int link;
+    double score;
+    uint64_t bins;
+    Count counts[2];   /* in those bins */
+    double foreign_ns; /* of their excess, what came while others used the link */
+} Case;
+
+static bool is_busy(const LinkBlame *blame, int link, int bin)
+{
+    return foreign_on(blame->foreign, link, bin * blame->bin_ns, (bin + 1) * blame->bin_ns).bps >=
+           busy_share * topology_link(blame->model->fabric->topology, link)->capacity_bps;
+}
+
+static Case weigh(const LinkBlame *blame, const Docket *docket)
+{
+    Case found = {.link = (int)docket->link};
+    Count all = {0};
+    for (int bin = 0; bin < BINS; bin++) {
+        const Count *counts = docket->counts[bin];
+        add_count(&all, &counts[SMALL]);
+        add_count(&all, &counts[LARGE]);
+        bool is_shared = is_busy(blame, found.link, bin);
+        if (!is_shared && fmax(guilt(&counts[SMALL]), guilt(&counts[LARGE])) < 0.15)
+            continue;
+        found.bins |= UINT64_C(1) << bin;
+        for (int size = SMALL; size <= LARGE; size++) {
+            add_count(&found.counts[size], &counts[size]);
+            found.score += counts[size].excess_ns *
+                           (is_shared ? 1 + guilt(&counts[size]) : guilt(&counts[size]));
+            found.foreign_ns += is_shared ? counts[size].excess_ns : 0;
+        }
+    }
+    /* Of links that fit alike, the one that let fewest through at other times. */
+    found.score *=
+        found.counts[SMALL].late + found.counts[LARGE].late < LEAST_LATE ? 0 : 1 + guilt(&all) / 20;
+    return found;
+}
+
+/* A delay costs a small message as much as a large one. */
+static Cause cause_of(const Case *found)
+{
+    const Count *small = &found->counts[SMALL], *large = &found->counts[LARGE];
+    if (found->foreign_ns > (small->excess_ns + large->excess_ns) / 2)
+        return CAUSE_LINK_CONTENTION;
+    return guilt(small) > 0.4 &&
+                   large->excess_ns * small->late <= 8 * small->excess_ns * large->late
+               ? CAUSE_LATENCY
+               : CAUSE_SLOW_LINK;
+}
+
+static Culprit *culprit_on(Model *model, Cause cause, int link)
+{
+    ARRAY_EACH (Culprit, culprit, model->culprits)
+        if (culprit->cause == cause && culprit->link == link)
+            return culprit;
+    return model_culprit(model, culprit_add(model->culprits, cause, NOBODY, link));
+}
+
+static Count total_of(const Case *found)
+{
+    Count all = found->counts[SMALL];
+    add_count(&all, &found->counts[LARGE]);
+    return all;
+}
+
+static int charge_link(LinkBlame *blame, const Case *found, int rival_link)
+{
+    Model *model = blame->model;
+    Culprit *culprit = culprit_on(model, cause_of(found), found->link);
+    Count all = total_of(found);
+    int first = __builtin_ctzll(found->bins), last = BINS - 1 - __builtin_clzll(found->bins);
+    culprit_charge(culprit, first * blame->bin_ns,
+                   MIN((last + 1) * blame->bin_ns, model->trace->wall_ns), 0);
+    culprit->count = (uint64_t)llround(all.late);
+    culprit->stretch = 1 + all.excess_ns / fmax(all.transit_ns, 1);
+    culprit->delay_ns = all.excess_ns / all.late;
+    culprit->rival_link = rival_link;
+    ForeignLoad load = foreign_on(blame->foreign, found->link, culprit->from_ns, culprit->to_ns);
+    culprit->foreign_bps = load.bps;
+    culprit->talker = load.from;
+    culprit->listener = load.to;
+    return (int)(culprit - model_culprit(model, 0));
+}
+
+/* A host that is held up behind a link is slow with its other messages too: they queue behind the
+ * late ones, in its interface or its PVM daemon. Returns the culprit of that, or NOBODY. */
+static int knocked_on_by(const LinkBlame *blame, Router *router, const Case *found)
+{
+    const Verdict *first = blame->verdicts->len ? ARRAY_AT(Verdict, blame->verdicts, 0) : NULL;
+    Count all = total_of(found);
+    if (!first || found->bins & ~first->bins || cause_of(found) != CAUSE_SLOW_LINK ||
+        all.excess_ns > 3 * all.transit_ns)
+        return NOBODY;
+    ARRAY_EACH (const Cell, cell, blame->cells) {
+        Route route = cell->count.late > 0 && found->bins >> cell->bin & 1 ? route_of(router, cell)
+                                                                           : (Route){0};
+        if (route_crosses(&route, found->link) && !blame->is_held_up[cell->hosts >> 32] &&
+            !blame->is_held_up[(uint32_t)cell->hosts])
+            return NOBODY;
+    }
+    return first->culprit;
+}
+
+static void convict(LinkBlame *blame, Router *router, const Case *found, int rival_link)
+{
+    int culprit = knocked_on_by(blame, router, found);
+    Verdict verdict = {found->link,
+                       culprit != NOBODY ? culprit : charge_link(blame, found, rival_link),
+                       found->bins | found->bins << 1 | found->bins >> 1};
+    ARRAY_EACH (Cell, cell, blame->cells) {
+        Route route = verdict.bins >> cell->bin & 1 ? route_of(router, cell) : (Route){0};
+        if (!route_crosses(&route, found->link))
+            continue;
+        cell->count = (Count){.on_time = cell->count.on_time};
+        if (!blame->verdicts->len)
+            blame->is_held_up[cell->hosts >> 32] = blame->is_held_up[(uint32_t)cell->hosts] = true;
+    }
+    g_array_append_val(blame->verdicts, verdict);
+}
+
+/* If no message of that size was ever on time, the link has no peers to be worse than. */
+static bool stands_out(const LinkBlame *blame, const Case *found)
+{
+    int size = found->counts[LARGE].excess_ns > found->counts[SMALL].excess_ns;
+    const Count *count = &found->counts[size];
+    bool has_peer = cause_of(found) == CAUSE_LINK_CONTENTION ||
+                    (size == LARGE && found->link < blame->model->fabric->mapped_links &&
+                     count->excess_ns > 2 * count->transit_ns);
+    ARRAY_EACH (const Cell, cell, blame->cells)
+        has_peer |= cell->size <= size && cell->count.on_time > 0 &&
+                    (cell->size == size || cause_of(found) == CAUSE_LATENCY);
+    return has_peer && found->score >= (double)blame->model->trace->wall_ns / 100;
+}
+
+static bool convict_next(LinkBlame *blame, Router *router)
+{
+    g_auto(Ledger) dockets = open_dockets(blame, router);
+    Case best = {.link = NOBODY}, second = best;
+    ARRAY_EACH (const Docket, docket, dockets.rows) {
+        Case found = weigh(blame, docket);
+        bool is_best =
+            found.score > best.score || (found.score == best.score && found.link < best.link);
+        second = is_best ? best : found.score > second.score ? found : second;
+        best = is_best ? found : best;
+    }
+    if (!(best.score > 0) || !stands_out(blame, &best))
+        return false;
+    convict(blame, router, &best,
+            second.score > 0.995 * best.score && second.bins == best.bins ? second.link : NOBODY);
+    return true;
+}
+
+static double usual_latency_ns(const Topology *topology)
+{
+    g_autoptr(GArray) latencies = ARRAY_OF(double);
+    ARRAY_EACH (const Link, link, topology->links)
+        if (link->latency_s >= 0)
+            g_array_append_val(latencies, link->latency_s);
+    return 1e9 * quantile_of(latencies, 0.5);
+}
+
+/* The links between the job's hosts that the map shows to be worse than their peers. */
+static void accuse_by_map(Model *model, Router *router)
+{
+    const Trace *trace = model->trace;
+    const Topology *map = trace->run->topology;
+    g_autofree double *peers_bps = slow_links_find(map);
+    g_autofree bool *is_seen = g_new0(bool, map->links->len + 1);
+    double usual_ns = usual_latency_ns(map);
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        Route route = router_between(router, model->host_of[0], task->host);
+        for (int i = 0; i < route.count; i++) {
+            int link = route.ways[i] / 2;
+            if (link >= model->fabric->mapped_links || is_seen[link])
+                continue;
+            is_seen[link] = true;
+            const Link *own = topology_link(model->fabric->topology, link);
+            const bool faults[] = {peers_bps[link] > 2 * own->capacity_bps,
+                                   1e9 * own->latency_s > 4 * usual_ns + 250000};
+            for (int is_far = 0; is_far < 2; is_far++) {
+                if (!faults[is_far])
+                    continue;
+                Culprit *culprit =
+                    culprit_on(model, is_far ? CAUSE_LATENCY : CAUSE_SLOW_LINK, link);
+                *(is_far ? &culprit->peers_latency_ns : &culprit->peers_bps) =
+                    is_far ? fmax(usual_ns, 1) : peers_bps[link];
+                culprit->host = task->host;
+                culprit_charge(culprit, 0, trace->wall_ns, 0);
+            }
+        }
+    }
+}
+
+static int compare_cells(const void *first, const void *second)
+{
+    const Cell *a = first, *b = second;
+    return a->hosts != b->hosts ? COMPARE(a->hosts, b->hosts) : COMPARE(a->key, b->key);
+}
+
+bool link_blame_decide(LinkBlame *blame)
+{
+    Model *model = blame->model;
+    g_auto(Router) router = router_new(model->fabric);
+    blame->foreign = foreign_read(model);
+    model->knows_link_load = foreign_is_known(blame->foreign);
+    g_array_sort(blame->cells, compare_cells); /* so that sums do not depend on the threads */
+    while (blame->verdicts->len < MAX_VERDICTS && model->culprits->len < UINT16_MAX - 1 &&
+           convict_next(blame, &router))
+        continue;
+    if (model->trace->run->topology)
+        accuse_by_map(model, &router);
+    return blame->verdicts->len > 0;
+}
+
+int link_blame_for(const LinkBlame *blame, const Route *route, int64_t time_ns)
+{
+    ARRAY_EACH (const Verdict, verdict, blame->verdicts)
+        if (verdict->bins >> bin_of(blame, time_ns) & 1 && route_crosses(route, verdict->link))
+            return verdict->culprit;
+    return NOBODY;
+}

@@ -1,0 +1,43 @@
+/* Which link made messages late.
+ *
+ * A late message accuses every link on its path, and one that was on time clears them, for messages
+ * of its size and at that time. The link that accounts for most lateness is blamed, then the next.
+ */
+#pragma once
+
+#include "analysis/replay/model.h"
+
+typedef struct LinkBlame LinkBlame;
+
+typedef struct {
+    uint64_t hosts; /* the route's key */
+    uint64_t bytes;
+    int64_t time_ns;
+    double transit_ns; /* as expected */
+    double bound_ns;   /* it was no later than this */
+    double excess_ns;  /* how much longer the wait was than expected */
+    double weight;     /* its share in that */
+} Sighting;
+
+/* What one task saw. */
+typedef struct {
+    Ledger cells, charges;
+} Sightings;
+
+LinkBlame *link_blame_new(Model *model);
+void link_blame_free(LinkBlame *blame);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkBlame, link_blame_free)
+
+Sightings sightings_new(void);
+void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting *sighting);
+void sightings_charge(Sightings *sightings, int culprit, int64_t taken_ns);
+
+/* Frees them. Any thread may call it. `host` is the task's. */
+void link_blame_take(LinkBlame *blame, Sightings *sightings, int host);
+
+/* Adds culprits to the model, with those that the map itself shows. Returns whether any made
+ * messages later than the map says. */
+bool link_blame_decide(LinkBlame *blame);
+
+/* The culprit that was at work on a route at a time, or NOBODY. */
+int link_blame_for(const LinkBlame *blame, const Route *route, int64_t time_ns);

@@ -1,0 +1,118 @@
+/* Time by activity, and by call within the calls that enclose it. */
+#include "analysis/tally/tally.h"
+
+/* Deeper calls, as of a recursion, are counted as if made at this depth. */
+enum { MAX_DEPTH = 64 };
+
+typedef struct {
+    int nesting;
+    int64_t entered_ns;
+} Open;
+
+void call_tally_add(CallTally *sum, const CallTally *part)
+{
+    if (part->count) {
+        sum->least_ns = sum->count ? MIN(sum->least_ns, part->least_ns) : part->least_ns;
+        sum->most_ns = MAX(sum->most_ns, part->most_ns);
+    }
+    sum->count += part->count;
+    sum->bytes += part->bytes;
+    sum->inclusive_ns += part->inclusive_ns;
+    sum->exclusive_ns += part->exclusive_ns;
+    sum->run_delay_ns += part->run_delay_ns;
+    sum->total_ns += part->total_ns;
+    sum->squares += part->squares;
+}
+
+static CallTally *sums_of(const Ledger *nestings, const Open *open)
+{
+    return &ARRAY_AT(Nesting, nestings->rows, open->nesting)->sums;
+}
+
+/* Calls that were folded into one are taken to be equally long. */
+static inline void close_call(const Filter *filter, CallTally *sums, int64_t entered_ns,
+                              int64_t left_ns, Amount amount)
+{
+    if (left_ns < filter->from_ns || entered_ns > filter->to_ns)
+        return;
+    int64_t length_ns = filter_clip(filter, left_ns) - filter_clip(filter, entered_ns);
+    double each_ns = amount.calls > 1 ? (double)length_ns / amount.calls : (double)length_ns;
+    sums->least_ns = sums->count && sums->least_ns < each_ns ? sums->least_ns : each_ns;
+    sums->most_ns = MAX(sums->most_ns, each_ns);
+    sums->count += amount.calls;
+    sums->bytes += amount.bytes;
+    sums->inclusive_ns += length_ns;
+    sums->total_ns += (double)length_ns;
+    sums->squares += each_ns * (double)length_ns;
+}
+
+static void merge(Tally *tally, const Ledger *own)
+{
+    g_autofree int *shared = g_new(int, own->rows->len + 1);
+    g_mutex_lock(&tally->lock);
+    for (guint i = 0; i < own->rows->len; i++) {
+        const Nesting *part = ARRAY_AT(Nesting, own->rows, i);
+        int parent = nesting_parent(part) == NOBODY ? NOBODY : shared[nesting_parent(part)];
+        Nesting *sum = ledger_at(&tally->nestings, key_of_pair(parent + 1, nesting_site(part)));
+        call_tally_add(&sum->sums, &part->sums);
+        shared[i] = (int)(sum - ARRAY_AT(Nesting, tally->nestings.rows, 0));
+    }
+    g_mutex_unlock(&tally->lock);
+}
+
+static void add_stall(TaskTally *sums, CallTally *call, const Stall *stall, int64_t counted_ns,
+                      int64_t length_ns)
+{
+    double share = length_ns ? (double)counted_ns / (double)length_ns : 0;
+    int64_t delay_ns = (int64_t)(share * (double)stall->run_delay_ns);
+    sums->run_delay_ns += delay_ns;
+    sums->major_faults += (uint64_t)(share * stall->major_faults + 0.5);
+    if (call)
+        call->run_delay_ns += delay_ns;
+}
+
+void tally_calls(Tally *tally, int index)
+{
+    const Task *task = trace_task(tally->trace, index);
+    const Filter filter = *tally->filter;
+    if (!filter.has_task[index])
+        return;
+    g_auto(Ledger) nestings = LEDGER_OF(Nesting);
+    TaskTally sums = {0};
+    size_t depth = 0, room = 8;
+    g_autofree Open *open = g_new(Open, room);
+    const Stall *stall = ARRAY_AT(Stall, task->stalls, 0);
+    const Amount *amount = ARRAY_AT(Amount, task->amounts, 0);
+    for (const Moment *moment = task_moment(task, 1), *last = task_end(task); moment <= last;
+         moment++) {
+        int64_t length_ns =
+            filter_clip(&filter, moment->time_ns) - filter_clip(&filter, moment[-1].time_ns);
+        CallTally *call = depth ? sums_of(&nestings, &open[depth - 1]) : NULL;
+        sums.in_ns[moment->activity] += length_ns;
+        if (call)
+            call->exclusive_ns += length_ns;
+        if (moment->has_stall)
+            add_stall(&sums, call, stall++, length_ns, moment->time_ns - moment[-1].time_ns);
+        if (moment->step == STEP_LEAVE && call) {
+            close_call(&filter, call, open[--depth].entered_ns, moment->time_ns,
+                       moment->has_amount ? *amount++ : (Amount){.calls = 1});
+        } else if (moment->step == STEP_ENTER) {
+            open = depth < room ? open : g_renew(Open, open, room *= 2);
+            Nesting *nesting = ledger_at(
+                &nestings, key_of_pair(depth ? open[MIN(depth, MAX_DEPTH) - 1].nesting + 1 : 0,
+                                       moment_site(moment + 1)));
+            open[depth++] =
+                (Open){(int)(nesting - ARRAY_AT(Nesting, nestings.rows, 0)), moment->time_ns};
+        }
+    }
+    /* A call that never returned counts up to the task's last moment. */
+    while (depth--)
+        close_call(&filter, sums_of(&nestings, &open[depth]), open[depth].entered_ns,
+                   task_end(task)->time_ns, (Amount){.calls = 1});
+    TaskTally *own = &tally->tasks[index];
+    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        own->in_ns[activity] = sums.in_ns[activity];
+    own->run_delay_ns = sums.run_delay_ns;
+    own->major_faults = sums.major_faults;
+    merge(tally, &nestings);
+}

@@ -1,0 +1,183 @@
+/* The document's frame: tasks, hosts, marks and totals. */
+#include "analysis/tally/report.h"
+
+#include <math.h>
+
+static int compare_rows(const void *first, const void *second, void *key)
+{
+    const json_t *a = *(json_t *const *)first, *b = *(json_t *const *)second;
+    int order = COMPARE(member_number(b, key), member_number(a, key));
+    g_autofree char *a_text = order ? NULL : json_dumps(a, JSON_COMPACT),
+                    *b_text = order ? NULL : json_dumps(b, JSON_COMPACT);
+    return order ? order : g_strcmp0(a_text, b_text);
+}
+
+json_t *report_sorted(GPtrArray *rows, const char *key)
+{
+    json_t *array = json_array();
+    g_ptr_array_sort_with_data(rows, compare_rows, (void *)key);
+    POINTERS_EACH (json_t, row, rows)
+        json_array_append_new(array, row);
+    g_ptr_array_unref(rows);
+    return array;
+}
+
+static json_t *traffic_to_json(Traffic traffic)
+{
+    return json_pack("{sI sI}", "messages", (json_int_t)traffic.messages, "bytes",
+                     (json_int_t)traffic.bytes);
+}
+
+static void add_sums(json_t *row, const TaskTally *sums, bool knows_run_delay)
+{
+    static const char *const keys[ACTIVITY_COUNT] = {
+        [ACTIVITY_COMPUTE] = "busy_s",    [ACTIVITY_SEND] = "send_s",
+        [ACTIVITY_RECEIVE] = "receive_s", [ACTIVITY_COLLECTIVE] = "collective_s",
+        [ACTIVITY_MANAGE] = "manage_s",   [ACTIVITY_PACK] = "pack_s",
+        [ACTIVITY_FILE] = "file_s"};
+    int64_t blocked_ns = 0;
+    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
+        json_object_set_new(row, keys[activity], json_seconds(sums->in_ns[activity]));
+        blocked_ns += activity == ACTIVITY_COMPUTE ? 0 : sums->in_ns[activity];
+    }
+    json_object_update_new(
+        row, json_pack("{so so so sI so so}", "blocked_s", json_seconds(blocked_ns), "waiting_s",
+                       json_seconds(sums->waiting_ns), "run_delay_s",
+                       knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
+                       "major_faults", (json_int_t)sums->major_faults, "sent",
+                       traffic_to_json(sums->sent), "received", traffic_to_json(sums->received)));
+}
+
+static json_t *task_to_json(const Tally *tally, int index)
+{
+    const Task *task = trace_task(tally->trace, index);
+    json_t *row = json_pack("{si so so}", "id", index, "name", json_text(task->name), "host",
+                            json_text(trace_host(tally->trace, task->host)->id));
+    add_sums(row, &tally->tasks[index], task->knows_run_delay);
+    json_object_update_new(
+        row, json_pack("{si si si so sb so so sI so}", "pid", task->pid, "thread", task->thread,
+                       "runtime_id", task->runtime_id, "rank",
+                       task->runtime == RUNTIME_MPI ? json_integer(task->runtime_id) : json_null(),
+                       "finished", task->has_ended, "start_s",
+                       json_seconds(task_moment(task, 0)->time_ns), "end_s",
+                       json_seconds(task_end(task)->time_ns), "load_tags",
+                       (json_int_t)task->load_tags, "overhead_s",
+                       task->overhead_ns < 0 ? json_null() : json_seconds(task->overhead_ns)));
+    return row;
+}
+
+typedef struct {
+    uint64_t host;
+    TaskTally sums;
+    int tasks;
+    bool lacks_run_delay;
+} HostTally;
+
+static json_t *hosts_to_json(const Tally *tally)
+{
+    g_auto(Ledger) hosts = LEDGER_OF(HostTally);
+    for (int index = 0; index < trace_task_count(tally->trace); index++) {
+        if (!tally->filter->has_task[index])
+            continue;
+        const TaskTally *part = &tally->tasks[index];
+        HostTally *host = ledger_at(&hosts, (uint64_t)trace_task(tally->trace, index)->host);
+        host->tasks++;
+        host->lacks_run_delay |= !trace_task(tally->trace, index)->knows_run_delay;
+        for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+            host->sums.in_ns[activity] += part->in_ns[activity];
+        host->sums.run_delay_ns += part->run_delay_ns;
+        host->sums.waiting_ns += part->waiting_ns;
+        host->sums.major_faults += part->major_faults;
+        traffic_add(&host->sums.sent, part->sent);
+        traffic_add(&host->sums.received, part->received);
+    }
+    json_t *rows = json_array();
+    ARRAY_EACH (const HostTally, host, hosts.rows) {
+        json_t *row =
+            json_pack("{so si}", "id", json_text(trace_host(tally->trace, (int)host->host)->id),
+                      "tasks", host->tasks);
+        add_sums(row, &host->sums, !host->lacks_run_delay);
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+typedef struct {
+    uint64_t region, count;
+    int64_t last_ns;
+    double last_value;
+} MarkTally;
+
+/* For each name, how often it came and when last, with a counter's last value. */
+static json_t *marks_to_json(const Tally *tally, bool wants_counters)
+{
+    g_auto(Ledger) marks = LEDGER_OF(MarkTally);
+    for (int index = 0; index < trace_task_count(tally->trace); index++) {
+        const Task *task = trace_task(tally->trace, index);
+        ARRAY_EACH (const TraceMark, mark, task->marks) {
+            int64_t time_ns = task_moment(task, mark->moment)->time_ns;
+            if (mark->is_counter != wants_counters || !tally->filter->has_task[index] ||
+                !filter_has_time(tally->filter, time_ns))
+                continue;
+            MarkTally *sums = ledger_at(&marks, (uint64_t)mark->region);
+            sums->count++;
+            sums->last_value = time_ns >= sums->last_ns ? mark->value : sums->last_value;
+            sums->last_ns = MAX(sums->last_ns, time_ns);
+        }
+    }
+    json_t *rows = json_array();
+    ARRAY_EACH (const MarkTally, sums, marks.rows)
+        json_array_append_new(
+            rows,
+            json_pack("{so sI so so*}", "name",
+                      json_text(ARRAY_AT(TraceRegion, tally->trace->regions, sums->region)->name),
+                      "count", (json_int_t)sums->count, "last_s", json_seconds(sums->last_ns),
+                      "last_value",
+                      !wants_counters              ? NULL
+                      : isfinite(sums->last_value) ? json_real(sums->last_value)
+                                                   : json_null()));
+    return rows;
+}
+
+/* That of the task that it cost most; NaN if unknown. */
+static double overhead_s(const Trace *trace)
+{
+    double most_s = NAN;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        most_s = task->overhead_ns < 0 ? most_s : fmax(most_s, seconds_of(task->overhead_ns));
+    return most_s;
+}
+
+json_t *tally_to_json(const Tally *tally)
+{
+    const Trace *trace = tally->trace;
+    json_t *document = document_new("pmon-tally", 1), *tasks = json_array();
+    for (int i = 0; i < trace_task_count(trace); i++)
+        if (tally->filter->has_task[i])
+            json_array_append_new(tasks, task_to_json(tally, i));
+    json_t *efficiency =
+        json_pack("{so so so so so}", "parallel", json_measure(tally->parallel), "load_balance",
+                  json_measure(tally->load_balance), "communication",
+                  json_measure(tally->communication), "serialisation",
+                  json_measure(tally->serialisation), "transfer", json_measure(tally->transfer));
+    json_object_update_new(document,
+                           json_pack("{so sb so so so so so}", "wall_s",
+                                     json_seconds(trace->wall_ns), "complete", trace->is_complete,
+                                     "from_s", json_seconds(tally->filter->from_ns), "to_s",
+                                     json_seconds(tally->filter->to_ns), "efficiency", efficiency,
+                                     "tasks", tasks, "hosts", hosts_to_json(tally)));
+    report_calls(tally, document);
+    report_messages(tally, document);
+    report_waits(tally, document);
+    json_t *clock = json_pack(
+        "{so sb sI so}", "error_s",
+        trace->clock_error_ns < 0 ? json_null() : json_seconds(trace->clock_error_ns),
+        "by_messages", trace->is_aligned_by_messages, "corrected", (json_int_t)trace->corrected,
+        "largest_correction_s", json_seconds(trace->largest_correction_ns));
+    json_object_update_new(document,
+                           json_pack("{so so so so so}", "marks", marks_to_json(tally, false),
+                                     "counters", marks_to_json(tally, true), "clock", clock,
+                                     "overhead_s", json_measure(overhead_s(trace)), "notes",
+                                     json_from_strings(trace->problems)));
+    return document;
+}

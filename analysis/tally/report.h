@@ -1,0 +1,24 @@
+/* A tally as a pmon-tally document, and that document's tables as text or CSV. */
+#pragma once
+
+#include "analysis/tally/tally.h"
+
+json_t *tally_to_json(const Tally *tally);
+
+/* The names that --by takes, separated by commas. */
+char *tally_table_names(void);
+bool tally_has_table(const char *name);
+
+void tally_print_table(const json_t *document, const char *name, bool as_csv);
+
+/* The chief tables, cut short, and the efficiencies. */
+void tally_print_summary(const json_t *document, const Trace *trace);
+
+/* The parts of tally_to_json. Each adds members to the document. */
+void report_calls(const Tally *tally, json_t *document);
+void report_messages(const Tally *tally, json_t *document);
+void report_waits(const Tally *tally, json_t *document);
+
+/* Takes the rows, and returns them as an array in falling order of a member. Ties go by content, so
+ * that the order does not depend on the threads. */
+json_t *report_sorted(GPtrArray *rows, const char *key);

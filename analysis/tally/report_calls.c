@@ -1,0 +1,146 @@
+/* Calls by name, by site, and by the regions that enclose them. */
+#include "analysis/tally/report.h"
+
+#include <math.h>
+
+typedef struct {
+    uint64_t key;
+    CallTally sums;
+} Sum;
+
+static json_t *with_sums(json_t *row, const CallTally *sums, bool knows_run_delay)
+{
+    double count = (double)MAX(sums->count, 1), mean_ns = sums->total_ns / count;
+    json_object_update_new(
+        row,
+        json_pack(
+            "{sI so so so so so so so sI}", "count", (json_int_t)sums->count, "inclusive_s",
+            json_seconds(sums->inclusive_ns), "exclusive_s", json_seconds(sums->exclusive_ns),
+            "min_s", json_measure(round(sums->least_ns) / 1e9), "mean_s",
+            json_measure(round(mean_ns) / 1e9), "max_s", json_measure(round(sums->most_ns) / 1e9),
+            "stddev_s",
+            json_measure(round(sqrt(fmax(sums->squares / count - mean_ns * mean_ns, 0))) / 1e9),
+            "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
+            "bytes", (json_int_t)sums->bytes));
+    return row;
+}
+
+static const Nesting *nesting_at(const Tally *tally, int index)
+{
+    return ARRAY_AT(Nesting, tally->nestings.rows, index);
+}
+
+static uint64_t key_for(const Tally *tally, const Nesting *nesting, bool by_site)
+{
+    return (uint64_t)(by_site ? nesting_site(nesting)
+                              : trace_site(tally->trace, nesting_site(nesting))->region);
+}
+
+static bool is_listed(const Tally *tally, const Nesting *nesting)
+{
+    return nesting->sums.count && tally->filter->has_place[nesting_site(nesting) + 1];
+}
+
+/* Time in a call that is within itself is inclusive only once. */
+static json_t *flat_rows(const Tally *tally, bool by_site, bool knows_run_delay)
+{
+    const Trace *trace = tally->trace;
+    g_auto(Ledger) sums = LEDGER_OF(Sum);
+    ARRAY_EACH (const Nesting, nesting, tally->nestings.rows) {
+        CallTally part = nesting->sums;
+        for (int outer = nesting_parent(nesting); outer != NOBODY;
+             outer = nesting_parent(nesting_at(tally, outer)))
+            part.inclusive_ns *= key_for(tally, nesting_at(tally, outer), by_site) !=
+                                 key_for(tally, nesting, by_site);
+        if (is_listed(tally, nesting))
+            call_tally_add(&((Sum *)ledger_at(&sums, key_for(tally, nesting, by_site)))->sums,
+                           &part);
+    }
+    GPtrArray *rows = g_ptr_array_new();
+    ARRAY_EACH (const Sum, sum, sums.rows) {
+        int32_t index = (int32_t)sum->key;
+        json_t *row =
+            by_site
+                ? json_pack("{so so so}", "call", json_text(trace_site_region(trace, index)->name),
+                            "source", json_text(trace_site(trace, index)->source), "function",
+                            json_text(trace_site(trace, index)->function))
+                : json_pack("{so}", "name",
+                            json_text(ARRAY_AT(TraceRegion, trace->regions, index)->name));
+        g_ptr_array_add(rows, with_sums(row, &sum->sums, knows_run_delay));
+    }
+    return report_sorted(rows, "exclusive_s");
+}
+
+typedef struct {
+    uint64_t key; /* its parent's index plus one, and its region */
+    CallTally sums;
+    int first_child, next; /* plus one */
+} Branch;
+
+static void add_branches(const Tally *tally, const GArray *branches, int first, const json_t *path,
+                         bool knows_run_delay, json_t *out)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    for (const Branch *branch; first; first = branch->next) {
+        branch = ARRAY_AT(Branch, branches, first - 1);
+        json_t *name = json_text(
+                   ARRAY_AT(TraceRegion, tally->trace->regions, (uint32_t)branch->key)->name),
+               *own_path = json_copy((json_t *)path);
+        json_array_append(own_path, name);
+        json_t *row = with_sums(json_pack("{so so}", "name", name, "path", own_path), &branch->sums,
+                                knows_run_delay);
+        json_object_set_new(row, "first_child", json_integer(branch->first_child));
+        g_ptr_array_add(rows, row);
+    }
+    g_autoptr(json_t) sorted = report_sorted(rows, "inclusive_s");
+    json_t *row;
+    size_t i;
+    json_array_foreach (sorted, i, row) {
+        int first_child = (int)member_integer(row, "first_child");
+        json_object_del(row, "first_child");
+        if (member_integer(row, "count"))
+            json_array_append(out, row);
+        add_branches(tally, branches, first_child, json_object_get(row, "path"), knows_run_delay,
+                     out);
+    }
+}
+
+/* Each follows the one that encloses it. */
+static json_t *nested_rows(const Tally *tally, bool knows_run_delay)
+{
+    g_auto(Ledger) branches = LEDGER_OF(Branch);
+    g_autofree int *branch_of = g_new(int, tally->nestings.rows->len + 1);
+    int first = 0;
+    for (int i = 0; i < (int)tally->nestings.rows->len; i++) {
+        const Nesting *nesting = nesting_at(tally, i);
+        int parent =
+            nesting_parent(nesting) == NOBODY ? NOBODY : branch_of[nesting_parent(nesting)];
+        guint known = branches.rows->len;
+        Branch *branch =
+            ledger_at(&branches, key_of_pair(parent + 1, (int32_t)key_for(tally, nesting, false)));
+        branch_of[i] = (int)(branch - ARRAY_AT(Branch, branches.rows, 0));
+        if (branches.rows->len > known) {
+            int *head =
+                parent == NOBODY ? &first : &ARRAY_AT(Branch, branches.rows, parent)->first_child;
+            branch->next = *head;
+            *head = branch_of[i] + 1;
+        }
+        if (is_listed(tally, nesting))
+            call_tally_add(&branch->sums, &nesting->sums);
+    }
+    json_t *rows = json_array();
+    g_autoptr(json_t) root = json_array();
+    add_branches(tally, branches.rows, first, root, knows_run_delay, rows);
+    return rows;
+}
+
+void report_calls(const Tally *tally, json_t *document)
+{
+    bool knows_run_delay = false;
+    ARRAY_EACH (const Task, task, tally->trace->tasks)
+        knows_run_delay |= task->knows_run_delay;
+    json_object_update_new(document, json_pack("{so so so}", "calls",
+                                               flat_rows(tally, false, knows_run_delay), "sites",
+                                               flat_rows(tally, true, knows_run_delay), "regions",
+                                               nested_rows(tally, knows_run_delay)));
+}

@@ -1,0 +1,84 @@
+/* Waits with their origins, and the critical path. */
+#include "analysis/tally/report.h"
+
+/* The greatest, for each wait. */
+enum { MAX_ORIGINS = 10 };
+
+static const char *const kind_names[] = {"late-sender", "late-receiver", "collective", "other"};
+
+static json_t *call_of(const Trace *trace, int32_t site)
+{
+    return json_text(site == NOBODY ? NULL : trace_site_region(trace, site)->name);
+}
+
+static json_t *source_of(const Trace *trace, int32_t site)
+{
+    return json_text(site == NOBODY ? NULL : trace_site(trace, site)->source);
+}
+
+static json_t *share_to_json(const Trace *trace, const Share *share)
+{
+    const Doing *doing = &share->doing;
+    return json_pack("{si so ss so so so}", "task", doing->task, "host",
+                     json_text(trace_host(trace, trace_task(trace, doing->task)->host)->id),
+                     "doing",
+                     doing->is_before        ? "computing before"
+                     : doing->site == NOBODY ? "computing"
+                                             : "in",
+                     "call", call_of(trace, doing->site), "source", source_of(trace, doing->site),
+                     "time_s", json_seconds(share->time_ns));
+}
+
+static int compare_shares(const void *first, const void *second)
+{
+    const Share *a = first, *b = second;
+    return a->wait != b->wait         ? COMPARE(a->wait, b->wait)
+           : a->time_ns != b->time_ns ? COMPARE(b->time_ns, a->time_ns)
+                                      : COMPARE(a->doing.task, b->doing.task);
+}
+
+static json_t *waits_to_json(const Tally *tally)
+{
+    const Trace *trace = tally->trace;
+    g_autoptr(GArray) origins = g_array_copy(tally->origins.rows);
+    g_array_sort(origins, compare_shares);
+    GPtrArray *rows = g_ptr_array_new(), *own = NULL;
+    for (guint i = 0; i < origins->len; i++) {
+        const Share *share = ARRAY_AT(Share, origins, i);
+        own = own ? own : g_ptr_array_new();
+        if (own->len < MAX_ORIGINS)
+            g_ptr_array_add(own, share_to_json(trace, share));
+        if (i + 1 < origins->len && share[1].wait == share->wait)
+            continue;
+        const WaitTally *wait = ledger_find(&tally->waits, share->wait);
+        g_ptr_array_add(
+            rows, json_pack("{ss so so sI so so}", "kind", kind_names[wait->kind], "call",
+                            call_of(trace, wait->site), "source", source_of(trace, wait->site),
+                            "count", (json_int_t)wait->count, "wait_s", json_seconds(wait->time_ns),
+                            "origins", report_sorted(g_steal_pointer(&own), "time_s")));
+    }
+    return report_sorted(rows, "wait_s");
+}
+
+static json_t *stretches_to_json(const GArray *stretches)
+{
+    json_t *rows = stretches ? json_array() : json_null();
+    for (guint i = stretches ? stretches->len : 0; i > 0; i--) {
+        const Stretch *stretch = ARRAY_AT(Stretch, stretches, i - 1);
+        json_array_append_new(rows, json_pack("{si so so}", "task", stretch->task, "from_s",
+                                              json_seconds(stretch->from_ns), "to_s",
+                                              json_seconds(stretch->to_ns)));
+    }
+    return rows;
+}
+
+void report_waits(const Tally *tally, json_t *document)
+{
+    GPtrArray *path = g_ptr_array_new();
+    ARRAY_EACH (const Share, share, tally->path.rows)
+        g_ptr_array_add(path, share_to_json(tally->trace, share));
+    json_object_update_new(document,
+                           json_pack("{so so so}", "waits", waits_to_json(tally), "critical_path",
+                                     report_sorted(path, "time_s"), "critical_stretches",
+                                     stretches_to_json(tally->stretches)));
+}

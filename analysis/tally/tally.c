@@ -1,0 +1,106 @@
+#include "analysis/tally/tally.h"
+
+#include "analysis/replay/replay.h"
+#include "common/parallel.h"
+
+#include <math.h>
+
+typedef struct {
+    Tally *tally;
+    int64_t ideal_ns;
+} Counting;
+
+/* The longest first, so that the threads end together. */
+enum { JOB_IDEAL_NETWORK, JOB_PATH, FIRST_TASK_JOB };
+
+/* Where the chosen tasks are in the replay when they reach the moment that they were at. */
+static int64_t replayed_time(const Tally *tally, const Replay *replay, int64_t time_ns)
+{
+    int64_t latest_ns = 0;
+    for (int index = 0; index < trace_task_count(tally->trace); index++) {
+        const Task *task = trace_task(tally->trace, index);
+        guint after = task_first_after(task, time_ns);
+        if (!tally->filter->has_task[index] || !after)
+            continue;
+        bool computes =
+            after < task->moments->len && task_moment(task, after)->activity == ACTIVITY_COMPUTE;
+        latest_ns =
+            MAX(latest_ns, replay_time(replay, (Point){index, after - 1}) +
+                               (computes ? time_ns - task_moment(task, after - 1)->time_ns : 0));
+    }
+    return latest_ns;
+}
+
+static void count(void *data, int job)
+{
+    static void (*const of_task[])(Tally *, int) = {tally_waits, tally_calls, tally_messages};
+    Counting *counting = data;
+    Tally *tally = counting->tally;
+    int tasks = trace_task_count(tally->trace);
+    if (job == JOB_IDEAL_NETWORK) {
+        g_auto(Replay) ideal = replay(tally->trace, NULL, &(Conditions){.has_ideal_network = true});
+        counting->ideal_ns = replayed_time(tally, &ideal, tally->filter->to_ns) -
+                             replayed_time(tally, &ideal, tally->filter->from_ns);
+    } else if (job == JOB_PATH) {
+        tally_critical_path(tally);
+    } else {
+        int task = (job - FIRST_TASK_JOB) % tasks;
+        of_task[(job - FIRST_TASK_JOB) / tasks](tally, task);
+        progress_add(trace_task(tally->trace, task)->moments->len / 2);
+    }
+}
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+static void find_efficiencies(Tally *tally, double ideal)
+{
+    double sum = 0, tasks = 0, most = 0,
+           wall = (double)(tally->filter->to_ns - tally->filter->from_ns);
+    for (int task = 0; task < trace_task_count(tally->trace); task++) {
+        tasks += tally->filter->has_task[task];
+        sum += (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE];
+        most = fmax(most, (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE]);
+    }
+    ideal = fmin(fmax(ideal, most), wall);
+    tally->parallel = ratio(ratio(sum, tasks), wall);
+    tally->load_balance = ratio(ratio(sum, tasks), most);
+    tally->communication = ratio(most, wall);
+    tally->serialisation = ratio(most, ideal);
+    tally->transfer = ratio(ideal, wall);
+}
+
+Tally *tally_new(const Trace *trace, const Filter *filter)
+{
+    Tally *tally = g_new(Tally, 1);
+    *tally = (Tally){trace,
+                     filter,
+                     g_new0(TaskTally, trace->tasks->len),
+                     LEDGER_OF(Nesting),
+                     LEDGER_OF(PairTally),
+                     LEDGER_OF(WaitTally),
+                     LEDGER_OF(Share),
+                     LEDGER_OF(Share),
+                     .stretches = ARRAY_OF(Stretch)};
+    g_mutex_init(&tally->lock);
+    Counting counting = {tally, 0};
+    G_GNUC_UNUSED g_autoptr(Progress) progress =
+        progress_begin("counting", trace->moment_count * 5 / 2);
+    parallel_each(FIRST_TASK_JOB + 3 * trace_task_count(trace), count, &counting);
+    find_efficiencies(tally, (double)counting.ideal_ns);
+    return tally;
+}
+
+void tally_free(Tally *tally)
+{
+    Ledger *ledgers[] = {&tally->nestings, &tally->pairs, &tally->waits, &tally->origins,
+                         &tally->path};
+    for (size_t i = 0; i < G_N_ELEMENTS(ledgers); i++)
+        ledger_clear(ledgers[i]);
+    g_clear_pointer(&tally->stretches, g_array_unref);
+    g_mutex_clear(&tally->lock);
+    g_free(tally->tasks);
+    g_free(tally);
+}

@@ -1,0 +1,112 @@
+/* Where a run's time went, what it sent, and who waited for whom. */
+#pragma once
+
+#include "analysis/tally/filter.h"
+#include "common/ledger.h"
+
+typedef struct {
+    uint64_t messages, bytes;
+} Traffic;
+
+static inline void traffic_add(Traffic *sum, Traffic part)
+{
+    sum->messages += part.messages;
+    sum->bytes += part.bytes;
+}
+
+typedef struct {
+    int64_t in_ns[ACTIVITY_COUNT];
+    int64_t run_delay_ns; /* during any of those */
+    int64_t waiting_ns;   /* for another task to get somewhere */
+    uint64_t major_faults;
+    Traffic sent, received;
+} TaskTally;
+
+typedef struct {
+    uint64_t count, bytes;
+    int64_t inclusive_ns, exclusive_ns, run_delay_ns;
+    double least_ns, most_ns, total_ns, squares; /* of each call's inclusive time */
+} CallTally;
+
+void call_tally_add(CallTally *sum, const CallTally *part);
+
+/* A site within the calls and regions that enclose it. */
+typedef struct {
+    uint64_t key; /* its parent's index plus one, and its site */
+    CallTally sums;
+} Nesting;
+
+static inline int nesting_parent(const Nesting *nesting)
+{
+    return (int)(nesting->key >> 32) - 1;
+}
+
+static inline int32_t nesting_site(const Nesting *nesting)
+{
+    return (int32_t)(uint32_t)nesting->key;
+}
+
+/* Only a message that was waited for shows how long it travelled. */
+typedef struct {
+    uint64_t key; /* the sender and the receiver */
+    Traffic traffic;
+    double small_count, small_ns, large_bytes, large_ns;
+} PairTally;
+
+/* Bucket n is from 2^(n-1) up to but not including 2^n, and bucket 0 is for 0. */
+enum { BUCKETS = 64 };
+
+typedef enum { WAIT_LATE_SENDER, WAIT_LATE_RECEIVER, WAIT_COLLECTIVE, WAIT_OTHER } WaitKind;
+
+/* What a task was doing. */
+typedef struct {
+    int task;
+    int32_t site;   /* or NOBODY */
+    bool is_before; /* it was computing, and then entered the site */
+} Doing;
+
+typedef struct {
+    uint64_t key;
+    WaitKind kind;
+    int32_t site;
+    uint64_t count;
+    int64_t time_ns;
+} WaitTally;
+
+/* Time on the critical path, or time that waits of one kind and site go back to. */
+typedef struct {
+    uint64_t key;
+    uint64_t wait; /* that tally's key */
+    Doing doing;
+    int64_t time_ns;
+} Share;
+
+/* A stretch of the critical path on one task. */
+typedef struct {
+    int task;
+    int64_t from_ns, to_ns;
+} Stretch;
+
+typedef struct {
+    const Trace *trace;
+    const Filter *filter;
+    TaskTally *tasks;
+    Ledger nestings, pairs, waits, origins, path;
+    GArray *stretches; /* the last first; NULL if they are too many to list */
+    Traffic sizes[BUCKETS], durations[BUCKETS];
+    uint64_t matched, unmatched, backwards;
+    /* The POP efficiencies: parallel = load_balance × communication, and
+     * communication = serialisation × transfer. */
+    double parallel, load_balance, communication, serialisation, transfer;
+    GMutex lock;
+} Tally;
+
+Tally *tally_new(const Trace *trace, const Filter *filter);
+void tally_free(Tally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
+
+/* The parts of tally_new, for one task. Several tasks may be counted at once. */
+void tally_calls(Tally *tally, int index);
+void tally_messages(Tally *tally, int index);
+void tally_waits(Tally *tally, int index);
+void tally_critical_path(Tally *tally);

@@ -1,0 +1,208 @@
+/* Waits, where they began, and the critical path.
+ *
+ * Both are one walk back in time: along a task, and at each of its waits over to the task that it
+ * waited for. From the end of the run that gives the critical path. From the cause of a wait back
+ * to the wait's start, it gives what the waiter was really waiting for. */
+#include "analysis/tally/tally.h"
+
+#include "trace/run/moments.h"
+
+/* A wait that spans more steps is traced from so many instants instead. */
+enum { EXACT_STEPS = 64, INSTANTS = 16, LONGEST_CHAIN = 64, MAX_STRETCHES = 10000 };
+
+/* A send that is quicker than this did not wait for its receiver. */
+enum { LEAST_HELD_NS = 20000 };
+
+typedef struct {
+    Point cause; /* the last to come; its task is NOBODY if none came after the start */
+    int64_t cause_ns, start_ns;
+    const Moment *moment; /* that needed it */
+} Wait;
+
+static inline Point cause_of(const Trace *trace, const Task *task, const Moment *moment,
+                             int64_t start_ns)
+{
+    if (moment->need != NEEDS_DEPARTURE)
+        return trace_cause(trace, task, moment);
+    const Send *send = task_send(task, moment->index);
+    if (!send_is_matched(send) ||
+        (moment->time_ns - start_ns < LEAST_HELD_NS && !(send->flags & MESSAGE_SYNCHRONOUS)))
+        return (Point){NOBODY, 0};
+    return (Point){send->receipt.task, trace_receipt(trace, send->receipt)->posted};
+}
+
+__attribute__((always_inline)) static inline Wait wait_at(const Trace *trace, const Task *task,
+                                                          uint32_t first)
+{
+    int64_t start_ns = task_moment(task, wait_start(task, first))->time_ns;
+    Wait wait = {{NOBODY, 0}, start_ns, start_ns, NULL};
+    for (uint32_t i = first, end = wait_end(task, first); i < end; i++) {
+        const Moment *moment = task_moment(task, i);
+        Point cause = cause_of(trace, task, moment, start_ns);
+        int64_t cause_ns = cause.task == NOBODY ? start_ns : trace_time(trace, cause);
+        if (cause_ns > wait.cause_ns && cause_ns <= moment->time_ns)
+            wait = (Wait){cause, cause_ns, start_ns, moment};
+    }
+    return wait;
+}
+
+static inline Doing doing_at(const Task *task, Point point)
+{
+    const Moment *moment = task_moment(task, point.moment);
+    bool is_before = !moment->place && moment->step == STEP_ENTER;
+    return (Doing){point.task, moment_site(moment + is_before), is_before};
+}
+
+static inline void add_share(Ledger *shares, uint64_t wait, Doing doing, int64_t time_ns)
+{
+    if (time_ns <= 0)
+        return;
+    uint64_t key = wait << 42 | (uint64_t)(doing.site + 1) << 22 | (uint64_t)doing.is_before << 21 |
+                   ((uint64_t)doing.task & 0x1fffff);
+    Share *share = ledger_at(shares, key);
+    *share = (Share){key, wait, doing, share->time_ns + time_ns};
+}
+
+/* Moves `at` to the point before it on the path. Returns false at the path's start. */
+static inline bool step_back(const Trace *trace, Point *at)
+{
+    const Task *task = trace_task(trace, at->task);
+    const Moment *moment = task_moment(task, at->moment);
+    if (!at->moment) {
+        Point parent = trace_cause(trace, task, moment);
+        *at = parent.task == NOBODY ? *at : parent;
+        return parent.task != NOBODY;
+    }
+    if (!moment->need) {
+        at->moment--;
+        return true;
+    }
+    uint32_t first = wait_first(task, at->moment);
+    Wait wait = wait_at(trace, task, first);
+    *at = wait.cause.task != NOBODY ? wait.cause : (Point){at->task, first - 1};
+    return true;
+}
+
+/* Follows the tasks that were waiting at an instant to the one that was not. */
+static Doing origin_at(const Trace *trace, int index, int64_t time_ns)
+{
+    Point point = {index, 0};
+    for (int links = 0; links < LONGEST_CHAIN; links++) {
+        const Task *task = trace_task(trace, index);
+        point = (Point){index, MIN(task_first_after(task, time_ns), task->moments->len - 1)};
+        uint32_t first = point.moment;
+        while (task_moment(task, first)->is_polling)
+            first++;
+        Wait wait = first && task_moment(task, first)->need
+                        ? wait_at(trace, task, wait_first(task, first))
+                        : (Wait){.cause.task = NOBODY};
+        if (wait.cause.task == NOBODY || wait.cause_ns <= time_ns)
+            break;
+        index = wait.cause.task;
+    }
+    return doing_at(trace_task(trace, point.task), point);
+}
+
+static void trace_back(const Trace *trace, Ledger *origins, uint64_t wait, Point at,
+                       int64_t from_ns, int64_t to_ns)
+{
+    for (int steps = 0; steps < EXACT_STEPS && to_ns > from_ns; steps++) {
+        Doing doing = doing_at(trace_task(trace, at.task), at);
+        int64_t before_ns =
+            step_back(trace, &at) ? CLAMP(trace_time(trace, at), from_ns, to_ns) : from_ns;
+        add_share(origins, wait, doing, to_ns - before_ns);
+        to_ns = before_ns;
+    }
+    for (int left = INSTANTS; left && to_ns > from_ns; left--) {
+        int64_t part_ns = (to_ns - from_ns) / left;
+        add_share(origins, wait, origin_at(trace, at.task, to_ns - part_ns / 2 - 1), part_ns);
+        to_ns -= part_ns;
+    }
+}
+
+static bool is_chosen(const Filter *filter, const Task *task, const Moment *moment)
+{
+    int tag = moment->need == NEEDS_MESSAGE     ? task_receipt(task, moment->index)->tag
+              : moment->need == NEEDS_DEPARTURE ? task_send(task, moment->index)->tag
+                                                : ANY;
+    return filter->has_place[moment->place] && filter_has_tag(filter, tag);
+}
+
+static WaitKind kind_of(const Moment *moment)
+{
+    return moment->activity == ACTIVITY_COLLECTIVE || moment->need == NEEDS_MEETING
+               ? WAIT_COLLECTIVE
+           : moment->need == NEEDS_MESSAGE   ? WAIT_LATE_SENDER
+           : moment->need == NEEDS_DEPARTURE ? WAIT_LATE_RECEIVER
+                                             : WAIT_OTHER;
+}
+
+void tally_waits(Tally *tally, int index)
+{
+    const Task *task = trace_task(tally->trace, index);
+    const Filter *filter = tally->filter;
+    g_auto(Ledger) waits = LEDGER_OF(WaitTally), origins = LEDGER_OF(Share);
+    for (uint32_t first = 1, end; filter->has_task[index] && first < task->moments->len;
+         first = end) {
+        end = first + 1;
+        if (!task_moment(task, first)->need)
+            continue;
+        end = wait_end(task, first);
+        Wait wait = wait_at(tally->trace, task, first);
+        int64_t from_ns = filter_clip(filter, wait.start_ns),
+                to_ns = filter_clip(filter, wait.cause_ns);
+        if (to_ns == from_ns || !is_chosen(filter, task, wait.moment))
+            continue;
+        WaitTally *sum =
+            ledger_at(&waits, (uint64_t)wait.moment->place << 2 | kind_of(wait.moment));
+        *sum = (WaitTally){sum->key, kind_of(wait.moment), moment_site(wait.moment), sum->count + 1,
+                           sum->time_ns + to_ns - from_ns};
+        trace_back(tally->trace, &origins, sum->key, wait.cause, from_ns, to_ns);
+    }
+    g_mutex_lock(&tally->lock);
+    ARRAY_EACH (const WaitTally, part, waits.rows) {
+        WaitTally *sum = ledger_at(&tally->waits, part->key);
+        *sum = (WaitTally){part->key, part->kind, part->site, sum->count + part->count,
+                           sum->time_ns + part->time_ns};
+        tally->tasks[index].waiting_ns += part->time_ns;
+    }
+    ARRAY_EACH (const Share, share, origins.rows)
+        add_share(&tally->origins, share->wait, share->doing, share->time_ns);
+    g_mutex_unlock(&tally->lock);
+}
+
+static void add_stretch(Tally *tally, int task, int64_t from_ns, int64_t to_ns)
+{
+    GArray *stretches = tally->stretches;
+    Stretch *last = stretches->len ? ARRAY_AT(Stretch, stretches, stretches->len - 1) : NULL;
+    if (last && last->task == task && last->from_ns == to_ns)
+        last->from_ns = from_ns;
+    else if (stretches->len < MAX_STRETCHES)
+        g_array_append_vals(stretches, &(Stretch){task, from_ns, to_ns}, 1);
+    else
+        g_clear_pointer(&tally->stretches, g_array_unref);
+}
+
+void tally_critical_path(Tally *tally)
+{
+    const Trace *trace = tally->trace;
+    const Filter *filter = tally->filter;
+    Point at = {0, 0};
+    for (int task = 0; task < trace_task_count(trace); task++)
+        if (task_end(trace_task(trace, task))->time_ns >= trace_time(trace, at))
+            at = (Point){task, trace_task(trace, task)->moments->len - 1};
+    int64_t to_ns = filter->to_ns;
+    /* Lost events can make a cycle. */
+    for (uint64_t steps = 0; to_ns > filter->from_ns && steps <= trace->moment_count; steps++) {
+        Doing doing = doing_at(trace_task(trace, at.task), at);
+        if (!step_back(trace, &at))
+            return;
+        int64_t from_ns = CLAMP(trace_time(trace, at), filter->from_ns, to_ns);
+        if (from_ns < to_ns && filter->has_task[doing.task] && filter->has_place[doing.site + 1]) {
+            add_share(&tally->path, 0, doing, to_ns - from_ns);
+            if (tally->stretches)
+                add_stretch(tally, doing.task, from_ns, to_ns);
+        }
+        to_ns = from_ns;
+    }
+}

@@ -1,0 +1,75 @@
+#include "loadmon/quotas.h"
+
+#include "loadmon/cgroup.h"
+#include "loadmon/procfs.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Each takes a descriptor, and a read for every sample. */
+enum { MAX_GROUPS = 32 };
+
+struct Quotas {
+    KernelFiles *files;
+    GHashTable *pids;
+    GHashTable *groups; /* a directory to its last reading, a double */
+};
+
+Quotas *quotas_new(const char *root)
+{
+    Quotas quotas = {kernel_files_new(root), g_hash_table_new(NULL, NULL),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    return g_memdup2(&quotas, sizeof quotas);
+}
+
+void quotas_free(Quotas *quotas)
+{
+    kernel_files_free(quotas->files);
+    g_hash_table_unref(quotas->pids);
+    g_hash_table_unref(quotas->groups);
+    g_free(quotas);
+}
+
+static double read_throttled_s(Quotas *quotas, const char *directory)
+{
+    const char *text = kernel_files_read(quotas->files, directory, "cpu.stat");
+    return fmax(procfs_keyed(text, "throttled_usec") / 1e6,
+                procfs_keyed(text, "throttled_time") / 1e9);
+}
+
+static void add_groups(Quotas *quotas, const char *process, const char *controller)
+{
+    g_autofree char *path = cgroup_path_of(quotas->files, process, controller);
+    /* A group outside our cgroup namespace is named with "..", and cannot be reached. */
+    for (char *end; path && !strstr(path, "/..") && (end = strrchr(path, '/')); *end = '\0') {
+        g_autofree char *directory = g_build_filename("sys/fs/cgroup", controller, path, NULL);
+        double throttled_s = read_throttled_s(quotas, directory);
+        if (!isnan(throttled_s) && g_hash_table_size(quotas->groups) < MAX_GROUPS &&
+            !g_hash_table_contains(quotas->groups, directory))
+            g_hash_table_insert(quotas->groups, g_steal_pointer(&directory),
+                                g_memdup2(&throttled_s, sizeof throttled_s));
+    }
+}
+
+void quotas_watch(Quotas *quotas, int pid)
+{
+    if (!g_hash_table_add(quotas->pids, GINT_TO_POINTER(pid)))
+        return;
+    g_autofree char *process = g_strdup_printf("proc/%d", pid);
+    add_groups(quotas, process, "");
+    add_groups(quotas, process, "cpu");
+    kernel_files_forget(quotas->files);
+}
+
+double quotas_throttled_s(Quotas *quotas)
+{
+    double longest_s = NAN;
+    GHashTableIter groups;
+    g_hash_table_iter_init(&groups, quotas->groups);
+    for (void *directory, *value; g_hash_table_iter_next(&groups, &directory, &value);) {
+        double *before_s = value, now_s = read_throttled_s(quotas, directory);
+        longest_s = fmax(longest_s, now_s - *before_s);
+        *before_s = now_s;
+    }
+    return longest_s;
+}

@@ -1,0 +1,86 @@
+/* A shortcut for MPI_Send and MPI_Recv, which lie on the path of every round trip. One that is made
+ * from the same place with the same arguments as before is written as the same phrase, unexamined.
+ */
+#pragma once
+
+#include "trace/record/mpi/call.h"
+
+static inline Habit *habit_at(const Recorder *recorder, const void *caller)
+{
+    return &recorder->memory
+                ->habits[(uintptr_t)caller * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HABIT_BITS)];
+}
+
+/* Changes whenever a phrase, a site, a communicator or a type may have come to mean something else.
+ */
+static inline uint64_t habit_era(const Recorder *recorder)
+{
+    return recorder->definitions + atomic_load_explicit(&mpi.freed_handles, memory_order_relaxed);
+}
+
+/* Just after the call's first phrase was written. */
+static inline void habit_learn(const Call *call, const Communicator *communicator)
+{
+    const Word *w = call->words;
+    if (call->function->has_habit && !call->has_large_counts && !call->recorder->is_paused) {
+        Habit *habit = habit_at(call->recorder, call->site.address);
+        *habit = (Habit){
+            call->site.address,        call->function, {w[2], w[3], w[4], w[5], w[6]},
+            habit_era(call->recorder), communicator,   .first_phrase = call->recorder->last_phrase};
+    }
+}
+
+/* NULL unless this call is the same. */
+static inline Habit *habit_find(const Function *function, const void *caller, Word count, Word type,
+                                Word peer, Word tag, Word communicator)
+{
+    if (!own_recorder.stream.header || own_recorder.depth || own_recorder.is_paused)
+        return NULL;
+    Habit *habit = habit_at(&own_recorder, caller);
+    const uintptr_t *known = habit->arguments;
+    return habit->caller == caller && habit->function == function &&
+                   habit->era == habit_era(&own_recorder) &&
+                   !((uint32_t)(known[0] ^ count) | (known[1] ^ type) |
+                     (uint32_t)(known[2] ^ peer) | (uint32_t)(known[3] ^ tag) |
+                     (known[4] ^ communicator))
+               ? habit
+               : NULL;
+}
+
+typedef int SendFunction(Word, Word, Word, Word, Word, Word);
+typedef int ReceiveFunction(Word, Word, Word, Word, Word, Word, Word);
+
+static inline int habit_send(const Habit *habit, SendFunction *real, Word buffer)
+{
+    const uintptr_t *known = habit->arguments;
+    own_recorder.depth++;
+    events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
+    int result = real(buffer, known[0], known[1], known[2], known[3], known[4]);
+    events_leave(&own_recorder, clock_now(&own_recorder.clock));
+    own_recorder.depth--;
+    return result;
+}
+
+/* The same status means the same message. */
+static inline int habit_receive(Habit *habit, ReceiveFunction *real, Word buffer, Word status)
+{
+    const uintptr_t *known = habit->arguments;
+    uint64_t own[MAX_STATUS_BYTES / sizeof(uint64_t)] = {0};
+    const void *given = status == mpi.abi.no_status ? own : (void *)status;
+    own_recorder.depth++;
+    events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
+    int result = real(buffer, known[0], known[1], known[2], known[3], known[4], (Word)given);
+    int64_t now_ns = clock_now(&own_recorder.clock);
+    uint32_t differences = !habit->has_status || result;
+    for (size_t i = 0; i < mpi.abi.status_bytes / sizeof(int); i++)
+        differences |= habit->status[i] ^ (uint32_t)status_field(given, i * sizeof(int));
+    if (!differences) {
+        events_again(&own_recorder, habit->last_phrase, now_ns);
+    } else if ((habit->has_status =
+                    receive_finish(&own_recorder, habit->context, given, result, now_ns))) {
+        memcpy(habit->status, given, mpi.abi.status_bytes);
+        habit->last_phrase = own_recorder.last_phrase;
+    }
+    own_recorder.depth--;
+    return result;
+}

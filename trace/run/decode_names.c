@@ -1,0 +1,91 @@
+/* Regions and sites. They are the trace's, and so shared by the threads that decode. */
+#include "trace/run/decoder.h"
+
+#include <string.h>
+
+static GMutex names_lock;
+
+/* The index that the name has, or else `count`, which it is given. Takes the name. */
+static int32_t intern(Trace *trace, char *name, guint count)
+{
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(trace->names, name));
+    g_hash_table_insert(trace->names, name, GUINT_TO_POINTER(known ? known : count + 1));
+    return (int32_t)(known ? known - 1 : count);
+}
+
+static Place intern_region(Trace *trace, const char *name, Activity activity)
+{
+    g_mutex_lock(&names_lock);
+    int32_t index =
+        intern(trace, g_strdup_printf("region %d %s", activity, name), trace->regions->len);
+    if ((guint)index == trace->regions->len)
+        g_array_append_vals(trace->regions, &(TraceRegion){g_strdup(name), activity}, 1);
+    g_mutex_unlock(&names_lock);
+    bool may_poll = strstr(name, "MPI_Test") || strstr(name, "probe") ||
+                    strstr(name, "pvm_nrecv") || strstr(name, "pvm_trecv");
+    return (Place){0, index, (uint8_t)activity, true, may_poll && activity == ACTIVITY_RECEIVE};
+}
+
+/* `about` is from the manifest, or NULL. Sites past the limit are all the last one. */
+static uint32_t intern_site(Trace *trace, int32_t region, const json_t *about)
+{
+    const char *file = member_text(about, "file"), *function = member_text(about, "function");
+    g_autofree char *source =
+        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT,
+                               strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                               member_integer(about, "line"))
+             : NULL;
+    g_mutex_lock(&names_lock);
+    int32_t index = intern(
+        trace,
+        g_strdup_printf("site %d %s %s", region, source ? source : "", function ? function : ""),
+        MIN(trace->sites->len, MAX_SITES - 1));
+    if ((guint)index == trace->sites->len)
+        g_array_append_vals(trace->sites,
+                            &(TraceSite){region, g_steal_pointer(&source), g_strdup(function)}, 1);
+    g_mutex_unlock(&names_lock);
+    return (uint32_t)index + 1;
+}
+
+static Place *slot_for(GArray *places, uint16_t id)
+{
+    return ARRAY_AT(Place, g_array_set_size(places, MAX(places->len, id + 1U)), id);
+}
+
+static Place *named_slot(Decoder *decoder, GArray *places, uint16_t id)
+{
+    Place *place = slot_for(places, id);
+    if (!place->is_named)
+        *place = intern_region(decoder->trace, "unknown", ACTIVITY_MANAGE);
+    return place;
+}
+
+int32_t decoder_region(Decoder *decoder, uint16_t id)
+{
+    return named_slot(decoder, decoder->regions, id)->region;
+}
+
+const Place *decoder_place(Decoder *decoder, GArray *places, uint16_t id)
+{
+    Place *place = named_slot(decoder, places, id);
+    place->place = place->place ? place->place : intern_site(decoder->trace, place->region, NULL);
+    return place;
+}
+
+void decode_region_name(Decoder *decoder, const RegionRecord *record)
+{
+    size_t room = (size_t)record->head.words * RECORD_WORD - offsetof(RegionRecord, name);
+    g_autofree char *name = g_strndup((const char *)record + offsetof(RegionRecord, name), room);
+    *slot_for(decoder->regions, record->head.subject) =
+        intern_region(decoder->trace, name,
+                      record->activity < ACTIVITY_COUNT ? record->activity : ACTIVITY_MANAGE);
+}
+
+void decode_site_name(Decoder *decoder, const SiteRecord *record)
+{
+    g_autofree char *key = run_site_key(record);
+    Place place = *named_slot(decoder, decoder->regions, record->region);
+    place.place =
+        intern_site(decoder->trace, place.region, json_object_get(decoder->trace->run->sites, key));
+    *slot_for(decoder->sites, record->head.subject) = place;
+}

@@ -1,0 +1,100 @@
+/* A thread's own counters, shared out among its intervals.
+ *
+ * They are read at the first call boundary after 200 µs, so what they gained belongs to the latest
+ * intervals. Delay that fits nowhere came between the clock's reading and the counters'. */
+#include "trace/run/decoder.h"
+
+#include <string.h>
+
+enum { LEAST_ABSENCE_NS = 20000 };
+
+static int64_t gain(int64_t before, int64_t now)
+{
+    return before >= 0 && now >= before && now < TIME_LIMIT_NS ? now - before : 0;
+}
+
+static int64_t length_of(const Task *task, guint moment)
+{
+    return task_moment(task, moment)->time_ns - task_moment(task, moment - 1)->time_ns;
+}
+
+/* A long gap between polls is no work after all if it was spent off the CPU. */
+static void tell_polling_from_work(Decoder *decoder, int64_t cpu_ns)
+{
+    Moment *last = task_end(&decoder->task);
+    if (last->step != STEP_ENTER || !last[-1].is_polling)
+        return;
+    int64_t gap_ns = last->time_ns - last[-1].time_ns - decoder->unplaced_delay_ns;
+    last->is_polling |= gap_ns <= LONGEST_SPIN_NS || cpu_ns <= gap_ns / 2;
+}
+
+/* To sleep in a receive is no stall. */
+static void keep(Task *task, Stall stall)
+{
+    Moment *moment = task_moment(task, stall.moment);
+    bool is_waiting =
+        moment->activity == ACTIVITY_RECEIVE || moment->activity == ACTIVITY_COLLECTIVE;
+    if (stall.absent_ns < LEAST_ABSENCE_NS || (is_waiting && stall.slept && !stall.major_faults))
+        stall.absent_ns = 0;
+    if (!stall.run_delay_ns && !stall.absent_ns && !stall.major_faults)
+        return;
+    moment->has_stall = true;
+    *LIST_ADD(Stall, task->stalls) = stall;
+}
+
+static void share_out(Decoder *decoder, const CountersRecord *now, bool knows_sleeps)
+{
+    const CountersRecord *before = &decoder->counters;
+    Task *task = &decoder->task;
+    guint last = decoder_last(decoder);
+    while (last > decoder->counted + 1 && !length_of(task, last))
+        last--;
+    int64_t end_ns = task_moment(task, last)->time_ns,
+            span_ns = end_ns - task_moment(task, decoder->counted)->time_ns,
+            delay_ns = MIN(decoder->unplaced_delay_ns, span_ns);
+    decoder->unplaced_delay_ns -= delay_ns;
+    guint first = last;
+    while (task_moment(task, first - 1)->time_ns > end_ns - delay_ns)
+        first--;
+    for (guint i = first; i <= last; i++) {
+        Stall stall = {.moment = i,
+                       .run_delay_ns = MIN(length_of(task, i),
+                                           task_moment(task, i)->time_ns - (end_ns - delay_ns)),
+                       .cpu = now->head.subject,
+                       .cpu_before = decoder->cpu};
+        int64_t left_ns = length_of(task, i) - stall.run_delay_ns;
+        stall.major_faults = i == last ? now->major_faults - before->major_faults : 0;
+        if (i == last && knows_sleeps) {
+            stall.absent_ns =
+                CLAMP(span_ns - delay_ns - gain(before->cpu_ns, now->cpu_ns), 0, left_ns);
+            stall.system_ns =
+                MIN(gain(before->system_ns, now->system_ns), left_ns - stall.absent_ns);
+            stall.preemptions = now->preemptions - before->preemptions;
+            stall.slept = now->sleeps != before->sleeps;
+            stall.disk_blocks = MIN(now->disk_blocks - before->disk_blocks, INT32_MAX);
+        }
+        keep(task, stall);
+    }
+}
+
+void decode_counters(Decoder *decoder, const CountersRecord *record)
+{
+    CountersRecord now = {0};
+    size_t size = (size_t)record->head.words * RECORD_WORD;
+    memcpy(&now, record, MIN(size, sizeof now));
+    const CountersRecord *before = &decoder->counters;
+    if (decoder->has_counters) {
+        decoder->task.knows_run_delay |=
+            before->run_delay_ns >= 0 && now.run_delay_ns >= before->run_delay_ns;
+        decoder->unplaced_delay_ns =
+            MIN(decoder->unplaced_delay_ns + gain(before->run_delay_ns, now.run_delay_ns),
+                TIME_LIMIT_NS);
+        tell_polling_from_work(decoder, gain(before->cpu_ns, now.cpu_ns));
+        if (decoder_last(decoder) > decoder->counted)
+            share_out(decoder, &now, size >= sizeof now && decoder->task.knows_run_delay);
+    }
+    decoder->counted = decoder_last(decoder);
+    decoder->counters = now;
+    decoder->cpu = now.head.subject;
+    decoder->has_counters = true;
+}
