@@ -49,7 +49,7 @@ record() {
         job=(mpirun.openmpi --mca plm_rsh_agent "$PMON_LAB_DIR/rsh" --mca pml ob1 --mca btl "self,tcp"
             --mca mpi_yield_when_idle 1 --bind-to none --host "$hosts" shaped_mpi "${job[@]}")
     fi
-    pmon lab exec n1 timeout 60 pmon run -o "$run.new" -- "${job[@]}" </dev/null 2>said || { cat said >&2 && return 1; }
+    pmon lab exec n1 timeout 60 pmon run -o "$run.new" -- "${job[@]}" </dev/null >said 2>&1 || { cat said >&2 && return 1; }
     mv "$run.new" "$run"
     ((${#started[@]} == 0)) || kill "${started[@]}" 2>/dev/null || true
     wait

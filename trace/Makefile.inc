@@ -17,17 +17,17 @@ RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 preloaddir = $(pkglibdir)
 preload_PROGRAMS = lib/pmon/libpmon-trace.so
 lib_pmon_libpmon_trace_so_SOURCES = \
-	trace/record/clock.c trace/record/clock.h trace/record/delivery.c trace/record/delivery.h \
-	trace/record/descriptor.c trace/record/descriptor.h trace/record/events.c \
-	trace/record/events.h trace/record/notes.c trace/record/recorder.c trace/record/recorder.h \
-	trace/record/stream.c trace/record/stream.h trace/record/surroundings.c \
-	trace/record/surroundings.h trace/record/symbols.c trace/record/symbols.h \
-	trace/record/mpi/abi.h trace/record/mpi/call.h trace/record/mpi/collectives.c \
-	trace/record/mpi/communicators.c trace/record/mpi/communicators.h \
-	trace/record/mpi/functions.h trace/record/mpi/habits.h trace/record/mpi/library.c \
-	trace/record/mpi/library.h trace/record/mpi/lifetime.c trace/record/mpi/messages.c \
-	trace/record/mpi/requests.c trace/record/mpi/table.c trace/record/mpi/table.h \
-	trace/record/mpi/wrappers.c
+	trace/record/callers.c trace/record/callers.h trace/record/clock.c trace/record/clock.h \
+	trace/record/delivery.c trace/record/delivery.h trace/record/descriptor.c \
+	trace/record/descriptor.h trace/record/events.c trace/record/events.h trace/record/notes.c \
+	trace/record/recorder.c trace/record/recorder.h trace/record/stream.c \
+	trace/record/stream.h trace/record/surroundings.c trace/record/surroundings.h \
+	trace/record/symbols.c trace/record/symbols.h trace/record/mpi/abi.h \
+	trace/record/mpi/call.h trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
+	trace/record/mpi/communicators.h trace/record/mpi/functions.h trace/record/mpi/habits.h \
+	trace/record/mpi/library.c trace/record/mpi/library.h trace/record/mpi/lifetime.c \
+	trace/record/mpi/messages.c trace/record/mpi/requests.c trace/record/mpi/table.c \
+	trace/record/mpi/table.h trace/record/mpi/wrappers.c
 if HAVE_PVM
 lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif

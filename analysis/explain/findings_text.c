@@ -252,9 +252,8 @@ char *words_for_waiters(const Explanation *explanation, const Finding *finding)
 static bool uses_daemons(const Trace *trace)
 {
     ARRAY_EACH (const Task, task, trace->tasks)
-        for (guint i = 0; task->runtime == RUNTIME_PVM && i < task->sends->len; i++)
-            if (!(task_send(task, i)->flags & MESSAGE_DIRECT) &&
-                task_send(task, i)->kind == END_OF_PROGRAM)
+        ARRAY_EACH (const Send, send, task->sends)
+            if (send->kind == END_OF_PROGRAM && send_has_daemons(task, send))
                 return true;
     return false;
 }

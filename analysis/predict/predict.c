@@ -34,8 +34,7 @@ static void warn_of_messages(const Model *model, const Setup *setup, GPtrArray *
     for (int index = 0; index < trace_task_count(trace); index++) {
         const Task *task = trace_task(trace, index);
         ARRAY_EACH (const Send, send, task->sends) {
-            bool has_daemons = task->runtime == RUNTIME_PVM && !(send->flags & MESSAGE_DIRECT) &&
-                               send->bytes > FRAGMENT_BYTES;
+            bool has_daemons = send_has_daemons(task, send) && send->bytes > FRAGMENT_BYTES;
             uint64_t key = key_of_pair(2 * index + has_daemons, send->receipt.task);
             if (!send_is_matched(send) || ledger_find(&seen, key))
                 continue;

@@ -109,7 +109,7 @@ static void count_own_traffic(Foreign *foreign)
             int other = send_is_matched(send) ? model->host_of[send->receipt.task] : task->host;
             if (other == task->host)
                 continue;
-            bool has_daemons = task->runtime == RUNTIME_PVM && !(send->flags & MESSAGE_DIRECT);
+            bool has_daemons = send_has_daemons(task, send);
             double bytes = (has_daemons ? 20 : 1.5) * bytes_on_wire(send->bytes);
             credit(foreign, task->host, other, bytes);
             credit(foreign, other, task->host, bytes / 10);

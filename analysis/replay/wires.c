@@ -44,8 +44,7 @@ Leg leg_of_message(Router *router, const Trace *trace, const int *host_of, Ref r
                    bool is_rendezvous)
 {
     const Send *send = trace_send(trace, ref);
-    bool has_daemons =
-        trace_task(trace, ref.task)->runtime == RUNTIME_PVM && !(send->flags & MESSAGE_DIRECT);
+    bool has_daemons = send_has_daemons(trace_task(trace, ref.task), send);
     if (host_of[ref.task] == host_of[send->receipt.task])
         return (Leg){.carriage = has_daemons ? CARRIAGE_LOCAL_DAEMON : CARRIAGE_LOCAL, .rounds = 1};
     Route route = router_between(router, host_of[ref.task], host_of[send->receipt.task]);

@@ -10,7 +10,8 @@
 /* A wait that spans more steps is traced from so many instants instead. */
 enum { EXACT_STEPS = 64, INSTANTS = 16, LONGEST_CHAIN = 64, MAX_STRETCHES = 10000 };
 
-/* A send that is quicker than this did not wait for its receiver. */
+/* A send that is quicker than this did not wait for its receiver, and none through a daemon does.
+ */
 enum { LEAST_HELD_NS = 20000 };
 
 typedef struct {
@@ -25,8 +26,10 @@ static inline Point cause_of(const Trace *trace, const Task *task, const Moment 
     if (moment->need != NEEDS_DEPARTURE)
         return trace_cause(trace, task, moment);
     const Send *send = task_send(task, moment->index);
-    if (!send_is_matched(send) ||
-        (moment->time_ns - start_ns < LEAST_HELD_NS && !(send->flags & MESSAGE_SYNCHRONOUS)))
+    bool may_be_held =
+        send->flags & MESSAGE_SYNCHRONOUS ||
+        (!send_has_daemons(task, send) && moment->time_ns - start_ns >= LEAST_HELD_NS);
+    if (!send_is_matched(send) || !may_be_held)
         return (Point){NOBODY, 0};
     return (Point){send->receipt.task, trace_receipt(trace, send->receipt)->posted};
 }

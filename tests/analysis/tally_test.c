@@ -1,54 +1,214 @@
-#include "analysis/replay.h"
-#include "analysis/tally.h"
+#include "analysis/tally/report.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 
-/* a works 0–40 and sends; b gets it at 50 and works until 70. */
-static Trace *pipeline(const char *path)
+static json_t *tally_of(const char *path, FilterOptions options)
 {
-    Run *run = script_begin(path, 2);
-    Actor a = actor_task(run, 0, 1, 0, 0, NULL), b = actor_task(run, 1, 2, 0, 0, NULL);
+    g_autoptr(Trace) trace = trace_load(path, NULL);
+    g_autoptr(Filter) filter = filter_new(trace, &options, NULL);
+    g_autoptr(Tally) tally = tally_new(trace, filter);
+    return tally_to_json(tally);
+}
+
+static const json_t *row(const json_t *parent, const char *table, size_t index)
+{
+    return json_array_get(json_object_get(parent, table), index);
+}
+
+#define assert_ms(object, key, expected)                                                           \
+    assert_near(1000 * member_number(object, key), expected, 1e-6)
+
+/* Task 0 works until 40 and sends. Task 1 has it at 50, works until 70 and sends. Task 2 works
+ * until 10, has that at 71, and works until 100. */
+static void write_chain(const char *path)
+{
+    Run *run = script_begin(path, 4);
+    script_two_switches(run);
+    Actor a = actor_task(run, 0, 1, 0, 0, NULL), b = actor_task(run, 1, 2, 0, 0, NULL),
+          c = actor_task(run, 2, 3, 0, 0, NULL);
     actor_compute(&a, 40, 5);
-    actor_send(&a, 2, 1, 100);
-    actor_receive(&b, 1, 1, 100, 50);
+    actor_send(&a, 2, 1, 100000);
+    actor_receive(&b, 1, 1, 100000, 50);
     actor_compute(&b, 20, 0);
+    actor_send(&b, 3, 2, 100);
+    actor_compute(&c, 10, 0);
+    actor_receive(&c, 2, 2, 100, 71);
+    actor_compute(&c, 29, 0);
     actor_end(&a);
     actor_end(&b);
+    actor_end(&c);
     script_end(run);
-    return trace_load(path, NULL);
 }
 
-TEST(a_pipeline_tallies_as_on_paper)
+TEST(times_and_efficiencies_are_as_on_paper)
 {
-    g_autoptr(Trace) trace = pipeline("pipeline");
-    g_autoptr(Tally) tally = tally_new(trace);
-    const TaskTally *a = ARRAY_AT(TaskTally, tally->tasks, 0), *b = a + 1;
-    assert_int_equal(trace->wall_ns, 70 * NS_PER_MS);
-    assert_true(a->busy_ns == 40 * NS_PER_MS && a->run_delay_ns == 5 * NS_PER_MS &&
-                a->sent.bytes == 100);
-    assert_true(b->busy_ns == 20 * NS_PER_MS && b->blocked_ns == 50 * NS_PER_MS &&
-                b->received.messages == 1);
-    const CallTally *first = ARRAY_AT(CallTally, tally->calls, 0);
-    assert_string_equal(first->name, "pvm_recv");
-    assert_true(first->count == 1 && first->inclusive_ns == 50 * NS_PER_MS);
-    assert_near(tally->load_balance, 30.0 / 40, 1e-9);
-    assert_near(tally->serialisation, 40.0 / 60, 1e-9);
-    assert_near(tally->transfer, 60.0 / 70, 1e-9);
-    assert_near(tally->parallel, 30.0 / 70, 1e-9);
+    write_chain("times");
+    g_autoptr(json_t) tally = tally_of("times", (FilterOptions){0});
+    assert_ms(tally, "wall_s", 100);
+    assert_ms(row(tally, "tasks", 0), "busy_s", 40);
+    assert_ms(row(tally, "tasks", 0), "run_delay_s", 5);
+    assert_ms(row(tally, "hosts", 2), "receive_s", 61);
+    const json_t *receives = row(tally, "calls", 0),
+                 *efficiency = json_object_get(tally, "efficiency");
+    assert_string_equal(member_text(receives, "name"), "pvm_recv");
+    assert_ms(receives, "min_s", 50);
+    assert_ms(receives, "mean_s", 55.5);
+    assert_ms(receives, "max_s", 61);
+    assert_ms(receives, "stddev_s", 5.5);
+    assert_near(member_number(efficiency, "parallel"), 33.0 / 100, 1e-9);
+    assert_near(member_number(efficiency, "load_balance"), 33.0 / 40, 1e-9);
+    assert_near(member_number(efficiency, "communication"), 40.0 / 100, 1e-9);
+    assert_near(member_number(efficiency, "serialisation"), 40.0 / 89, 1e-9);
+    assert_near(member_number(efficiency, "transfer"), 89.0 / 100, 1e-9);
 }
 
-TEST(a_replay_with_no_change_keeps_every_time)
+/* Task 2 waits from 10 to 70: 30 for task 0's work, 10 for its message, 20 for task 1's work. */
+TEST(a_wait_is_traced_through_the_chain_to_where_it_began)
 {
-    script_ring("ring", 8, 4, "hog");
-    g_autoptr(Trace) ring = trace_load("ring", NULL), line = pipeline("line");
-    const Trace *traces[] = {ring, line};
-    for (int i = 0; i < 2; i++) {
-        g_autoptr(MomentTable) times = replay(traces[i], &(Conditions){0});
-        for (int task = 0; task < (int)traces[i]->tasks->len; task++)
-            for (guint at = 0; at < trace_task(traces[i], task)->moments->len; at++)
-                assert_int_equal(times->of_task[task][at],
-                                 trace_moment(traces[i], (Point){task, at})->time_ns);
+    write_chain("chain");
+    g_autoptr(json_t) tally = tally_of("chain", (FilterOptions){.tasks = "2"});
+    const json_t *wait = row(tally, "waits", 0);
+    assert_string_equal(member_text(wait, "kind"), "late-sender");
+    assert_ms(wait, "wait_s", 60);
+    const struct {
+        int task;
+        const char *doing, *call;
+        double ms;
+    } origins[] = {{0, "computing before", "pvm_send", 30},
+                   {1, "computing before", "pvm_send", 20},
+                   {1, "in", "pvm_recv", 10}};
+    for (size_t i = 0; i < G_N_ELEMENTS(origins); i++) {
+        assert_int_equal(member_integer(row(wait, "origins", i), "task"), origins[i].task);
+        assert_string_equal(member_text(row(wait, "origins", i), "doing"), origins[i].doing);
+        assert_string_equal(member_text(row(wait, "origins", i), "call"), origins[i].call);
+        assert_ms(row(wait, "origins", i), "time_s", origins[i].ms);
     }
 }
 
-RUN_TESTS(T(a_pipeline_tallies_as_on_paper), T(a_replay_with_no_change_keeps_every_time))
+TEST(the_critical_path_follows_the_late_senders)
+{
+    write_chain("path");
+    g_autoptr(json_t) tally = tally_of("path", (FilterOptions){0});
+    const double bounds_ms[] = {0, 40, 70, 100};
+    for (size_t i = 0; i < 3; i++) {
+        assert_int_equal(member_integer(row(tally, "critical_stretches", i), "task"), i);
+        assert_ms(row(tally, "critical_stretches", i), "from_s", bounds_ms[i]);
+        assert_ms(row(tally, "critical_stretches", i), "to_s", bounds_ms[i + 1]);
+    }
+    assert_ms(row(tally, "critical_path", 0), "time_s", 40);
+}
+
+/* Task 0 sends at 10 to a receive posted at 40. Then task 2 comes last to a barrier, at 90. */
+TEST(a_late_receiver_and_a_barrier_are_waits_too)
+{
+    Run *run = script_begin("kinds", 1);
+    Actor actors[3];
+    for (int i = 0; i < 3; i++) {
+        actors[i] = actor_task(run, 0, i + 1, 0, 0, NULL);
+        actor_compute(&actors[i], (double[]){10, 40, 90}[i], 0);
+    }
+    actor_send_in_step(&actors[0], 2, 1, 8, 41);
+    actor_receive(&actors[1], 1, 1, 8, 41);
+    for (int i = 0; i < 3; i++) {
+        actor_barrier(&actors[i], 3, 91);
+        actor_end(&actors[i]);
+    }
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("kinds", (FilterOptions){0});
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *wait = row(tally, "waits", i);
+        assert_string_equal(member_text(wait, "kind"), i ? "late-receiver" : "collective");
+        assert_ms(wait, "wait_s", i ? 30 : 2 * 49);
+        assert_int_equal(member_integer(row(wait, "origins", 0), "task"), i ? 1 : 2);
+    }
+    assert_null(row(tally, "waits", 2));
+}
+
+TEST(a_wait_over_many_steps_is_still_shared_out_whole)
+{
+    Run *run = script_begin("long", 1);
+    Actor a = actor_task(run, 0, 1, 0, 0, NULL), b = actor_task(run, 0, 2, 0, 0, NULL);
+    for (int i = 0; i < 1000; i++) {
+        actor_enter(&a, i < 750 ? "first" : "second");
+        actor_compute(&a, 1, 0);
+        actor_leave(&a);
+    }
+    actor_send(&a, 2, 1, 8);
+    actor_receive(&b, 1, 1, 8, 1000);
+    actor_end(&a);
+    actor_end(&b);
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("long", (FilterOptions){0});
+    const json_t *first = row(row(tally, "waits", 0), "origins", 0),
+                 *second = row(row(tally, "waits", 0), "origins", 1);
+    assert_string_equal(member_text(first, "call"), "first");
+    assert_near(member_number(first, "time_s"), 0.75, 1.0 / 16);
+    assert_near(member_number(first, "time_s") + member_number(second, "time_s"), 1, 1e-9);
+}
+
+TEST(nested_regions_are_inclusive_and_exclusive_and_a_recursion_counts_once)
+{
+    Run *run = script_begin("nested", 1);
+    Actor a = actor_task(run, 0, 1, 0, 0, NULL);
+    const char *const names[] = {"solve", "step", "solve"};
+    for (int i = 0; i < 3; i++) {
+        actor_enter(&a, names[i]);
+        actor_compute(&a, 10 * (i + 1), 0);
+    }
+    for (int i = 0; i < 3; i++)
+        actor_leave(&a);
+    actor_end(&a);
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("nested", (FilterOptions){0});
+    for (size_t i = 0; i < 3; i++) {
+        assert_int_equal(json_array_size(json_object_get(row(tally, "regions", i), "path")), i + 1);
+        assert_ms(row(tally, "regions", i), "inclusive_s", ((double[]){60, 50, 30})[i]);
+        assert_ms(row(tally, "regions", i), "exclusive_s", 10.0 * (double)(i + 1));
+    }
+    assert_ms(row(tally, "calls", 0), "inclusive_s", 60);
+    assert_ms(row(tally, "calls", 0), "exclusive_s", 40);
+}
+
+TEST(messages_are_counted_by_pair_link_size_and_duration)
+{
+    write_chain("messages");
+    g_autoptr(json_t) tally = tally_of("messages", (FilterOptions){0});
+    assert_near(member_number(row(tally, "matrix", 0), "bandwidth_bps"), 8e7, 1);
+    assert_true(json_is_null(json_object_get(row(tally, "matrix", 0), "latency_s")));
+    assert_string_equal(member_text(row(tally, "host_pairs", 1), "to"), "n3");
+    assert_ms(row(tally, "host_pairs", 1), "latency_s", 1);
+    const int64_t bytes[] = {100, 100000, 100100, 100}; /* between the switches, then n1 to n3 */
+    for (size_t i = 0; i < G_N_ELEMENTS(bytes); i++)
+        assert_int_equal(member_integer(row(tally, "links", i), "bytes"), bytes[i]);
+    assert_int_equal(member_integer(row(tally, "sizes", 0), "from_bytes"), 64);
+    assert_int_equal(member_integer(row(tally, "sizes", 10), "bytes"), 100000);
+    assert_int_equal(json_array_size(json_object_get(tally, "durations")), 5);
+}
+
+TEST(filters_choose_by_time_host_call_and_tag)
+{
+    write_chain("filters");
+    g_autoptr(json_t) late = tally_of("filters", (FilterOptions){.from = "60ms", .to = "80ms"}),
+                      host = tally_of("filters", (FilterOptions){.hosts = "n[2-4]"}),
+                      call = tally_of("filters", (FilterOptions){.calls = "PVM_S*"}),
+                      tag = tally_of("filters", (FilterOptions){.tag = "1"});
+    assert_ms(row(late, "tasks", 2), "busy_s", 9);
+    assert_ms(row(late, "waits", 0), "wait_s", 10);
+    assert_near(member_number(json_object_get(late, "efficiency"), "transfer"), 19.0 / 20, 1e-9);
+    assert_int_equal(member_integer(json_object_get(late, "messages"), "matched"), 1);
+    assert_int_equal(member_integer(row(host, "tasks", 0), "id"), 1);
+    assert_int_equal(member_integer(json_object_get(row(host, "tasks", 0), "received"), "bytes"),
+                     100000);
+    assert_true(row(call, "calls", 0) && !row(call, "calls", 1) && !row(call, "waits", 0));
+    assert_ms(row(tag, "waits", 0), "wait_s", 40);
+    assert_null(row(tag, "matrix", 1));
+}
+
+RUN_TESTS(T(times_and_efficiencies_are_as_on_paper),
+          T(a_wait_is_traced_through_the_chain_to_where_it_began),
+          T(the_critical_path_follows_the_late_senders),
+          T(a_late_receiver_and_a_barrier_are_waits_too),
+          T(a_wait_over_many_steps_is_still_shared_out_whole),
+          T(nested_regions_are_inclusive_and_exclusive_and_a_recursion_counts_once),
+          T(messages_are_counted_by_pair_link_size_and_duration),
+          T(filters_choose_by_time_host_call_and_tag))

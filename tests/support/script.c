@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { REGION_SEND, REGION_RECEIVE, REGION_BARRIER, REGION_SPAWN };
+enum { REGION_SEND, REGION_RECEIVE, REGION_BARRIER, REGION_SPAWN, FIRST_OWN_REGION };
 
 static int64_t host_ns(const Actor *actor, double true_ms)
 {
@@ -36,7 +36,10 @@ static void add_boundary(Actor *actor, RecordType type, int region)
 {
     add(actor, &(RecordHead)RECORD_HEAD(type, RecordHead, region));
     add(actor, &(CountersRecord){RECORD_HEAD(RECORD_COUNTERS, CountersRecord, 0),
-                                 .run_delay_ns = llround(1e6 * actor->run_delay_ms)});
+                                 .run_delay_ns = llround(1e6 * actor->run_delay_ms),
+                                 .cpu_ns = llround(1e6 * actor->cpu_ms),
+                                 .major_faults = actor->major_faults, .sleeps = actor->sleeps,
+                                 .disk_blocks = actor->disk_blocks});
 }
 
 Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const Actor *clock)
@@ -80,11 +83,43 @@ void actor_compute(Actor *actor, double ms, double delay_ms)
 {
     actor->now_ms += ms;
     actor->run_delay_ms += delay_ms;
+    actor->cpu_ms += ms - delay_ms;
+}
+
+void actor_be_absent(Actor *actor, double ms)
+{
+    actor->now_ms += ms;
+}
+
+void actor_enter(Actor *actor, const char *region)
+{
+    RegionRecord record = {
+        RECORD_HEAD(RECORD_REGION, RegionRecord, FIRST_OWN_REGION + actor->regions++),
+        ACTIVITY_COMPUTE, ""};
+    g_strlcpy(record.name, region, sizeof record.name);
+    add(actor, &record);
+    add_boundary(actor, RECORD_ENTER, record.head.subject);
+}
+
+void actor_leave(Actor *actor)
+{
+    add_boundary(actor, RECORD_LEAVE, 0);
+}
+
+void actor_send_in_step(Actor *actor, int to, int tag, uint64_t bytes, double done_ms)
+{
+    add_boundary(actor, RECORD_ENTER, REGION_SEND);
+    add(actor, &(MessageRecord){RECORD_HEAD(RECORD_SEND, MessageRecord, 0), to, tag, 0,
+                                actor->flags | MESSAGE_SYNCHRONOUS, bytes});
+    actor->now_ms = done_ms;
+    actor->sleeps++;
+    add_boundary(actor, RECORD_LEAVE, REGION_SEND);
 }
 
 static void call(Actor *actor, int region, const void *record, double done_ms)
 {
     add_boundary(actor, RECORD_ENTER, region);
+    actor->sleeps += done_ms > actor->now_ms;
     actor->now_ms = done_ms;
     add(actor, record);
     add_boundary(actor, RECORD_LEAVE, region);
@@ -93,7 +128,8 @@ static void call(Actor *actor, int region, const void *record, double done_ms)
 void actor_send(Actor *actor, int to, int tag, uint64_t bytes)
 {
     call(actor, REGION_SEND,
-         &(MessageRecord){RECORD_HEAD(RECORD_SEND, MessageRecord, 0), to, tag, 0, 0, bytes},
+         &(MessageRecord){RECORD_HEAD(RECORD_SEND, MessageRecord, 0), to, tag, 0, actor->flags,
+                          bytes},
          actor->now_ms);
 }
 
@@ -125,6 +161,12 @@ static double cpu_ms(const Bystander *process, double sample_end_ms)
 
 void script_host(Run *run, int host, double to_ms, const Bystander *processes)
 {
+    script_host_with(run, host, to_ms, processes, LOAD_CPU_COUNT, 2);
+}
+
+void script_host_with(Run *run, int host, double to_ms, const Bystander *processes,
+                      LoadMeasure measure, double value)
+{
     Actor actor = {0};
     actor.writer = run_add_stream(
         run, host, &(StreamHeader){.kind = STREAM_HOST, .start_ns = host_ns(&actor, 0)}, NULL);
@@ -137,6 +179,7 @@ void script_host(Run *run, int host, double to_ms, const Bystander *processes)
                              [LOAD_MEMORY_TOTAL_BYTES] = 1e9F}}};
         for (const Bystander *process = processes; process->name; process++)
             load.load.value[LOAD_CPU_BUSY] += (float)(cpu_ms(process, actor.now_ms) / 100);
+        load.load.value[measure] = (float)value;
         add(&actor, &load);
         for (const Bystander *process = processes; process->name; process++) {
             ProcessRecord record = {RECORD_HEAD(RECORD_PROCESS, ProcessRecord, process->role),
@@ -153,6 +196,20 @@ void script_host(Run *run, int host, double to_ms, const Bystander *processes)
         }
     }
     finish(actor.writer);
+}
+
+void script_two_switches(Run *run)
+{
+    Topology *map = run->topology = topology_new();
+    const int switches[] = {topology_add_node(map, "a", NODE_SWITCH),
+                            topology_add_node(map, "b", NODE_SWITCH)};
+    topology_add_link(map, NULL, switches[0], switches[1]);
+    for (guint i = 0; i < run->hosts->len; i++)
+        topology_add_link(map, NULL,
+                          topology_add_node(map, ARRAY_AT(RunHost, run->hosts, i)->id, NODE_HOST),
+                          switches[i >= run->hosts->len / 2]);
+    ARRAY_EACH (Link, link, map->links)
+        link->capacity_bps = 1e8;
 }
 
 static Topology *map_of(const Run *run)

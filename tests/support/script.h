@@ -6,7 +6,10 @@
 typedef struct {
     StreamWriter *writer;
     double clock_offset_ms, clock_rate; /* how its host's clock differs from true time */
-    double now_ms, run_delay_ms;
+    double now_ms, run_delay_ms, cpu_ms;
+    uint32_t sleeps, major_faults, disk_blocks;
+    uint32_t flags; /* of its messages */
+    uint16_t regions;
 } Actor;
 
 /* Hosts are named n1, n2 and so on. */
@@ -19,6 +22,13 @@ void actor_end(Actor *actor);
 
 /* Of which `delay_ms` are spent waiting for a CPU. */
 void actor_compute(Actor *actor, double ms, double delay_ms);
+/* Neither on a CPU nor waiting for one. Set the counters that say why first. */
+void actor_be_absent(Actor *actor, double ms);
+void actor_enter(Actor *actor, const char *region);
+void actor_leave(Actor *actor);
+
+/* One that the sender must wait to see received. */
+void actor_send_in_step(Actor *actor, int to, int tag, uint64_t bytes, double done_ms);
 void actor_send(Actor *actor, int to, int tag, uint64_t bytes);
 void actor_receive(Actor *actor, int from, int tag, uint64_t bytes, double done_ms);
 void actor_barrier(Actor *actor, int members, double done_ms);
@@ -33,6 +43,16 @@ typedef struct {
 
 /* Samples a host with two CPUs every 50 ms. */
 void script_host(Run *run, int host, double to_ms, const Bystander *processes);
+
+/* The same, with one more measure that stays at a value. */
+void script_host_with(Run *run, int host, double to_ms, const Bystander *processes,
+                      LoadMeasure measure, double value);
+
+/* Puts the first half of the hosts on switch a and the rest on b. Every link has 100 Mbit/s. */
+void script_two_switches(Run *run);
+
+/* The bytes that take a millisecond on such a link. */
+enum { SCRIPT_BYTES_PER_MS = 11864 };
 
 /* Ten rounds of work and a barrier, with messages round a ring. In rounds 3 to 6, which last from
  * 0.3 s to 1.1 s, `hog` halves the speed of the last task. It costs 0.4 s of 1.4 s. */

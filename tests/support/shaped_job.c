@@ -158,10 +158,10 @@ static void end(void)
 }
 #endif
 
-static double cpu_ms(void)
+static double ms_by(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
@@ -204,7 +204,8 @@ static void work(void)
         usleep((useconds_t)(1000 * ms));
         return;
     }
-    for (double until_ms = cpu_ms() + ms; cpu_ms() < until_ms;)
+    for (double until_ms = ms_by(CLOCK_THREAD_CPUTIME_ID) + ms;
+         ms_by(CLOCK_THREAD_CPUTIME_ID) < until_ms;)
         for (volatile int i = 0; i < 2000; i++)
             continue;
     if (is_heavy && strcmp(how, "pages") == 0)
@@ -277,7 +278,10 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], shapes[i].name) != 0)
             continue;
         begin(argv);
+        double began_ms = ms_by(CLOCK_MONOTONIC);
         shapes[i].run((int)number("rounds", "100"));
+        if (me == 0)
+            printf("solved in %.4f s\n", (ms_by(CLOCK_MONOTONIC) - began_ms) / 1000);
         end();
         return 0;
     }

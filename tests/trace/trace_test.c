@@ -1,11 +1,17 @@
-#include "analysis/explain/explain.h"
-#include "analysis/tally.h"
+#include "analysis/explain/wording.h"
+#include "analysis/predict/predict.h"
+#include "analysis/tally/report.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 
 static double ms_at(const Trace *trace, Point point)
 {
     return (double)trace_moment(trace, point)->time_ns / 1e6;
+}
+
+static double received_ms(const Trace *trace, const Send *send)
+{
+    return ms_at(trace, (Point){send->receipt.task, trace_receipt(trace, send->receipt)->moment});
 }
 
 TEST(messages_match_by_tag_and_then_in_order)
@@ -23,12 +29,41 @@ TEST(messages_match_by_tag_and_then_in_order)
     script_end(run);
 
     g_autoptr(Trace) trace = trace_load("order", NULL);
-    assert_int_equal(trace->transfers->len, 4);
-    ARRAY_EACH (const Transfer, transfer, trace->transfers) {
-        int sent = (int)ms_at(trace, transfer->sent);
-        assert_int_equal(transfer_is_matched(transfer), sent != 4);
-        if (sent != 4)
-            assert_int_equal(ms_at(trace, transfer->received), ((int[]){0, 11, 10, 12})[sent]);
+    assert_int_equal(trace_task(trace, 0)->sends->len, 4);
+    for (guint i = 0; i < 3; i++)
+        assert_int_equal(received_ms(trace, task_send(trace_task(trace, 0), i)),
+                         ((int[]){11, 10, 12})[i]);
+    assert_false(send_is_matched(task_send(trace_task(trace, 0), 3)));
+}
+
+/* Each message's size is its number, and each is received by its tag, in a random order. */
+TEST(messages_taken_in_any_order_find_their_own_sends)
+{
+    enum { MESSAGES = 300, TAGS = 5 };
+    for (guint32 seed = 0; seed < 10; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autofree char *path = g_strdup_printf("shuffled%u", seed);
+        Run *run = script_begin(path, 1);
+        Actor a = actor_task(run, 0, 1, 0, 0, NULL), b = actor_task(run, 0, 2, 0, 0, NULL);
+        GQueue of_tag[TAGS] = {G_QUEUE_INIT};
+        for (int i = 1; i <= MESSAGES; i++) {
+            int tag = g_rand_int_range(random, 0, TAGS);
+            actor_compute(&a, 1, 0);
+            actor_send(&a, 2, tag, (uint64_t)i);
+            g_queue_push_tail(&of_tag[tag], GINT_TO_POINTER(i));
+        }
+        for (int taken = 0; taken < MESSAGES;) {
+            int tag = g_rand_int_range(random, 0, TAGS);
+            if (of_tag[tag].length)
+                actor_receive(&b, 1, tag, GPOINTER_TO_UINT(g_queue_pop_head(&of_tag[tag])),
+                              MESSAGES + ++taken);
+        }
+        actor_end(&a);
+        actor_end(&b);
+        script_end(run);
+        g_autoptr(Trace) trace = trace_load(path, NULL);
+        ARRAY_EACH (const Receipt, receipt, trace_task(trace, 1)->receipts)
+            assert_int_equal(receipt->send.index + 1, receipt->bytes);
     }
 }
 
@@ -54,7 +89,7 @@ TEST(a_clock_hours_off_and_drifting_is_aligned)
         {ahead_ns + 101 * NS_PER_S - 10 * NS_PER_MS, ahead_ns - 10 * NS_PER_MS, 0}};
     g_autoptr(Trace) trace = exchange_with_clock(
         "drift", (Actor){.clock_offset_ms = 7200e3, .clock_rate = -100e-6}, fixes, 2);
-    assert_near(ms_at(trace, ARRAY_AT(Transfer, trace->transfers, 0)->received), 50001, 0.001);
+    assert_near(received_ms(trace, task_send(trace_task(trace, 0), 0)), 50001, 0.001);
     assert_int_equal(trace->corrected, 0);
 }
 
@@ -79,18 +114,21 @@ TEST(with_no_pmond_messages_align_a_clock_within_a_round_trip)
         script_end(run);
 
         g_autoptr(Trace) trace = trace_load(path, NULL);
-        assert_int_equal(trace->transfers->len, 120);
+
         assert_int_equal(trace->corrected, 0);
         assert_near((double)trace->clock_error_ns / 1e6, 2, 0.1);
-        ARRAY_EACH (const Transfer, transfer, trace->transfers)
-            assert_near(ms_at(trace, transfer->received) - ms_at(trace, transfer->sent), 2, 0.1);
+        for (int i = 0; i < 120; i++) {
+            const Send *send = task_send(trace_task(trace, i % 2), (guint)i / 2);
+            assert_near(received_ms(trace, send) - ms_at(trace, (Point){i % 2, send->moment}), 2,
+                        0.1);
+        }
     }
 }
 
 TEST(what_the_clocks_put_before_its_cause_is_moved_and_counted)
 {
     g_autoptr(Trace) trace = exchange_with_clock("late", (Actor){.clock_offset_ms = -4}, NULL, 0);
-    assert_near(ms_at(trace, ARRAY_AT(Transfer, trace->transfers, 0)->received), 50000, 0);
+    assert_near(received_ms(trace, task_send(trace_task(trace, 0), 0)), 50000, 0);
     assert_int_equal(trace->corrected, 1);
     assert_int_equal(trace->largest_correction_ns, 3 * NS_PER_MS);
 }
@@ -110,13 +148,16 @@ TEST(a_spawned_task_with_no_stream_is_reported)
 /* Valid records in any order, with cycles of messages and unbalanced regions. */
 TEST(nonsense_is_analysed_without_a_crash_or_a_hang)
 {
-    for (guint32 seed = 0; seed < 60; seed++) {
+    for (guint32 seed = 0; seed < 200; seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         g_autofree char *path = g_strdup_printf("nonsense%u", seed);
-        Run *run = script_begin(path, 1);
+        Run *run = script_begin(path, 2);
+        script_two_switches(run);
         for (int task = 0; task < 4; task++) {
             StreamWriter *writer = run_add_stream(
-                run, 0, &(StreamHeader){.kind = task ? STREAM_THREAD : STREAM_HOST, .task = task},
+                run, task == 2,
+                &(StreamHeader){
+                    .kind = task ? STREAM_THREAD : STREAM_HOST, .task = task, .pid = task},
                 NULL);
             for (int64_t time_ns = 0; time_ns < NS_PER_S;
                  time_ns += 10 * NS_PER_MS * g_rand_int_range(random, 0, 3)) {
@@ -136,14 +177,22 @@ TEST(nonsense_is_analysed_without_a_crash_or_a_hang)
         }
         script_end(run);
         g_autoptr(Trace) trace = trace_load(path, NULL);
-        g_autoptr(Tally) tally = tally_new(trace);
+        g_autoptr(Filter) filter = filter_new(trace, &(FilterOptions){0}, NULL);
+        g_autoptr(Tally) tally = tally_new(trace, filter);
         g_autoptr(Explanation) explanation = explain(trace);
-        assert_int_equal(tally->matched + tally->unmatched, trace->transfers->len);
-        assert_true(explanation->ideal_ns >= 0);
+        g_autoptr(json_t) sums = tally_to_json(tally), findings = explanation_to_json(explanation);
+        assert_int_equal(json_array_size(json_object_get(sums, "tasks")), 3);
+        assert_true(member_number(findings, "wall_s") >= seconds_of(explanation->ideal_ns));
+        g_auto(Prediction) prediction = {0};
+        assert_true(predict(explanation->baseline,
+                            &(Change){.host_count = 2, .bandwidth_bps = 1e6, .is_balanced = true},
+                            &prediction, NULL));
     }
 }
 
-RUN_TESTS(T(messages_match_by_tag_and_then_in_order), T(a_clock_hours_off_and_drifting_is_aligned),
+RUN_TESTS(T(messages_match_by_tag_and_then_in_order),
+          T(messages_taken_in_any_order_find_their_own_sends),
+          T(a_clock_hours_off_and_drifting_is_aligned),
           T(with_no_pmond_messages_align_a_clock_within_a_round_trip),
           T(what_the_clocks_put_before_its_cause_is_moved_and_counted),
           T(a_spawned_task_with_no_stream_is_reported),

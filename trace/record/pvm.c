@@ -4,10 +4,10 @@
  * a region, but messages count at any depth unless they are PVM's own. So pvm_psend, pvm_bcast
  * and pvm_reduce are seen through the sends and receives that they are made of. */
 #include "trace/format/attach.h"
+#include "trace/record/callers.h"
 #include "trace/record/events.h"
 #include "trace/record/symbols.h"
 
-#include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -61,25 +61,13 @@ static bool find_library(const void *real)
     return library.tid != NULL;
 }
 
-/* The Fortran binding is linked into the program, so the call that a user wrote is one frame up. */
-static Site site_of(const void *address)
-{
-    enum { FRAMES = 5 };
-    void *frames[FRAMES];
-    int count = library.may_be_fortran ? backtrace(frames, FRAMES) : 0;
-    for (int i = 0; i + 1 < count; i++)
-        if (frames[i] == address)
-            return (Site){address, frames[i + 1]};
-    return (Site){address, NULL};
-}
-
 static void write_entry(Call *call)
 {
     events_enter(call->recorder, call->region, call->site, call->began_ns);
     call->is_brief = false;
 }
 
-static void begin_call(Call *call, const void *real, const void *caller)
+static void begin_call(Call *call, const void *real, const void *caller, const void *frame)
 {
     call->is_outermost = own_recorder.depth++ == 0;
     call->recorder =
@@ -92,7 +80,10 @@ static void begin_call(Call *call, const void *real, const void *caller)
         !(call->recorder = recorder_begin_again()))
         return;
     outermost = call;
-    call->site = site_of(caller);
+    /* The Fortran binding is linked into the program, so the call that a user wrote is one frame
+     * up. */
+    call->site =
+        (Site){caller, library.may_be_fortran ? callers_find(call->recorder, caller, frame) : NULL};
     call->began_ns = clock_now(&call->recorder->clock);
     if (!call->is_brief)
         write_entry(call);
@@ -299,7 +290,7 @@ static void note_exit(const Call *call)
         if (!real && !(real = symbol_next(#name, __builtin_return_address(0))))                    \
             return PvmSysErr;                                                                      \
         Call call = {.region = &region, .is_brief = (brief)};                                      \
-        begin_call(&call, (void *)real, __builtin_return_address(0));                              \
+        begin_call(&call, (void *)real, __builtin_return_address(0), __builtin_frame_address(0));  \
         if (call.recorder) {                                                                       \
             before;                                                                                \
         }                                                                                          \

@@ -14,6 +14,7 @@ enum {
     OWN_REGIONS = 1024,
     SITE_BITS = 10,
     HABIT_BITS = 6,
+    CALLER_BITS = 8,
     OPEN_FOLDS = 8,
     PAUSED_CHANNELS = 64,
 };
@@ -47,6 +48,11 @@ typedef struct {
         uint16_t region;
     } sites[1 << SITE_BITS];
     uint64_t phrases[PHRASES][PHRASE_MAX_WORDS];
+    struct KnownCaller {
+        const void *address;
+        uint64_t words;
+        uint32_t uses;
+    } callers[1 << CALLER_BITS];
     Habit habits[1 << HABIT_BITS];
     bool is_named[FIRST_OWN_REGION + OWN_REGIONS];
     uint64_t own_names[OWN_REGIONS]; /* hashes */

@@ -274,6 +274,11 @@ static inline bool send_is_matched(const Send *send)
     return send->receipt.task >= 0;
 }
 
+static inline bool send_has_daemons(const Task *sender, const Send *send)
+{
+    return sender->runtime == RUNTIME_PVM && !(send->flags & MESSAGE_DIRECT);
+}
+
 static inline int64_t sample_start_ns(const HostSample *sample)
 {
     return sample->time_ns - sample->load.span_ns;
