@@ -27,8 +27,10 @@ void prose_add_cost(GString *out, int64_t cost_ns, int64_t whole_ns, char *text)
 {
     g_autofree char *seconds =
         g_strconcat(cost_ns < 0 ? "-" : "", format_ns(ABS(cost_ns)).text, NULL);
-    g_autofree char *margin = g_strdup_printf(
-        "%*s%s %5s", MAX(9 - text_columns(seconds), 0), "", seconds,
-        cost_ns < 0 ? "" : format_percent((double)cost_ns / (double)MAX(whole_ns, 1)).text);
+    g_autofree char *margin =
+        g_strdup_printf("%*s%s %5s", MAX(9 - text_columns(seconds), 0), "", seconds,
+                        cost_ns < 0 || cost_ns > whole_ns + whole_ns / 20
+                            ? ""
+                            : format_percent((double)cost_ns / (double)MAX(whole_ns, 1)).text);
     prose_add(out, margin, PROSE_INDENT, text);
 }

@@ -11,5 +11,5 @@ char *prose_for_run(const Trace *trace);
 /* Each takes `text`, which may be NULL. */
 void prose_add(GString *out, const char *margin, int indent, char *text);
 
-/* With the seconds and their share in the margin. */
+/* With the seconds and their share, if they are one, in the margin. */
 void prose_add_cost(GString *out, int64_t cost_ns, int64_t whole_ns, char *text);

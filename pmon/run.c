@@ -9,9 +9,9 @@
 #include "pmon/launch/job.h"
 #include "pmon/launch/link_log.h"
 #include "pmon/launch/resume.h"
+#include "trace/format/attach.h"
 
 #include <stdlib.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -148,7 +148,7 @@ int run_command(int argc, char **argv)
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
     g_auto(GStrv) hosts = host_options_take(&chosen);
     path = path ? path : unused_path(command[0]);
-    Plan plan = {command, hosts, path, topology_path, 5, 0x1p30, probes_links};
+    Plan plan = {command, hosts, path, topology_path, 5, DEFAULT_MAX_BYTES, probes_links};
     g_autoptr(GError) error = NULL;
     if (patience && !parse_seconds(patience, &plan.patience_s, &error))
         return cli_usage("--wait: %s", error->message);

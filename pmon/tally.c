@@ -41,7 +41,8 @@ int tally_command(int argc, char **argv)
     if (!filter)
         return cli_usage("%s", error->message);
     g_autoptr(Tally) tally = tally_new(trace, filter);
-    g_autoptr(json_t) document = tally_to_json(tally);
+    g_autoptr(json_t) document =
+        tally_to_json(tally, as_json || (table && tally_table_needs_pairs(table)));
     if (as_json)
         document_print(document);
     else if (table || as_csv)

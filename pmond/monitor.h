@@ -39,7 +39,8 @@ Monitor *monitor_new(Daemon *daemon, GError **error);
 /* Writes what is still queued. */
 void monitor_free(Monitor *monitor);
 
-/* While there is a listener, the host is sampled every 50 ms. NULL ends that. */
+/* While there is a listener, the host is sampled every 50 ms, or 250 while it is sparing. NULL ends
+ * that. */
 void monitor_listen(Monitor *monitor, LoadListener *listener, void *data);
 
 /* Takes up a new interval. */

@@ -77,3 +77,23 @@ leave_public_directory() {
 as_user() {
     setpriv --reuid "$1" --regid "$1" --clear-groups env HOME=/tmp "${@:2}"
 }
+
+# Runs a job on n1. It leaves job.run, the job's "output", what pmon "said", and tally.json.
+trace() {
+    rm -rf job.run
+    on n1 pmon run -o job.run -- "$@" >output 2>said <"${INPUT:-/dev/null}" || { cat said && return 1; }
+    pmon tally job.run --json >tally.json
+}
+
+is_sound() {
+    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0 and .missized_messages == 0 and .notes == []'
+}
+
+# Compares the lines of "output" with each task's messages and bytes, sent and received.
+has_the_known_counts() {
+    diff <(sort output) <(jq -r '.tasks[] | "\(.sent.messages) \(.sent.bytes) \(.received.messages) \(.received.bytes)"' tally.json | sort)
+}
+
+count_of() {
+    echo "([.calls[] | select(.name == \"$1\").${2:-count}] | add)"
+}

@@ -72,10 +72,12 @@ static double add_faults(Contrast *contrast)
             double seconds = fmax(member_number(in_worse, "lost_s"), 0) -
                              contrast->scale * fmax(member_number(in_better, "lost_s"), 0);
             sum_s += seconds;
-            add_reason(contrast, member_text(finding, "cause"), seconds, finding,
-                       g_strdup_printf("%s in %s: %s",
-                                       in_worse && in_better ? "In both, and" : "Only",
-                                       digests[side]->path, member_text(finding, "evidence")));
+            add_reason(
+                contrast, member_text(finding, "cause"), seconds, finding,
+                g_strdup_printf("%s in %s: %s",
+                                in_worse && in_better ? "In both runs, but worse" : "Only",
+                                digests[seconds < 0]->path,
+                                member_text(seconds < 0 ? in_better : in_worse, "evidence")));
         }
     }
     return sum_s;
@@ -107,9 +109,8 @@ static void add_own_costs(Contrast *contrast, double faults_s)
                 seconds_of(steps_ns[i] - steps_ns[i + 1]) * (side ? contrast->scale : 1);
     }
     double rest_s = seconds[0][0] - seconds[1][0] - faults_s;
-    if (rest_s > 0)
-        add_reason(contrast, parts[0].cause, rest_s, NULL,
-                   g_strdup_printf("%s that much more.", parts[0].what));
+    add_reason(contrast, parts[0].cause, rest_s, NULL,
+               g_strdup_printf("%s that much %s.", parts[0].what, rest_s < 0 ? "less" : "more"));
     for (size_t i = 1; i < G_N_ELEMENTS(parts); i++)
         add_reason(contrast, parts[i].cause, seconds[0][i] - seconds[1][i], NULL,
                    g_strdup_printf("%s %s, against %s%s.", parts[i].what,
@@ -197,8 +198,7 @@ void compare_print(const json_t *document)
     g_string_append(out, json_array_size(reasons) ? "\n" : "");
     size_t i;
     json_array_foreach (reasons, i, reason)
-        prose_add_cost(out, ns_of(member_number(reason, "difference_s")),
-                       ns_of(fmax(difference_s, member_number(reason, "difference_s"))),
+        prose_add_cost(out, ns_of(member_number(reason, "difference_s")), ns_of(difference_s),
                        g_strdup(member_text(reason, "evidence")));
     printf("%s\n", out->str);
     print_runs(json_object_get(document, "runs"));

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* Each candidate takes a replay, and each replay under way a table of all times. */
-enum { MAX_CANDIDATES = 64, MOMENTS_AT_ONCE = 20000000 };
+enum { MAX_CANDIDATES = 64, LEAST_LANES = 4, MOMENTS_AT_ONCE = 20000000 };
 
 /* The replays that every explanation needs. The candidates' follow them. */
 enum { TRIAL_IDEAL_NETWORK, TRIAL_UNORDERED, TRIAL_HEALTHY, TRIAL_QUIET, FIXED_TRIALS };
@@ -160,8 +160,11 @@ static void find_refuge(const Baseline *baseline, Finding *finding)
          i < finding->victims->len; i++)
         host_of[*ARRAY_AT(int, finding->victims, i)] = refuge;
     g_autofree Processor *processors = processors_of_run(trace, host_of, (int)trace->hosts->len);
-    g_auto(Replay) moved =
-        baseline_replay(baseline, &(Conditions){.host_of = host_of, .processors = processors});
+    g_autofree bool *is_removed = g_new0(bool, baseline->model->culprits->len);
+    is_removed[finding->culprit] = true;
+    g_auto(Replay) moved = baseline_replay(
+        baseline,
+        &(Conditions){.is_removed = is_removed, .host_of = host_of, .processors = processors});
     finding->refuge_ns = moved.wall_ns;
     finding->refuge =
         moved.wall_ns < baseline->unchanged.wall_ns - finding->lost_ns / 2 ? refuge : NOBODY;
@@ -264,9 +267,8 @@ Explanation *explain(const Trace *trace)
     guint count = FIXED_TRIALS + candidates->len;
     G_GNUC_UNUSED g_autoptr(Progress) progress =
         progress_begin("replaying", count * trace->moment_count);
-    parallel_each(
-        (int)(trace->is_large ? count : CLAMP(MOMENTS_AT_ONCE / trace->moment_count, 2, count)),
-        run_trials, &trials);
+    parallel_each((int)CLAMP(MOMENTS_AT_ONCE / trace->moment_count, LEAST_LANES, count), run_trials,
+                  &trials);
 
     explanation->ideal_ns =
         MAX(trace->wall_ns -

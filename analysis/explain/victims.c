@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MOST_HOLDUPS_IN_A_ROW = 20000 };
+enum { MOST_HOLDUPS_IN_A_ROW = 20000, MOST_HOLDUPS = 500000 };
 
 static double wanted_ns(const Task *task, int64_t from_ns, int64_t to_ns)
 {
@@ -65,7 +65,8 @@ static int64_t add_holdups(const Trace *trace, const Replay *without, int index,
                            (lost_cpu ? task_stall(task, first)->run_delay_ns : 0);
         if (extra_ns <= 0)
             continue;
-        if (extra_ns > trace->wall_ns / MOST_HOLDUPS_IN_A_ROW)
+        if (extra_ns >
+            trace->wall_ns / MIN(MOST_HOLDUPS_IN_A_ROW, MOST_HOLDUPS / trace->tasks->len + 1))
             g_array_append_vals(
                 finding->holdups,
                 &(Holdup){{index, first}, moment->time_ns - extra_ns, moment->time_ns}, 1);

@@ -17,44 +17,57 @@ static Outcome outcome_of(const Trace *trace, const Replay *replay)
     return (Outcome){replay->wall_ns, fmin(busy_ns / wall_ns, 1), fmax(wall_ns - own_ns, 0)};
 }
 
-static bool has_culprit(const Model *model, Cause cause, const Route *route)
+static bool crosses_slow_link(const Model *model, const Route *route)
 {
     ARRAY_EACH (const Culprit, culprit, model->culprits)
-        if (culprit->cause == cause && route_crosses(route, culprit->link))
+        if (culprit->cause == CAUSE_SLOW_LINK && route_crosses(route, culprit->link))
             return true;
     return false;
 }
 
-static void warn_of_messages(const Model *model, const Setup *setup, GPtrArray *warnings)
+static void warn_of_daemons(const Model *model, const Setup *setup, GPtrArray *warnings)
 {
     const Trace *trace = model->trace;
     g_auto(Router) old_router = router_new(model->fabric), router = router_new(setup->fabric);
     g_auto(Ledger) seen = LEDGER_OF(uint64_t);
-    bool may_resend = false, is_contended = false;
+    bool may_resend = false;
     for (int index = 0; index < trace_task_count(trace); index++) {
         const Task *task = trace_task(trace, index);
         ARRAY_EACH (const Send, send, task->sends) {
-            bool has_daemons = send_has_daemons(task, send) && send->bytes > FRAGMENT_BYTES;
-            uint64_t key = key_of_pair(2 * index + has_daemons, send->receipt.task);
-            if (!send_is_matched(send) || ledger_find(&seen, key))
+            uint64_t key = key_of_pair(index, send->receipt.task);
+            if (!send_is_matched(send) || !send_has_daemons(task, send) ||
+                send->bytes <= FRAGMENT_BYTES || ledger_find(&seen, key))
                 continue;
             ledger_add(&seen, key);
             Route old = router_between(&old_router, task->host, model->host_of[send->receipt.task]),
                   route = router_between(&router, setup->host_of[index],
                                          setup->host_of[send->receipt.task]);
-            may_resend |=
-                has_daemons && (fmax(old.ns_per_byte, route.ns_per_byte) > resending_ns_per_byte ||
-                                has_culprit(model, CAUSE_SLOW_LINK, &old));
-            is_contended |= has_culprit(model, CAUSE_LINK_CONTENTION, &old);
+            may_resend |= fmax(old.ns_per_byte, route.ns_per_byte) > resending_ns_per_byte ||
+                          crosses_slow_link(model, &old);
         }
     }
     if (may_resend)
         g_ptr_array_add(warnings, g_strdup("Messages go through PVM's daemons, which resend early "
                                            "on so slow a link, and may take several times as long. "
                                            "pvm_setopt(PvmRoute, PvmRouteDirect) avoids that."));
-    if (is_contended)
-        g_ptr_array_add(warnings, g_strdup("Other traffic held messages up, and how it would fare "
-                                           "on the changed network is unknown."));
+}
+
+/* Such a fault is known only by the messages that it hit. */
+static void warn_of_faults(const Model *model, const Setup *setup, GPtrArray *warnings)
+{
+    for (int i = 0; i < (int)model->culprits->len; i++) {
+        const Culprit *culprit = model_culprit(model, i);
+        if (!cause_is_on_link(culprit->cause) || setup->is_removed[i] ||
+            culprit->taken_ns < model->trace->wall_ns / 20)
+            continue;
+        g_autofree char *name = fabric_link_name(model->fabric, culprit->link);
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "Messages across the link %s were later than the map allows, and how that fault "
+                "would act on the changed network is unknown. --quiet-links removes it.",
+                name));
+    }
 }
 
 static void warn_of_collectives(const Model *model, const Setup *setup, int64_t wall_ns,
@@ -118,12 +131,13 @@ static GPtrArray *warnings_for(const Baseline *baseline, const Change *change, c
             warnings,
             g_strdup("The run has no record of other processes, so none could be removed."));
     warn_of_hosts(trace, setup, warnings);
+    warn_of_daemons(baseline->model, setup, warnings);
     if (!setup->is_rewired && !setup->is_moved)
         return warnings;
     if (!trace->run->topology)
         g_ptr_array_add(warnings, g_strdup("The run has no map, so its hosts are taken to hang on "
                                            "one switch, as fast as its best message."));
-    warn_of_messages(baseline->model, setup, warnings);
+    warn_of_faults(baseline->model, setup, warnings);
     warn_of_collectives(baseline->model, setup, wall_ns, warnings);
     return warnings;
 }

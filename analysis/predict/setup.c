@@ -162,13 +162,29 @@ static bool wire_up(Setup *setup, const Baseline *baseline, const Change *change
     return true;
 }
 
-static bool equip_hosts(Setup *setup, const Trace *trace, const Change *change, GError **error)
+/* A host under a quota may have given that for its CPUs. It is then taken to be like the largest.
+ */
+static void lift_quotas(Setup *setup, const Model *model)
 {
+    double most_cpus = 1;
+    for (guint host = 0; host < setup->hosts->len; host++)
+        most_cpus = fmax(most_cpus, setup->processors[host].cpus);
+    ARRAY_EACH (const Culprit, culprit, model->culprits)
+        if (culprit->cause == CAUSE_CPU_THROTTLE)
+            setup->processors[culprit->host].cpus = most_cpus;
+}
+
+static bool equip_hosts(Setup *setup, const Baseline *baseline, const Change *change,
+                        GError **error)
+{
+    const Trace *trace = baseline->trace;
     setup->processors = processors_of_run(trace, setup->host_of, (int)setup->hosts->len);
     for (guint host = 0; host < setup->hosts->len; host++) {
         setup->processors[host].speed = change->cpu_speed > 0 ? change->cpu_speed : 1;
         setup->processors[host].outsiders *= !change->has_quiet_hosts;
     }
+    if (change->has_quiet_hosts)
+        lift_quotas(setup, baseline->model);
     for (guint i = 0; change->states && i < change->states->len; i++) {
         const HostState *state = ARRAY_AT(HostState, change->states, i);
         Processor *processor = &setup->processors[find_host(setup, state->name)];
@@ -195,6 +211,19 @@ static void choose_removed(Setup *setup, const Model *model, const Change *chang
     }
 }
 
+/* A hypervisor, or a neighbour that pages, stays behind when all tasks leave its host. */
+static void leave_behind(Setup *setup, const Model *model)
+{
+    g_autofree bool *is_kept = g_new0(bool, setup->hosts->len);
+    for (int task = 0; task < trace_task_count(model->trace); task++)
+        is_kept[model->host_of[task]] |= setup->host_of[task] == model->host_of[task];
+    for (int i = 0; i < (int)model->culprits->len; i++) {
+        const Culprit *culprit = model_culprit(model, i);
+        if (culprit->cause == CAUSE_CPU_STEAL || (culprit->cause == CAUSE_PAGING && culprit->name))
+            setup->is_removed[i] |= !is_kept[culprit->host];
+    }
+}
+
 bool setup_prepare(Setup *setup, const Baseline *baseline, const Change *change, GError **error)
 {
     const Trace *trace = baseline->trace;
@@ -206,8 +235,10 @@ bool setup_prepare(Setup *setup, const Baseline *baseline, const Change *change,
     ARRAY_EACH (const Host, host, trace->hosts)
         add_host(setup, host->id);
     choose_removed(setup, baseline->model, change);
-    return place_tasks(setup, trace, change, error) && wire_up(setup, baseline, change, error) &&
-           equip_hosts(setup, trace, change, error);
+    if (!place_tasks(setup, trace, change, error))
+        return false;
+    leave_behind(setup, baseline->model);
+    return wire_up(setup, baseline, change, error) && equip_hosts(setup, baseline, change, error);
 }
 
 void setup_clear(Setup *setup)

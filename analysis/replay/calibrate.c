@@ -135,7 +135,8 @@ static void note_sightings(Fitter *fitter, int64_t end_ns, double arrived_ns, do
             sightings_add(fitter->calibration->blame, &fitter->sightings,
                           &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns,
                                       edge->expected_ns - edge->flight.departure_ns,
-                                      arrived_ns - edge->expected_ns, excess_ns, 1.0 / messages});
+                                      arrived_ns - edge->expected_ns, excess_ns, 1.0 / messages,
+                                      1});
 }
 
 static bool is_in_calls(const Task *task, int64_t from_ns, int64_t to_ns)
@@ -151,22 +152,26 @@ static bool is_in_calls(const Task *task, int64_t from_ns, int64_t to_ns)
     return outside_ns + MAX(to_ns - task_moment(task, i - 1)->time_ns, 0) < (to_ns - from_ns) / 4;
 }
 
-/* A send that is held while its receiver is ready to read is held by the path. */
-static void note_held_send(Fitter *fitter, const Edge *edge, double from_ns, int64_t end_ns,
+/* A send that is held while its receiver is ready to read is held by the path. One that ends on
+ * time says little, since a buffer may have taken it, but that can decide between two links. */
+static void note_held_send(Fitter *fitter, const Edge *edge, double start_ns, int64_t end_ns,
                            double stolen_ns)
 {
     const Trace *trace = fitter->model->trace;
-    double excess_ns = (double)end_ns - stolen_ns - from_ns;
-    if (excess_ns <= 0 || !edge->flight.leg.route.is_remote ||
-        !is_in_calls(trace_task(trace, trace_send(trace, edge->send)->receipt.task),
-                     (int64_t)from_ns, end_ns))
+    double from_ns = MAX(start_ns, edge->expected_ns),
+           excess_ns = (double)end_ns - stolen_ns - from_ns,
+           transit_ns = edge->expected_ns - edge->flight.departure_ns;
+    if (!edge->flight.leg.route.is_remote ||
+        (excess_ns > 0
+             ? !is_in_calls(trace_task(trace, trace_send(trace, edge->send)->receipt.task),
+                            (int64_t)from_ns, end_ns)
+             : (double)end_ns - start_ns < transit_ns / 2))
         return;
     if (!fitter->calibration->has_verdicts)
         sightings_add(fitter->calibration->blame, &fitter->sightings,
-                      &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns,
-                                  edge->expected_ns - edge->flight.departure_ns, INFINITY,
-                                  excess_ns, 0.5});
-    else if (edge->culprit != NOBODY)
+                      &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns, transit_ns,
+                                  excess_ns > 0 ? INFINITY : 0, excess_ns, 0.5, 0.02});
+    else if (edge->culprit != NOBODY && excess_ns > 0)
         sightings_charge(&fitter->sightings, edge->culprit, (int64_t)excess_ns);
 }
 
@@ -211,8 +216,7 @@ static void fit_wait(Fitter *fitter, uint32_t first)
                                        .culprit = culprit};
     }
     if (fitter->count == 1 && !fitter->edges->arrival && is_long)
-        note_held_send(fitter, fitter->edges, MAX(start_ns, fitter->edges->expected_ns),
-                       moment->time_ns, own_stolen_ns);
+        note_held_send(fitter, fitter->edges, start_ns, moment->time_ns, own_stolen_ns);
     else if (!fitter->calibration->has_verdicts)
         note_sightings(fitter, moment->time_ns, end_ns - tail_ns - stalled_ns, excess_ns);
     else if (binding && binding->arrival && binding->culprit != NOBODY && excess_ns > 0)

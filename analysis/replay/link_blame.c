@@ -6,7 +6,15 @@
 
 #include <math.h>
 
-enum { BINS = 64, LARGE_BYTES = 8192, MAX_VERDICTS = 8, LEAST_LATE = 4, SMALL = 0, LARGE = 1 };
+enum {
+    BINS = 64,
+    LARGE_BYTES = 8192,
+    MAX_VERDICTS = 8,
+    LEAST_LATE = 4,
+    MILD = 3,
+    SMALL = 0,
+    LARGE = 1
+};
 
 /* Less lateness is noise. A wrong clock needs no allowance: what it makes late one way, it makes
  * early the other way, and that clears the link. */
@@ -36,6 +44,7 @@ typedef struct {
 typedef struct {
     uint64_t link;
     Count counts[BINS][2];
+    double worst[BINS][2]; /* the greatest excess for its transit, of any cell */
 } Docket;
 
 typedef struct {
@@ -47,7 +56,8 @@ struct LinkBlame {
     Model *model;
     int64_t bin_ns;
     GMutex lock;
-    GArray *cells, *verdicts;
+    Ledger cells;
+    GArray *verdicts;
     Foreign *foreign;
     bool *is_held_up; /* for each host: by the link of the first verdict */
 };
@@ -59,7 +69,7 @@ LinkBlame *link_blame_new(Model *model)
     blame->model = model;
     blame->bin_ns = MAX(trace->wall_ns / BINS + 1, 50 * NS_PER_MS);
 
-    blame->cells = ARRAY_OF(Cell);
+    blame->cells = LEDGER_OF(Cell);
     blame->verdicts = ARRAY_OF(Verdict);
     blame->is_held_up = g_new0(bool, trace->hosts->len);
     g_mutex_init(&blame->lock);
@@ -68,7 +78,7 @@ LinkBlame *link_blame_new(Model *model)
 
 void link_blame_free(LinkBlame *blame)
 {
-    g_array_unref(blame->cells);
+    ledger_clear(&blame->cells);
     g_array_unref(blame->verdicts);
     g_clear_pointer(&blame->foreign, foreign_free);
     g_free(blame->is_held_up);
@@ -95,7 +105,7 @@ void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting 
     int bin = bin_of(blame, sighting->time_ns), size = sighting->bytes >= LARGE_BYTES;
     Cell *cell = ledger_at(&sightings->cells, sighting->hosts << 8 | (uint64_t)(2 * bin + size));
     *cell = (Cell){cell->key, sighting->hosts, bin, size, cell->count};
-    cell->count.on_time += !is_late;
+    cell->count.on_time += !is_late * sighting->trust;
     cell->count.late += is_late * sighting->weight;
     cell->count.excess_ns += is_late * sighting->weight * sighting->excess_ns;
     cell->count.transit_ns += is_late * sighting->weight * sighting->transit_ns;
@@ -106,10 +116,22 @@ void sightings_charge(Sightings *sightings, int culprit, int64_t taken_ns)
     ((Charge *)ledger_at(&sightings->charges, (uint64_t)culprit))->taken_ns += taken_ns;
 }
 
+static void add_count(Count *sum, const Count *count)
+{
+    sum->on_time += count->on_time;
+    sum->late += count->late;
+    sum->excess_ns += count->excess_ns;
+    sum->transit_ns += count->transit_ns;
+}
+
 void link_blame_take(LinkBlame *blame, Sightings *sightings, int host)
 {
     g_mutex_lock(&blame->lock);
-    g_array_append_vals(blame->cells, sightings->cells.rows->data, sightings->cells.rows->len);
+    ARRAY_EACH (const Cell, part, sightings->cells.rows) {
+        Cell *cell = ledger_at(&blame->cells, part->key);
+        *cell = (Cell){part->key, part->hosts, part->bin, part->size, cell->count};
+        add_count(&cell->count, &part->count);
+    }
     ARRAY_EACH (const Charge, charge, sightings->charges.rows) {
         Culprit *culprit = model_culprit(blame->model, (int)charge->culprit);
         culprit->taken_ns += charge->taken_ns;
@@ -123,32 +145,39 @@ void link_blame_take(LinkBlame *blame, Sightings *sightings, int host)
     ledger_clear(&sightings->charges);
 }
 
-static void add_count(Count *sum, const Count *count)
-{
-    sum->on_time += count->on_time;
-    sum->late += count->late;
-    sum->excess_ns += count->excess_ns;
-    sum->transit_ns += count->transit_ns;
-}
-
 static Route route_of(Router *router, const Cell *cell)
 {
     return router_between(router, (int)(cell->hosts >> 32), (int)(uint32_t)cell->hosts);
 }
 
-/* For the links that some late message crossed. */
+static double lateness(const Count *count)
+{
+    return count->excess_ns / fmax(count->transit_ns, 1);
+}
+
+/* For the links that some late message crossed. A link slows all messages alike, so those that are
+ * far less late than others across it speak for it. */
 static Ledger open_dockets(const LinkBlame *blame, Router *router)
 {
     Ledger dockets = LEDGER_OF(Docket);
-    for (int is_late = 1; is_late >= 0; is_late--) {
-        ARRAY_EACH (const Cell, cell, blame->cells) {
-            Route route = (cell->count.late > 0) == is_late ? route_of(router, cell) : (Route){0};
-            for (int i = 0; i < route.count; i++) {
-                Docket *docket = is_late ? ledger_at(&dockets, (uint64_t)route.ways[i] / 2)
-                                         : ledger_find(&dockets, (uint64_t)route.ways[i] / 2);
-                if (docket)
-                    add_count(&docket->counts[cell->bin][cell->size], &cell->count);
-            }
+    ARRAY_EACH (const Cell, cell, blame->cells.rows) {
+        Route route = cell->count.late > 0 ? route_of(router, cell) : (Route){0};
+        for (int i = 0; i < route.count; i++) {
+            double *worst = &((Docket *)ledger_at(&dockets, (uint64_t)route.ways[i] / 2))
+                                 ->worst[cell->bin][cell->size];
+            *worst = fmax(*worst, lateness(&cell->count));
+        }
+    }
+    ARRAY_EACH (const Cell, cell, blame->cells.rows) {
+        Route route = route_of(router, cell);
+        for (int i = 0; i < route.count; i++) {
+            Docket *docket = ledger_find(&dockets, (uint64_t)route.ways[i] / 2);
+            bool is_mild = docket && cell->size == LARGE &&
+                           lateness(&cell->count) < docket->worst[cell->bin][LARGE] / MILD;
+            if (docket)
+                add_count(&docket->counts[cell->bin][cell->size],
+                          is_mild ? &(Count){.on_time = cell->count.on_time + cell->count.late}
+                                  : &cell->count);
         }
     }
     return dockets;
@@ -255,7 +284,7 @@ static int knocked_on_by(const LinkBlame *blame, Router *router, const Case *fou
     if (!first || found->bins & ~first->bins || cause_of(found) != CAUSE_SLOW_LINK ||
         all.excess_ns > 3 * all.transit_ns)
         return NOBODY;
-    ARRAY_EACH (const Cell, cell, blame->cells) {
+    ARRAY_EACH (const Cell, cell, blame->cells.rows) {
         Route route = cell->count.late > 0 && found->bins >> cell->bin & 1 ? route_of(router, cell)
                                                                            : (Route){0};
         if (route_crosses(&route, found->link) && !blame->is_held_up[cell->hosts >> 32] &&
@@ -271,7 +300,7 @@ static void convict(LinkBlame *blame, Router *router, const Case *found, int riv
     Verdict verdict = {found->link,
                        culprit != NOBODY ? culprit : charge_link(blame, found, rival_link),
                        found->bins | found->bins << 1 | found->bins >> 1};
-    ARRAY_EACH (Cell, cell, blame->cells) {
+    ARRAY_EACH (Cell, cell, blame->cells.rows) {
         Route route = verdict.bins >> cell->bin & 1 ? route_of(router, cell) : (Route){0};
         if (!route_crosses(&route, found->link))
             continue;
@@ -290,7 +319,7 @@ static bool stands_out(const LinkBlame *blame, const Case *found)
     bool has_peer = cause_of(found) == CAUSE_LINK_CONTENTION ||
                     (size == LARGE && found->link < blame->model->fabric->mapped_links &&
                      count->excess_ns > 2 * count->transit_ns);
-    ARRAY_EACH (const Cell, cell, blame->cells)
+    ARRAY_EACH (const Cell, cell, blame->cells.rows)
         has_peer |= cell->size <= size && cell->count.on_time > 0 &&
                     (cell->size == size || cause_of(found) == CAUSE_LATENCY);
     return has_peer && found->score >= (double)blame->model->trace->wall_ns / 100;
@@ -367,7 +396,8 @@ bool link_blame_decide(LinkBlame *blame)
     g_auto(Router) router = router_new(model->fabric);
     blame->foreign = foreign_read(model);
     model->knows_link_load = foreign_is_known(blame->foreign);
-    g_array_sort(blame->cells, compare_cells); /* so that sums do not depend on the threads */
+    /* So that sums do not depend on the threads. No cell is looked up after this. */
+    g_array_sort(blame->cells.rows, compare_cells);
     while (blame->verdicts->len < MAX_VERDICTS && model->culprits->len < UINT16_MAX - 1 &&
            convict_next(blame, &router))
         continue;

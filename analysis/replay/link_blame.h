@@ -17,6 +17,7 @@ typedef struct {
     double bound_ns;   /* it was no later than this */
     double excess_ns;  /* how much longer the wait was than expected */
     double weight;     /* its share in that */
+    double trust;      /* what it counts for, if it was on time */
 } Sighting;
 
 /* What one task saw. */

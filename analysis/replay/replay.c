@@ -18,9 +18,10 @@ static Parts parts_of(const Engine *engine, Point point)
     const Moment *moment = task_moment(task, point.moment);
     const Stall *stall = task_stall(task, point.moment);
     bool is_shared = engine->runners[point.task].is_shared;
+    /* On a shared host, taking turns stands in for all that kept it from running. */
     Parts parts = {(double)(moment->time_ns - moment[-1].time_ns - stall->absent_ns -
                             (is_shared ? stall->run_delay_ns : 0)),
-                   (double)stall->absent_ns};
+                   is_shared && !stall->slept ? 0 : (double)stall->absent_ns};
     const bool *is_removed = engine->conditions->is_removed;
     const List *thefts =
         is_removed && moment->has_stall ? &engine->model->thefts.of_task[point.task] : NULL;
@@ -28,7 +29,7 @@ static Parts parts_of(const Engine *engine, Point point)
          thefts && i < thefts->len && ARRAY_AT(Theft, thefts, i)->moment == point.moment; i++) {
         const Theft *theft = ARRAY_AT(Theft, thefts, i);
         bool was_absent = model_culprit(engine->model, theft->culprit)->cause >= CAUSE_CPU_STEAL;
-        if (is_removed[theft->culprit] && (was_absent || !is_shared))
+        if (is_removed[theft->culprit] && (!is_shared || (was_absent && stall->slept)))
             *(was_absent ? &parts.absent_ns : &parts.running_ns) -= (double)theft->taken_ns;
     }
     return parts.absent_ns < 0    ? (Parts){fmax(parts.running_ns + parts.absent_ns, 0), 0}

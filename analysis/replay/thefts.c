@@ -6,7 +6,8 @@
 #include <math.h>
 
 enum {
-    THEFTS_PER_SLICE = 16,
+    MAX_RIVALS = 16,
+    THEFTS_PER_SLICE = 2 * (2 * MAX_RIVALS + 4),
     BLOCK_BYTES = 512,
     NO_SAMPLE = -1,
     HARMFUL_TURNS = 8,
@@ -222,11 +223,17 @@ static void blame_slice(Search *search, const Slice *slice)
         if (stolen_ns(search, slice->sample) > 0)
             add_theft(search, slice, culprit_of_cause(search, CAUSE_CPU_STEAL),
                       share * stolen_ns(search, slice->sample));
-        for (guint i = 0; i < sample->process_count; i++) {
+        for (guint i = 0, first = search->thefts->len; i < sample->process_count; i++) {
             const ProcessRecord *process = sample_process(search->host, sample, i);
             double cpu_ns = rival_cpu_ns(search, sample, process);
+            /* Of a crowd with many names, only the greater are told apart. */
+            bool is_named =
+                search->thefts->len - first < MAX_RIVALS || cpu_ns * MAX_RIVALS >= rivals_ns;
             if (cpu_ns > 0)
-                add_theft(search, slice, culprit_of_process(search, process), share * cpu_ns);
+                add_theft(search, slice,
+                          is_named ? culprit_of_process(search, process)
+                                   : culprit_of_cause(search, CAUSE_UNEXPLAINED),
+                          share * cpu_ns);
         }
         unexplained_ns -= share * rivals_ns;
     }

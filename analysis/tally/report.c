@@ -148,7 +148,7 @@ static double overhead_s(const Trace *trace)
     return most_s;
 }
 
-json_t *tally_to_json(const Tally *tally)
+json_t *tally_to_json(const Tally *tally, bool with_pairs)
 {
     const Trace *trace = tally->trace;
     json_t *document = document_new("pmon-tally", 1), *tasks = json_array();
@@ -167,7 +167,7 @@ json_t *tally_to_json(const Tally *tally)
                                      json_seconds(tally->filter->to_ns), "efficiency", efficiency,
                                      "tasks", tasks, "hosts", hosts_to_json(tally)));
     report_calls(tally, document);
-    report_messages(tally, document);
+    report_messages(tally, with_pairs, document);
     report_waits(tally, document);
     json_t *clock = json_pack(
         "{so sb sI so}", "error_s",

@@ -3,11 +3,13 @@
 
 #include "analysis/tally/tally.h"
 
-json_t *tally_to_json(const Tally *tally);
+/* The tables of pairs and links may be very long. They are left empty unless `with_pairs`. */
+json_t *tally_to_json(const Tally *tally, bool with_pairs);
 
 /* The names that --by takes, separated by commas. */
 char *tally_table_names(void);
 bool tally_has_table(const char *name);
+bool tally_table_needs_pairs(const char *name);
 
 void tally_print_table(const json_t *document, const char *name, bool as_csv);
 
@@ -16,7 +18,7 @@ void tally_print_summary(const json_t *document, const Trace *trace);
 
 /* The parts of tally_to_json. Each adds members to the document. */
 void report_calls(const Tally *tally, json_t *document);
-void report_messages(const Tally *tally, json_t *document);
+void report_messages(const Tally *tally, bool with_pairs, json_t *document);
 void report_waits(const Tally *tally, json_t *document);
 
 /* Takes the rows, and returns them as an array in falling order of a member. Ties go by content, so

@@ -104,10 +104,10 @@ static json_t *histogram_to_json(const Traffic *buckets, bool is_time)
     return rows;
 }
 
-void report_messages(const Tally *tally, json_t *document)
+void report_messages(const Tally *tally, bool with_pairs, json_t *document)
 {
     const Trace *trace = tally->trace;
-    g_autoptr(GArray) pairs = g_array_copy(tally->pairs.rows);
+    g_autoptr(GArray) pairs = with_pairs ? g_array_copy(tally->pairs.rows) : ARRAY_OF(PairTally);
     g_array_sort(pairs, compare_keys);
     g_auto(Ledger) of_hosts = LEDGER_OF(PairTally);
     json_t *matrix = json_array(), *host_pairs = json_array();

@@ -105,6 +105,12 @@ bool tally_has_table(const char *name)
     return layout_named(name) != NULL;
 }
 
+bool tally_table_needs_pairs(const char *name)
+{
+    return strstr(layout_named(name)->name, "pair") ||
+           g_str_equal(layout_named(name)->name, "link");
+}
+
 char *tally_table_names(void)
 {
     GString *names = g_string_new(NULL);

@@ -95,8 +95,8 @@ Tally *tally_new(const Trace *trace, const Filter *filter)
 
 void tally_free(Tally *tally)
 {
-    Ledger *ledgers[] = {&tally->nestings, &tally->pairs, &tally->waits, &tally->origins,
-                         &tally->path};
+    Ledger *ledgers[] = {&tally->nestings, &tally->pairs, &tally->waits,
+                         &tally->origins,  &tally->path,  &tally->wide_waits};
     for (size_t i = 0; i < G_N_ELEMENTS(ledgers); i++)
         ledger_clear(ledgers[i]);
     g_clear_pointer(&tally->stretches, g_array_unref);

@@ -98,6 +98,7 @@ typedef struct {
     /* The POP efficiencies: parallel = load_balance × communication, and
      * communication = serialisation × transfer. */
     double parallel, load_balance, communication, serialisation, transfer;
+    Ledger wide_waits; /* for tally_waits alone */
     GMutex lock;
 } Tally;
 

@@ -8,7 +8,13 @@
 #include "trace/run/moments.h"
 
 /* A wait that spans more steps is traced from so many instants instead. */
-enum { EXACT_STEPS = 64, INSTANTS = 16, LONGEST_CHAIN = 64, MAX_STRETCHES = 10000 };
+enum {
+    EXACT_STEPS = 64,
+    INSTANTS = 16,
+    LONGEST_CHAIN = 64,
+    WIDE_WAIT = 256,
+    MAX_STRETCHES = 10000
+};
 
 /* A send that is quicker than this did not wait for its receiver, and none through a daemon does.
  */
@@ -19,6 +25,11 @@ typedef struct {
     int64_t cause_ns, start_ns;
     const Moment *moment; /* that needed it */
 } Wait;
+
+typedef struct {
+    uint64_t key;
+    Wait wait;
+} KnownWait;
 
 static inline Point cause_of(const Trace *trace, const Task *task, const Moment *moment,
                              int64_t start_ns)
@@ -34,8 +45,8 @@ static inline Point cause_of(const Trace *trace, const Task *task, const Moment 
     return (Point){send->receipt.task, trace_receipt(trace, send->receipt)->posted};
 }
 
-__attribute__((always_inline)) static inline Wait wait_at(const Trace *trace, const Task *task,
-                                                          uint32_t first)
+__attribute__((always_inline)) static inline Wait find_wait(const Trace *trace, const Task *task,
+                                                            uint32_t first)
 {
     int64_t start_ns = task_moment(task, wait_start(task, first))->time_ns;
     Wait wait = {{NOBODY, 0}, start_ns, start_ns, NULL};
@@ -47,6 +58,31 @@ __attribute__((always_inline)) static inline Wait wait_at(const Trace *trace, co
             wait = (Wait){cause, cause_ns, start_ns, moment};
     }
     return wait;
+}
+
+/* Many tasks' paths may lead through one wait for many things, so that is remembered. */
+static Wait recall_wait(Tally *tally, const Task *task, uint32_t first)
+{
+    uint64_t key = key_of_pair((int32_t)(task - trace_task(tally->trace, 0)), (int32_t)first);
+    g_mutex_lock(&tally->lock);
+    if (!tally->wide_waits.rows)
+        tally->wide_waits = LEDGER_OF(KnownWait);
+    KnownWait *known = ledger_find(&tally->wide_waits, key);
+    if (!known)
+        *(known = ledger_add(&tally->wide_waits, key)) =
+            (KnownWait){key, find_wait(tally->trace, task, first)};
+    Wait wait = known->wait;
+    g_mutex_unlock(&tally->lock);
+    return wait;
+}
+
+__attribute__((always_inline)) static inline Wait wait_at(Tally *tally, const Task *task,
+                                                          uint32_t first)
+{
+    bool is_wide =
+        first + WIDE_WAIT < task->moments->len && task_moment(task, first)->step == STEP_NONE &&
+        task_moment(task, first + WIDE_WAIT)->time_ns == task_moment(task, first)->time_ns;
+    return is_wide ? recall_wait(tally, task, first) : find_wait(tally->trace, task, first);
 }
 
 static inline Doing doing_at(const Task *task, Point point)
@@ -67,8 +103,9 @@ static inline void add_share(Ledger *shares, uint64_t wait, Doing doing, int64_t
 }
 
 /* Moves `at` to the point before it on the path. Returns false at the path's start. */
-static inline bool step_back(const Trace *trace, Point *at)
+static inline bool step_back(Tally *tally, Point *at)
 {
+    const Trace *trace = tally->trace;
     const Task *task = trace_task(trace, at->task);
     const Moment *moment = task_moment(task, at->moment);
     if (!at->moment) {
@@ -81,14 +118,15 @@ static inline bool step_back(const Trace *trace, Point *at)
         return true;
     }
     uint32_t first = wait_first(task, at->moment);
-    Wait wait = wait_at(trace, task, first);
+    Wait wait = wait_at(tally, task, first);
     *at = wait.cause.task != NOBODY ? wait.cause : (Point){at->task, first - 1};
     return true;
 }
 
 /* Follows the tasks that were waiting at an instant to the one that was not. */
-static Doing origin_at(const Trace *trace, int index, int64_t time_ns)
+static Doing origin_at(Tally *tally, int index, int64_t time_ns)
 {
+    const Trace *trace = tally->trace;
     Point point = {index, 0};
     for (int links = 0; links < LONGEST_CHAIN; links++) {
         const Task *task = trace_task(trace, index);
@@ -97,7 +135,7 @@ static Doing origin_at(const Trace *trace, int index, int64_t time_ns)
         while (task_moment(task, first)->is_polling)
             first++;
         Wait wait = first && task_moment(task, first)->need
-                        ? wait_at(trace, task, wait_first(task, first))
+                        ? wait_at(tally, task, wait_first(task, first))
                         : (Wait){.cause.task = NOBODY};
         if (wait.cause.task == NOBODY || wait.cause_ns <= time_ns)
             break;
@@ -106,19 +144,20 @@ static Doing origin_at(const Trace *trace, int index, int64_t time_ns)
     return doing_at(trace_task(trace, point.task), point);
 }
 
-static void trace_back(const Trace *trace, Ledger *origins, uint64_t wait, Point at,
-                       int64_t from_ns, int64_t to_ns)
+static void trace_back(Tally *tally, Ledger *origins, uint64_t wait, Point at, int64_t from_ns,
+                       int64_t to_ns)
 {
+    const Trace *trace = tally->trace;
     for (int steps = 0; steps < EXACT_STEPS && to_ns > from_ns; steps++) {
         Doing doing = doing_at(trace_task(trace, at.task), at);
         int64_t before_ns =
-            step_back(trace, &at) ? CLAMP(trace_time(trace, at), from_ns, to_ns) : from_ns;
+            step_back(tally, &at) ? CLAMP(trace_time(trace, at), from_ns, to_ns) : from_ns;
         add_share(origins, wait, doing, to_ns - before_ns);
         to_ns = before_ns;
     }
     for (int left = INSTANTS; left && to_ns > from_ns; left--) {
         int64_t part_ns = (to_ns - from_ns) / left;
-        add_share(origins, wait, origin_at(trace, at.task, to_ns - part_ns / 2 - 1), part_ns);
+        add_share(origins, wait, origin_at(tally, at.task, to_ns - part_ns / 2 - 1), part_ns);
         to_ns -= part_ns;
     }
 }
@@ -151,7 +190,7 @@ void tally_waits(Tally *tally, int index)
         if (!task_moment(task, first)->need)
             continue;
         end = wait_end(task, first);
-        Wait wait = wait_at(tally->trace, task, first);
+        Wait wait = wait_at(tally, task, first);
         int64_t from_ns = filter_clip(filter, wait.start_ns),
                 to_ns = filter_clip(filter, wait.cause_ns);
         if (to_ns == from_ns || !is_chosen(filter, task, wait.moment))
@@ -160,7 +199,7 @@ void tally_waits(Tally *tally, int index)
             ledger_at(&waits, (uint64_t)wait.moment->place << 2 | kind_of(wait.moment));
         *sum = (WaitTally){sum->key, kind_of(wait.moment), moment_site(wait.moment), sum->count + 1,
                            sum->time_ns + to_ns - from_ns};
-        trace_back(tally->trace, &origins, sum->key, wait.cause, from_ns, to_ns);
+        trace_back(tally, &origins, sum->key, wait.cause, from_ns, to_ns);
     }
     g_mutex_lock(&tally->lock);
     ARRAY_EACH (const WaitTally, part, waits.rows) {
@@ -198,7 +237,7 @@ void tally_critical_path(Tally *tally)
     /* Lost events can make a cycle. */
     for (uint64_t steps = 0; to_ns > filter->from_ns && steps <= trace->moment_count; steps++) {
         Doing doing = doing_at(trace_task(trace, at.task), at);
-        if (!step_back(trace, &at))
+        if (!step_back(tally, &at))
             return;
         int64_t from_ns = CLAMP(trace_time(trace, at), filter->from_ns, to_ns);
         if (from_ns < to_ns && filter->has_task[doing.task] && filter->has_place[doing.site + 1]) {

@@ -200,7 +200,22 @@ TEST(taking_turns_and_messages_are_priced_apart)
     assert_near(member_number(finding(document, 1), "lost_s"), 0.4, 1e-6);
 }
 
-RUN_TESTS(T(time_off_the_cpu_gets_the_cause_that_the_evidence_shows),
+TEST(a_hog_among_many_small_processes_is_priced_to_the_end)
+{
+    enum { CROWD = 200 };
+    char names[CROWD][8];
+    Bystander crowd[CROWD + 2] = {[CROWD] = {"backup", ROLE_OUTSIDER, 7, 0, 0, 1500, 0.3}};
+    for (int i = 0; i < CROWD; i++) {
+        g_snprintf(names[i], sizeof names[i], "p%d", i);
+        crowd[i] = (Bystander){names[i], ROLE_OUTSIDER, 1000 + i, 0, 0, 1500, 0.001};
+    }
+    g_autoptr(json_t) document = explain_pair("crowd", 500, crowd, 1000, 0, quiet);
+    assert_string_equal(member_text(finding(document, 0), "process"), "backup");
+    assert_near(member_number(finding(document, 0), "lost_s"), 0.3, 0.001);
+}
+
+RUN_TESTS(T(a_hog_among_many_small_processes_is_priced_to_the_end),
+          T(time_off_the_cpu_gets_the_cause_that_the_evidence_shows),
           T(a_rank_on_another_cpu_of_a_full_host_is_not_blamed),
           T(a_hog_does_not_pass_for_uneven_work_but_uneven_work_is_named),
           T(taking_turns_and_messages_are_priced_apart),

@@ -154,7 +154,38 @@ TEST(the_suggested_placement_avoids_a_host_that_is_busy_now)
     assert_true(strstr(file, "\nn9\n") && !strstr(file, "\nn2\n"));
 }
 
-RUN_TESTS(T(messages_share_the_links_that_they_cross),
+TEST(a_job_that_follows_another_starts_when_that_ends)
+{
+    Run *run = script_begin("script", 1);
+    for (int i = 0; i < 2; i++) {
+        Actor actor = actor_task(run, 0, i + 1, 0, 110 * i, NULL);
+        actor_compute(&actor, 100, 0);
+        actor_end(&actor);
+    }
+    script_end(run);
+    assert_near(predicted_ms("script", (Change){.cpu_speed = 2}), 50 + 10 + 50, 0.01);
+}
+
+TEST(a_moved_task_leaves_a_quota_or_a_hypervisor_behind)
+{
+    const LoadMeasure measures[] = {LOAD_CPU_THROTTLED, LOAD_CPU_STEAL};
+    for (size_t i = 0; i < G_N_ELEMENTS(measures); i++) {
+        const char *path = i ? "steal" : "quota";
+        Run *run = script_begin(path, 2);
+        Actor actor = actor_task(run, 0, 1, 0, 0, NULL);
+        actor_compute(&actor, 100, 0);
+        actor_be_absent(&actor, 100);
+        actor_end(&actor);
+        script_host_with(run, 0, 200, nobody, measures[i], 0.5);
+        script_end(run);
+        g_autoptr(GArray) away = ARRAY_WITH(Move, {0, "n2"});
+        assert_near(predicted_ms(path, (Change){.moves = away}), 100, 0.01);
+    }
+}
+
+RUN_TESTS(T(a_job_that_follows_another_starts_when_that_ends),
+          T(a_moved_task_leaves_a_quota_or_a_hypervisor_behind),
+          T(messages_share_the_links_that_they_cross),
           T(speed_and_balance_change_the_work_and_so_the_sharing), T(moved_tasks_share_a_cpu),
           T(a_daemons_route_pays_a_round_trip_for_each_fragment_and_is_unsafe_when_slow),
           T(a_rendezvous_waits_for_whichever_end_is_later),

@@ -7,7 +7,7 @@ static json_t *tally_of(const char *path, FilterOptions options)
     g_autoptr(Trace) trace = trace_load(path, NULL);
     g_autoptr(Filter) filter = filter_new(trace, &options, NULL);
     g_autoptr(Tally) tally = tally_new(trace, filter);
-    return tally_to_json(tally);
+    return tally_to_json(tally, true);
 }
 
 static const json_t *row(const json_t *parent, const char *table, size_t index)
@@ -204,7 +204,33 @@ TEST(filters_choose_by_time_host_call_and_tag)
     assert_null(row(tag, "matrix", 1));
 }
 
-RUN_TESTS(T(times_and_efficiencies_are_as_on_paper),
+/* Task 0 waits for all others at once, and task 123 is the last. Task 1 then probes for its answer.
+ */
+TEST(a_wait_for_many_and_a_probe_lead_to_the_last_sender)
+{
+    enum { TASKS = 300 };
+    Run *run = script_begin("many", 1);
+    for (int i = 0; i < TASKS; i++) {
+        Actor actor = actor_task(run, 0, i + 1, 0, 0, NULL);
+        actor_compute(&actor, i == 123 ? 50 : 10, 0);
+        if (!i)
+            actor_receive_all(&actor, 2, TASKS - 1, 50);
+        actor_send(&actor, i ? 1 : 2, 1, 8);
+        if (i == 1) {
+            actor_probe(&actor, 50);
+            actor_receive(&actor, 1, 1, 8, 50);
+        }
+        actor_end(&actor);
+    }
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("many", (FilterOptions){0});
+    assert_ms(row(tally, "waits", 0), "wait_s", 2 * 40);
+    assert_int_equal(member_integer(row(row(tally, "waits", 0), "origins", 0), "task"), 123);
+    assert_ms(row(row(tally, "waits", 0), "origins", 0), "time_s", 2 * 40);
+}
+
+RUN_TESTS(T(a_wait_for_many_and_a_probe_lead_to_the_last_sender),
+          T(times_and_efficiencies_are_as_on_paper),
           T(a_wait_is_traced_through_the_chain_to_where_it_began),
           T(the_critical_path_follows_the_late_senders),
           T(a_late_receiver_and_a_barrier_are_waits_too),

@@ -23,14 +23,13 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-trace() {
-    on n1 pmon run -o job.run -- "$@" >traced.txt 2>said.txt
-    pmon tally job.run --json >tally.json
+diagnose() {
+    trace "$@"
     pmon explain job.run --json >explain.json
 }
 
-is_sound() {
-    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0'
+is_in_order() {
+    is_sound
     # Otherwise the correction, and not the clocks, would be what put the messages in order.
     holds tally.json '.clock.error_s != null and .clock.largest_correction_s <= 2 * .clock.error_s'
 }
@@ -38,8 +37,8 @@ is_sound() {
 traces_debians_example() {
     on n1 "$1" >plain.txt
     trace "$1"
-    diff <(sort plain.txt) <(sort traced.txt) # results come in any order
-    is_sound
+    diff <(sort plain.txt) <(sort output) # results come in any order
+    is_in_order
     holds tally.json "[.tasks[0].name, .tasks[0].host] == [\"$1\", \"n1\"] and (.tasks | length) == 13"
     holds tally.json "[.tasks[1:][] | select(.name == \"$2\").host] == [range(12) | \"n\(. / 3 + 1 | floor)\"]"
     # PVM keeps the host's number in the top bits of a task's id.
@@ -62,13 +61,13 @@ traces_debians_example() {
     on n1 sh -c 'pmon run -o /run/hidden.run -- master1 && mv /run/hidden.run moved.run'
     on n2 test ! -e /run/hidden.run
     pmon tally moved.run --json >tally.json
-    is_sound
+    is_in_order
     holds tally.json '(.tasks | length) == 13'
 }
 
 @test "every way to send and receive is counted once, and PVM's own messages never" {
     trace pvm_job every-call
-    is_sound
+    is_in_order
     holds tally.json '[.tasks[].sent] == [{messages: 7, bytes: 112}, {messages: 0, bytes: 0}]'
     holds tally.json '[.tasks[].received] == [{messages: 0, bytes: 0}, {messages: 7, bytes: 112}]'
     holds tally.json 'INDEX(.calls[]; .name) | map_values(.count) |
@@ -77,7 +76,7 @@ traces_debians_example() {
 
 @test "a stream longer than one mapping and one block arrives whole" {
     trace pvm_job long-talk
-    is_sound
+    is_in_order
     holds tally.json '.messages.matched == 20000'
 }
 
@@ -86,17 +85,17 @@ traces_debians_example() {
     trace cg --size 120 --radius 4
     contains "$(cat plain.txt)" "4 tasks"
     contains "$(cat plain.txt)" ": ok"
-    diff plain.txt traced.txt
-    is_sound
+    diff plain.txt output
+    is_in_order
 }
 
 @test "a hog is named with its host, and shows in that host's RRD file only" {
     pmon lab fault cpu n2 --name 'night job' --workers 2 &
     local hog=$! began=$EPOCHSECONDS
-    trace pvm_job one-worker
+    diagnose pvm_job one-worker
     holds explain.json '.findings[0] | .cause == "cpu-contention" and .host == "n2" and .process == "night job"
         and .tasks == [1] and .waiting_tasks == [0] and .lost_s > 0'
-    contains "$(cat said.txt)" "n2 was busy: “night job”"
+    contains "$(cat said)" "n2 was busy: “night job”"
 
     began=$((EPOCHSECONDS + 1)) # from here on, only the hog runs
     peak() {
@@ -115,8 +114,7 @@ traces_debians_example() {
 @test "a delay is followed through a reduction, a polling loop and an exit notice" {
     pmon lab fault cpu n2 &
     for scenario in reduce-worker:pvm_reduce poll-for-worker:pvm_nrecv await-exit:pvm_recv; do
-        rm -rf job.run
-        trace pvm_job "${scenario%:*}"
+        diagnose pvm_job "${scenario%:*}"
         holds explain.json ".findings[0] | .process == \"hog\" and (.evidence | contains(\"Task 0 waited for it in ${scenario#*:}\"))"
     done
     kill $!
@@ -124,7 +122,7 @@ traces_debians_example() {
 
 @test "a process that leaves PVM and enrols again is two tasks" {
     trace pvm_job enrol-twice
-    is_sound
+    is_in_order
     holds tally.json '(.tasks | length) == 3 and .messages.matched == 1'
 }
 
@@ -153,7 +151,7 @@ traces_debians_example() {
 
 @test "a hog beside a task with slack is not blamed" {
     pmon lab fault cpu n2 &
-    trace pvm_job slack
+    diagnose pvm_job slack
     kill $!
     holds explain.json '([.findings[] | select(.process == "hog").lost_s] | add // 0) < 0.05 * .wall_s'
     holds tally.json '.tasks[1].run_delay_s > 0.05'
@@ -162,19 +160,19 @@ traces_debians_example() {
 @test "a killed task leaves all its events, and the call it died in" {
     trace pvm_job be-killed
     holds tally.json '(.complete | not) and .messages.matched == 100 and [.tasks[].finished] == [true, false]'
-    contains "$(cat said.txt)" "Task 1 (pvm_job on n2) did not finish; it was last seen in pvm_recv at pvm_job.c:"
+    contains "$(cat said)" "Task 1 (pvm_job on n2) did not finish; it was last seen in pvm_recv at pvm_job.c:"
 }
 
 @test "a program that forks and takes over the tracer's descriptors is not harmed" {
     on n1 pvm_job fork-and-close >plain.txt
     trace pvm_job fork-and-close
-    diff plain.txt traced.txt
-    contains "$(cat traced.txt)" "own file has 0 bytes"
+    diff plain.txt output
+    contains "$(cat output)" "own file has 0 bytes"
 }
 
 @test "with no room to record, the job still runs" {
-    on n1 pmon run -o job.run -- bash -c 'ulimit -f 1; master1 | wc -l' >traced.txt
-    [[ $(cat traced.txt) == 13 ]]
+    on n1 pmon run -o job.run -- bash -c 'ulimit -f 1; master1 | wc -l' >output
+    [[ $(cat output) == 13 ]]
 }
 
 @test "it exits as the job did, and says when there was nothing to trace" {
@@ -193,8 +191,8 @@ traces_debians_example() {
 
 @test "hosts that are named are recorded under those names, beside the map that is given" {
     jq '.notes = ["given"]' "$SOURCE/tests/fixtures/v1/master1.run/topology.json" >map.json
-    on n1 pmon run -o job.run --hosts 10.1.0.2,n4,n9 --topology map.json -- pvm_job every-call 2>said.txt
-    contains "$(cat said.txt)" "n9 is not a known host name"
+    on n1 pmon run -o job.run --hosts 10.1.0.2,n4,n9 --topology map.json -- pvm_job every-call 2>said
+    contains "$(cat said)" "n9 is not a known host name"
     holds job.run/manifest.json '[.hosts[].id] == ["n1", "10.1.0.2", "n4"] and ([.streams[] | select(.file | endswith(".load"))] | length) == 3'
     holds job.run/topology.json '.notes == ["given"]'
     holds <(pmon tally job.run --json) '.complete and [.tasks[].host] == ["n1", "10.1.0.2"]'

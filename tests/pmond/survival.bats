@@ -100,7 +100,7 @@ load daemons
     [[ $(ask 1 replay $PORT key) == "original 1, in the same session 0, in a new session 0" ]]
     pmon keygen other
     [[ $(ask 1 replay $PORT other) == "wrong key" ]]
-    for op in load.history load.who probe.open probe.train probe.frame probe.meet run.open run.read run.status topology.put; do
+    for op in load.{history,who} probe.{open,train,frame,meet,arrivals,heard,ping,trace,close} run.{open,read,status} topology.put traffic.read; do
         for members in '' ', "run": "r", "subject": "cpu", "from_s": -9e18, "to_s": 9223372036854775807, "step_s": 0, "stream": -5, "session": 1, "topology": []'; do
             ask 1 "{\"op\": \"$op\"$members}" "{\"op\": \"$op\", \"via\": \"127.0.0.1\"$members}" >/dev/null || true
         done

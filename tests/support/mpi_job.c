@@ -286,6 +286,45 @@ static void bounce(long trips)
     }
 }
 
+/* The same two calls, while what their arguments stand for changes: a freed handle comes back.
+ * There are 120 messages, of 30 × (1 + 2 + 3 + 4) ints in all. */
+static void changing_habits(void)
+{
+    MPI_Comm comm = MPI_COMM_NULL;
+    for (int ints = 1; ints <= 4; ints++) {
+        MPI_Datatype type;
+        if (ints == 3)
+            MPI_Comm_free(&comm);
+        if (ints % 2)
+            MPI_Comm_dup(WORLD, &comm);
+        MPI_Type_contiguous(ints, MPI_INT, &type);
+        MPI_Type_commit(&type);
+        for (int i = 0; i < 30; i++) {
+            if (rank == 0)
+                MPI_Send(data, 1, type, 1, i / 10 == 1, comm);
+            else
+                MPI_Recv(data, 4, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, MPI_STATUS_IGNORE);
+        }
+        MPI_Type_free(&type);
+    }
+}
+
+/* Rank 0 waits in MPI_Wait for rank 1 to ask for its message. */
+static void late_receiver(void)
+{
+    MPI_Request request;
+    if (rank == 0) {
+        MPI_Issend(data, 1, MPI_INT, 1, 0, WORLD, &request);
+        fclose(fopen("sent", "w"));
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        return;
+    }
+    while (access("sent", F_OK) != 0)
+        usleep(1000);
+    usleep(300000);
+    MPI_Recv(data, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
 static void ping_pong(void)
 {
     bounce(1000);
@@ -379,10 +418,17 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {
-        {"random", random_messages}, {"awkward", awkward_requests}, {"collectives", collectives},
-        {"threads", threads},        {"polling", polling},          {"ping-pong", ping_pong},
-        {"growth", growth},          {"notes", own_notes},          {"death", death}};
+    } scenarios[] = {{"random", random_messages},
+                     {"awkward", awkward_requests},
+                     {"collectives", collectives},
+                     {"threads", threads},
+                     {"polling", polling},
+                     {"ping-pong", ping_pong},
+                     {"growth", growth},
+                     {"notes", own_notes},
+                     {"death", death},
+                     {"habits", changing_habits},
+                     {"late-receiver", late_receiver}};
     if (argc < 2)
         return 2;
     int level;

@@ -181,18 +181,63 @@ static void slack(void)
     ping_pong(1);
 }
 
+static int count_message(int buffer)
+{
+    return 0;
+}
+
+/* The child's handler takes two of the three messages that it is sent. */
+static void use_handler(void)
+{
+    if (is_parent) {
+        pvm_recv(peer, 1);
+        send_ints(5, 2);
+        send_ints(5, 3);
+    } else {
+        pvm_addmhf(-1, 5, -1, count_message);
+    }
+    send_ints(1, 1);
+    if (!is_parent)
+        pvm_recv(peer, 1);
+}
+
+static char program[PATH_MAX];
+
+static void add_host(void)
+{
+    if (is_parent &&
+        (pvm_addhosts((char *[]){"n4"}, 1, &(int){0}) != 1 ||
+         pvm_spawn(program, (char *[]){"report", NULL}, PvmTaskHost, "n4", 1, &peer) != 1))
+        exit(6);
+    if (is_parent)
+        pvm_recv(peer, 1);
+}
+
+static void report(void)
+{
+    send_ints(1, 1);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenarios[] = {{"every-call", every_call},         {"be-killed", be_killed},
-                     {"fork-and-close", fork_and_close}, {"long-talk", long_talk},
-                     {"until-stopped", until_stopped},   {"one-worker", one_worker},
-                     {"reduce-worker", reduce_worker},   {"poll-for-worker", poll_for_worker},
-                     {"await-exit", await_exit},         {"outlive-parent", outlive_parent},
-                     {"enrol-twice", enrol_twice},       {"slack", slack}};
-    char program[PATH_MAX] = "";
+    } scenarios[] = {{"every-call", every_call},
+                     {"be-killed", be_killed},
+                     {"fork-and-close", fork_and_close},
+                     {"long-talk", long_talk},
+                     {"until-stopped", until_stopped},
+                     {"one-worker", one_worker},
+                     {"reduce-worker", reduce_worker},
+                     {"poll-for-worker", poll_for_worker},
+                     {"await-exit", await_exit},
+                     {"outlive-parent", outlive_parent},
+                     {"enrol-twice", enrol_twice},
+                     {"slack", slack},
+                     {"handler", use_handler},
+                     {"new-host", add_host},
+                     {"report", report}};
     if (argc < 2 || pvm_mytid() < 0 || readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         return 3;
     peer = pvm_parent();

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { REGION_SEND, REGION_RECEIVE, REGION_BARRIER, REGION_SPAWN, FIRST_OWN_REGION };
+enum { REGION_SEND, REGION_RECEIVE, REGION_BARRIER, REGION_SPAWN, REGION_PROBE, FIRST_OWN_REGION };
 
 static int64_t host_ns(const Actor *actor, double true_ms)
 {
@@ -49,7 +49,8 @@ Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const 
         {RECORD_HEAD(RECORD_REGION, RegionRecord, REGION_RECEIVE), ACTIVITY_RECEIVE, "pvm_recv"},
         {RECORD_HEAD(RECORD_REGION, RegionRecord, REGION_BARRIER), ACTIVITY_COLLECTIVE,
          "pvm_barrier"},
-        {RECORD_HEAD(RECORD_REGION, RegionRecord, REGION_SPAWN), ACTIVITY_MANAGE, "pvm_spawn"}};
+        {RECORD_HEAD(RECORD_REGION, RegionRecord, REGION_SPAWN), ACTIVITY_MANAGE, "pvm_spawn"},
+        {RECORD_HEAD(RECORD_REGION, RegionRecord, REGION_PROBE), ACTIVITY_RECEIVE, "MPI_Probe"}};
     Actor actor = clock ? *clock : (Actor){0};
     actor.now_ms = start_ms;
     StreamHeader header = {.kind = STREAM_THREAD,
@@ -138,6 +139,23 @@ void actor_receive(Actor *actor, int from, int tag, uint64_t bytes, double done_
     call(actor, REGION_RECEIVE,
          &(MessageRecord){RECORD_HEAD(RECORD_RECEIVE, MessageRecord, 0), from, tag, 0, 0, bytes},
          done_ms);
+}
+
+void actor_probe(Actor *actor, double done_ms)
+{
+    call(actor, REGION_PROBE, &(AwaitRecord){RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), ANY, ANY},
+         done_ms);
+}
+
+void actor_receive_all(Actor *actor, int first, int count, double done_ms)
+{
+    add_boundary(actor, RECORD_ENTER, REGION_RECEIVE);
+    actor->now_ms = done_ms;
+    actor->sleeps++;
+    for (int i = 0; i < count; i++)
+        add(actor,
+            &(MessageRecord){RECORD_HEAD(RECORD_RECEIVE, MessageRecord, 0), first + i, 1, 0, 0, 8});
+    add_boundary(actor, RECORD_LEAVE, REGION_RECEIVE);
 }
 
 void actor_barrier(Actor *actor, int members, double done_ms)

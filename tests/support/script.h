@@ -25,12 +25,16 @@ void actor_compute(Actor *actor, double ms, double delay_ms);
 /* Neither on a CPU nor waiting for one. Set the counters that say why first. */
 void actor_be_absent(Actor *actor, double ms);
 void actor_enter(Actor *actor, const char *region);
+/* A blocking MPI_Probe. */
+void actor_probe(Actor *actor, double done_ms);
 void actor_leave(Actor *actor);
 
 /* One that the sender must wait to see received. */
 void actor_send_in_step(Actor *actor, int to, int tag, uint64_t bytes, double done_ms);
 void actor_send(Actor *actor, int to, int tag, uint64_t bytes);
 void actor_receive(Actor *actor, int from, int tag, uint64_t bytes, double done_ms);
+/* One call that takes a message from each of so many tasks, with ids from `first` on. */
+void actor_receive_all(Actor *actor, int first, int count, double done_ms);
 void actor_barrier(Actor *actor, int members, double done_ms);
 void actor_spawn(Actor *actor, int child);
 

@@ -42,16 +42,3 @@ traced() {
     pmon tally job.run --json >tally.json
     return $status
 }
-
-is_sound() {
-    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0 and .missized_messages == 0 and .notes == []'
-}
-
-# Compares the lines of "output" with each task's messages and bytes, sent and received.
-has_the_known_counts() {
-    diff <(sort output) <(jq -r '.tasks[] | "\(.sent.messages) \(.sent.bytes) \(.received.messages) \(.received.bytes)"' tally.json | sort)
-}
-
-count_of() {
-    echo "([.calls[] | select(.name == \"$1\").${2:-count}] | add)"
-}

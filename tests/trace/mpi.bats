@@ -42,6 +42,23 @@ setup() {
     done
 }
 
+@test "a call that is repeated is recorded anew when its type, communicator or message has changed" {
+    for mpi in openmpi mpich; do
+        traced $mpi n1,n2 "$JOB.$mpi" habits
+        is_sound
+        holds tally.json '.tasks[1].received == {messages: 120, bytes: 1200}'
+        holds <(pmon tally job.run --tag 1 --json) '.messages.matched == 40'
+    done
+}
+
+@test "the wait for a send that does not block is traced to its late receiver" {
+    for mpi in openmpi mpich; do
+        rm -f sent
+        traced $mpi n1,n2 "$JOB.$mpi" late-receiver
+        holds tally.json '.waits[] | select(.call == "MPI_Wait") | .kind == "late-receiver" and (.origins[0] | .task == 1 and .call == "MPI_Recv")'
+    done
+}
+
 @test "collectives in place and not blocking, one-sided calls and files" {
     for mpi in openmpi mpich; do
         traced $mpi n1,n2,n3 "$JOB.$mpi" collectives

@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 
 load ../helpers
-load mpi
 
 setup_file() {
     lab_up <<<$'switch s\nhost n1 n2 n4 on s\nhost n3 on s clock=3h'
@@ -13,12 +12,6 @@ teardown_file() {
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-}
-
-trace() {
-    rm -rf job.run
-    on n1 pmon run -o job.run -- "$@" >output </dev/null
-    pmon tally job.run --json >tally.json
 }
 
 # First, since NetPIPE refuses to share PVM with the group server that later tests start.
@@ -60,13 +53,34 @@ END
     holds tally.json "$(count_of pvm_pkdouble bytes) == $(count_of pvm_upkdouble bytes)"
 }
 
-@test "Debian's examples that need no input print what they do untraced" {
-    local example
-    for example in fgexample fspmd gmbi hello.pvm hitc inherit1 tjf tjl tst; do
-        on n1 $example </dev/null >plain 2>/dev/null
-        trace $example
+@test "a message that goes to a handler is received" {
+    trace pvm_job handler
+    is_sound
+    holds tally.json '.messages.matched == 4 and .tasks[1].received == {messages: 3, bytes: 24}'
+}
+
+@test "a task on a host that is added during the run is traced" {
+    on n1 pvm <<<'delete n4' >/dev/null
+    trace pvm_job new-host
+    is_sound
+    holds tally.json '[.tasks[].host] == ["n1", "n2", "n4"] and .messages.matched == 1'
+}
+
+# Task ids, times, and the hosts that PVM picks, differ from run to run.
+without_numbers() {
+    sed -E 's/t?[0-9a-f]*[0-9][0-9a-f.]*/N/g; s/ +/ /g' "$1" | sort
+}
+
+@test "Debian's examples that run unattended print what they do untraced" {
+    local example words
+    printf '4\n4\n' >answers
+    for example in fgexample fspmd gmbi hello.pvm hitc inherit1 tjf tjl tst \
+        spmd timing gexample trsg "ge 3" "gexamp 1" "gs.pvm 3" "thb 3" "joinleave 3" "inherita inherit1" inheritb; do
+        echo "$example"
+        read -ra words <<<"$example"
+        on n1 timeout 20 "${words[@]}" <answers >plain 2>/dev/null
+        INPUT=answers trace "${words[@]}"
         is_sound
-        # Task ids, and the hosts that PVM picks, differ from run to run.
-        diff <(sed -E 's/t?[0-9a-f]*[0-9][0-9a-f]*/N/g; s/ +/ /g' plain | sort) <(sed -E 's/t?[0-9a-f]*[0-9][0-9a-f]*/N/g; s/ +/ /g' output | sort)
+        diff <(without_numbers plain) <(without_numbers output)
     done
 }

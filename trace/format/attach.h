@@ -10,6 +10,7 @@
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
 #define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream */
+#define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
 
 /* Where they go if it cannot see the inbox either. The run's id follows. */
 #define STRAY_DIRECTORY "/var/tmp/pmon-"

@@ -39,8 +39,8 @@ bool delivery_configure(void)
                   "/run/pmon");
     copy_variable(settings.temporary, sizeof settings.temporary, "TMPDIR", "/var/tmp");
     char limit[24];
-    copy_variable(limit, sizeof limit, ENV_RUN_MAX_BYTES, "1073741824");
-    settings.max_bytes = strtoull(limit, NULL, 10);
+    copy_variable(limit, sizeof limit, ENV_RUN_MAX_BYTES, "");
+    settings.max_bytes = *limit ? strtoull(limit, NULL, 10) : DEFAULT_MAX_BYTES;
     return settings.request.run_id[0] != '\0';
 }
 

@@ -21,7 +21,7 @@ static Place intern_region(Trace *trace, const char *name, Activity activity)
     if ((guint)index == trace->regions->len)
         g_array_append_vals(trace->regions, &(TraceRegion){g_strdup(name), activity}, 1);
     g_mutex_unlock(&names_lock);
-    bool may_poll = strstr(name, "MPI_Test") || strstr(name, "probe") ||
+    bool may_poll = strstr(name, "MPI_Test") || strcasestr(name, "probe") ||
                     strstr(name, "pvm_nrecv") || strstr(name, "pvm_trecv");
     return (Place){0, index, (uint8_t)activity, true, may_poll && activity == ACTIVITY_RECEIVE};
 }

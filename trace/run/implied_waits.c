@@ -9,6 +9,7 @@ static const int64_t shortest_wait_ns = 10 * NS_PER_MS, longest_notice_ns = 50 *
 typedef struct {
     int64_t time_ns;
     Point point;
+    bool is_end;
 } Exit;
 
 static int compare_exits(const void *a, const void *b)
@@ -25,18 +26,38 @@ static GArray *list_exits(const Trace *trace)
         guint end = task->moments->len - 1, last_call = end;
         while (last_call > 0 && task_moment(task, last_call)->step != STEP_ENTER)
             last_call--;
-        g_array_append_vals(exits,
-                            (Exit[]){{task_moment(task, last_call)->time_ns, {index, last_call}},
-                                     {task_end(task)->time_ns, {index, end}}},
-                            2);
+        g_array_append_vals(
+            exits,
+            (Exit[]){{task_moment(task, last_call)->time_ns, {index, last_call}, false},
+                     {task_end(task)->time_ns, {index, end}, true}},
+            2);
     }
     g_array_sort(exits, compare_exits);
     return exits;
 }
 
+/* A thread follows the first of its process. Any other task follows the last exit before it, as
+ * when a script starts one job after another. */
+static void cue_late_starts(Trace *trace, const GArray *exits)
+{
+    for (int index = 0, leader = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index), *first = trace_task(trace, leader);
+        leader = task->host == first->host && task->pid == first->pid ? leader : index;
+        const Moment *start = task_moment(task, 0);
+        guint in_leader = leader == index ? 0 : task_first_after(first, start->time_ns - 1),
+              after = first_after(exits, start->time_ns - 1);
+        const Exit *last = after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
+        if (!start->need && in_leader)
+            match_cue(trace, (Point){leader, in_leader - 1}, (Point){index, 0});
+        else if (!start->need && last && last->is_end)
+            match_cue(trace, last->point, (Point){index, 0});
+    }
+}
+
 void find_waits_for_exits(Trace *trace)
 {
     g_autoptr(GArray) exits = list_exits(trace);
+    cue_late_starts(trace, exits);
     for (int index = 0; index < (int)trace->tasks->len; index++) {
         const Task *task = trace_task(trace, index);
         for (guint i = 1; task->runtime != RUNTIME_MPI && i < task->moments->len; i++) {

@@ -4,7 +4,8 @@
 #include "trace/run/trace.h"
 
 /* After matching. A long call that returned just as another task left, such as the receipt of
- * PVM's exit notice, is made to depend on that task. */
+ * PVM's exit notice, is made to depend on that task. So is the start of a task that nobody spawned.
+ */
 void find_waits_for_exits(Trace *trace);
 
 /* After the times are settled. Leaves `is_polling` only on the intervals of a polling loop that

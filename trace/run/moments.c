@@ -30,15 +30,26 @@ guint list_find(const List *list, size_t item_size, uint32_t moment)
     return low;
 }
 
+uint32_t wait_end_by_time(const Task *task, uint32_t least)
+{
+    uint32_t end = task_first_after(task, task_moment(task, least - 1)->time_ns);
+    while (end > least && !task_moment(task, end - 1)->need)
+        end--;
+    return MAX(end, least);
+}
+
 uint32_t wait_first(const Task *task, uint32_t moment)
 {
-    for (const Moment *before; moment > 1; moment--) {
-        before = task_moment(task, moment - 1);
-        if (!before->need || before->step != STEP_NONE || before->starts ||
+    for (int steps = 0; steps < FEW_NEEDS; steps++, moment--) {
+        const Moment *before = moment > 1 ? task_moment(task, moment - 1) : NULL;
+        if (!before || !before->need || before->step != STEP_NONE || before->starts ||
             before->time_ns != before[1].time_ns)
-            break;
+            return moment;
     }
-    return moment;
+    uint32_t first = MAX(task_first_after(task, task_moment(task, moment)->time_ns - 1), 1);
+    while (first < moment && !task_moment(task, first)->need)
+        first++;
+    return MIN(first, moment);
 }
 
 Store *trace_store(const Trace *trace, size_t room)

@@ -19,16 +19,20 @@ static inline const Stall *task_stall(const Task *task, uint32_t moment)
                : &none;
 }
 
+/* The bounds of a wait for more things than this are found by its time. */
+enum { FEW_NEEDS = 16 };
+uint32_t wait_end_by_time(const Task *task, uint32_t least);
+
 /* A call may wait for several things at once. They are moments of one time, of which only the first
  * has an interval. Returns the moment after the last. */
 static inline uint32_t wait_end(const Task *task, uint32_t first)
 {
     uint32_t end = first + 1;
-    while (end < task->moments->len && task_moment(task, end)->need &&
+    while (end - first <= FEW_NEEDS && end < task->moments->len && task_moment(task, end)->need &&
            task_moment(task, end)->time_ns == task_moment(task, first)->time_ns &&
            task_moment(task, end - 1)->step == STEP_NONE && !task_moment(task, end - 1)->starts)
         end++;
-    return end;
+    return end - first <= FEW_NEEDS ? end : wait_end_by_time(task, end);
 }
 
 /* The first moment of the wait that this one is part of. */

@@ -40,6 +40,7 @@ bool abi_of_family(const void *library, Abi *abi)
                  .thread_multiple = MPI_THREAD_MULTIPLE,
                  .status_bytes = sizeof(MPI_Status),
                  .source_at = offsetof(MPI_Status, MPI_SOURCE),
-                 .tag_at = offsetof(MPI_Status, MPI_TAG)};
+                 .tag_at = offsetof(MPI_Status, MPI_TAG),
+                 .error_at = offsetof(MPI_Status, MPI_ERROR)};
     return true;
 }

@@ -15,7 +15,7 @@ typedef struct {
     Word world, null_communicator, null_request, null_type, byte_type;
     Word in_place, no_status, no_statuses;
     int any_source, no_process, undefined, truncated, thread_multiple;
-    size_t status_bytes, source_at, tag_at;
+    size_t status_bytes, source_at, tag_at, error_at;
 } Abi;
 
 /* Each returns false unless `library`, an address in an MPI library, is in one of its family. */

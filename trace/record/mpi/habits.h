@@ -72,12 +72,14 @@ static inline int habit_receive(Habit *habit, ReceiveFunction *real, Word buffer
     int result = real(buffer, known[0], known[1], known[2], known[3], known[4], (Word)given);
     int64_t now_ns = clock_now(&own_recorder.clock);
     uint32_t differences = !habit->has_status || result;
-    for (size_t i = 0; i < mpi.abi.status_bytes / sizeof(int); i++)
-        differences |= habit->status[i] ^ (uint32_t)status_field(given, i * sizeof(int));
+    for (size_t i = 0; !differences && i < mpi.abi.status_bytes / sizeof(int); i++)
+        if (i != mpi.abi.error_at / sizeof(int)) /* which a receive leaves unset */
+            differences |= habit->status[i] ^ (uint32_t)status_field(given, i * sizeof(int));
     if (!differences) {
         events_again(&own_recorder, habit->last_phrase, now_ns);
     } else if ((habit->has_status =
-                    receive_finish(&own_recorder, habit->context, given, result, now_ns))) {
+                    receive_finish(&own_recorder, habit->context, given, result, now_ns) &&
+                    !result)) {
         memcpy(habit->status, given, mpi.abi.status_bytes);
         habit->last_phrase = own_recorder.last_phrase;
     }
