@@ -10,9 +10,8 @@ static double draw_lines(Canvas *canvas, const Explanation *explanation, const F
 {
     g_autofree char *subject = as_opening(words_for_culprit(explanation, finding));
     g_autofree char *heading =
-        is_now && cause_is_outside(finding_culprit(explanation, finding)->cause)
-            ? g_strdup_printf("%s is holding up the job", subject)
-            : g_strdup_printf("%s cost the job %s", subject, format_ns(finding->lost_ns).text);
+        is_now ? g_strdup_printf("%s is holding up the job", subject)
+               : g_strdup_printf("%s cost the job %s", subject, format_ns(finding->lost_ns).text);
     g_autofree char *what = words_for_finding(explanation, finding),
                     *who = words_for_waiters(explanation, finding);
     Style style = {15, is_now ? COLOUR_TROUBLE : COLOUR_INK, ALIGN_LEFT, true,
@@ -30,7 +29,8 @@ static double draw_lines(Canvas *canvas, const Explanation *explanation, const F
 void captions_draw(Canvas *canvas, const Scene *scene, Box room, int64_t time_ns)
 {
     ARRAY_EACH (const Finding, finding, scene->explanation->findings) {
-        bool is_now = time_ns <= finding->to_ns;
+        bool is_now = time_ns <= finding->to_ns &&
+                      finding_culprit(scene->explanation, finding)->host != NOBODY;
         double height = draw_lines(canvas, scene->explanation, finding, room, is_now, true);
         if (time_ns < finding->from_ns || height > room.height)
             continue;

@@ -105,9 +105,13 @@ double states_draw_legend(Canvas *canvas, const States *states, const Scene *sce
     g_autofree char *robbed = explanation->findings->len == 1
                                   ? g_strconcat("time taken by ", subject, NULL)
                                   : g_strdup("time taken");
-    g_autofree char *held_up = g_strconcat(
-        "waiting because of ",
-        explanation->findings->len == 1 && states->is_used[STATE_ROBBED] ? "that" : subject, NULL);
+    g_autofree char *held_up =
+        g_strconcat("waiting because of ",
+                    first && finding_culprit(explanation, first)->link == NOBODY &&
+                            finding_culprit(explanation, first)->host != NOBODY
+                        ? trace_host(scene->trace, finding_culprit(explanation, first)->host)->id
+                        : subject,
+                    NULL);
     const struct {
         State state;
         const char *meaning;

@@ -170,12 +170,20 @@ static void find_refuge(const Baseline *baseline, Finding *finding)
         moved.wall_ns < baseline->unchanged.wall_ns - finding->lost_ns / 2 ? refuge : NOBODY;
 }
 
+/* What a user could see for themselves, and so might suspect. */
+static bool is_worth_clearing(const Culprit *culprit)
+{
+    return cause_is_outside(culprit->cause) &&
+           (cause_is_on_host(culprit->cause) || is_on_map(culprit) ||
+            culprit->cause == CAUSE_LINK_CONTENTION);
+}
+
 static void sort_out(Explanation *explanation, GArray *candidates)
 {
     ARRAY_EACH (Finding, finding, candidates) {
         if (finding->lost_ns >= threshold_ns(explanation->trace))
             g_array_append_val(explanation->findings, *finding);
-        else if (cause_is_outside(finding_culprit(explanation, finding)->cause))
+        else if (is_worth_clearing(finding_culprit(explanation, finding)))
             g_array_append_val(explanation->harmless, *finding);
         else
             finding_clear(finding);
@@ -195,19 +203,20 @@ static Finding *add_own_cost(Explanation *explanation, Cause cause, int64_t lost
     return ARRAY_AT(Finding, explanation->findings, explanation->findings->len - 1);
 }
 
+/* Tasks that are given more work keep their share of any crowding on their host. */
 static void find_imbalance(Trials *trials)
 {
     Explanation *explanation = trials->explanation;
-    const Replay *healthy = result_of(trials, TRIAL_HEALTHY);
-    g_autofree double *work = baseline_even_work(explanation->baseline, healthy);
+    const Replay *quiet = result_of(trials, TRIAL_QUIET);
+    g_autofree double *work = baseline_even_work(explanation->baseline, quiet);
     double least = 1;
     for (int task = 0; task < trace_task_count(explanation->trace); task++)
         least = fmin(least, work[task]);
-    if ((1 - least) * (double)healthy->wall_ns < (double)own_threshold_ns(explanation->trace))
+    if ((1 - least) * (double)quiet->wall_ns < (double)own_threshold_ns(explanation->trace))
         return;
     g_auto(Replay) even =
-        replay_without(explanation->baseline, trials->is_any, (Conditions){.work = work});
-    Finding *finding = add_own_cost(explanation, CAUSE_IMBALANCE, healthy->wall_ns - even.wall_ns);
+        replay_without(explanation->baseline, trials->is_outside, (Conditions){.work = work});
+    Finding *finding = add_own_cost(explanation, CAUSE_IMBALANCE, quiet->wall_ns - even.wall_ns);
     for (int task = 0; finding && task < trace_task_count(explanation->trace); task++)
         if (work[task] <= least + (1 - least) / 5)
             g_array_append_val(finding->victims, task);

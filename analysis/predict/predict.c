@@ -17,10 +17,16 @@ static Outcome outcome_of(const Trace *trace, const Replay *replay)
     return (Outcome){replay->wall_ns, fmin(busy_ns / wall_ns, 1), fmax(wall_ns - own_ns, 0)};
 }
 
+static bool is_weighty(const Model *model, const Culprit *culprit)
+{
+    return culprit->taken_ns >= model->trace->wall_ns / 20;
+}
+
 static bool crosses_slow_link(const Model *model, const Route *route)
 {
     ARRAY_EACH (const Culprit, culprit, model->culprits)
-        if (culprit->cause == CAUSE_SLOW_LINK && route_crosses(route, culprit->link))
+        if (culprit->cause == CAUSE_SLOW_LINK && is_weighty(model, culprit) &&
+            route_crosses(route, culprit->link))
             return true;
     return false;
 }
@@ -58,7 +64,7 @@ static void warn_of_faults(const Model *model, const Setup *setup, GPtrArray *wa
     for (int i = 0; i < (int)model->culprits->len; i++) {
         const Culprit *culprit = model_culprit(model, i);
         if (!cause_is_on_link(culprit->cause) || setup->is_removed[i] ||
-            culprit->taken_ns < model->trace->wall_ns / 20)
+            !is_weighty(model, culprit))
             continue;
         g_autofree char *name = fabric_link_name(model->fabric, culprit->link);
         g_ptr_array_add(

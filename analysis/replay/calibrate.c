@@ -135,8 +135,8 @@ static void note_sightings(Fitter *fitter, int64_t end_ns, double arrived_ns, do
             sightings_add(fitter->calibration->blame, &fitter->sightings,
                           &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns,
                                       edge->expected_ns - edge->flight.departure_ns,
-                                      arrived_ns - edge->expected_ns, excess_ns, 1.0 / messages,
-                                      1});
+                                      arrived_ns - edge->expected_ns, excess_ns, 1.0 / messages, 1,
+                                      edge->flight.leg.carriage == CARRIAGE_REMOTE_DAEMONS});
 }
 
 static bool is_in_calls(const Task *task, int64_t from_ns, int64_t to_ns)
@@ -161,7 +161,7 @@ static void note_held_send(Fitter *fitter, const Edge *edge, double start_ns, in
     double from_ns = MAX(start_ns, edge->expected_ns),
            excess_ns = (double)end_ns - stolen_ns - from_ns,
            transit_ns = edge->expected_ns - edge->flight.departure_ns;
-    if (!edge->flight.leg.route.is_remote ||
+    if (edge->flight.leg.carriage != CARRIAGE_REMOTE ||
         (excess_ns > 0
              ? !is_in_calls(trace_task(trace, trace_send(trace, edge->send)->receipt.task),
                             (int64_t)from_ns, end_ns)
@@ -170,7 +170,7 @@ static void note_held_send(Fitter *fitter, const Edge *edge, double start_ns, in
     if (!fitter->calibration->has_verdicts)
         sightings_add(fitter->calibration->blame, &fitter->sightings,
                       &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns, transit_ns,
-                                  excess_ns > 0 ? INFINITY : 0, excess_ns, 0.5, 0.02});
+                                  excess_ns > 0 ? INFINITY : 0, excess_ns, 0.5, 0.02, false});
     else if (edge->culprit != NOBODY && excess_ns > 0)
         sightings_charge(&fitter->sightings, edge->culprit, (int64_t)excess_ns);
 }

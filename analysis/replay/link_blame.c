@@ -59,8 +59,34 @@ struct LinkBlame {
     Ledger cells;
     GArray *verdicts;
     Foreign *foreign;
-    bool *is_held_up; /* for each host: by the link of the first verdict */
+    uint64_t *short_bins; /* for each host: when its CPUs were in short supply */
+    bool *is_held_up;     /* for each host: by the link of the first verdict */
 };
+
+static int bin_of(const LinkBlame *blame, int64_t time_ns)
+{
+    return (int)CLAMP(time_ns / blame->bin_ns, 0, BINS - 1);
+}
+
+static void find_shortages(LinkBlame *blame)
+{
+    const Trace *trace = blame->model->trace;
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        int64_t taken_ns[BINS] = {0};
+        ARRAY_EACH (const Theft, theft, &blame->model->thefts.of_task[index])
+            taken_ns[bin_of(blame, theft->to_ns)] += theft->taken_ns;
+        for (int bin = 0; bin < BINS; bin++)
+            blame->short_bins[trace_task(trace, index)->host] |=
+                (uint64_t)(taken_ns[bin] > blame->bin_ns / 10) << bin;
+    }
+    for (int host = 0; host < (int)trace->hosts->len; host++)
+        ARRAY_EACH (const HostSample, sample, trace_host(trace, host)->samples)
+            for (int bin = bin_of(blame, sample_start_ns(sample));
+                 sample->load.value[LOAD_CPU_BUSY] >= 0.75F &&
+                 bin <= bin_of(blame, sample->time_ns);
+                 bin++)
+                blame->short_bins[host] |= UINT64_C(1) << bin;
+}
 
 LinkBlame *link_blame_new(Model *model)
 {
@@ -72,6 +98,8 @@ LinkBlame *link_blame_new(Model *model)
     blame->cells = LEDGER_OF(Cell);
     blame->verdicts = ARRAY_OF(Verdict);
     blame->is_held_up = g_new0(bool, trace->hosts->len);
+    blame->short_bins = g_new0(uint64_t, trace->hosts->len);
+    find_shortages(blame);
     g_mutex_init(&blame->lock);
     return blame;
 }
@@ -82,13 +110,9 @@ void link_blame_free(LinkBlame *blame)
     g_array_unref(blame->verdicts);
     g_clear_pointer(&blame->foreign, foreign_free);
     g_free(blame->is_held_up);
+    g_free(blame->short_bins);
     g_mutex_clear(&blame->lock);
     g_free(blame);
-}
-
-static int bin_of(const LinkBlame *blame, int64_t time_ns)
-{
-    return (int)CLAMP(time_ns / blame->bin_ns, 0, BINS - 1);
 }
 
 Sightings sightings_new(void)
@@ -103,6 +127,11 @@ void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting 
     if (!is_late && sighting->bound_ns > margin_ns)
         return;
     int bin = bin_of(blame, sighting->time_ns), size = sighting->bytes >= LARGE_BYTES;
+    /* A daemon that waits for a CPU makes messages late too, and has no counters to say so. */
+    uint64_t short_bins =
+        blame->short_bins[sighting->hosts >> 32] | blame->short_bins[(uint32_t)sighting->hosts];
+    if (is_late && sighting->has_daemons && short_bins >> bin & 1)
+        return;
     Cell *cell = ledger_at(&sightings->cells, sighting->hosts << 8 | (uint64_t)(2 * bin + size));
     *cell = (Cell){cell->key, sighting->hosts, bin, size, cell->count};
     cell->count.on_time += !is_late * sighting->trust;
@@ -275,12 +304,33 @@ static int charge_link(LinkBlame *blame, const Case *found, int rival_link)
     return (int)(culprit - model_culprit(model, 0));
 }
 
+/* Late messages across the first link, in a gap between the times of its verdict, are its own too.
+ */
+static bool fills_gap(const LinkBlame *blame, Router *router, const Case *found)
+{
+    const Verdict *first = ARRAY_AT(Verdict, blame->verdicts, 0);
+    if (__builtin_ctzll(found->bins) < __builtin_ctzll(first->bins) ||
+        __builtin_clzll(found->bins) < __builtin_clzll(first->bins))
+        return false;
+    double across_ns = 0;
+    ARRAY_EACH (const Cell, cell, blame->cells.rows) {
+        Route route = cell->count.late > 0 && found->bins >> cell->bin & 1 ? route_of(router, cell)
+                                                                           : (Route){0};
+        across_ns += route_crosses(&route, found->link) && route_crosses(&route, first->link)
+                         ? cell->count.excess_ns
+                         : 0;
+    }
+    return across_ns >= total_of(found).excess_ns / 2;
+}
+
 /* A host that is held up behind a link is slow with its other messages too: they queue behind the
  * late ones, in its interface or its PVM daemon. Returns the culprit of that, or NOBODY. */
 static int knocked_on_by(const LinkBlame *blame, Router *router, const Case *found)
 {
     const Verdict *first = blame->verdicts->len ? ARRAY_AT(Verdict, blame->verdicts, 0) : NULL;
     Count all = total_of(found);
+    if (first && fills_gap(blame, router, found))
+        return first->culprit;
     if (!first || found->bins & ~first->bins || cause_of(found) != CAUSE_SLOW_LINK ||
         all.excess_ns > 3 * all.transit_ns)
         return NOBODY;

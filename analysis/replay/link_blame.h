@@ -18,6 +18,7 @@ typedef struct {
     double excess_ns;  /* how much longer the wait was than expected */
     double weight;     /* its share in that */
     double trust;      /* what it counts for, if it was on time */
+    bool has_daemons;
 } Sighting;
 
 /* What one task saw. */

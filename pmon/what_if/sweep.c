@@ -1,12 +1,13 @@
 #include "pmon/what_if/sweep.h"
 
 #include "common/parallel.h"
+#include "draw/axis.h"
 #include "pmon/what_if/question.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_STEPS = 9, MAX_STEPS = 200 };
+enum { MOST_EVEN_STEPS = 10, MAX_STEPS = 200 };
 
 static bool parse_count(const char *text, double *value, GError **error)
 {
@@ -63,17 +64,40 @@ static const Parameter parameters[] = {
     {"grain", "grain", "grain", parse_factor, format_factor, set_grain},
 };
 
+static void add_point(Sweep *sweep, double value)
+{
+    value = sweep->parameter->apply == set_hosts ? round(value) : value;
+    if (!sweep->points->len ||
+        value > 1.0001 * ARRAY_AT(SweepPoint, sweep->points, sweep->points->len - 1)->value)
+        g_array_append_vals(sweep->points, &(SweepPoint){.value = value}, 1);
+}
+
+static void add_round_points(Sweep *sweep, double from, double to)
+{
+    static const double digits[] = {1, 2, 5};
+    size_t in_a_decade = to / from > 2000 ? 1 : G_N_ELEMENTS(digits);
+    double step = axis_round_up((to - from) / MOST_EVEN_STEPS);
+    for (int i = 1; !sweep->is_logarithmic && (floor(from / step) + i) * step < to; i++)
+        add_point(sweep, (floor(from / step) + i) * step);
+    for (int power = sweep->is_logarithmic ? (int)floor(log10(from)) : INT_MAX; power < log10(to);
+         power++)
+        for (size_t i = 0; i < in_a_decade && digits[i] * pow(10, power) < to; i++)
+            add_point(sweep, digits[i] * pow(10, power));
+}
+
+/* With no count of steps, at round values. */
 static void lay_out(Sweep *sweep, double from, double to, int steps)
 {
-    sweep->is_logarithmic = from > 0 && to / from >= 4;
-    for (int i = 0; i < steps; i++) {
-        double share = (double)i / (steps - 1), value = sweep->is_logarithmic
-                                                            ? from * pow(to / from, share)
-                                                            : from + (to - from) * share;
-        value = sweep->parameter->apply == set_hosts ? round(value) : value;
-        if (!i || value > ARRAY_AT(SweepPoint, sweep->points, sweep->points->len - 1)->value)
-            g_array_append_vals(sweep->points, &(SweepPoint){.value = value}, 1);
+    sweep->is_logarithmic = from > 0 && to / from >= 8;
+    add_point(sweep, from);
+    if (!steps)
+        add_round_points(sweep, from, to);
+    for (int i = 1; i < steps - 1; i++) {
+        double share = (double)i / (steps - 1);
+        add_point(sweep, sweep->is_logarithmic ? from * pow(to / from, share)
+                                               : from + (to - from) * share);
     }
+    add_point(sweep, to);
 }
 
 bool sweep_read(Sweep *sweep, const char *text, GError **error)
@@ -90,12 +114,12 @@ bool sweep_read(Sweep *sweep, const char *text, GError **error)
                     "host-count or grain as the name",
                     text);
     double from, to;
-    int steps = USUAL_STEPS;
+    int steps = 0;
     if (!sweep->parameter->parse(parts[1], &from, error) ||
         !sweep->parameter->parse(parts[2], &to, error) ||
         (parts[3] && !parse_integer(parts[3], 2, MAX_STEPS, &steps, error)))
         return false;
-    if (from == to)
+    if (fmax(from, to) <= 1.001 * fmin(from, to))
         return FAIL(error, "%s has no range", text);
     lay_out(sweep, fmin(from, to), fmax(from, to), steps);
     return true;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { WIDTH = 900, HEIGHT = 520, LABEL_WIDTH = 64, INSET = 36, LEAST_LABEL_GAP = 84 };
+enum { WIDTH = 900, HEIGHT = 520, LABEL_WIDTH = 64, INSET = 36, LEAST_LABEL_GAP = 68 };
 
 typedef struct {
     const Sweep *sweep;

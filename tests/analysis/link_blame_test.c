@@ -14,7 +14,7 @@ typedef struct {
     int first_round;
     double mapped_bps; /* of that link, if not as the others */
     const char *talkers;
-    bool has_no_map;
+    bool has_no_map, has_busy_daemon;
 } Scene;
 
 static void write_load(const Scene *scene, const Topology *map)
@@ -39,7 +39,8 @@ static json_t *explain_scene(Scene scene)
         write_load(&scene, run->topology);
     Actor actors[HOSTS];
     for (int i = 0; i < HOSTS; i++)
-        actors[i] = actor_task(run, i, i + 1, 0, 0, &(Actor){.flags = MESSAGE_DIRECT});
+        actors[i] = actor_task(run, i, i + 1, 0, 0,
+                               &(Actor){.flags = scene.has_busy_daemon ? 0 : MESSAGE_DIRECT});
     for (int hop = 0; hop < ROUNDS * HOSTS; hop++) {
         int from = hop % HOSTS, to = (hop + 1) % HOSTS;
         bool is_hit = hop / HOSTS >= scene.first_round &&
@@ -53,6 +54,8 @@ static json_t *explain_scene(Scene scene)
     }
     for (int i = 0; i < HOSTS; i++)
         actor_end(&actors[i]);
+    if (scene.has_busy_daemon)
+        script_host_with(run, scene.crossed - 1, 5000, &(Bystander){0}, LOAD_CPU_BUSY, 1);
     script_end(run);
     g_autoptr(Trace) trace = trace_load(scene.path, NULL);
     g_autoptr(Explanation) explanation = explain(trace);
@@ -126,7 +129,15 @@ TEST(with_no_map_a_hosts_link_is_still_found_and_the_lack_is_said)
     assert_contains(notes, "no map");
 }
 
-RUN_TESTS(T(a_link_that_falls_short_of_the_map_in_mid_run_is_named),
+TEST(a_daemon_on_a_full_host_does_not_pass_for_a_slow_link)
+{
+    g_autoptr(json_t) document =
+        explain_scene((Scene){"daemon", SCRIPT_BYTES_PER_MS, 3, 9, .has_busy_daemon = true});
+    assert_null(blame_in(document));
+}
+
+RUN_TESTS(T(a_daemon_on_a_full_host_does_not_pass_for_a_slow_link),
+          T(a_link_that_falls_short_of_the_map_in_mid_run_is_named),
           T(a_link_that_the_map_shows_to_be_slow_costs_what_its_peers_would_save),
           T(a_delay_is_told_from_a_slow_link_by_small_messages),
           T(other_traffic_is_blamed_only_if_it_made_messages_late),

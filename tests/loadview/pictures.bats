@@ -45,7 +45,7 @@ svg_text() {
     done
     [[ $(page 3) != *"is holding up"* ]]
     contains "$(page 13)" "n4 is holding up the job"
-    contains "$(page 25)" "n4 held up the job by 400 ms"
+    contains "$(page 25)" "“backup” on n4 cost the job 400 ms"
 }
 
 @test "a GIF and PNG frames have as many frames as asked for, all different" {

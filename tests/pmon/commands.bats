@@ -81,7 +81,7 @@ commands_under() {
 @test "stored data of format version 1 opens whole" {
     local fixtures=$SOURCE/tests/fixtures/v1
     diff <(pmon tally "$fixtures/master1.run" --json | jq -c '.wall_s, .messages, [.tasks[] | .host, .sent.bytes]') "$fixtures/master1.txt"
-    diff <(pmon tally "$fixtures/mpi.run" --json | jq -c '.wall_s, .messages, .marks, .counters, [.sites[] | [.call, .source, .count]], [.calls[] | [.name, .count, .bytes]]') "$fixtures/mpi.txt"
+    diff <(pmon tally "$fixtures/mpi.run" --json | jq -c '.wall_s, .messages, .marks, .counters, ([.sites[] | [.call, .source, .count]] | sort), [.calls[] | [.name, .count, .bytes]]') "$fixtures/mpi.txt"
     configview "$fixtures/master1.run/topology.json" -o map.svg
     loadview "$fixtures/master1.run" -o run.svg
     grep -q '>n4<' map.svg run.svg

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016
 
 load ../helpers
 
@@ -75,12 +76,14 @@ without_numbers() {
     local example words
     printf '4\n4\n' >answers
     for example in fgexample fspmd gmbi hello.pvm hitc inherit1 tjf tjl tst \
-        spmd timing gexample trsg "ge 3" "gexamp 1" "gs.pvm 3" "thb 3" "joinleave 3" "inherita inherit1" inheritb; do
+        spmd timing gexample trsg frsg fmaster1 "ge 3" "gexamp 1" "gs.pvm 3" "thb 3" "joinleave 3" "inherita inherit1" inheritb; do
         echo "$example"
         read -ra words <<<"$example"
+        words=(sh -c '"$@"; echo "status $?" | tr 0-9 A-J' sh "${words[@]}")
         on n1 timeout 20 "${words[@]}" <answers >plain 2>/dev/null
         INPUT=answers trace "${words[@]}"
-        is_sound
+        # timing kills its partner, in a receive.
+        holds tally.json "(.complete or \"$example\" == \"timing\") and .messages.unmatched == 0 and .messages.backwards == 0"
         diff <(without_numbers plain) <(without_numbers output)
     done
 }
