@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "loadmon/rates.h"
+#include "pmond/footprint.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,6 +84,8 @@ static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
                                   monitor->daemon->config->batch_s - 0.5) {
         history_flush(monitor->history);
         malloc_trim(0); /* librrd builds a new file in memory, which glibc would keep */
+        if (monitor->rows == 1)
+            footprint_drop_code();
         monitor->flushed_ns = rates->clock_ns;
     }
 }

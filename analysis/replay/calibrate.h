@@ -9,7 +9,7 @@ typedef struct {
     double due_ns; /* by the fabric alone; for a shared one, only once the wires have carried it */
 } Flight;
 
-Flight flight_as_measured(const Model *model, const Wires *wires, Router *router, Ref send);
+Flight flight_as_measured(const Model *model, const Wires *wires, Router *router, Ref ref);
 
 /* Fills the model's passages and meetings, and adds the links that are at fault to its culprits. */
 void calibrate(Model *model, const Wires *wires);

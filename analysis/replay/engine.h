@@ -38,7 +38,7 @@ typedef struct {
 double engine_kept_share(const Engine *engine, Point point);
 
 /* Puts a message on the wires, if it goes there and nothing holds it back any more. */
-void engine_launch(Engine *engine, Ref send);
+void engine_launch(Engine *engine, Ref ref);
 
 /* Adds one of the things that a task waits for to its runner. Returns false for "not yet". */
-bool engine_await(Engine *engine, int task, uint32_t first, const Moment *moment);
+bool engine_await(Engine *engine, int index, uint32_t first, const Moment *moment);

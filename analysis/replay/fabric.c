@@ -128,7 +128,7 @@ Route router_between(Router *router, int from_host, int to_host)
     const Fabric *fabric = router->fabric;
     g_autoptr(GArray) path = paths_between(fabric->paths, *ARRAY_AT(int, fabric->nodes, from_host),
                                            *ARRAY_AT(int, fabric->nodes, to_host));
-    int *ways = g_new(int, path->len);
+    int *ways = g_new0(int, path->len);
     ARRAY_EACH (const Crossing, crossing, path) {
         const Link *link = topology_link(fabric->topology, crossing->link);
         ways[route->count++] = 2 * crossing->link + crossing_way(fabric->topology, crossing);

@@ -24,7 +24,7 @@ void fabric_free(Fabric *fabric);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fabric, fabric_free)
 
 /* "sw1–sw2", or "of n3" for a guessed one: what follows "the link". */
-char *fabric_link_name(const Fabric *fabric, int link);
+char *fabric_link_name(const Fabric *fabric, int index);
 
 /* A way is one direction of a link: twice its index, plus one from `b` to `a`. */
 typedef struct {

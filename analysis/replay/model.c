@@ -178,7 +178,7 @@ Model *model_new(const Trace *trace)
     *model = (Model){.trace = trace,
                      .culprits = ARRAY_OF(Culprit),
                      .fabric = fabric_of_trace(trace),
-                     .host_of = g_new(int, trace->tasks->len),
+                     .host_of = g_new0(int, trace->tasks->len),
                      .passages = ANNEX_OF(Passage, trace, sends),
                      .meetings = ANNEX_OF(Arrival, trace, meetings),
                      .names = g_string_chunk_new(256)};

@@ -26,7 +26,7 @@ static Processor as_sampled(const Trace *trace, const Host *host)
 
 Processor *processors_of_run(const Trace *trace, const int *host_of, int count)
 {
-    Processor *processors = g_new(Processor, count);
+    Processor *processors = g_new0(Processor, count);
     g_autofree int *tasks_on = g_new0(int, count);
     for (int host = 0; host < count; host++)
         processors[host] = host < (int)trace->hosts->len

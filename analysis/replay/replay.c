@@ -210,7 +210,7 @@ static void handle(Engine *engine, const ServerEvent *event)
 static Runner runner_for(const Engine *engine, int task)
 {
     const Conditions *conditions = engine->conditions;
-    const Processor *processor = conditions->processors
+    const Processor *processor = conditions->processors && engine->host_of
                                      ? &conditions->processors[engine->host_of[task]]
                                      : &(Processor){.speed = 1};
     Runner runner = {.work = conditions->work ? conditions->work[task] : 1,

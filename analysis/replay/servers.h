@@ -31,7 +31,7 @@ Servers servers_new(int count);
 void servers_clear(Servers *servers);
 
 /* Only for the time of the latest event. Use a reminder for a later one. */
-void servers_submit(Servers *servers, int server, double now_ns, double work, uint64_t token);
+void servers_submit(Servers *servers, int index, double now_ns, double work, uint64_t token);
 
 static inline void servers_remind(Servers *servers, double time_ns, uint64_t token)
 {

@@ -245,7 +245,8 @@ static void blame_slice(Search *search, const Slice *slice)
 static double iowait_share(const Search *search, const Slice *slice)
 {
     const GArray *samples = search->host->samples;
-    double sum = 0, count = 0;
+    double sum = 0;
+    int count = 0;
     for (int i = (int)first_after(samples, slice->from_ns);
          i < (int)samples->len && sample_start_ns(sample_at(search, i)) < slice->to_ns;
          i++, count++)

@@ -51,7 +51,7 @@ static inline int64_t *wires_through(const Wires *wires, Ref send)
 }
 
 /* For a matched send. */
-Leg leg_of_message(Router *router, const Trace *trace, const int *host_of, Ref send,
+Leg leg_of_message(Router *router, const Trace *trace, const int *host_of, Ref ref,
                    bool is_rendezvous);
 Leg leg_of_meeting(Router *router, const Trace *trace, const int *host_of, const Meeting *meeting);
 

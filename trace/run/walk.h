@@ -47,7 +47,7 @@ int walk_next(Walk *walk);
 bool walk_force(Walk *walk);
 
 void walk_wake(Walk *walk, int task);
-void walk_enter_meetings(Walk *walk, int task);
+void walk_enter_meetings(Walk *walk, int index);
 
 static inline void walk_pass(Walk *walk, int task, const Moment *moment, int64_t time_ns)
 {
