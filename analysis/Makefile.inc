@@ -10,14 +10,15 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/replay/engine.h analysis/replay/fabric.c analysis/replay/fabric.h \
 	analysis/replay/farm.c analysis/replay/farm.h analysis/replay/foreign.c \
 	analysis/replay/foreign.h analysis/replay/link_blame.c analysis/replay/link_blame.h \
-	analysis/replay/model.c analysis/replay/model.h analysis/replay/processors.c \
-	analysis/replay/processors.h analysis/replay/replay.c analysis/replay/replay.h \
-	analysis/replay/servers.c analysis/replay/servers.h analysis/replay/thefts.c \
-	analysis/replay/thefts.h analysis/replay/wires.c analysis/replay/wires.h \
-	analysis/explain/compare.c analysis/explain/compare.h analysis/explain/explain.c \
-	analysis/explain/explain.h analysis/explain/findings_text.c \
-	analysis/explain/findings_text.h analysis/explain/victims.c analysis/explain/victims.h \
-	analysis/explain/wording.c analysis/explain/wording.h analysis/predict/placement.c \
-	analysis/predict/placement.h analysis/predict/predict.c analysis/predict/predict.h \
-	analysis/predict/setup.c analysis/predict/setup.h
+	analysis/replay/map_faults.c analysis/replay/map_faults.h analysis/replay/model.c \
+	analysis/replay/model.h analysis/replay/processors.c analysis/replay/processors.h \
+	analysis/replay/replay.c analysis/replay/replay.h analysis/replay/servers.c \
+	analysis/replay/servers.h analysis/replay/thefts.c analysis/replay/thefts.h \
+	analysis/replay/wires.c analysis/replay/wires.h analysis/explain/compare.c \
+	analysis/explain/compare.h analysis/explain/explain.c analysis/explain/explain.h \
+	analysis/explain/findings_text.c analysis/explain/findings_text.h \
+	analysis/explain/victims.c analysis/explain/victims.h analysis/explain/wording.c \
+	analysis/explain/wording.h analysis/predict/placement.c analysis/predict/placement.h \
+	analysis/predict/predict.c analysis/predict/predict.h analysis/predict/setup.c \
+	analysis/predict/setup.h
 ANALYSIS_LINK = analysis/libanalysis.a $(RUN_LINK)

@@ -90,7 +90,8 @@ static bool record(const Plan *plan, Job *job, GError **error)
         return false;
     }
     int guardian = resume_start_guardian(plan->path, job->pid);
-    while (!job_wait(job, 200)) {
+    /* Hosts mostly join at the start. Later, each look only takes time from the job. */
+    for (int looks = 0; !job_wait(job, looks < 5 ? 200 : 500); looks++) {
         roster_update(roster);
         if (links)
             link_log_update(links);

@@ -1,8 +1,6 @@
 #include "analysis/replay/link_blame.h"
 
 #include "analysis/replay/foreign.h"
-#include "common/quantile.h"
-#include "netprobe/slow_links.h"
 
 #include <math.h>
 
@@ -270,14 +268,6 @@ static Cause cause_of(const Case *found)
                : CAUSE_SLOW_LINK;
 }
 
-static Culprit *culprit_on(Model *model, Cause cause, int link)
-{
-    ARRAY_EACH (Culprit, culprit, model->culprits)
-        if (culprit->cause == cause && culprit->link == link)
-            return culprit;
-    return model_culprit(model, culprit_add(model->culprits, cause, NOBODY, link));
-}
-
 static Count total_of(const Case *found)
 {
     Count all = found->counts[SMALL];
@@ -288,7 +278,7 @@ static Count total_of(const Case *found)
 static int charge_link(LinkBlame *blame, const Case *found, int rival_link)
 {
     Model *model = blame->model;
-    Culprit *culprit = culprit_on(model, cause_of(found), found->link);
+    Culprit *culprit = model_link_culprit(model, cause_of(found), found->link);
     Count all = total_of(found);
     int first = __builtin_ctzll(found->bins), last = BINS - 1 - __builtin_clzll(found->bins);
     culprit_charge(culprit, first * blame->bin_ns,
@@ -393,47 +383,6 @@ static bool convict_next(LinkBlame *blame, Router *router)
     return true;
 }
 
-static double usual_latency_ns(const Topology *topology)
-{
-    g_autoptr(GArray) latencies = ARRAY_OF(double);
-    ARRAY_EACH (const Link, link, topology->links)
-        if (link->latency_s >= 0)
-            g_array_append_val(latencies, link->latency_s);
-    return 1e9 * quantile_of(latencies, 0.5);
-}
-
-/* The links between the job's hosts that the map shows to be worse than their peers. */
-static void accuse_by_map(Model *model, Router *router)
-{
-    const Trace *trace = model->trace;
-    const Topology *map = trace->run->topology;
-    g_autofree double *peers_bps = slow_links_find(map);
-    g_autofree bool *is_seen = g_new0(bool, map->links->len + 1);
-    double usual_ns = usual_latency_ns(map);
-    ARRAY_EACH (const Task, task, trace->tasks) {
-        Route route = router_between(router, model->host_of[0], task->host);
-        for (int i = 0; i < route.count; i++) {
-            int link = route.ways[i] / 2;
-            if (link >= model->fabric->mapped_links || is_seen[link])
-                continue;
-            is_seen[link] = true;
-            const Link *own = topology_link(model->fabric->topology, link);
-            const bool faults[] = {peers_bps[link] > 2 * own->capacity_bps,
-                                   1e9 * own->latency_s > 4 * usual_ns + 250000};
-            for (int is_far = 0; is_far < 2; is_far++) {
-                if (!faults[is_far])
-                    continue;
-                Culprit *culprit =
-                    culprit_on(model, is_far ? CAUSE_LATENCY : CAUSE_SLOW_LINK, link);
-                *(is_far ? &culprit->peers_latency_ns : &culprit->peers_bps) =
-                    is_far ? fmax(usual_ns, 1) : peers_bps[link];
-                culprit->host = task->host;
-                culprit_charge(culprit, 0, trace->wall_ns, 0);
-            }
-        }
-    }
-}
-
 static int compare_cells(const void *first, const void *second)
 {
     const Cell *a = first, *b = second;
@@ -451,8 +400,6 @@ bool link_blame_decide(LinkBlame *blame)
     while (blame->verdicts->len < MAX_VERDICTS && model->culprits->len < UINT16_MAX - 1 &&
            convict_next(blame, &router))
         continue;
-    if (model->trace->run->topology)
-        accuse_by_map(model, &router);
     return blame->verdicts->len > 0;
 }
 

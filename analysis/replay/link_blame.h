@@ -37,8 +37,7 @@ void sightings_charge(Sightings *sightings, int culprit, int64_t taken_ns);
 /* Frees them. Any thread may call it. `host` is the task's. */
 void link_blame_take(LinkBlame *blame, Sightings *sightings, int host);
 
-/* Adds culprits to the model, with those that the map itself shows. Returns whether any made
- * messages later than the map says. */
+/* Adds culprits to the model. Returns whether there are any. */
 bool link_blame_decide(LinkBlame *blame);
 
 /* The culprit that was at work on a route at a time, or NOBODY. */

@@ -1,6 +1,7 @@
 #include "analysis/replay/model.h"
 
 #include "analysis/replay/calibrate.h"
+#include "analysis/replay/map_faults.h"
 #include "common/parallel.h"
 #include "common/quantile.h"
 
@@ -192,7 +193,17 @@ Model *model_new(const Trace *trace)
     find_usual_overheads(model, &wires);
     calibrate(model, &wires);
     wires_clear(&wires);
+    if (trace->run->topology)
+        map_faults_add(model);
     return model;
+}
+
+Culprit *model_link_culprit(Model *model, Cause cause, int link)
+{
+    ARRAY_EACH (Culprit, culprit, model->culprits)
+        if (culprit->cause == cause && culprit->link == link)
+            return culprit;
+    return model_culprit(model, culprit_add(model->culprits, cause, NOBODY, link));
 }
 
 void model_free(Model *model)

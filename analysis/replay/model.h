@@ -56,6 +56,9 @@ static inline Culprit *model_culprit(const Model *model, int index)
     return ARRAY_AT(Culprit, model->culprits, index);
 }
 
+/* Adds it if it is new. */
+Culprit *model_link_culprit(Model *model, Cause cause, int link);
+
 /* The interval in which a stall of the sender would hold the message up. */
 static inline Point send_interval(const Trace *trace, Ref ref)
 {

@@ -37,7 +37,7 @@ static inline void events_enter(Recorder *recorder, const Region *region, Site s
     surroundings_note(recorder, time_ns);
 }
 
-static inline void events_leave(Recorder *recorder, int64_t time_ns)
+__attribute__((always_inline)) static inline void events_leave(Recorder *recorder, int64_t time_ns)
 {
     if (recorder->is_paused)
         return;
@@ -46,7 +46,8 @@ static inline void events_leave(Recorder *recorder, int64_t time_ns)
     surroundings_note(recorder, time_ns);
 }
 
-static inline void events_again(Recorder *recorder, uint16_t phrase, int64_t time_ns)
+__attribute__((always_inline)) static inline void events_again(Recorder *recorder, uint16_t phrase,
+                                                               int64_t time_ns)
 {
     RecordHead again = RECORD_HEAD(RECORD_AGAIN, RecordHead, phrase);
     RECORDER_WRITE(recorder, again, time_ns);

@@ -25,19 +25,23 @@ void stream_close(Stream *stream);
 /* Maps the next part of the file. Returns false, for good, if there is no space. */
 bool stream_advance(Stream *stream);
 
-static inline void stream_store(Stream *stream, const void *record, size_t size)
+__attribute__((always_inline)) static inline void stream_store(Stream *stream, const void *record,
+                                                               size_t size)
 {
     if (__builtin_expect((size_t)(stream->end - stream->next) < size, 0) && !stream_advance(stream))
         return;
     memcpy(stream->next, record, size);
     stream->next += size;
+    /* Or the runtime's next atomic instruction would wait for this store's cache miss. */
+    __builtin_prefetch(stream->next + 256, 1);
     _Atomic uint64_t *bytes = &stream->header->record_bytes;
     atomic_store_explicit(bytes, atomic_load_explicit(bytes, memory_order_relaxed) + size,
                           memory_order_release);
 }
 
 /* `record` begins with a head. A time of 0 means that of the record before. */
-static inline void stream_write(Stream *stream, void *record, size_t size, int64_t time_ns)
+__attribute__((always_inline)) static inline void stream_write(Stream *stream, void *record,
+                                                               size_t size, int64_t time_ns)
 {
     TimeRecord jump;
     if (record_date(record, time_ns, &stream->last_ns, &jump))

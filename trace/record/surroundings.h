@@ -4,6 +4,10 @@
 #include "trace/record/recorder.h"
 
 #include <sched.h>
+#if __has_include(<sys/rseq.h>) && __has_builtin(__builtin_thread_pointer)
+#include <sys/rseq.h>
+#define HAS_RSEQ
+#endif
 
 /* Counters cost a microsecond. They are looked at after any interval long enough to hide a wait for
  * the CPU, and among brief calls only now and then. While the thread keeps its CPU they are seldom
@@ -15,14 +19,28 @@ CountersRecord surroundings_read_counters(int schedstat);
 
 void surroundings_write(Recorder *recorder, int64_t now_ns, bool has_counters);
 
+/* The kernel keeps it in the thread's own memory, which spares a call. */
+static inline int surroundings_cpu(void)
+{
+#ifdef HAS_RSEQ
+    int cpu =
+        (int)((volatile struct rseq *)(void *)((char *)__builtin_thread_pointer() + __rseq_offset))
+            ->cpu_id;
+    if (__builtin_expect(cpu >= 0, 1))
+        return cpu;
+#endif
+    return sched_getcpu();
+}
+
 /* After each entry into a call, and each return. */
-static inline void surroundings_note(Recorder *recorder, int64_t now_ns)
+__attribute__((always_inline)) static inline void surroundings_note(Recorder *recorder,
+                                                                    int64_t now_ns)
 {
     bool is_due = now_ns - recorder->boundary_ns >= LONG_INTERVAL_NS ||
                   now_ns - recorder->counted_ns >= COUNTER_INTERVAL_NS;
     recorder->boundary_ns = now_ns;
     if (__builtin_expect(
-            is_due || sched_getcpu() != recorder->cpu ||
+            is_due || surroundings_cpu() != recorder->cpu ||
                 (recorder->load_page &&
                  atomic_load_explicit(&recorder->load_page->sequence, memory_order_relaxed) !=
                      recorder->load_sequence),

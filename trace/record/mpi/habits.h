@@ -31,8 +31,10 @@ static inline void habit_learn(const Call *call, const Communicator *communicato
 }
 
 /* NULL unless this call is the same. */
-static inline Habit *habit_find(const Function *function, const void *caller, Word count, Word type,
-                                Word peer, Word tag, Word communicator)
+__attribute__((always_inline)) static inline Habit *habit_find(const Function *function,
+                                                               const void *caller, Word count,
+                                                               Word type, Word peer, Word tag,
+                                                               Word communicator)
 {
     if (!own_recorder.stream.header || own_recorder.depth || own_recorder.is_paused)
         return NULL;
@@ -50,7 +52,8 @@ static inline Habit *habit_find(const Function *function, const void *caller, Wo
 typedef int SendFunction(Word, Word, Word, Word, Word, Word);
 typedef int ReceiveFunction(Word, Word, Word, Word, Word, Word, Word);
 
-static inline int habit_send(const Habit *habit, SendFunction *real, Word buffer)
+__attribute__((always_inline)) static inline int habit_send(const Habit *habit, SendFunction *real,
+                                                            Word buffer)
 {
     const uintptr_t *known = habit->arguments;
     own_recorder.depth++;
@@ -61,8 +64,20 @@ static inline int habit_send(const Habit *habit, SendFunction *real, Word buffer
     return result;
 }
 
+/* A receive leaves the error's field unset. */
+static inline bool status_is(const void *status, const uint32_t *known)
+{
+    uint32_t differences = 0;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < MAX_STATUS_BYTES; at += sizeof(int))
+        if (at < mpi.abi.status_bytes && at != mpi.abi.error_at)
+            differences |= known[at / sizeof(int)] ^ (uint32_t)status_field(status, at);
+    return !differences;
+}
+
 /* The same status means the same message. */
-static inline int habit_receive(Habit *habit, ReceiveFunction *real, Word buffer, Word status)
+__attribute__((always_inline)) static inline int habit_receive(Habit *habit, ReceiveFunction *real,
+                                                               Word buffer, Word status)
 {
     const uintptr_t *known = habit->arguments;
     uint64_t own[MAX_STATUS_BYTES / sizeof(uint64_t)] = {0};
@@ -71,11 +86,7 @@ static inline int habit_receive(Habit *habit, ReceiveFunction *real, Word buffer
     events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
     int result = real(buffer, known[0], known[1], known[2], known[3], known[4], (Word)given);
     int64_t now_ns = clock_now(&own_recorder.clock);
-    uint32_t differences = !habit->has_status || result;
-    for (size_t i = 0; !differences && i < mpi.abi.status_bytes / sizeof(int); i++)
-        if (i != mpi.abi.error_at / sizeof(int)) /* which a receive leaves unset */
-            differences |= habit->status[i] ^ (uint32_t)status_field(given, i * sizeof(int));
-    if (!differences) {
+    if (habit->has_status && !result && status_is(given, habit->status)) {
         events_again(&own_recorder, habit->last_phrase, now_ns);
     } else if ((habit->has_status =
                     receive_finish(&own_recorder, habit->context, given, result, now_ns) &&
