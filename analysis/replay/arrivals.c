@@ -182,11 +182,16 @@ static void leave_meeting(Engine *engine, int task, uint32_t index, int64_t caus
 {
     const Meeting *meeting = task_meeting(trace_task(engine->trace, task), index);
     const Arrival *arrival = ANNEX_AT(Arrival, engine->model->meetings, task, index);
-    Leg leg = leg_of_meeting(&engine->wires.router, engine->trace, engine->host_of, meeting);
-    Leg old = is_rewired(engine) ? leg_of_meeting(&engine->old_router, engine->trace,
-                                                  engine->model->host_of, meeting)
-                                 : leg;
-    uint64_t bytes = trace_gathering(engine->trace, meeting)->bytes;
+    const Gathering *gathering = trace_gathering(engine->trace, meeting);
+    Leg leg = leg_of_gathering(
+        gathering, meeting->is_barrier,
+        router_among(&engine->wires.router, engine->trace, gathering->team, engine->host_of));
+    Leg old = is_rewired(engine)
+                  ? leg_of_gathering(gathering, meeting->is_barrier,
+                                     router_among(&engine->old_router, engine->trace,
+                                                  gathering->team, engine->model->host_of))
+                  : leg;
+    uint64_t bytes = gathering->bytes;
     double cost_ns = leg.wire_ns + overhead_ns(engine, arrival, &old, &leg, bytes);
     engine->runners[task].cleared_ns += cleared_ns(engine, arrival, &old, &leg, bytes);
     arrive(&engine->runners[task], arrival, (double)cause_ns + MAX(cost_ns, 0));

@@ -14,6 +14,7 @@ typedef struct {
     Model *model;
     const Wires *wires;
     LinkBlame *blame;
+    const Route *teams; /* found once, since each takes a pass over its members */
     bool has_verdicts;
 } Calibration;
 
@@ -74,11 +75,13 @@ static void add_edge(Fitter *fitter, const Moment *moment)
     edge->need = moment->need;
     if (moment->need == NEEDS_MEETING) {
         const Meeting *meeting = task_meeting(fitter->task, moment->index);
-        Leg leg = leg_of_meeting(&fitter->router, trace, model->host_of, meeting);
+        const Gathering *gathering = trace_gathering(trace, meeting);
+        Leg leg = leg_of_gathering(gathering, meeting->is_barrier,
+                                   fitter->calibration->teams[gathering->team]);
         double cause_ns = (double)trace_time(trace, cause);
         edge->flight = (Flight){leg, cause_ns, cause_ns + leg.wire_ns + leg.latency_ns};
         edge->arrival = ANNEX_AT(Arrival, model->meetings, fitter->index, moment->index);
-        edge->bytes = trace_gathering(trace, meeting)->bytes;
+        edge->bytes = gathering->bytes;
     } else {
         edge->send = moment->need == NEEDS_MESSAGE ? task_receipt(fitter->task, moment->index)->send
                                                    : (Ref){fitter->index, moment->index};
@@ -310,7 +313,11 @@ static void fit_departures(void *data, int index)
 void calibrate(Model *model, const Wires *wires)
 {
     g_autoptr(LinkBlame) blame = link_blame_new(model);
-    Calibration calibration = {model, wires, blame, false};
+    g_auto(Router) router = router_new(model->fabric);
+    g_autofree Route *teams = g_new(Route, model->trace->teams->len + 1);
+    for (guint team = 0; team < model->trace->teams->len; team++)
+        teams[team] = router_among(&router, model->trace, team, model->host_of);
+    Calibration calibration = {model, wires, blame, teams, false};
     int tasks = trace_task_count(model->trace);
     parallel_each(tasks, fit_arrivals, &calibration);
     if ((calibration.has_verdicts = link_blame_decide(blame)))

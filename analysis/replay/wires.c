@@ -59,14 +59,12 @@ Leg leg_of_message(Router *router, const Trace *trace, const int *host_of, Ref r
 }
 
 /* As a tree: a round for each doubling. A PVM barrier goes to the group server and back. */
-Leg leg_of_meeting(Router *router, const Trace *trace, const int *host_of, const Meeting *meeting)
+Leg leg_of_gathering(const Gathering *gathering, bool is_barrier, Route route)
 {
-    const Gathering *gathering = trace_gathering(trace, meeting);
-    Route route = router_among(router, trace, gathering->team, host_of);
-    double rounds = meeting->is_barrier ? 2 : g_bit_storage(MAX(gathering->members, 2) - 1);
+    double rounds = is_barrier ? 2 : g_bit_storage(MAX(gathering->members, 2) - 1);
     return (Leg){.route = route,
-                 .carriage = (meeting->is_barrier ? CARRIAGE_LOCAL_DAEMON : CARRIAGE_LOCAL) +
-                             route.is_remote,
+                 .carriage =
+                     (is_barrier ? CARRIAGE_LOCAL_DAEMON : CARRIAGE_LOCAL) + route.is_remote,
                  .wire_ns = bytes_on_wire(gathering->bytes) * route.ns_per_byte,
                  .latency_ns = rounds * route.latency_ns,
                  .rounds = rounds};

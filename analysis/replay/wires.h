@@ -53,7 +53,8 @@ static inline int64_t *wires_through(const Wires *wires, Ref send)
 /* For a matched send. */
 Leg leg_of_message(Router *router, const Trace *trace, const int *host_of, Ref ref,
                    bool is_rendezvous);
-Leg leg_of_meeting(Router *router, const Trace *trace, const int *host_of, const Meeting *meeting);
+/* `route` is that among its team. */
+Leg leg_of_gathering(const Gathering *gathering, bool is_barrier, Route route);
 
 /* With the headers of its frames. */
 static inline double bytes_on_wire(uint64_t bytes)
