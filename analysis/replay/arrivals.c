@@ -167,11 +167,8 @@ static bool await_departure(Engine *engine, Ref ref, uint32_t first)
     double end_ns = passage->cue ? (double)cue_ns
                                  : trip.departure_ns +
                                        passage->sent_share * (trip.arrival_ns - trip.departure_ns);
-    Point interval = {ref.task, first};
     double stolen_ns =
-        trace_moment(engine->trace, interval)->has_stall
-            ? fmin(passage->held_ns, (double)thefts_sum(&engine->model->thefts, interval, NULL))
-            : 0;
+        fmin(passage->held_ns, model_stolen_ns(engine->model, (Point){ref.task, first}));
     arrive(runner, &(Arrival){.tail_ns = (float)stolen_ns, .was_awaited = passage->is_held},
            MAX(end_ns, trip.departure_ns) + passage->held_ns - stolen_ns);
     runner->copy_ns += copying_ns(send->bytes);
@@ -206,9 +203,7 @@ static void follow_cause(Engine *engine, int index, uint32_t first, const Moment
     int64_t old_cause_ns = trace_time(engine->trace, trace_cause(engine->trace, task, moment));
     bool has_waited = old_cause_ns >= task_moment(task, first - 1)->time_ns;
     double after_ns = has_waited ? (double)(moment->time_ns - old_cause_ns) : 0;
-    double stolen_ns = engine->model && task_moment(task, first)->has_stall
-                           ? (double)thefts_sum(&engine->model->thefts, (Point){index, first}, NULL)
-                           : 0;
+    double stolen_ns = engine->model ? model_stolen_ns(engine->model, (Point){index, first}) : 0;
     /* Only its share, since the task may have been kept off its CPU all through the wait. */
     double tail_ns = stolen_ns * after_ns /
                      (double)MAX(moment->time_ns - task_moment(task, first - 1)->time_ns, 1);

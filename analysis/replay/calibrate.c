@@ -120,13 +120,6 @@ static Edge *binding_edge(const Fitter *fitter)
     return binding;
 }
 
-static double stolen_ns(const Model *model, Point point)
-{
-    return trace_moment(model->trace, point)->has_stall
-               ? (double)thefts_sum(&model->thefts, point, NULL)
-               : 0;
-}
-
 /* The wait shows how late the latest message was. Of several, each may have been that one. */
 static void note_sightings(Fitter *fitter, int64_t end_ns, double arrived_ns, double excess_ns)
 {
@@ -184,7 +177,7 @@ static void fit_wait(Fitter *fitter, uint32_t first)
     const Moment *moment = task_moment(fitter->task, first);
     double start_ns = (double)task_moment(fitter->task, wait_start(fitter->task, first))->time_ns,
            end_ns = (double)moment->time_ns;
-    double own_stolen_ns = stolen_ns(model, (Point){fitter->index, first}),
+    double own_stolen_ns = model_stolen_ns(model, (Point){fitter->index, first}),
            copy_ns = longest_call_ns, expected_ns = -INFINITY;
     for (const Edge *edge = fitter->edges; edge < fitter->edges + fitter->count; edge++) {
         copy_ns += slowest_copy_ns_per_byte * (double)edge->bytes;
@@ -199,8 +192,8 @@ static void fit_wait(Fitter *fitter, uint32_t first)
         binding && (has_waited || is_long) ? MAX(end_ns - MAX(expected_ns, start_ns), 0) : 0;
     double tail_ns = MIN(excess_ns, own_stolen_ns), stalled_ns = 0;
     if (has_waited && binding && binding->need == NEEDS_MESSAGE && excess_ns > tail_ns)
-        stalled_ns =
-            fmin(excess_ns - tail_ns, stolen_ns(model, send_interval(model->trace, binding->send)));
+        stalled_ns = fmin(excess_ns - tail_ns,
+                          model_stolen_ns(model, send_interval(model->trace, binding->send)));
     excess_ns -= tail_ns + stalled_ns;
     for (Edge *edge = fitter->edges; edge < fitter->edges + fitter->count; edge++) {
         double rest_ns = end_ns - tail_ns - edge->flight.due_ns,
@@ -267,7 +260,7 @@ static void fit_departure(const Calibration *calibration, Router *router, Ref re
     uint32_t first = wait_first(task, send->done);
     double end_ns = (double)task_moment(task, first)->time_ns,
            arrived_ns = flight.due_ns + passage->arrival.rest_ns;
-    double stolen = passage->is_held ? stolen_ns(model, (Point){ref.task, first}) : 0;
+    double stolen = passage->is_held ? model_stolen_ns(model, (Point){ref.task, first}) : 0;
     passage->sharing = flight.leg.wire_ns > 0
                            ? (float)((flight.due_ns - flight.leg.latency_ns - flight.departure_ns) /
                                      flight.leg.wire_ns)

@@ -56,6 +56,14 @@ static inline Culprit *model_culprit(const Model *model, int index)
     return ARRAY_AT(Culprit, model->culprits, index);
 }
 
+/* By all culprits, from the interval that ends at `point`. */
+static inline double model_stolen_ns(const Model *model, Point point)
+{
+    return trace_moment(model->trace, point)->has_stall
+               ? (double)thefts_sum(&model->thefts, point, NULL)
+               : 0;
+}
+
 /* Adds it if it is new. */
 Culprit *model_link_culprit(Model *model, Cause cause, int link);
 
