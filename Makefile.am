@@ -4,7 +4,7 @@
 PATHS = -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DLOCALSTATEDIR='"$(localstatedir)"'
 LIBRARY_FLAGS = $(BASE_CFLAGS) $(DRAW_CFLAGS) $(NETLINK_CFLAGS) $(RRD_CFLAGS) $(DAEMON_CFLAGS) \
-	$(ZSTD_CFLAGS) $(DWARF_CFLAGS) $(CMOCKA_CFLAGS)
+	$(VIEWER_CFLAGS) $(ZSTD_CFLAGS) $(DWARF_CFLAGS) $(CMOCKA_CFLAGS)
 STRICT = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter $(WERROR)
 
@@ -17,7 +17,8 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = README.md autogen.sh bench docs scripts .ci .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = README.md autogen.sh bench docs scripts .ci .clang-format .clang-tidy .shellcheckrc \
+	eslint.config.js package.json package-lock.json tsconfig.json
 
 include common/Makefile.inc
 include draw/Makefile.inc

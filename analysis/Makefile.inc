@@ -20,5 +20,7 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/explain/victims.c analysis/explain/victims.h analysis/explain/wording.c \
 	analysis/explain/wording.h analysis/predict/placement.c analysis/predict/placement.h \
 	analysis/predict/predict.c analysis/predict/predict.h analysis/predict/setup.c \
-	analysis/predict/setup.h
+	analysis/predict/setup.h analysis/atlas/about.c analysis/atlas/atlas.c \
+	analysis/atlas/atlas.h analysis/atlas/charting.h analysis/atlas/load_tracks.c \
+	analysis/atlas/task_tracks.c
 ANALYSIS_LINK = analysis/libanalysis.a $(RUN_LINK)

@@ -38,6 +38,8 @@ Short format_seconds(double seconds)
     double size = fabs(seconds);
     if (size == 0)
         return format_scaled(0, " s", true);
+    if (size < 0.9995e-6)
+        return format_scaled(seconds * 1e9, " ns", true);
     if (size < 0.9995e-3)
         return format_scaled(seconds * 1e6, " µs", true);
     if (size < 0.9995)
@@ -91,6 +93,7 @@ bool parse_seconds(const char *text, double *seconds, GError **error)
     static const Unit units[] = {{" - s sec secs second seconds ", 1},
                                  {" ms ", 1e-3},
                                  {" us µs ", 1e-6},
+                                 {" ns ", 1e-9},
                                  {" m min mins minute minutes ", 60},
                                  {" h hour hours ", 3600},
                                  {" d day days ", 86400},
@@ -135,4 +138,24 @@ bool parse_integer(const char *text, int least, int most, int *value, GError **e
         return FAIL(error, "\"%s\" is not a whole number from %d to %d", text, least, most);
     *value = (int)number;
     return true;
+}
+
+GArray *parse_indices(const char *text, int count, GError **error)
+{
+    g_auto(GStrv) ranges = g_strsplit(*text ? text : " ", ",", -1);
+    g_autoptr(GArray) indices = ARRAY_OF(int);
+    g_autofree bool *is_listed = g_new0(bool, count + 1);
+    for (char **range = ranges; *range; range++) {
+        char *dash = **range ? strchr(*range + 1, '-') : NULL;
+        if (dash)
+            *dash = '\0';
+        int first, last;
+        if (!parse_integer(g_strstrip(*range), 0, count - 1, &first, error) ||
+            !parse_integer(dash ? g_strstrip(dash + 1) : *range, first, count - 1, &last, error))
+            return NULL;
+        for (; first <= last; is_listed[first++] = true)
+            if (!is_listed[first])
+                g_array_append_val(indices, first);
+    }
+    return g_steal_pointer(&indices);
 }

@@ -31,3 +31,6 @@ MUST_CHECK bool parse_bytes(const char *text, double *bytes, GError **error);
 
 /* A whole number from `least` to `most`. */
 MUST_CHECK bool parse_integer(const char *text, int least, int most, int *value, GError **error);
+
+/* "3,0,4-7": an array of int below `count`, each once and in the order given. */
+GArray *parse_indices(const char *text, int count, GError **error);

@@ -10,7 +10,7 @@ static const double max_png_side = 30000, max_png_pixels = 60e6;
 static Canvas *canvas_new(cairo_surface_t *surface, double width, double height)
 {
     Canvas *canvas = g_new(Canvas, 1);
-    *canvas = (Canvas){.cr = cairo_create(surface), .width = width, .height = height};
+    *canvas = (Canvas){.cr = cairo_create(surface), .width = width, .height = height, .scale = 1};
     cairo_surface_destroy(surface);
     /* Without hinted metrics, text takes the same room in every format and at every scale. */
     PangoContext *context = pango_font_map_create_context(pango_cairo_font_map_get_default());
@@ -26,9 +26,17 @@ static Canvas *canvas_new(cairo_surface_t *surface, double width, double height)
     return canvas;
 }
 
+Canvas *canvas_new_scaled_image(int pixels_wide, int pixels_high, double scale)
+{
+    cairo_surface_t *surface =
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, pixels_wide, pixels_high);
+    cairo_surface_set_device_scale(surface, scale, scale);
+    return canvas_new(surface, pixels_wide / scale, pixels_high / scale);
+}
+
 Canvas *canvas_new_image(int width, int height)
 {
-    return canvas_new(cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, height), width, height);
+    return canvas_new_scaled_image(width, height, 1);
 }
 
 static cairo_status_t write_to_file(void *stream, const unsigned char *bytes, unsigned size)
@@ -49,31 +57,41 @@ bool canvas_can_write(const char *path)
            file_has_extension(path, ".svg");
 }
 
-Canvas *canvas_open(const char *path, double width, double height, GError **error)
+Canvas *canvas_open_scaled(const char *path, double width, double height, double scale,
+                           GError **error)
 {
     Output *output = output_open(path, error);
     if (!output)
         return NULL;
     GString *svg = file_has_extension(path, ".svg") ? g_string_new(NULL) : NULL;
-    cairo_surface_t *surface;
-    if (svg) {
-        surface = cairo_svg_surface_create_for_stream(write_to_string, svg, width, height);
-        cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PX);
-    } else if (file_has_extension(path, ".pdf")) {
-        surface = cairo_pdf_surface_create_for_stream(write_to_file, output->stream, width, height);
+    Canvas *canvas;
+    if (file_has_extension(path, ".png")) {
+        canvas =
+            canvas_new_scaled_image((int)lround(width * scale), (int)lround(height * scale), scale);
     } else {
-        double scale = fmin(
-            2, fmin(max_png_side / fmax(width, height), sqrt(max_png_pixels / width / height)));
-        surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)ceil(width * scale),
-                                             (int)ceil(height * scale));
-        cairo_surface_set_device_scale(surface, scale, scale);
+        cairo_surface_t *surface =
+            svg ? cairo_svg_surface_create_for_stream(write_to_string, svg, width * scale,
+                                                      height * scale)
+                : cairo_pdf_surface_create_for_stream(write_to_file, output->stream, width * scale,
+                                                      height * scale);
+        if (svg)
+            cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PX);
+        canvas = canvas_new(surface, width, height);
+        canvas->scale = scale;
+        cairo_scale(canvas->cr, scale, scale);
     }
-    Canvas *canvas = canvas_new(surface, width, height);
     canvas->output = output;
     canvas->svg = svg;
     canvas->svg_text = svg ? g_string_new(NULL) : NULL;
     canvas_clear(canvas);
     return canvas;
+}
+
+Canvas *canvas_open(const char *path, double width, double height, GError **error)
+{
+    double most = fmin(max_png_side / fmax(width, height), sqrt(max_png_pixels / width / height));
+    return canvas_open_scaled(path, width, height,
+                              file_has_extension(path, ".png") ? fmin(2, most) : 1, error);
 }
 
 Canvas *canvas_new_layer(const Canvas *canvas)
@@ -90,18 +108,41 @@ void canvas_paint_layer(Canvas *canvas, const Canvas *layer)
     cairo_paint(canvas->cr);
 }
 
+void canvas_copy_image(Canvas *image, const Canvas *from)
+{
+    cairo_surface_t *surface = cairo_get_target(image->cr);
+    cairo_surface_flush(surface);
+    memcpy(cairo_image_surface_get_data(surface),
+           cairo_image_surface_get_data(cairo_get_target(from->cr)),
+           (size_t)cairo_image_surface_get_stride(surface) *
+               (size_t)cairo_image_surface_get_height(surface));
+    cairo_surface_mark_dirty(surface);
+}
+
 void canvas_clear(Canvas *canvas)
 {
     cairo_set_source_rgb(canvas->cr, 1, 1, 1);
     cairo_paint(canvas->cr);
 }
 
-void canvas_end_page(Canvas *canvas, int number, const char *bookmark)
+void canvas_end_page(Canvas *canvas, const char *bookmark)
 {
-    g_autofree char *target = g_strdup_printf("page=%d", number);
+    g_autofree char *target = g_strdup_printf("page=%d", ++canvas->pages);
     cairo_pdf_surface_add_outline(cairo_get_target(canvas->cr), CAIRO_PDF_OUTLINE_ROOT, bookmark,
                                   target, 0);
     cairo_show_page(canvas->cr);
+}
+
+void canvas_set_page_height(Canvas *canvas, double height)
+{
+    canvas->height = height;
+    cairo_pdf_surface_set_size(cairo_get_target(canvas->cr), canvas->width * canvas->scale,
+                               height * canvas->scale);
+}
+
+void canvas_set_title(Canvas *canvas, const char *title)
+{
+    cairo_pdf_surface_set_metadata(cairo_get_target(canvas->cr), CAIRO_PDF_METADATA_TITLE, title);
 }
 
 static bool commit(const Canvas *canvas, Output *output, cairo_status_t status, GError **error)

@@ -10,7 +10,8 @@ enum { MAX_LETTERS = 400 };
 static double set_text(Canvas *canvas, Style style, const char *text)
 {
     PangoFontDescription *font = pango_font_description_new();
-    pango_font_description_set_family_static(font, CANVAS_FONT);
+    pango_font_description_set_family_static(font,
+                                             canvas->writes_code ? CANVAS_CODE_FONT : CANVAS_FONT);
     pango_font_description_set_absolute_size(font, style.size * PANGO_SCALE);
     pango_font_description_set_weight(font,
                                       style.is_bold ? PANGO_WEIGHT_SEMIBOLD : PANGO_WEIGHT_NORMAL);
@@ -59,11 +60,12 @@ static void add_svg_text(Canvas *canvas, Spot baseline, Style style)
     cairo_user_to_device(canvas->cr, &baseline.x, &baseline.y);
     cairo_user_to_device_distance(canvas->cr, &size, &unused);
     g_autofree char *escaped = g_markup_escape_text(pango_layout_get_text(canvas->layout), -1);
-    g_string_append_printf(canvas->svg_text,
-                           "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\" font-weight=\"%d\" "
-                           "text-anchor=\"%s\" fill=\"#%06x\">%s</text>\n",
-                           baseline.x, baseline.y, size, style.is_bold ? 600 : 400,
-                           anchors[style.alignment], style.colour, escaped);
+    g_string_append_printf(
+        canvas->svg_text,
+        "<text x=\"%.1f\" y=\"%.1f\" font-size=\"%.1f\" font-weight=\"%d\" "
+        "text-anchor=\"%s\" fill=\"#%06x\"%s>%s</text>\n",
+        baseline.x, baseline.y, size, style.is_bold ? 600 : 400, anchors[style.alignment],
+        style.colour, canvas->writes_code ? " font-family=\"" CANVAS_CODE_FONT "\"" : "", escaped);
 }
 
 double label_draw(Canvas *canvas, Spot at, Style style, const char *format, ...)
@@ -83,6 +85,13 @@ double label_draw(Canvas *canvas, Spot at, Style style, const char *format, ...)
     pango_cairo_show_layout_line(canvas->cr, pango_layout_get_line_readonly(canvas->layout, 0));
     cairo_new_path(canvas->cr);
     return width;
+}
+
+void label_draw_code(Canvas *canvas, Spot at, Style style, const char *text)
+{
+    canvas->writes_code = true;
+    label_draw(canvas, at, style, "%s", text);
+    canvas->writes_code = false;
 }
 
 double label_paragraph(Canvas *canvas, Spot top, Style style, const char *text, bool only_measures)

@@ -20,6 +20,9 @@ double label_draw(Canvas *canvas, Spot at, Style style, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 double label_width(Canvas *canvas, Style style, const char *text);
 
+/* The same in a font of fixed width. */
+void label_draw_code(Canvas *canvas, Spot at, Style style, const char *text);
+
 /* Breaks text into lines of `style.max_width` from `top` down, and returns their height. With
  * `only_measures`, draws nothing. */
 double label_paragraph(Canvas *canvas, Spot top, Style style, const char *text, bool only_measures);

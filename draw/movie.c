@@ -10,7 +10,9 @@
 enum { LINGER_HUNDREDTHS = 250 };
 
 struct Movie {
-    int frames_per_s, frames;
+    int frames_per_s, frames, next;
+    GMutex lock;
+    GCond turn;
     Gif *gif;
     GStrv name_parts; /* before the number, its width, and after it */
     Output *video;
@@ -40,28 +42,13 @@ static bool start_encoder(Movie *movie, const char *path, int width, int height,
                     *rate = g_strdup_printf("%d", movie->frames_per_s);
     g_autofree char *target =
         g_strconcat("file:", movie->video->draft_path ? movie->video->draft_path : path, NULL);
-    char *command[] = {"ffmpeg",
-                       "-loglevel",
-                       "error",
-                       "-y",
-                       "-f",
-                       "rawvideo",
-                       "-pixel_format",
-                       "bgr0",
-                       "-video_size",
-                       size,
-                       "-framerate",
-                       rate,
-                       "-i",
-                       "-",
-                       "-vf",
-                       "pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white",
-                       "-pix_fmt",
-                       "yuv420p",
-                       "-f",
-                       "mp4",
-                       target,
-                       NULL};
+    char *command[] = {
+        "ffmpeg",      "-loglevel", "error",         "-y",
+        "-f",          "rawvideo",  "-pixel_format", "bgr0",
+        "-video_size", size,        "-framerate",    rate,
+        "-i",          "-",         "-vf",           "pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white",
+        "-preset",     "veryfast",  "-pix_fmt",      "yuv420p",
+        "-f",          "mp4",       target,          NULL};
     int input;
     signal(SIGPIPE, SIG_IGN);
     if (!g_spawn_async_with_pipes(NULL, command, NULL,
@@ -80,10 +67,12 @@ static bool stop_encoder(Movie *movie)
     return is_sent && status == 0;
 }
 
-Movie *movie_open(const char *path, int width, int height, int frames_per_s, GError **error)
+Movie *movie_open(const char *path, int width, int height, int frames_per_s, int frames,
+                  GError **error)
 {
     g_autoptr(Movie) movie = g_new(Movie, 1);
-    *movie = (Movie){.frames_per_s = frames_per_s, .name_parts = split_at_number(path)};
+    *movie = (Movie){
+        .frames_per_s = frames_per_s, .frames = frames, .name_parts = split_at_number(path)};
     g_autofree char *directory = g_path_get_dirname(path);
     bool is_open = movie->name_parts
                        ? g_mkdir_with_parents(directory, 0777) == 0 ||
@@ -94,26 +83,39 @@ Movie *movie_open(const char *path, int width, int height, int frames_per_s, GEr
     return is_open ? g_steal_pointer(&movie) : NULL;
 }
 
-bool movie_add_frame(Movie *movie, const Canvas *image, bool is_last, GError **error)
+static bool encode(Movie *movie, int frame, const Canvas *image, GError **error)
 {
-    int frame = movie->frames++;
     if (movie->gif) {
         int hundredths =
             100 * (frame + 1) / movie->frames_per_s - 100 * frame / movie->frames_per_s;
-        gif_add_frame(movie->gif, image, is_last ? LINGER_HUNDREDTHS : hundredths);
+        gif_add_frame(movie->gif, image,
+                      frame == movie->frames - 1 ? LINGER_HUNDREDTHS : hundredths);
         return true;
     }
+    cairo_surface_t *surface = cairo_get_target(image->cr);
+    cairo_surface_flush(surface);
+    size_t size = (size_t)cairo_image_surface_get_stride(surface) *
+                  (size_t)cairo_image_surface_get_height(surface);
+    return fwrite(cairo_image_surface_get_data(surface), size, 1, movie->to_encoder) == 1 ||
+           FAIL(error, "ffmpeg stopped before the last frame of %s", movie->video->path);
+}
+
+bool movie_add_frame(Movie *movie, int frame, const Canvas *image, GError **error)
+{
     if (movie->name_parts) {
         g_autofree char *path = g_strdup_printf("%s%0*d%s", movie->name_parts[0],
                                                 (int)strtol(movie->name_parts[1], NULL, 10), frame,
                                                 movie->name_parts[2]);
         return canvas_save_png(image, path, error);
     }
-    cairo_surface_t *surface = cairo_get_target(image->cr);
-    cairo_surface_flush(surface);
-    return fwrite(cairo_image_surface_get_data(surface), (size_t)(4 * image->width * image->height),
-                  1, movie->to_encoder) == 1 ||
-           FAIL(error, "ffmpeg stopped before the last frame of %s", movie->video->path);
+    g_mutex_lock(&movie->lock);
+    while (movie->next != frame)
+        g_cond_wait(&movie->turn, &movie->lock);
+    bool is_added = encode(movie, frame, image, error);
+    movie->next++;
+    g_cond_broadcast(&movie->turn);
+    g_mutex_unlock(&movie->lock);
+    return is_added;
 }
 
 bool movie_finish(Movie *movie, GError **error)

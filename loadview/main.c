@@ -1,108 +1,210 @@
-#include "analysis/open.h"
-#include "common/cli.h"
 #include "common/units.h"
+#include "draw/movie.h"
 #include "loadview/picture.h"
+#include "loadview/report.h"
+#include "loadview/totals.h"
+#include "loadview/viewer/page.h"
+#include "loadview/viewer/server.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { LEAST_SIDE = 160, MOST_SIDE = 8192, LONGEST_PLAYING_S = 3600 };
+
+typedef enum { WANT_PICTURE, WANT_ANIMATION, WANT_REPORT, WANT_PAGE, WANT_SERVER } Want;
 
 typedef struct {
-    char *path, *view, *from, *to, *duration, *frame_rate;
+    char *path, *view, *at, *size, *duration, *speed, *frame_rate, *max_size, *port;
+    gboolean animates, serves, omits_source;
+    ChoiceOptions choice;
 } Words;
 
 static void words_clear(Words *words)
 {
-    char *all[] = {words->path, words->view,     words->from,
-                   words->to,   words->duration, words->frame_rate};
+    char *all[] = {words->path,  words->view,       words->at,       words->size, words->duration,
+                   words->speed, words->frame_rate, words->max_size, words->port};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         g_free(all[i]);
+    choice_options_clear(&words->choice);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 
-static char *view_names(void)
+typedef struct {
+    Want want;
+    PictureOptions picture;
+    double speed, max_bytes;
+    int port;
+} Plan;
+
+static bool read_want(const Words *words, Plan *plan, GError **error)
 {
-    GString *names = g_string_new(NULL);
-    for (const View *view = views; view->name; view++)
-        g_string_append_printf(names, "%s%s",
-                               view == views  ? ""
-                               : view[1].name ? ", "
-                                              : " or ",
-                               view->name);
-    return g_string_free(names, FALSE);
+    const char *path = words->path;
+    if (words->serves) {
+        plan->want = WANT_SERVER;
+        return !path || FAIL(error, "--serve writes no file; leave out -o");
+    }
+    if (!path ||
+        !(canvas_can_write(path) || movie_can_write(path) || file_has_extension(path, ".html")))
+        return FAIL(error, "name a .png, .svg, .pdf, .gif, .mp4 or .html file, or frames such as "
+                           "frames/%%04d.png, with -o; or use --serve");
+    bool is_pdf = file_has_extension(path, ".pdf");
+    plan->want = file_has_extension(path, ".html")                      ? WANT_PAGE
+                 : movie_can_write(path) || (is_pdf && words->animates) ? WANT_ANIMATION
+                 : is_pdf && !words->view                               ? WANT_REPORT
+                                                                        : WANT_PICTURE;
+    if (words->animates && plan->want != WANT_ANIMATION)
+        return FAIL(error, "--animate needs a .pdf, .gif or .mp4 file, or frames");
+    return plan->want != WANT_ANIMATION || !plan->picture.view->chart ||
+           FAIL(error,
+                "the %s does not move; animate the combined view, the timeline or the cluster",
+                plan->picture.view->name);
 }
 
-/* What is not given is left as -1, to be set from the run. */
-static bool read_words(const Words *words, PictureOptions *options, GError **error)
+static bool read_size(const char *text, PictureOptions *picture, GError **error)
 {
-    *options = (PictureOptions){views, 0, -1, -1, 12};
-    while (words->view && options->view->name && !g_str_equal(options->view->name, words->view))
-        options->view++;
-    g_autofree char *names = view_names();
-    if (!options->view->name)
-        return FAIL(error, "there is no view \"%s\"; choose %s", words->view, names);
-    if (!words->path || !picture_can_write(words->path))
-        return FAIL(error, "name a .png, .svg, .pdf, .gif or .mp4 file, or frames such as "
-                           "frames/%%04d.png, with -o");
-    double from_s = 0, to_s = 0;
-    if ((words->from && !parse_seconds(words->from, &from_s, error)) ||
-        (words->to && !parse_seconds(words->to, &to_s, error)) ||
-        (words->duration && !parse_seconds(words->duration, &options->playing_s, error)) ||
-        (words->frame_rate &&
-         !parse_integer(words->frame_rate, 1, 50, &options->frames_per_s, error)))
-        return false;
-    options->from_ns = ns_of(from_s);
-    options->to_ns = words->to ? ns_of(to_s) : -1;
-    if (from_s < 0 || (words->to && options->to_ns - options->from_ns < 100))
+    g_auto(GStrv) sides = g_regex_split_simple("[xX]|×", text, G_REGEX_RAW, 0);
+    return (g_strv_length(sides) == 2 &&
+            parse_integer(sides[0], LEAST_SIDE, MOST_SIDE, &picture->width, NULL) &&
+            parse_integer(sides[1], LEAST_SIDE, MOST_SIDE, &picture->height, NULL) &&
+            picture->width <= 8 * picture->height && picture->height <= 4 * picture->width) ||
+           FAIL(error,
+                "--size is like 1920x1080: each side from %d to %d, and at most 8 times as wide or "
+                "4 times as high",
+                LEAST_SIDE, MOST_SIDE);
+}
+
+static bool read_playing(const Words *words, Plan *plan, GError **error)
+{
+    PictureOptions *picture = &plan->picture;
+    char *rest = "";
+    plan->speed = words->speed ? g_ascii_strtod(words->speed, &rest) : 0;
+    if (words->speed &&
+        (!(plan->speed > 0) || (*rest && !g_str_equal(rest, "x")) || words->duration))
         return FAIL(error,
-                    "times count from the start of the run, and --to must come after --from");
-    return !words->duration || (options->playing_s > 0 && options->playing_s <= 3600) ||
+                    "--speed is a factor above 0, such as 0.1 or 60, in place of --duration");
+    if ((words->duration && !parse_seconds(words->duration, &picture->playing_s, error)) ||
+        (words->frame_rate &&
+         !parse_integer(words->frame_rate, 1, 50, &picture->frames_per_s, error)))
+        return false;
+    return !words->duration ||
+           (picture->playing_s > 0 && picture->playing_s <= LONGEST_PLAYING_S) ||
            FAIL(error, "--duration is from above 0 to an hour");
 }
 
-static bool draw(const Trace *trace, PictureOptions *options, const char *path, GError **error)
+static bool read_words(const Words *words, Plan *plan, GError **error)
 {
-    if (options->from_ns > 0 && options->from_ns >= trace->wall_ns)
-        return FAIL(error, "--from is past the end of the run, which took %s",
-                    format_ns(trace->wall_ns).text);
-    if (options->to_ns < 0)
-        options->to_ns = MAX(trace->wall_ns, options->from_ns + 100);
-    if (options->playing_s < 0) /* as long as it took, within reason */
-        options->playing_s = fmin(fmax(seconds_of(options->to_ns - options->from_ns), 8), 20);
-    g_autoptr(Explanation) explanation = explain(trace);
-    return picture_write(explanation, options, path, error);
+    *plan = (Plan){.picture = {words->view ? view_named(words->view, error) : views, .at_ns = -1},
+                   .max_bytes = PAGE_USUAL_BYTES};
+    double at_s = 0;
+    if (!plan->picture.view || !read_want(words, plan, error) ||
+        !choice_check(&words->choice, error) || !read_playing(words, plan, error) ||
+        (words->size && !read_size(words->size, &plan->picture, error)) ||
+        (words->at && !parse_seconds(words->at, &at_s, error)) ||
+        (words->port && !parse_integer(words->port, 0, 65535, &plan->port, error)) ||
+        (words->max_size && !parse_bytes(words->max_size, &plan->max_bytes, error)))
+        return false;
+    plan->picture.at_ns = words->at ? ns_of(at_s) : -1;
+    if (words->choice.measure && (!words->view || !plan->picture.view->check))
+        return FAIL(error, "--measure is for the views surface, matrix, histogram and scatter");
+    return (at_s >= 0 || FAIL(error, "--at counts from the start of the run")) &&
+           (plan->max_bytes <= PAGE_MOST_BYTES ||
+            FAIL(error, "--max-size is at most 100M, which a browser can still open"));
+}
+
+static bool deliver(const Words *words, Plan *plan, const Choice *choice, GError **error)
+{
+    PictureOptions *picture = &plan->picture;
+    if (plan->speed > 0 && (picture->playing_s = seconds_of(choice->to_ns - choice->from_ns) /
+                                                 plan->speed) > LONGEST_PLAYING_S)
+        return FAIL(error, "at that --speed it would play for over an hour");
+    if (words->at && (picture->at_ns < choice->from_ns || picture->at_ns > choice->to_ns))
+        return FAIL(error, "--at is outside the window, which is from %s to %s",
+                    format_ns(choice->from_ns).text, format_ns(choice->to_ns).text);
+    cli_catch_interruptions(); /* so that no draft is left behind */
+    switch (plan->want) {
+    case WANT_PICTURE:
+        return picture_write(choice, picture, words->path, error);
+    case WANT_ANIMATION:
+        return animation_write(choice, picture, words->path, error);
+    case WANT_REPORT:
+        return report_write(choice, words->path, error);
+    case WANT_PAGE:
+        return page_write_file(choice, !words->omits_source, (size_t)MAX(plan->max_bytes, 0),
+                               words->path, error);
+    default:
+        return server_run(choice, !words->omits_source, plan->port, error);
+    }
+}
+
+static int show(const char *path, const Words *words, Plan *plan)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Atlas) atlas = atlas_open(path, &error);
+    if (!atlas)
+        return cli_fail(error);
+    POINTERS_EACH (const char, problem, atlas->problems)
+        cli_say("%s", problem);
+    g_autoptr(Choice) choice = choice_new(atlas, &words->choice, &error);
+    if (!choice)
+        return cli_fail(error);
+    if (plan->picture.view->check && !plan->picture.view->check(choice, &error))
+        return cli_usage("%s", error->message);
+    totals_sort_tasks(choice);
+    if (!deliver(words, plan, choice, &error))
+        return cli_fail(error);
+    return atlas->is_damaged ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)
 {
     static const CliHelp help = {
         .name = "loadview",
-        .usage = "RUN -o FILE [--view NAME] [--from TIME] [--to TIME]",
-        .about = "Draw or animate a run: its tasks, its hosts' load and the map, on one clock.\n"
-                 "A .png or .svg is one picture. A .pdf is that picture and then 24 frames. A "
-                 ".gif, an .mp4 "
-                 "(which needs ffmpeg) or a name such as frames/%04d.png is an animation.",
-        .examples =
-            "loadview cg.run -o cg.gif\nloadview cg.run -o start.png --view timeline --to 500ms"};
+        .usage = "RUN -o FILE [--view NAME] [--from TIME] [--to TIME] | RUN --serve",
+        .about =
+            "Draw, animate or browse a run: its tasks, its hosts' load and the map, on one clock.\n"
+            "A .png or .svg is one view. A .pdf is a report, or with --view that view. A .gif, an "
+            ".mp4 "
+            "(which needs ffmpeg) or a name such as frames/%04d.png is an animation. An .html file "
+            "is "
+            "the interactive viewer, which works offline.\n"
+            "The states are computing, off-cpu, taken, sending, other, collective, held-up and "
+            "waiting. "
+            "A surface measures cpu, memory, paging or network; a matrix size, count or wait; a "
+            "histogram "
+            "duration or size; a scatter two of duration, size, wait, rate, time, task and cpu.",
+        .examples = "loadview cg.run -o cg.html\nloadview cg.run -o report.pdf\nloadview cg.run -o "
+                    "cg.mp4 --speed 0.5\n"
+                    "loadview cg.run -o start.png --view timeline --to 500ms --rows cpu\n"
+                    "loadview cg.run -o sizes.svg --view scatter --measure size,duration\nloadview "
+                    "big.run --serve"};
     g_auto(Words) words = {0};
     g_autofree char *names = view_names();
     const GOptionEntry entries[] = {
         CLI_TEXT("output", 'o', &words.path, "FILE", "what to write"),
         CLI_TEXT("view", 0, &words.view, "NAME", names),
-        CLI_TEXT("from", 0, &words.from, "TIME", "where the window begins, such as 2.5 or 300ms"),
-        CLI_TEXT("to", 0, &words.to, "TIME", "where it ends"),
+        CHOICE_OPTIONS(&words.choice),
+        CLI_TEXT("at", 0, &words.at, "TIME",
+                 "the cluster's instant (default: the thick of the main finding)"),
+        CLI_TEXT("size", 0, &words.size, "WxH", "in pixels (default for an animation: 1280x720)"),
+        CLI_FLAG("animate", &words.animates,
+                 "write a PDF with a page for each frame: 24, or by --fps"),
         CLI_TEXT("duration", 0, &words.duration, "TIME",
                  "how long an animation plays (default: the window's length, from 8 to 20 s)"),
+        CLI_TEXT("speed", 0, &words.speed, "FACTOR",
+                 "or how many times as fast as the run it does"),
         CLI_TEXT("fps", 0, &words.frame_rate, "N", "its frames per second (default: 12)"),
+        CLI_TEXT("max-size", 0, &words.max_size, "BYTES",
+                 "what an .html file is reduced to (default: 5M)"),
+        CLI_FLAG("no-source", &words.omits_source, "leave the program's source out of the viewer"),
+        CLI_FLAG("serve", &words.serves,
+                 "serve the viewer in full detail on loopback, and print its address"),
+        CLI_TEXT("port", 0, &words.port, "N", "its port (default: a free one)"),
         CLI_END};
     g_auto(GStrv) arguments = cli_parse(&help, entries, argc, argv, 1, 1);
     g_autoptr(GError) error = NULL;
-    PictureOptions options;
-    if (!read_words(&words, &options, &error))
-        return cli_usage("%s", error->message);
-    g_autoptr(Trace) trace = open_and_report(arguments[0]);
-    if (!trace)
-        return EXIT_FAILURE;
-    return draw(trace, &options, words.path, &error) ? exit_status_for(trace) : cli_fail(error);
+    Plan plan;
+    return read_words(&words, &plan, &error) ? show(arguments[0], &words, &plan)
+                                             : cli_usage("%s", error->message);
 }
 
 int main(int argc, char **argv)

@@ -1,25 +1,24 @@
-/* Puts the panels of a view together, as one picture or as frames under one cursor. */
+/* One view as a still picture or an animation. */
 #pragma once
 
-#include "analysis/explain/explain.h"
+#include "loadview/views.h"
 
-typedef struct {
-    const char *name;
-    bool has_timeline, has_cluster;
-} View;
-
-/* Ends with a NULL name. The first is the default. */
-extern const View views[];
-
+/* What is 0 or -1 is set from the run. */
 typedef struct {
     const View *view;
-    int64_t from_ns, to_ns;
+    int width, height; /* in pixels */
+    int64_t at_ns;
     double playing_s;
     int frames_per_s;
 } PictureOptions;
 
-bool picture_can_write(const char *path);
+/* A PNG, an SVG or one page of PDF. */
+MUST_CHECK bool picture_write(const Choice *choice, const PictureOptions *options, const char *path,
+                              GError **error);
 
-/* By the path: a still PNG or SVG; a PDF of that still and then frames; or an animation. */
-MUST_CHECK bool picture_write(const Explanation *explanation, const PictureOptions *options,
-                              const char *path, GError **error);
+/* A GIF, an MP4, PNG frames, or a PDF with a page for each frame. */
+MUST_CHECK bool animation_write(const Choice *choice, const PictureOptions *options,
+                                const char *path, GError **error);
+
+/* Pixels to the unit, such that a page of the usual size fits. */
+double picture_scale(int width, int height);

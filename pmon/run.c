@@ -1,3 +1,4 @@
+#include "analysis/atlas/atlas.h"
 #include "analysis/explain/wording.h"
 #include "analysis/open.h"
 #include "common/files.h"
@@ -19,7 +20,7 @@ typedef struct {
     char *const *command, *const *hosts;
     const char *path, *topology_path;
     double patience_s, max_bytes;
-    bool probes_links;
+    bool probes_links, keeps_sources;
 } Plan;
 
 static char *unused_path(const char *program)
@@ -65,6 +66,9 @@ static void summarise(const char *path, guint notes_said)
     g_autoptr(GString) text = explanation_to_text(explanation, true);
     cli_say("recorded %s", path);
     fputs(text->str, stderr);
+    /* Now, while all that it needs is at hand. If that fails, loadview tries again. */
+    G_GNUC_UNUSED g_autoptr(Atlas) atlas =
+        atlas_is_worth_keeping(trace) ? atlas_make(explanation, NULL) : NULL;
 }
 
 static bool record(const Plan *plan, Job *job, GError **error)
@@ -76,6 +80,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
     if (!run)
         return false;
     run->topology = g_steal_pointer(&topology);
+    run->keeps_sources = plan->keeps_sources;
     AUTO_FD int lock = resume_lock(plan->path, false);
     g_autoptr(Roster) roster = enrol(run, plan);
     guint notes_said = run->notes->len;
@@ -133,7 +138,7 @@ int run_command(int argc, char **argv)
         .runs_command = true};
     HostOptions chosen = {0};
     g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL, *size = NULL;
-    gboolean probes_links = FALSE;
+    gboolean probes_links = FALSE, omits_sources = FALSE;
     const GOptionEntry options[] = {
         CLI_TEXT("output", 'o', &path, "RUN", "the directory to create (default: COMMAND.run)"),
         HOST_OPTIONS(&chosen),
@@ -141,6 +146,8 @@ int run_command(int argc, char **argv)
                  "the network's map (default: the local pmond's last)"),
         CLI_FLAG("probe-links", &probes_links,
                  "also send light probes, to record traffic between hosts with no pmond"),
+        CLI_FLAG("no-source", &omits_sources,
+                 "keep no copy of the source files that made the calls"),
         CLI_TEXT("max-size", 0, &size, "BYTES",
                  "where each thread's recording stops, before it is compressed (default: 1G)"),
         CLI_TEXT("wait", 0, &patience, "TIME",
@@ -149,7 +156,8 @@ int run_command(int argc, char **argv)
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
     g_auto(GStrv) hosts = host_options_take(&chosen);
     path = path ? path : unused_path(command[0]);
-    Plan plan = {command, hosts, path, topology_path, 5, DEFAULT_MAX_BYTES, probes_links};
+    Plan plan = {command,           hosts,        path,          topology_path, 5,
+                 DEFAULT_MAX_BYTES, probes_links, !omits_sources};
     g_autoptr(GError) error = NULL;
     if (patience && !parse_seconds(patience, &plan.patience_s, &error))
         return cli_usage("--wait: %s", error->message);

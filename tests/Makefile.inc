@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt tests/loadview/viewer_test.js $(wildcard $(srcdir)/tests/*/*.bats)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
@@ -8,7 +8,8 @@ check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \
 	tests/support/maps.c tests/support/maps.h tests/support/script.c tests/support/script.h \
 	tests/support/simulated_flows.c tests/support/simulated_network.c \
-	tests/support/simulated_network.h tests/support/unit.c tests/support/unit.h \
+	tests/support/simulated_network.h tests/support/solver_script.c \
+	tests/support/solver_script.h tests/support/unit.c tests/support/unit.h \
 	tests/support/wirings.c tests/support/wirings.h
 
 TESTS = \
@@ -22,7 +23,8 @@ TESTS = \
 	tests/netprobe/changes_test tests/netprobe/flow_test tests/netprobe/packet_test \
 	tests/netprobe/routing_test tests/netprobe/slow_links_test tests/netprobe/survey_test \
 	tests/netprobe/topology_test tests/pmond/config_test tests/trace/load_page_test \
-	tests/trace/store_test tests/trace/stream_reader_test tests/trace/trace_test
+	tests/trace/pyramid_test tests/trace/store_test tests/trace/stream_reader_test \
+	tests/trace/trace_test
 check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
 endif
 

@@ -9,7 +9,9 @@ trace_run_librun_a_SOURCES = \
 	trace/run/settle.c trace/run/settle.h trace/run/store.c trace/run/store.h \
 	trace/run/stream_reader.c trace/run/stream_reader.h trace/run/stream_writer.c \
 	trace/run/stream_writer.h trace/run/trace.c trace/run/trace.h trace/run/walk.c \
-	trace/run/walk.h
+	trace/run/walk.h trace/run/index/digest.c trace/run/index/digest.h trace/run/index/piece.h \
+	trace/run/index/pyramid.h trace/run/index/pyramid_read.c trace/run/index/pyramid_write.c \
+	trace/run/index/shelf.c trace/run/index/shelf.h
 RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 
 # Loaded into other people's programs: it needs only libc, exports only its wrappers, and is never

@@ -128,7 +128,7 @@ static void add_missing_evidence(const Explanation *explanation, GPtrArray *line
             g_strdup("Other traffic on the links is unknown: the run has no sound record of it."));
 }
 
-static GPtrArray *remarks(const Explanation *explanation)
+GPtrArray *explanation_remarks(const Explanation *explanation)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     if (explanation_has_joint_cause(explanation))
@@ -187,7 +187,7 @@ json_t *explanation_to_json(const Explanation *explanation)
     json_t *findings = json_array(), *notes = json_from_strings(trace->problems);
     ARRAY_EACH (const Finding, finding, explanation->findings)
         json_array_append_new(findings, finding_to_json(explanation, finding));
-    g_autoptr(GPtrArray) lines = remarks(explanation);
+    g_autoptr(GPtrArray) lines = explanation_remarks(explanation);
     POINTERS_EACH (const char, line, lines)
         json_array_append_new(notes, json_text(line));
     g_autofree char *blind = blind_hosts(trace);
@@ -221,7 +221,7 @@ GString *explanation_to_text(const Explanation *explanation, bool is_brief)
         if (is_brief)
             break;
     }
-    g_autoptr(GPtrArray) lines = is_brief ? g_ptr_array_new() : remarks(explanation);
+    g_autoptr(GPtrArray) lines = is_brief ? g_ptr_array_new() : explanation_remarks(explanation);
     g_string_append(out, lines->len ? "\n" : "");
     POINTERS_EACH (const char, line, lines)
         prose_add(out, "", 2, g_strdup(line));

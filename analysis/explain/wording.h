@@ -12,6 +12,9 @@ char *words_for_duration(const Explanation *explanation);
 /* The id that the run's map gives a finding's link, or NULL. */
 const char *finding_link_id(const Explanation *explanation, const Finding *finding);
 
+/* Sentences on what cost nothing, and on what is unknown. */
+GPtrArray *explanation_remarks(const Explanation *explanation);
+
 json_t *explanation_to_json(const Explanation *explanation);
 
 /* With `is_brief`, only the first finding. */

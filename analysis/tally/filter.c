@@ -32,20 +32,13 @@ static bool choose_times(Filter *filter, const Trace *trace, const FilterOptions
 
 static bool choose_tasks(Filter *filter, const Trace *trace, const char *list, GError **error)
 {
-    g_auto(GStrv) ranges = g_strsplit(list, ",", -1);
-    for (char **range = ranges; *range; range++) {
-        char *dash = **range ? strchr(*range + 1, '-') : NULL;
-        if (dash)
-            *dash = '\0';
-        int first, last, most = trace_task_count(trace) - 1;
-        if (!parse_integer(g_strstrip(*range), 0, most, &first, error) ||
-            !parse_integer(dash ? g_strstrip(dash + 1) : *range, first, most, &last, error)) {
-            g_prefix_error(error, "--task: ");
-            return false;
-        }
-        while (first <= last)
-            filter->has_task[first++] = true;
+    g_autoptr(GArray) tasks = parse_indices(list, trace_task_count(trace), error);
+    if (!tasks) {
+        g_prefix_error(error, "--task: ");
+        return false;
     }
+    ARRAY_EACH (const int, task, tasks)
+        filter->has_task[*task] = true;
     return true;
 }
 

@@ -111,3 +111,8 @@ void tally_calls(Tally *tally, int index);
 void tally_messages(Tally *tally, int index);
 void tally_waits(Tally *tally, int index);
 void tally_critical_path(Tally *tally);
+
+/* Passes on each interval of the critical path between two times, the last first. */
+typedef void PathReader(void *data, Doing doing, int64_t from_ns, int64_t to_ns);
+void critical_path_follow(const Trace *trace, int64_t start_ns, int64_t to_ns, PathReader *read,
+                          void *data);

@@ -225,26 +225,39 @@ static void add_stretch(Tally *tally, int task, int64_t from_ns, int64_t to_ns)
         g_clear_pointer(&tally->stretches, g_array_unref);
 }
 
-void tally_critical_path(Tally *tally)
+void critical_path_follow(const Trace *trace, int64_t start_ns, int64_t to_ns, PathReader *read,
+                          void *data)
 {
-    const Trace *trace = tally->trace;
-    const Filter *filter = tally->filter;
+    Tally tally = {.trace = trace};
     Point at = {0, 0};
     for (int task = 0; task < trace_task_count(trace); task++)
         if (task_end(trace_task(trace, task))->time_ns >= trace_time(trace, at))
             at = (Point){task, trace_task(trace, task)->moments->len - 1};
-    int64_t to_ns = filter->to_ns;
     /* Lost events can make a cycle. */
-    for (uint64_t steps = 0; to_ns > filter->from_ns && steps <= trace->moment_count; steps++) {
+    for (uint64_t steps = 0; to_ns > start_ns && steps <= trace->moment_count; steps++) {
         Doing doing = doing_at(trace_task(trace, at.task), at);
-        if (!step_back(tally, &at))
-            return;
-        int64_t from_ns = CLAMP(trace_time(trace, at), filter->from_ns, to_ns);
-        if (from_ns < to_ns && filter->has_task[doing.task] && filter->has_place[doing.site + 1]) {
-            add_share(&tally->path, 0, doing, to_ns - from_ns);
-            if (tally->stretches)
-                add_stretch(tally, doing.task, from_ns, to_ns);
-        }
+        if (!step_back(&tally, &at))
+            break;
+        int64_t from_ns = CLAMP(trace_time(trace, at), start_ns, to_ns);
+        if (from_ns < to_ns)
+            read(data, doing, from_ns, to_ns);
         to_ns = from_ns;
     }
+    ledger_clear(&tally.wide_waits);
+}
+
+static void count_on_path(void *data, Doing doing, int64_t from_ns, int64_t to_ns)
+{
+    Tally *tally = data;
+    if (!tally->filter->has_task[doing.task] || !tally->filter->has_place[doing.site + 1])
+        return;
+    add_share(&tally->path, 0, doing, to_ns - from_ns);
+    if (tally->stretches)
+        add_stretch(tally, doing.task, from_ns, to_ns);
+}
+
+void tally_critical_path(Tally *tally)
+{
+    critical_path_follow(tally->trace, tally->filter->from_ns, tally->filter->to_ns, count_on_path,
+                         tally);
 }

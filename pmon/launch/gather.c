@@ -238,7 +238,7 @@ bool gather(Roster *roster, GError **error)
         gather_daemons(&gathering, error) && pack_directory(&gathering, roster->inbox, error) &&
         pack_directory(&gathering, strays, error) && pack_directory(&gathering, fetched, error);
     directory_remove(fetched);
-    if (!is_packed)
+    if (!is_packed || !sources_save(sources, error))
         return false;
     note_troubles(&gathering, unasked);
     g_autoptr(GArray) closings = closings_for(roster);

@@ -1,11 +1,18 @@
 #include "pmon/launch/sources.h"
 
+#include "common/text.h"
+
 #include <elfutils/libdwfl.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_FILE_BYTES = 2 << 20, MAX_TEXT_BYTES = 16 << 20 };
 
 struct Sources {
     Run *run;
     GHashTable *files; /* a path to its File */
+    json_t *texts;
+    size_t text_bytes;
 };
 
 typedef struct {
@@ -22,13 +29,15 @@ static void file_free(void *file)
 Sources *sources_new(Run *run)
 {
     g_unsetenv("DEBUGINFOD_URLS"); /* or libdw would ask a server about every library */
-    Sources sources = {run, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free)};
+    Sources sources = {run, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free),
+                       run_read_sources(run->path), 0};
     return g_memdup2(&sources, sizeof sources);
 }
 
 void sources_free(Sources *sources)
 {
     g_hash_table_unref(sources->files);
+    json_decref(sources->texts);
     g_free(sources);
 }
 
@@ -49,6 +58,28 @@ static Dwfl_Module *module_at(Sources *sources, const char *path)
     return file->module;
 }
 
+/* A file that is newer than the program may have other lines than it was built from. */
+static void keep_text(Sources *sources, const char *program, const char *file,
+                      const char *directory)
+{
+    g_autofree char *path =
+        g_canonicalize_filename(file, directory && *directory == '/' ? directory : "/");
+    struct stat source, built;
+    if (json_object_get(sources->texts, file) || stat(path, &source) != 0 ||
+        stat(program, &built) != 0 || !S_ISREG(source.st_mode) ||
+        source.st_mtime > built.st_mtime ||
+        sources->text_bytes + (size_t)source.st_size > MAX_TEXT_BYTES)
+        return;
+    g_autofree char *text = text_read_file(path, MAX_FILE_BYTES, NULL);
+    if (text && json_object_set_new(sources->texts, file, json_text(text)) == 0)
+        sources->text_bytes += strlen(text);
+}
+
+bool sources_save(const Sources *sources, GError **error)
+{
+    return run_write_sources(sources->run, sources->texts, error);
+}
+
 void sources_resolve(Sources *sources, const SiteRecord *site)
 {
     g_autofree char *key = run_site_key(site), *path = run_site_module(site);
@@ -66,6 +97,8 @@ void sources_resolve(Sources *sources, const SiteRecord *site)
     int number = 0;
     Dwfl_Line *line = dwfl_module_getsrc(module, address);
     const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
+    if (file && sources->run->keeps_sources)
+        keep_text(sources, path, file, dwfl_line_comp_dir(line));
     json_object_set_new(sources->run->sites, key,
                         json_pack("{so so so}", "function", json_text(function), "file",
                                   json_text(file), "line",

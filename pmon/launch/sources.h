@@ -12,3 +12,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
 /* Adds the site to the run's, if anything is known of it. */
 void sources_resolve(Sources *sources, const SiteRecord *site);
+
+/* Puts the text of the sites' files into the run. */
+MUST_CHECK bool sources_save(const Sources *sources, GError **error);

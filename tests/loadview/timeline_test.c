@@ -1,8 +1,10 @@
-#include "loadview/cluster.h"
-#include "tests/support/script.h"
+#include "analysis/tally/tally.h"
+#include "loadview/panels/cluster.h"
+#include "loadview/totals.h"
+#include "tests/support/solver_script.h"
 #include "tests/support/unit.h"
 
-enum { LEFT = 150, WIDTH = 700 }; /* 2 ms to the pixel */
+enum { LEFT = 160, WIDTH = 700 };
 
 static Colour pixel(const Canvas *image, double x, double y)
 {
@@ -23,46 +25,57 @@ static int first_x(const Canvas *image, Box box, Colour colour)
     return -1;
 }
 
-static Timeline *timeline_of(const Explanation *explanation)
+static Timeline *timeline_of(const Choice *choice)
 {
-    return timeline_new(
-        scene_new(explanation, 0, explanation->trace->wall_ns, (Box){LEFT, 30, WIDTH, 0}, 500));
+    return timeline_new(scene_new(choice, (Box){LEFT, 60, WIDTH, 500}, 500));
+}
+
+static void assert_in_step(const char *shift, int shift_px)
+{
+    g_autoptr(Atlas) atlas = atlas_open("ring", NULL);
+    g_autoptr(Choice) choice =
+        choice_new(atlas, &(ChoiceOptions){.shift = (char *)shift, .hide = "messages"}, NULL);
+    g_autoptr(Timeline) timeline = timeline_of(choice);
+    const Scene *scene = timeline->scene;
+    g_autoptr(Canvas) image = canvas_new_image(1000, 700);
+    Columns *columns = columns_begin(image, scene->plot, WIDTH, 1);
+    for (int task = 0; task < 4; task++) { /* 2 ms to the pixel */
+        Box row = scene_row_box(scene, scene_row(scene, (guint)task)),
+            strip = {LEFT, 600, WIDTH, 20};
+        states_draw_row(columns, timeline->states, (guint)task);
+        strips_draw(image, columns, timeline->strips, task, GAUGE_CPU, strip);
+        assert_int_equal(first_x(image, row, COLOUR_TROUBLE),
+                         task == 3 ? LEFT + 150 + shift_px : -1);
+        assert_int_equal(first_x(image, strip, COLOUR_TROUBLE),
+                         task == 3 ? LEFT + 150 + shift_px : -1);
+        assert_int_equal(first_x(image, row, COLOUR_HELD_UP), task == 3 ? -1 : LEFT + 200);
+    }
+    columns_end(columns);
+    Box room = {0, 0, 400, 400};
+    g_autoptr(Cluster) cluster = cluster_new(timeline, room);
+    const int times_ms[] = {299, 301, 1099, 1101};
+    for (int i = 0; i < 4; i++) {
+        canvas_clear(image);
+        double height = cluster_draw(image, cluster, room, (times_ms[i] + 2 * shift_px) * NS_PER_MS,
+                                     50 * NS_PER_MS);
+        int x = first_x(image, (Box){0, 0, 400, height - 60}, COLOUR_TROUBLE); /* above the key */
+        assert_true(i == 1 || i == 2 ? x > 300 : x == -1); /* n4 is the last of four */
+    }
 }
 
 TEST(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host)
 {
     script_ring("ring", 4, 4, "backup");
-    g_autoptr(Trace) trace = trace_load("ring", NULL);
-    g_autoptr(Explanation) explanation = explain(trace);
-    g_autoptr(Timeline) timeline = timeline_of(explanation);
-    const Scene *scene = timeline->scene;
-    g_autoptr(Canvas) image = canvas_new_image(1000, 700);
-    Box strip = {LEFT, 600, WIDTH, 20};
-    for (int task = 0; task < 4; task++) {
-        Box row = {LEFT, scene->task_top[task], WIDTH, scene->task_height};
-        states_draw_task(image, timeline->states, scene, task);
-        strips_draw(image, timeline->strips, scene, task, STRIP_CPU, strip);
-        assert_int_equal(first_x(image, row, COLOUR_TROUBLE), task == 3 ? LEFT + 150 : -1);
-        assert_int_equal(first_x(image, strip, COLOUR_TROUBLE), task == 3 ? LEFT + 150 : -1);
-        assert_int_equal(first_x(image, row, COLOUR_HELD_UP), task == 3 ? -1 : LEFT + 200);
-    }
-    g_autoptr(Cluster) cluster = cluster_new(timeline);
-    const int times_ms[] = {290, 310, 1090, 1110};
-    for (int i = 0; i < 4; i++) {
-        Box room = {0, 0, 400, 400};
-        canvas_clear(image);
-        double height = cluster_draw(image, cluster, room, times_ms[i] * NS_PER_MS, 50 * NS_PER_MS);
-        int x = first_x(image, (Box){0, 0, 400, height - 50}, COLOUR_TROUBLE); /* above the key */
-        assert_true(i == 1 || i == 2 ? x > 300 : x == -1); /* n4 is the last of four */
-    }
+    assert_in_step(NULL, 0);
+    assert_in_step("n4=100ms", 50);
 }
 
 TEST(a_message_too_short_to_see_is_still_in_flight)
 {
     script_ring("short", 2, 2, "backup");
-    g_autoptr(Trace) trace = trace_load("short", NULL);
-    g_autoptr(Explanation) explanation = explain(trace);
-    g_autoptr(Timeline) timeline = timeline_of(explanation);
+    g_autoptr(Atlas) atlas = atlas_open("short", NULL);
+    g_autoptr(Choice) choice = choice_new(atlas, &(ChoiceOptions){0}, NULL);
+    g_autoptr(Timeline) timeline = timeline_of(choice);
     g_autoptr(GArray) soon =
         messages_in_flight(timeline->messages, 120 * NS_PER_MS, 50 * NS_PER_MS);
     g_autoptr(GArray) later =
@@ -70,5 +83,60 @@ TEST(a_message_too_short_to_see_is_still_in_flight)
     assert_true(soon->len == 2 && later->len == 0);
 }
 
+TEST(zoomed_out_a_pixel_has_the_true_mix_and_bundles_have_every_message)
+{
+    script_solver("long", (SolverScript){2, 2, 9000, NULL, false});
+    g_autoptr(Atlas) atlas = atlas_open("long", NULL);
+    g_autoptr(Choice) choice = choice_new(atlas, &(ChoiceOptions){0}, NULL);
+    g_autoptr(Timeline) timeline = timeline_of(choice);
+    const uint8_t *last_row = timeline->states->shares + (size_t)LAYER_COUNT * WIDTH;
+    for (int column = 180; column < 520; column++) { /* about nine hogged rounds in each */
+        assert_near(last_row[STATE_ROBBED * WIDTH + column] / 255.0, 0.5, 0.05);
+        assert_near(last_row[STATE_COMPUTING * WIDTH + column] / 255.0, 0.435, 0.05);
+    }
+    assert_near(timeline->messages->count, 18000, 0);
+    assert_in_range(timeline->messages->arrows->len, 10, 200);
+}
+
+TEST(a_windows_totals_are_those_of_a_tally)
+{
+    script_solver("sums", (SolverScript){3, 2, 4000, NULL, false});
+    g_autoptr(Atlas) atlas = atlas_open("sums", NULL);
+    g_autoptr(Choice) choice =
+        choice_new(atlas, &(ChoiceOptions){.from = "3.2174", .to = "41.0033"}, NULL);
+    g_autoptr(Totals) totals = totals_new(choice);
+    g_autoptr(Trace) trace = trace_load("sums", NULL);
+    g_autoptr(Filter) filter =
+        filter_new(trace, &(FilterOptions){.from = "3.2174", .to = "41.0033"}, NULL);
+    g_autoptr(Tally) tally = tally_new(trace, filter);
+    assert_int_equal(tally->nestings.rows->len, 6);
+    ARRAY_EACH (const Nesting, nesting, tally->nestings.rows) {
+        int site = 0;
+        while (!g_str_equal(atlas_site(atlas, site)->name,
+                            trace_site_region(trace, nesting_site(nesting))->name))
+            site++;
+        const SiteTotal *total = ledger_at(&totals->all.sites, (uint64_t)site + 1);
+        assert_near(total->count, (double)nesting->sums.count, 0);
+        assert_near(total->own_ns, (double)nesting->sums.exclusive_ns, 1);
+        assert_near(total->whole_ns, (double)nesting->sums.inclusive_ns, 1);
+    }
+}
+
+TEST(a_link_carries_the_bits_of_the_messages_that_cross_it)
+{
+    script_solver("wires", (SolverScript){2, 2, 24, NULL, false});
+    g_autoptr(Atlas) atlas = atlas_open("wires", NULL);
+    float cargo[CARGO_COUNT] = {0};
+    window_read(atlas, TRACK_TRAFFIC, 0, ANY, (Window){0, atlas->wall_ns, 1}, cargo);
+    double bits = 0;
+    for (int round = 0; round < 24; round++)
+        bits += 8 * (double)(script_solver_bytes(0, round) + script_solver_bytes(1, round));
+    assert_near(cargo[CARGO_JOB] * (double)atlas->wall_ns / bits, 1, 0.02);
+    assert_false(atlas->knows_foreign);
+}
+
 RUN_TESTS(T(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host),
-          T(a_message_too_short_to_see_is_still_in_flight))
+          T(a_message_too_short_to_see_is_still_in_flight),
+          T(zoomed_out_a_pixel_has_the_true_mix_and_bundles_have_every_message),
+          T(a_windows_totals_are_those_of_a_tally),
+          T(a_link_carries_the_bits_of_the_messages_that_cross_it))

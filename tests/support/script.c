@@ -35,7 +35,7 @@ static void add(Actor *actor, const void *record)
 static void add_boundary(Actor *actor, RecordType type, int region)
 {
     add(actor, &(RecordHead)RECORD_HEAD(type, RecordHead, region));
-    add(actor, &(CountersRecord){RECORD_HEAD(RECORD_COUNTERS, CountersRecord, 0),
+    add(actor, &(CountersRecord){RECORD_HEAD(RECORD_COUNTERS, CountersRecord, actor->cpu),
                                  .run_delay_ns = llround(1e6 * actor->run_delay_ms),
                                  .cpu_ns = llround(1e6 * actor->cpu_ms),
                                  .major_faults = actor->major_faults, .sleeps = actor->sleeps,
@@ -230,7 +230,7 @@ void script_two_switches(Run *run)
         link->capacity_bps = 1e8;
 }
 
-static Topology *map_of(const Run *run)
+Topology *script_map(const Run *run)
 {
     Topology *topology = topology_new();
     int core = topology_add_node(topology, "core", NODE_SWITCH), edge = core;
@@ -252,7 +252,7 @@ static Topology *map_of(const Run *run)
 void script_ring(const char *path, int tasks, int hosts, const char *hog)
 {
     Run *run = script_begin(path, hosts);
-    run->topology = map_of(run);
+    run->topology = script_map(run);
     for (int task = 0; task < tasks; task++) {
         Actor actor = actor_task(run, task * hosts / tasks, task + 1, 0, 0, NULL);
         for (int round = 0; round < 10; round++) {

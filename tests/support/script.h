@@ -9,7 +9,7 @@ typedef struct {
     double now_ms, run_delay_ms, cpu_ms;
     uint32_t sleeps, major_faults, disk_blocks;
     uint32_t flags; /* of its messages */
-    uint16_t regions;
+    uint16_t regions, cpu;
 } Actor;
 
 /* Hosts are named n1, n2 and so on. */
@@ -54,6 +54,9 @@ void script_host_with(Run *run, int host, double to_ms, const Bystander *process
 
 /* Puts the first half of the hosts on switch a and the rest on b. Every link has 100 Mbit/s. */
 void script_two_switches(Run *run);
+
+/* Switches of 4 or 16 hosts under a core, at 1 Gbit/s. */
+Topology *script_map(const Run *run);
 
 /* The bytes that take a millisecond on such a link. */
 enum { SCRIPT_BYTES_PER_MS = 11864 };

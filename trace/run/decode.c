@@ -18,6 +18,7 @@ static const struct {
     {offsetof(Task, stalls), sizeof(Stall), RECORD_WORD, false},
     {offsetof(Task, amounts), sizeof(Amount), sizeof(AmountRecord), false},
     {offsetof(Task, marks), sizeof(TraceMark), RECORD_WORD, false},
+    {offsetof(Task, cpu_changes), sizeof(CpuChange), RECORD_WORD, false},
 };
 
 static size_t list_bytes(const StreamHeader *header, size_t list)
@@ -173,7 +174,7 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *
         decoder->names_sender = record->await.peer != ANY;
         break;
     case RECORD_CPU:
-        decoder->cpu = record->head.subject;
+        decoder_note_cpu(decoder, record->head.subject);
         break;
     case RECORD_MARK:
     case RECORD_VALUE:

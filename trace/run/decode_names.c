@@ -42,7 +42,9 @@ static uint32_t intern_site(Trace *trace, int32_t region, const json_t *about)
         MIN(trace->sites->len, MAX_SITES - 1));
     if ((guint)index == trace->sites->len)
         g_array_append_vals(trace->sites,
-                            &(TraceSite){region, g_steal_pointer(&source), g_strdup(function)}, 1);
+                            &(TraceSite){region, g_steal_pointer(&source), g_strdup(function),
+                                         g_strdup(file), (int)member_integer(about, "line")},
+                            1);
     g_mutex_unlock(&names_lock);
     return (uint32_t)index + 1;
 }

@@ -95,6 +95,6 @@ void decode_counters(Decoder *decoder, const CountersRecord *record)
     }
     decoder->counted = decoder_last(decoder);
     decoder->counters = now;
-    decoder->cpu = now.head.subject;
+    decoder_note_cpu(decoder, now.head.subject);
     decoder->has_counters = true;
 }

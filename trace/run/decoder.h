@@ -71,6 +71,13 @@ static inline Moment *decoder_add_moment(Decoder *decoder, int64_t time_ns, Step
     return moment;
 }
 
+static inline void decoder_note_cpu(Decoder *decoder, uint16_t cpu)
+{
+    if (cpu != decoder->cpu || !decoder->task.cpu_changes->len)
+        *LIST_ADD(CpuChange, decoder->task.cpu_changes) = (CpuChange){decoder_last(decoder), cpu};
+    decoder->cpu = cpu;
+}
+
 /* decode_names.c */
 void decode_region_name(Decoder *decoder, const RegionRecord *record);
 void decode_site_name(Decoder *decoder, const SiteRecord *record);

@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #define FORMAT "pmon-run"
-#define MANIFEST "manifest.json"
-#define TOPOLOGY "topology.json"
+#define SOURCES "sources.json"
 #define STREAMS "streams"
 
 enum { RUN_VERSION = 1 };
@@ -91,11 +90,12 @@ static bool write_manifest(const Run *run, GError **error)
                   run->exit_status < 0 ? json_null() : json_integer(run->exit_status), "finished",
                   run->is_finished, "lost_streams", run->lost_streams, "hosts", hosts, "streams",
                   streams, "users", run->users, "notes", json_from_strings(run->notes)));
-    json_object_update_new(manifest, json_pack("{so so sb si sO}", "id", json_text(run->id), "home",
-                                               json_text(run->home), "interrupted",
-                                               run->was_interrupted, "passing_notes",
-                                               (int)run->passing_notes, "sites", run->sites));
-    g_autofree char *path = g_build_filename(run->path, MANIFEST, NULL);
+    json_object_update_new(manifest,
+                           json_pack("{sb so so sb si sO}", "keeps_sources", run->keeps_sources,
+                                     "id", json_text(run->id), "home", json_text(run->home),
+                                     "interrupted", run->was_interrupted, "passing_notes",
+                                     (int)run->passing_notes, "sites", run->sites));
+    g_autofree char *path = g_build_filename(run->path, RUN_MANIFEST, NULL);
     return document_write(manifest, path, error);
 }
 
@@ -169,6 +169,22 @@ char *run_site_key(const SiteRecord *site)
                            site->address, site->caller);
 }
 
+json_t *run_read_sources(const char *path)
+{
+    g_autofree char *file = g_build_filename(path, SOURCES, NULL);
+    g_autoptr(json_t) document = document_read(file, "pmon-sources", 1, NULL);
+    json_t *files = json_object_get(document, "files");
+    return json_is_object(files) ? json_incref(files) : json_object();
+}
+
+bool run_write_sources(const Run *run, json_t *files, GError **error)
+{
+    g_autofree char *file = g_build_filename(run->path, SOURCES, NULL);
+    g_autoptr(json_t) document = document_new("pmon-sources", 1);
+    json_object_set(document, "files", files);
+    return !json_object_size(files) || document_write(document, file, error);
+}
+
 void run_add_note(Run *run, const char *format, ...)
 {
     va_list arguments;
@@ -179,7 +195,7 @@ void run_add_note(Run *run, const char *format, ...)
 
 bool run_save(const Run *run, GError **error)
 {
-    g_autofree char *path = g_build_filename(run->path, TOPOLOGY, NULL);
+    g_autofree char *path = g_build_filename(run->path, RUN_TOPOLOGY, NULL);
     g_autoptr(json_t) topology =
         run->topology && access(path, F_OK) != 0 ? topology_to_json(run->topology) : NULL;
     return (!topology || document_write(topology, path, error)) && write_manifest(run, error);
@@ -241,6 +257,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     /* It goes into a command for ssh. */
     run->id = id && *id && !id[strspn(id, "0123456789abcdef")] ? g_strdup(id) : NULL;
     run->home = g_strdup(member_text(manifest, "home"));
+    run->keeps_sources = member_flag(manifest, "keeps_sources");
     run->was_interrupted = member_flag(manifest, "interrupted");
     run->passing_notes = (guint)CLAMP(member_integer(manifest, "passing_notes"), 0,
                                       (int64_t)json_array_size(json_object_get(manifest, "notes")));
@@ -258,11 +275,11 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
 
 Run *run_reopen(const char *path, GError **error)
 {
-    g_autofree char *manifest_path = g_build_filename(path, MANIFEST, NULL);
-    g_autofree char *topology_path = g_build_filename(path, TOPOLOGY, NULL);
+    g_autofree char *manifest_path = g_build_filename(path, RUN_MANIFEST, NULL);
+    g_autofree char *topology_path = g_build_filename(path, RUN_TOPOLOGY, NULL);
     if (access(manifest_path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
         if (access(path, F_OK) == 0)
-            error_set(error, "%s is not a run: a run is a directory with a " MANIFEST, path);
+            error_set(error, "%s is not a run: a run is a directory with a " RUN_MANIFEST, path);
         else
             error_set(error, "there is no run %s. 'pmon run -o %s -- COMMAND' records one.", path,
                       path);
@@ -289,7 +306,7 @@ Run *run_open(const char *path, GError **error)
     error_set(error,
               "%s/%s: the run is unfinished: its job is still going, or 'pmon run' was killed. "
               "If so, 'pmon gather %s' finishes it.",
-              path, MANIFEST, path);
+              path, RUN_MANIFEST, path);
     return NULL;
 }
 

@@ -4,6 +4,9 @@
 #include "netprobe/topology.h"
 #include "trace/run/stream_writer.h"
 
+#define RUN_MANIFEST "manifest.json"
+#define RUN_TOPOLOGY "topology.json"
+
 /* A host's clock against that of the host that ran `pmon run`. */
 typedef struct {
     int64_t host_ns;   /* when, by the host's own clock */
@@ -29,7 +32,7 @@ typedef struct {
     GStrv command;
     double started_s;
     int exit_status; /* -1 if unknown */
-    bool is_finished, was_interrupted;
+    bool is_finished, was_interrupted, keeps_sources;
     bool lost_streams; /* some host's could not be gathered */
     GArray *hosts, *streams;
     GPtrArray *notes;    /* sentences on what is missing */
@@ -56,6 +59,10 @@ Run *run_open(const char *path, GError **error);
 Run *run_reopen(const char *path, GError **error);
 
 bool run_has_tasks(const Run *run);
+
+/* The text of the files that the sites name, by their paths. It is empty if the run has none. */
+json_t *run_read_sources(const char *path);
+MUST_CHECK bool run_write_sources(const Run *run, json_t *files, GError **error);
 
 char *run_site_module(const SiteRecord *site);
 char *run_site_key(const SiteRecord *site);

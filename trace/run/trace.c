@@ -39,6 +39,7 @@ static void site_clear(void *data)
     TraceSite *site = data;
     g_free(site->source);
     g_free(site->function);
+    g_free(site->file);
 }
 
 static Trace *trace_new(Run *run)

@@ -17,6 +17,8 @@ typedef struct {
     int32_t region;
     char *source; /* "file:line", without the directory */
     char *function;
+    char *file; /* with it */
+    int line;
 } TraceSite;
 
 typedef enum { STEP_NONE, STEP_ENTER, STEP_LEAVE } Step;
@@ -118,6 +120,11 @@ typedef struct {
     uint64_t bytes;         /* that it packed, read, wrote or contributed */
 } Amount;
 
+/* From this moment on, the task was last seen on this CPU. */
+typedef struct {
+    uint32_t moment, cpu;
+} CpuChange;
+
 /* The program's own mark, or a value of its counter. */
 typedef struct {
     uint32_t moment;
@@ -132,7 +139,8 @@ typedef struct {
     Runtime runtime;
     int runtime_id; /* PVM's id, or the rank */
     int job, ranks; /* under MPI: which of the run's jobs, from 1, and its size */
-    List moments[1], sends[1], receipts[1], meetings[1], stalls[1], amounts[1], marks[1];
+    List moments[1], sends[1], receipts[1], meetings[1], stalls[1], amounts[1], marks[1],
+        cpu_changes[1];
     bool has_ended, ended_its_process, knows_run_delay, has_polled;
     int32_t last_call;   /* the site of a call that it never left, or NOBODY */
     int32_t awaited;     /* the runtime's id of whom that call waited for, or ANY */

@@ -1,0 +1,240 @@
+/* What an atlas knows beside its tracks, as JSON. The interactive viewer reads the same document.
+ */
+#include "analysis/atlas/charting.h"
+
+#include "analysis/explain/wording.h"
+
+#include <math.h>
+
+enum { PEAKS = 64 };
+
+static json_t *tasks_to_json(const Charting *charting)
+{
+    json_t *tasks = json_array();
+    for (int i = 0; i < trace_task_count(charting->trace); i++) {
+        const Task *task = trace_task(charting->trace, i);
+        json_array_append_new(tasks, json_pack("{so si si si sI sI sb si}", "name",
+                                               json_text(task->name), "host", task->host, "pid",
+                                               task->pid, "thread", task->thread, "from_ns",
+                                               (json_int_t)task_moment(task, 0)->time_ns, "to_ns",
+                                               (json_int_t)task_end(task)->time_ns, "ended",
+                                               task->has_ended || charting->trace->is_complete,
+                                               "depth", charting->depths[i]));
+    }
+    return tasks;
+}
+
+static json_t *sites_to_json(const Trace *trace)
+{
+    static const State by_activity[ACTIVITY_COUNT] = {
+        [ACTIVITY_COMPUTE] = STATE_COMPUTING, [ACTIVITY_SEND] = STATE_SENDING,
+        [ACTIVITY_RECEIVE] = STATE_WAITING,   [ACTIVITY_COLLECTIVE] = STATE_COLLECTIVE,
+        [ACTIVITY_MANAGE] = STATE_MANAGING,   [ACTIVITY_PACK] = STATE_SENDING,
+        [ACTIVITY_FILE] = STATE_MANAGING};
+    json_t *sites = json_array();
+    ARRAY_EACH (const TraceSite, site, trace->sites) {
+        const TraceRegion *region = ARRAY_AT(TraceRegion, trace->regions, site->region);
+        json_array_append_new(sites, json_pack("{so si so si so}", "name", json_text(region->name),
+                                               "state", by_activity[region->activity], "file",
+                                               json_text(site->file), "line", site->line,
+                                               "function", json_text(site->function)));
+    }
+    return sites;
+}
+
+static int compare_longest_first(const void *first, const void *second)
+{
+    const Holdup *a = first, *b = second;
+    return COMPARE(b->to_ns - b->from_ns, a->to_ns - a->from_ns);
+}
+
+/* The longest wait of each part of the run, so that any wide window has one. */
+static json_t *peaks_to_json(const Trace *trace, const Finding *finding)
+{
+    Holdup longest[PEAKS] = {0};
+    ARRAY_EACH (const Holdup, holdup, finding->holdups) {
+        Holdup *rival = &longest[CLAMP(holdup->to_ns / (trace->wall_ns / PEAKS + 1), 0, PEAKS - 1)];
+        *rival = compare_longest_first(holdup, rival) < 0 ? *holdup : *rival;
+    }
+    qsort(longest, PEAKS, sizeof *longest, compare_longest_first);
+    json_t *peaks = json_array();
+    for (int i = 0; i < PEAKS && longest[i].to_ns; i++)
+        json_array_append_new(peaks, json_integer((longest[i].from_ns + longest[i].to_ns) / 2));
+    return peaks;
+}
+
+static json_t *take_text(char *text)
+{
+    g_autofree char *owned = text;
+    return json_text(owned);
+}
+
+static json_t *finding_to_json(const Explanation *explanation, const Finding *finding)
+{
+    const Culprit *culprit = finding_culprit(explanation, finding);
+    return json_pack(
+        "{ss si si sb sI sI sI so so so so so so}", "cause", cause_name(culprit->cause), "host",
+        cause_is_on_host(culprit->cause) ? culprit->host : NOBODY, "link", culprit->link, "own",
+        culprit->cause >= CAUSE_COMMUNICATION, "lost_ns", (json_int_t)finding->lost_ns, "from_ns",
+        (json_int_t)finding->from_ns, "to_ns", (json_int_t)finding->to_ns, "culprit",
+        take_text(words_for_culprit(explanation, finding)), "label",
+        take_text(words_for_label(explanation, finding)), "evidence",
+        take_text(words_for_finding(explanation, finding)), "waiters",
+        take_text(words_for_waiters(explanation, finding)), "advice",
+        take_text(words_for_advice(explanation, finding)), "peaks",
+        peaks_to_json(explanation->trace, finding));
+}
+
+/* The fabric's guesses are left out. A host that the map lacks hangs from an unresolved node. */
+static json_t *map_to_json(const Trace *trace, const Fabric *fabric)
+{
+    g_autoptr(json_t) known = trace->run->topology ? topology_to_json(trace->run->topology) : NULL;
+    g_autoptr(Topology) map = known ? topology_from_json(known, "", NULL) : topology_new();
+    int unmapped = NOBODY;
+    for (guint i = map->nodes->len; i < fabric->topology->nodes->len; i++) {
+        const Node *node = topology_node(fabric->topology, (int)i);
+        topology_add_node(map, node->kind == NODE_HOST ? node->id : "not mapped", node->kind);
+        unmapped = node->kind == NODE_HOST ? unmapped : (int)i;
+    }
+    for (guint i = map->links->len; i < fabric->topology->links->len; i++) {
+        unmapped =
+            unmapped == NOBODY ? topology_add_node(map, "not mapped", NODE_UNRESOLVED) : unmapped;
+        topology_add_link(map, NULL, topology_link(fabric->topology, (int)i)->a, unmapped);
+    }
+    return topology_to_json(map);
+}
+
+json_t *about_to_json(const Charting *charting)
+{
+    const Trace *trace = charting->trace;
+    const Explanation *explanation = charting->explanation;
+    const Fabric *fabric = explanation_model(explanation)->fabric;
+    json_t *hosts = json_array(), *nests = json_array(), *findings = json_array(),
+           *marks = json_array();
+    for (int i = 0; i < (int)trace->hosts->len; i++)
+        json_array_append_new(hosts, json_pack("{so si}", "id", json_text(trace_host(trace, i)->id),
+                                               "node", *ARRAY_AT(int, fabric->nodes, i)));
+    ARRAY_EACH (const KnownNest, known, charting->nests.rows)
+        json_array_append_new(nests, json_pack("{si si si sb}", "site", known->nest.site, "parent",
+                                               known->nest.parent, "depth", known->nest.depth,
+                                               "recursive", known->nest.is_recursive));
+    ARRAY_EACH (const Finding, finding, explanation->findings)
+        json_array_append_new(findings, finding_to_json(explanation, finding));
+    ARRAY_EACH (const TraceRegion, region, trace->regions)
+        json_array_append_new(marks, json_text(region->name));
+    g_autoptr(GPtrArray) remarks = explanation_remarks(explanation);
+    return json_pack("{so so so sI sb sb sb so so so so so so so so so}", "name",
+                     json_text(trace->name), "verdict", take_text(words_for_verdict(explanation)),
+                     "duration", take_text(words_for_duration(explanation)), "wall_ns",
+                     (json_int_t)trace->wall_ns, "damaged", trace->is_damaged, "mapped",
+                     trace->run->topology != NULL, "knows_foreign", charting->knows_foreign,
+                     "problems", json_from_strings(trace->problems), "remarks",
+                     json_from_strings(remarks), "tasks", tasks_to_json(charting), "hosts", hosts,
+                     "sites", sites_to_json(trace), "nests", nests, "marks", marks, "findings",
+                     findings, "topology", map_to_json(trace, fabric));
+}
+
+/* Reading. Whatever the file says, indices and times are brought within range. */
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    return member_text(object, key) ? member_text(object, key) : "";
+}
+
+static int64_t within(const json_t *object, const char *key, int64_t least, int64_t below)
+{
+    return CLAMP(member_integer(object, key), least, MAX(below - 1, least));
+}
+
+static int64_t time_of(const json_t *object, const char *key)
+{
+    return within(object, key, 0, TIME_LIMIT_NS);
+}
+
+static void read_host(Atlas *atlas, const json_t *item)
+{
+    AtlasHost host = {text_of(item, "id"),
+                      (int)within(item, "node", 0, atlas->topology->nodes->len)};
+    g_array_append_val(atlas->hosts, host);
+}
+
+static void read_task(Atlas *atlas, const json_t *item)
+{
+    AtlasTask task = {text_of(item, "name"),
+                      (int)within(item, "host", 0, atlas->hosts->len),
+                      (int)member_integer(item, "pid"),
+                      (int)member_integer(item, "thread"),
+                      time_of(item, "from_ns"),
+                      time_of(item, "to_ns"),
+                      member_flag(item, "ended"),
+                      (int)within(item, "depth", 0, MAX_NEST_DEPTH + 2)};
+    g_array_append_val(atlas->tasks, task);
+}
+
+static void read_site(Atlas *atlas, const json_t *item)
+{
+    AtlasSite site = {text_of(item, "name"), member_text(item, "file"),
+                      member_text(item, "function"), (int)within(item, "line", 0, INT_MAX),
+                      (State)within(item, "state", 0, STATE_COUNT)};
+    g_array_append_val(atlas->sites, site);
+}
+
+static void read_nest(Atlas *atlas, const json_t *item)
+{
+    Nest nest = {(int32_t)within(item, "site", 0, atlas->sites->len),
+                 (int32_t)within(item, "parent", NOBODY, atlas->sites->len),
+                 (int32_t)within(item, "depth", 0, MAX_NEST_DEPTH + 1),
+                 member_flag(item, "recursive")};
+    if (atlas->sites->len)
+        g_array_append_val(atlas->nests, nest);
+}
+
+static void read_finding(Atlas *atlas, const json_t *item)
+{
+    AtlasFinding finding = {(int)within(item, "host", NOBODY, atlas->hosts->len),
+                            (int)within(item, "link", NOBODY, atlas->topology->links->len),
+                            member_flag(item, "own"),
+                            time_of(item, "lost_ns"),
+                            time_of(item, "from_ns"),
+                            time_of(item, "to_ns"),
+                            text_of(item, "culprit"),
+                            text_of(item, "label"),
+                            text_of(item, "evidence"),
+                            member_text(item, "waiters"),
+                            text_of(item, "advice"),
+                            ARRAY_OF(int64_t)};
+    const json_t *peak;
+    size_t i;
+    json_array_foreach (json_object_get(item, "peaks"), i, peak)
+        g_array_append_vals(finding.peaks, &(int64_t){json_integer_value(peak)}, 1);
+    g_array_append_val(atlas->findings, finding);
+}
+
+bool about_read(Atlas *atlas)
+{
+    static const struct {
+        const char *key;
+        void (*read)(Atlas *atlas, const json_t *item);
+    } lists[] = {{"hosts", read_host},
+                 {"tasks", read_task},
+                 {"sites", read_site},
+                 {"nests", read_nest},
+                 {"findings", read_finding}};
+    const json_t *about = atlas->about, *item;
+    if (!(atlas->topology = topology_from_json(json_object_get(about, "topology"), "", NULL)))
+        return false;
+    atlas->name = text_of(about, "name");
+    atlas->verdict = text_of(about, "verdict");
+    atlas->duration = text_of(about, "duration");
+    atlas->wall_ns = time_of(about, "wall_ns");
+    atlas->is_damaged = member_flag(about, "damaged");
+    atlas->is_mapped = member_flag(about, "mapped");
+    atlas->knows_foreign = member_flag(about, "knows_foreign");
+    for (size_t list = 0, i; list < G_N_ELEMENTS(lists); list++)
+        json_array_foreach (json_object_get(about, lists[list].key), i, item)
+            lists[list].read(atlas, item);
+    return atlas->topology->nodes->len && atlas->hosts->len && atlas->tasks->len &&
+           member_strings(about, "problems", atlas->problems, NULL) &&
+           member_strings(about, "remarks", atlas->remarks, NULL) &&
+           member_strings(about, "marks", atlas->marks, NULL);
+}

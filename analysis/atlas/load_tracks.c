@@ -1,0 +1,163 @@
+/* The tracks of each host and each link. */
+#include "analysis/atlas/charting.h"
+
+#include "analysis/replay/foreign.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The job's traffic is added up in so many steps for each way of a link, as memory allows. */
+enum { MOST_STEPS = 16384, LEAST_STEPS = 256, MOST_CELLS = 1 << 23, FOREIGN_STEPS = 4096 };
+
+const double gauge_factors[GAUGE_COUNT] = {
+    [GAUGE_CPU] = 1e9,     [GAUGE_MEMORY] = 1,    [GAUGE_PAGING] = 1e6,
+    [GAUGE_NETWORK] = 100, [GAUGE_JOB_CPU] = 1e9, [GAUGE_CULPRIT_CPU] = 1e9};
+
+static void add_amount(Pyramid *pyramid, int64_t from_ns, int64_t to_ns, int key, double amount)
+{
+    Piece piece = piece_of(from_ns, to_ns, key);
+    piece.amount = llround(fmin(fmax(amount, 0), 0x1p55));
+    if (piece.amount)
+        pyramid_add(pyramid, &piece);
+}
+
+static bool is_culprit(const Explanation *explanation, int host, const ProcessRecord *process)
+{
+    ARRAY_EACH (const Finding, finding, explanation->findings) {
+        const Culprit *culprit = finding_culprit(explanation, finding);
+        if (culprit->host == host && culprit->name && culprit->uid == process->uid &&
+            strcmp(culprit->name, process->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void read_gauges(const Charting *charting, int index, const HostSample *sample,
+                        double *values)
+{
+    const float *load = sample->load.value;
+    double job = 0, culprits = 0, capacity_ns = (double)sample->load.span_ns * load[LOAD_CPU_COUNT];
+    for (guint i = 0; i < sample->process_count && capacity_ns > 0; i++) {
+        const ProcessRecord *process =
+            sample_process(trace_host(charting->trace, index), sample, i);
+        if (process_is_the_jobs(process))
+            job += (double)process->cpu_ns / capacity_ns;
+        else if (is_culprit(charting->explanation, index, process))
+            culprits += (double)process->cpu_ns / capacity_ns;
+    }
+    values[GAUGE_CPU] = load[LOAD_CPU_BUSY];
+    values[GAUGE_MEMORY] = load[LOAD_MEMORY_USED_BYTES];
+    values[GAUGE_PAGING] = load[LOAD_MAJOR_FAULTS_PER_S];
+    values[GAUGE_NETWORK] = 8.0 * (load[LOAD_RX_BYTES_PER_S] + load[LOAD_TX_BYTES_PER_S]);
+    values[GAUGE_JOB_CPU] = job / fmax(job + culprits, 1);
+    values[GAUGE_CULPRIT_CPU] = culprits / fmax(job + culprits, 1);
+}
+
+void chart_host(Charting *charting, int index)
+{
+    Pyramid *pyramid = charting_begin(charting, FORM_MIX);
+    ARRAY_EACH (const HostSample, sample, trace_host(charting->trace, index)->samples) {
+        int64_t from_ns = MAX(sample_start_ns(sample), 0),
+                to_ns = MIN(sample->time_ns, charting->trace->wall_ns);
+        double values[GAUGE_COUNT];
+        read_gauges(charting, index, sample, values);
+        for (Gauge gauge = 0; gauge < GAUGE_COUNT && from_ns < to_ns; gauge++) {
+            add_amount(pyramid, from_ns, to_ns, (int)gauge,
+                       values[gauge] * seconds_of(to_ns - from_ns) * gauge_factors[gauge]);
+            if (gauge < GAUGE_JOB_CPU && !isnan(values[gauge]))
+                add_amount(pyramid, from_ns, to_ns, (int)gauge + GAUGE_COUNT,
+                           (double)(to_ns - from_ns));
+        }
+    }
+    charting_finish(charting, TRACK_LOAD, index, pyramid);
+}
+
+/* For each way and step, how many more bits it has than the step before. */
+typedef struct {
+    double *changes;
+    int64_t steps, step_ns;
+} Flows;
+
+static void add_flow(Flows *flows, Route route, int64_t from_ns, int64_t to_ns, uint64_t bytes)
+{
+    int64_t first = CLAMP(from_ns / flows->step_ns, 0, flows->steps - 1),
+            end = CLAMP(to_ns / flows->step_ns, first, flows->steps - 1) + 1;
+    double bits = 8 * (double)bytes / (double)(end - first);
+    for (int i = 0; i < route.count; i++) {
+        double *changes = flows->changes + route.ways[i] * (flows->steps + 1);
+        changes[first] += bits;
+        changes[end] -= bits;
+    }
+}
+
+/* A message that was not waited for had arrived by some time unknown. */
+static void add_job_flows(const Model *model, Flows *flows)
+{
+    const Trace *trace = model->trace;
+    g_auto(Router) router = router_new(model->fabric);
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index);
+        for (uint32_t i = 0; i < task->sends->len; i++) {
+            const Send *send = task_send(task, i);
+            const Task *receiver =
+                send_is_matched(send) ? trace_task(trace, send->receipt.task) : task;
+            if (receiver->host == task->host || send->kind == END_UNSEEN)
+                continue;
+            Route route = router_between(&router, task->host, receiver->host);
+            int64_t from_ns = task_moment(task, send->moment)->time_ns,
+                    to_ns =
+                        task_moment(receiver, trace_receipt(trace, send->receipt)->moment)->time_ns;
+            if (!model_passage(model, (Ref){index, i})->arrival.was_awaited)
+                to_ns = from_ns + (int64_t)fmin(route.ns_per_byte * bytes_on_wire(send->bytes),
+                                                (double)(to_ns - from_ns));
+            add_flow(flows, route, from_ns, to_ns, send->bytes);
+        }
+    }
+    ARRAY_EACH (const Gathering, gathering, trace->gatherings) {
+        if (!gathering->members || !gathering->bytes || gathering->first.task < 0)
+            continue;
+        const Task *task = trace_task(trace, gathering->first.task);
+        const Meeting *meeting = task_meeting(task, gathering->first.index);
+        int64_t to_ns = task_moment(task, MAX(meeting->left, meeting->moment))->time_ns,
+                from_ns = gathering->last.task < 0 ? to_ns : trace_time(trace, gathering->last);
+        add_flow(flows, router_among(&router, trace, gathering->team, model->host_of),
+                 MIN(from_ns, to_ns), to_ns, gathering->bytes);
+    }
+}
+
+static void add_link(Pyramid *pyramid, const Flows *flows, const Foreign *foreign, int link)
+{
+    const double *there = flows->changes + (flows->steps + 1) * 2 * link,
+                 *back = there + flows->steps + 1;
+    int64_t stride = MAX(flows->steps / FOREIGN_STEPS, 1), step_ns = flows->step_ns;
+    double bits[2] = {0};
+    for (int64_t step = 0; step < flows->steps; step++) {
+        bits[0] += there[step];
+        bits[1] += back[step];
+        add_amount(pyramid, step * step_ns, (step + 1) * step_ns, CARGO_JOB,
+                   fmax(bits[0], bits[1]));
+        if ((step + 1) % stride)
+            continue;
+        int64_t from_ns = (step + 1 - stride) * step_ns, to_ns = (step + 1) * step_ns;
+        add_amount(pyramid, from_ns, to_ns, CARGO_FOREIGN,
+                   foreign_on(foreign, link, from_ns, to_ns).bps * seconds_of(to_ns - from_ns));
+    }
+}
+
+void chart_links(Charting *charting)
+{
+    const Model *model = explanation_model(charting->explanation);
+    int64_t links = model->fabric->topology->links->len,
+            steps = CLAMP(MOST_CELLS / (2 * links + 1), LEAST_STEPS, MOST_STEPS);
+    g_autofree double *changes = g_new0(double, 2 * links * (steps + 1) + 1);
+    Flows flows = {changes, steps, charting->trace->wall_ns / steps + 1};
+    add_job_flows(model, &flows);
+    Foreign *foreign = foreign_read(model);
+    charting->knows_foreign = foreign_is_known(foreign);
+    for (int link = 0; link < links; link++) {
+        Pyramid *pyramid = charting_begin(charting, FORM_MIX);
+        add_link(pyramid, &flows, foreign, link);
+        charting_finish(charting, TRACK_TRAFFIC, link, pyramid);
+    }
+    foreign_free(foreign);
+}

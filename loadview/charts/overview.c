@@ -1,0 +1,154 @@
+/* What all tasks did over time, above their messages and their hosts' CPU. */
+#include "common/parallel.h"
+#include "draw/axis.h"
+#include "loadview/charts/charts.h"
+#include "loadview/panels/callouts.h"
+#include "loadview/panels/states.h"
+#include "loadview/panels/strips.h"
+
+#include <math.h>
+
+enum { LEFT = 96, SMALL_HEIGHT = 84, GAP = 44, FOOT = 78, RATE_STEP = 16 };
+
+typedef struct {
+    const Choice *choice;
+    Window window, rate_window;
+    float *layers, *messages;
+    GMutex lock;
+} Activities;
+
+typedef struct {
+    Window window;
+    float *columns;
+} Counting;
+
+static void count_messages(void *data, const Piece *piece)
+{
+    const Counting *counting = data;
+    Piece arrival = piece->form == FORM_EXACT ? piece_of(piece->to_ns, piece->to_ns, 0) : *piece;
+    window_spread(counting->window, counting->columns, &arrival, 1e9 * (double)piece->count);
+}
+
+static void add_task(void *data, int index)
+{
+    Activities *all = data;
+    int task = choice_task(all->choice, (guint)index);
+    size_t size = LAYER_PATH * (size_t)all->window.columns;
+    g_autofree float *layers = g_new0(float, size),
+                     *messages = g_new0(float, all->rate_window.columns);
+    states_read_task(all->choice, task, all->window, layers);
+    Query query = window_query(all->window, FORM_GROUP);
+    atlas_read(all->choice->atlas, TRACK_FLIGHTS, task, &query, count_messages,
+               &(Counting){all->rate_window, messages});
+    g_mutex_lock(&all->lock);
+    for (size_t i = 0; i < size; i++)
+        all->layers[i] += MAX(layers[i], 0) / (float)all->choice->tasks->len;
+    for (int i = 0; i < all->rate_window.columns; i++)
+        all->messages[i] += messages[i];
+    g_mutex_unlock(&all->lock);
+}
+
+static void stack(Canvas *canvas, Box plot, int count, const Layer *layers, int layer_count)
+{
+    Columns *columns = columns_begin(canvas, plot, count, 1);
+    columns_stack(columns, plot, layers, layer_count);
+    columns_end(columns);
+}
+
+static void draw_states(Canvas *canvas, const Activities *all, Box plot)
+{
+    int count = all->window.columns;
+    Layer layers[LAYER_PATH];
+    bool is_used[LAYER_COUNT] = {0};
+    double sums[LAYER_PATH] = {0}, whole = 0;
+    for (int layer = 0; layer < LAYER_PATH; layer++) {
+        layers[layer] =
+            (Layer){all->layers + (size_t)layer * (size_t)count, states_colour(all->choice, layer)};
+        for (int column = 0; column < count; column++) {
+            sums[layer] += layers[layer].shares[column];
+            is_used[layer] |= layers[layer].shares[column] > 0.003F;
+        }
+        whole += sums[layer];
+    }
+    if (whole > 0 && !all->choice->has_highlight)
+        chart_heading(
+            canvas, all->choice, "The tasks computed for %s of their time, and waited for %s",
+            format_percent(sums[STATE_COMPUTING] / whole).text,
+            format_percent((sums[STATE_WAITING] + sums[STATE_HELD_UP] + sums[STATE_COLLECTIVE]) /
+                           whole)
+                .text);
+    else if (whole > 0)
+        chart_heading(canvas, all->choice, "What is highlighted took %s of the tasks' time",
+                      format_percent(sums[LAYER_HIGHLIGHT] / whole).text);
+    else
+        chart_heading(canvas, all->choice, "No task ran in this window");
+    scale_draw_left(canvas, plot, (Scale){0, 1, UNIT_SHARE, false}, NULL);
+    label_draw(canvas, (Spot){MARGIN, plot.y - 19}, STYLE(12, COLOUR_INK, .is_bold = true),
+               "Tasks");
+    stack(canvas, plot, count, layers, LAYER_PATH);
+    callouts_draw(canvas, all->choice, plot);
+    states_draw_legend(canvas, all->choice, is_used, (Spot){LEFT, canvas->height - 34});
+}
+
+static void draw_messages(Canvas *canvas, const Activities *all, Box plot)
+{
+    int count = all->rate_window.columns;
+    double most = 1;
+    for (int i = 0; i < count; i++)
+        most = fmax(most, all->messages[i]);
+    Scale scale = {0, axis_round_up(most), UNIT_COUNT, false};
+    for (int i = 0; i < count; i++)
+        all->messages[i] /= (float)scale.to;
+    scale_draw_left(canvas, plot, scale, "Messages a second");
+    stack(canvas, plot, count, &(Layer){all->messages, COLOUR_SEND}, 1);
+}
+
+static void draw_cpu(Canvas *canvas, const Activities *all, Box plot)
+{
+    g_autoptr(Strips) strips = strips_new(all->choice, all->window);
+    g_autoptr(GArray) hosts = choice_hosts(all->choice);
+    size_t count = (size_t)strips->window.columns;
+    g_autofree float *means = g_new0(float, 3 * count);
+    static const Gauge gauges[] = {GAUGE_JOB_CPU, GAUGE_CULPRIT_CPU, GAUGE_CPU};
+    for (size_t column = 0; column < count; column++) {
+        float known = 0, sums[3] = {0};
+        ARRAY_EACH (const int, host, hosts) {
+            known += (float)!isnan(strips_values(strips, *host, GAUGE_CPU)[column]);
+            for (int i = 0; i < 3; i++)
+                sums[i] += fmaxf(strips_values(strips, *host, gauges[i])[column], 0);
+        }
+        sums[2] -= sums[0] + sums[1];
+        for (size_t i = 0; i < 3; i++)
+            means[i * count + column] = known > 0 ? sums[i] / known : NAN;
+    }
+    scale_draw_left(canvas, plot, (Scale){0, 1, UNIT_SHARE, false}, "The hosts' CPU");
+    hatch_unknown_columns(canvas, plot, means, (int)count);
+    stack(canvas, plot, (int)count,
+          (Layer[]){{means, COLOUR_JOB_LOAD},
+                    {means + count, COLOUR_TROUBLE},
+                    {means + 2 * count, COLOUR_OTHER_LOAD}},
+          3);
+    strips_draw_legend(canvas, strips, 1, (Spot){LEFT, canvas->height - 16});
+}
+
+void overview_draw(Canvas *canvas, const Choice *choice)
+{
+    Box plot = {LEFT, HEADING_HEIGHT + 12 + CALLOUT_HEIGHT * MAX(callouts_count(choice), 1),
+                floor(canvas->width - LEFT - 40), 0};
+    plot.height = canvas->height - plot.y - FOOT - 2 * (SMALL_HEIGHT + GAP);
+    Window window = {choice->from_ns, choice->to_ns, (int)plot.width};
+    g_autofree float *layers = g_new0(float, LAYER_PATH *(size_t)window.columns),
+                     *messages = g_new0(float, window.columns);
+    Activities all = {choice,
+                      window,
+                      {window.from_ns, window.to_ns, window.columns / RATE_STEP},
+                      layers,
+                      .messages = messages};
+    parallel_each((int)choice->tasks->len, add_task, &all);
+    draw_states(canvas, &all, plot);
+    plot = (Box){plot.x, plot.y + plot.height + GAP, plot.width, SMALL_HEIGHT};
+    draw_messages(canvas, &all, plot);
+    plot.y += SMALL_HEIGHT + GAP;
+    draw_cpu(canvas, &all, plot);
+    axis_draw_seconds(canvas, plot, seconds_of(choice->from_ns), seconds_of(choice->to_ns));
+}

@@ -1,0 +1,70 @@
+#include "loadview/panels/callouts.h"
+
+#include <math.h>
+
+enum { MOST_CALLOUTS = 3 };
+
+typedef struct {
+    double left, right;
+} Reach;
+
+/* Returns false if it has no place in the window. */
+static bool find_reach(const Choice *choice, const AtlasFinding *finding, Box plot, Reach *reach)
+{
+    Window window =
+        window_shifted((Window){choice->from_ns, choice->to_ns, (int)plot.width},
+                       finding->host == NOBODY ? 0 : choice->host_shift_ns[finding->host]);
+    *reach = (Reach){plot.x + window_position(window, MAX(finding->from_ns, window.from_ns)),
+                     plot.x + window_position(window, MIN(finding->to_ns, window.to_ns))};
+    return !finding->is_own && choice_shows(choice, PART_FINDINGS) &&
+           finding->to_ns >= window.from_ns && finding->from_ns <= window.to_ns;
+}
+
+int callouts_count(const Choice *choice)
+{
+    int count = 0;
+    ARRAY_EACH (const AtlasFinding, finding, choice->atlas->findings)
+        count += find_reach(choice, finding, (Box){.width = 1}, &(Reach){0});
+    return MIN(count, MOST_CALLOUTS);
+}
+
+static void draw_bracket(Canvas *canvas, const AtlasFinding *finding, Reach reach, Box line)
+{
+    g_autofree char *text =
+        g_strdup_printf("%s cost %s", finding->culprit, format_ns(finding->lost_ns).text);
+    Style style = {11.5, COLOUR_TROUBLE, ALIGN_LEFT, true, line.width / 2 - 16};
+    double width = label_width(canvas, style, text) + 12,
+           length = fmax(reach.right - reach.left, 2);
+    fill_box(canvas, (Box){reach.left, line.y, length, line.height}, 0, COLOUR_TROUBLE_TINT);
+    fill_box(canvas, (Box){reach.left, line.y + line.height - 2, length, 2}, 0, COLOUR_TROUBLE);
+    double x = width <= length || reach.left + width <= line.x + line.width ? reach.left
+                                                                            : reach.left - width;
+    label_draw(canvas, (Spot){x + 6, line.y + line.height / 2 - 1}, style, "%s", text);
+}
+
+void callouts_draw(Canvas *canvas, const Choice *choice, Box plot)
+{
+    int left = callouts_count(choice);
+    ARRAY_EACH (const AtlasFinding, finding, choice->atlas->findings) {
+        Reach reach;
+        if (left && find_reach(choice, finding, plot, &reach))
+            draw_bracket(canvas, finding, reach,
+                         (Box){plot.x, plot.y - 3 - left-- * CALLOUT_HEIGHT, plot.width,
+                               CALLOUT_HEIGHT - 2});
+    }
+}
+
+void callouts_outline_hosts(Canvas *canvas, const Scene *scene)
+{
+    ARRAY_EACH (const AtlasFinding, finding, scene->atlas->findings) {
+        Reach reach;
+        if (finding->host == NOBODY || !find_reach(scene->choice, finding, scene->plot, &reach))
+            continue;
+        ARRAY_EACH (const Band, band, scene->bands)
+            if (band->host == finding->host)
+                outline_box(canvas,
+                            (Box){reach.left - 1, band->top - 2, reach.right - reach.left + 2,
+                                  band->bottom - band->top + 3},
+                            3, COLOUR_TROUBLE, 1.6);
+    }
+}

@@ -1,0 +1,367 @@
+#include "loadview/panels/cluster.h"
+
+#include "configview/map.h"
+#include "loadview/panels/callouts.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { TITLE_HEIGHT = 26, KEY_HEIGHT = 76, MAX_TASK_DOTS = 5, MOST_LINK_COLUMNS = 2000000 };
+
+static const double least_scale_for_text = 0.55, largest_scale = 1.6;
+
+static double scale_to_fit(const Layout *layout, Box room)
+{
+    return fmin(fmin(room.width / layout->width,
+                     (room.height - TITLE_HEIGHT - KEY_HEIGHT) / layout->height),
+                largest_scale);
+}
+
+Layout *cluster_lay_out(const Topology *topology, Box room)
+{
+    g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
+    LayoutSizes sizes = {54, 62, 54, 34, 27, 58, 0, false};
+    ARRAY_EACH (const Node, node, topology->nodes) {
+        double *width = node->kind == NODE_HOST ? &sizes.host_width : &sizes.switch_width;
+        if (strlen(node->id) > 3)
+            *width =
+                fmax(*width, 14 + label_width(ruler, STYLE(13, .is_bold = true, .max_width = 90),
+                                              node->id));
+    }
+    Layout *best = NULL;
+    for (int variant = 0; variant < 8; variant++) {
+        sizes.hosts_in_a_row = 8 >> variant % 4;
+        sizes.may_mirror = variant >= 4;
+        Layout *layout = layout_new(topology, &sizes);
+        bool is_better =
+            !best || fmin(scale_to_fit(layout, room), 0.9) > 1.15 * scale_to_fit(best, room);
+        g_autoptr(Layout) worse = is_better ? best : layout;
+        best = worse == layout ? best : layout;
+    }
+    return best;
+}
+
+static float *traffic_of(const Cluster *cluster, int link, Cargo cargo)
+{
+    return cluster->traffic +
+           ((size_t)link * CARGO_COUNT + cargo) * (size_t)cluster->link_window.columns;
+}
+
+static void read_traffic(Cluster *cluster)
+{
+    const Scene *scene = cluster->timeline->scene;
+    int links = (int)cluster->topology->links->len;
+    cluster->link_window = scene->window;
+    cluster->link_window.columns = CLAMP(MOST_LINK_COLUMNS / (links + 1), 1, scene->window.columns);
+    size_t count = (size_t)links * CARGO_COUNT * (size_t)cluster->link_window.columns;
+    cluster->traffic = g_new0(float, count + 1);
+    for (int link = 0; link < links; link++)
+        window_read(scene->atlas, TRACK_TRAFFIC, link, ANY, cluster->link_window,
+                    traffic_of(cluster, link, 0));
+    for (size_t i = 0; i < count; i++)
+        cluster->busiest_bps = fmax(cluster->busiest_bps, 1e9 * cluster->traffic[i]);
+}
+
+Cluster *cluster_new(const Timeline *timeline, Box room)
+{
+    const Atlas *atlas = timeline->scene->atlas;
+    const Topology *topology = atlas->topology;
+    Cluster cluster = {timeline,
+                       topology,
+                       cluster_lay_out(topology, room),
+                       marks_new(topology),
+                       paths_new(topology),
+                       g_new(int, topology->nodes->len),
+                       g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                       .busiest_bps = 1};
+    for (guint node = 0; node < topology->nodes->len; node++)
+        cluster.host_of_node[node] = NOBODY;
+    for (int host = 0; host < (int)atlas->hosts->len; host++) {
+        cluster.host_of_node[atlas_host(atlas, host)->node] = host;
+        g_ptr_array_add(cluster.tasks_of, ARRAY_OF(int));
+    }
+    ARRAY_EACH (const int, task, timeline->scene->choice->tasks)
+        g_array_append_val(cluster.tasks_of->pdata[atlas_task(atlas, *task)->host], *task);
+    read_traffic(&cluster);
+    return g_memdup2(&cluster, sizeof cluster);
+}
+
+void cluster_free(Cluster *cluster)
+{
+    layout_free(cluster->layout);
+    marks_free(cluster->marks);
+    paths_free(cluster->paths);
+    g_ptr_array_unref(cluster->tasks_of);
+    g_free(cluster->host_of_node);
+    g_free(cluster->traffic);
+    g_free(cluster);
+}
+
+/* One drawing of it. */
+typedef struct {
+    Canvas *canvas;
+    const Cluster *cluster;
+    const Choice *choice;
+    int64_t time_ns;
+    double scale;
+} Instant;
+
+static Colour dot_colour(State state)
+{
+    return state == STATE_WAITING ? COLOUR_MEMORY : state_colours[state];
+}
+
+/* A dot for each task, or for many a bar of their states. */
+static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
+{
+    bool has_dots = tasks->len <= MAX_TASK_DOTS;
+    double pitch = !has_dots        ? 42.0 / tasks->len
+                   : tasks->len > 3 ? 9.5
+                                    : 13,
+           width = has_dots ? fmax(tasks->len * pitch + 3, 26) : 48, x = centre.x - 21;
+    fill_box(now->canvas, (Box){centre.x - width / 2, centre.y - 7, width, 14}, has_dots ? 7 : 3,
+             COLOUR_PAPER);
+    guint counts[STATE_COUNT + 1] = {0};
+    for (guint i = 0; i < tasks->len; i++) {
+        State state =
+            states_at(now->cluster->timeline->states, *ARRAY_AT(int, tasks, i), now->time_ns);
+        counts[state]++;
+        if (has_dots && state != STATE_COUNT)
+            fill_dot(now->canvas, (Spot){centre.x + (i - (tasks->len - 1) / 2.0) * pitch, centre.y},
+                     pitch / 2 - 1.3, dot_colour(state));
+    }
+    for (State state = 0; state < STATE_COUNT && !has_dots; x += counts[state++] * pitch)
+        fill_box(now->canvas, (Box){x, centre.y - 4, counts[state] * pitch, 8}, 0,
+                 dot_colour(state));
+}
+
+static void draw_host(const Instant *now, int node)
+{
+    Canvas *canvas = now->canvas;
+    const Strips *strips = now->cluster->timeline->strips;
+    int host = now->cluster->host_of_node[node];
+    Box box = now->cluster->layout->places[node].box;
+    double load =
+        host == NOBODY
+            ? NAN
+            : recent_mean(strips->window, strips_values(strips, host, GAUGE_CPU), now->time_ns);
+    bool is_in_trouble =
+        host != NOBODY &&
+        trouble_at(now->choice, host, NOBODY, now->time_ns - now->choice->host_shift_ns[host]);
+    Colour ground = is_in_trouble ? COLOUR_TROUBLE
+                    : isnan(load) ? COLOUR_PAPER
+                                  : colour_for_load(load);
+    double radius = now->scale < 0.2 ? 0 : 6, x = box_centre(box).x;
+    fill_box(canvas, box, radius, ground);
+    if (ground == COLOUR_PAPER && host != NOBODY)
+        hatch_box(canvas, (Box){box.x + 2, box.y + box.height - 22, box.width - 4, 20});
+    if (radius > 0 || ground == COLOUR_PAPER)
+        outline_box(canvas, box, radius, colour_mix(ground, COLOUR_INK, 0.25), 1);
+    const GArray *tasks = host == NOBODY ? NULL : now->cluster->tasks_of->pdata[host];
+    if (tasks && tasks->len && now->scale >= 0.3)
+        draw_tasks(now, tasks, (Spot){x, box.y + 48});
+    if (now->scale < least_scale_for_text)
+        return;
+    label_draw(canvas, (Spot){x, box.y + 14},
+               STYLE(13, colour_on(ground), ALIGN_CENTRE, true, box.width - 6), "%s",
+               topology_node(now->cluster->topology, node)->id);
+    label_draw(canvas, (Spot){x, box.y + 31},
+               STYLE(11, colour_on(ground), ALIGN_CENTRE, false, box.width), "%s",
+               host == NOBODY ? "unused"
+               : isnan(load)  ? "?"
+                              : format_percent(load).text);
+}
+
+static double bits_per_s(const Instant *now, int link, Cargo cargo)
+{
+    return 1e9 * recent_mean(now->cluster->link_window, traffic_of(now->cluster, link, cargo),
+                             now->time_ns);
+}
+
+/* Fills with the job's traffic and then the rest. Returns their sum. */
+static double draw_gauge(const Instant *now, int link, Box box)
+{
+    double capacity = topology_link(now->cluster->topology, link)->capacity_bps, sum = 0, used = 0;
+    capacity = capacity > 0 ? capacity : now->cluster->busiest_bps;
+    const Colour colours[CARGO_COUNT] = {
+        COLOUR_SEND,
+        trouble_at(now->choice, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : COLOUR_SWITCH};
+    fill_box(now->canvas, box, 0, COLOUR_WAIT);
+    for (Cargo cargo = 0; cargo < CARGO_COUNT; cargo++) {
+        double bps = bits_per_s(now, link, cargo),
+               width = fmin(bps >= 1 ? fmax(box.width * bps / capacity, 1) : 0, box.width - used);
+        fill_box(now->canvas, (Box){box.x + used, box.y, width, box.height}, 0, colours[cargo]);
+        used += width;
+        sum += bps;
+    }
+    return sum;
+}
+
+static void draw_link_load(const Instant *now, int node)
+{
+    const Layout *layout = now->cluster->layout;
+    int index = layout->places[node].uplink;
+    Box box = layout->places[node].box;
+    if (layout_is_folded(layout, node)) {
+        draw_gauge(now, index, (Box){box.x + 8, box.y + box.height - 5, box.width - 16, 3});
+        return;
+    }
+    Wire wire = layout_wire(layout, index);
+    Spot at = spot_between(wire.bend, wire.end, 0.5);
+    bool has_text = now->scale >= least_scale_for_text;
+    fill_box(now->canvas, (Box){at.x - 24, at.y - (has_text ? 11 : -2), 48, has_text ? 22 : 9}, 3,
+             COLOUR_PAPER);
+    double bps = draw_gauge(now, index, (Box){at.x - 22, at.y + 4, 44, 5}),
+           capacity = topology_link(layout->topology, index)->capacity_bps;
+    bool is_in_trouble = trouble_at(now->choice, NOBODY, index, now->time_ns);
+    if (has_text)
+        label_draw(now->canvas, (Spot){at.x, at.y - 4},
+                   STYLE(9.5, is_in_trouble ? COLOUR_TROUBLE : COLOUR_QUIET_INK, ALIGN_CENTRE,
+                         is_in_trouble, 58),
+                   "%s",
+                   bps < 1                 ? "idle"
+                   : bps >= capacity / 100 ? format_percent(fmin(bps / capacity, 1)).text
+                                           : format_bit_rate(bps).text);
+}
+
+static void draw_wires(const Instant *now)
+{
+    const Cluster *cluster = now->cluster;
+    Marks marks = *cluster->marks;
+    g_autofree Mark *links = marks.links = g_new0(Mark, cluster->topology->links->len + 1);
+    for (int link = 0; link < (int)cluster->topology->links->len; link++)
+        links[link].colour =
+            trouble_at(now->choice, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : 0;
+    map_draw_wires(now->canvas, cluster->layout, &marks);
+}
+
+static void draw_flight(const Instant *now, const Flight *flight)
+{
+    const Atlas *atlas = now->choice->atlas;
+    g_autoptr(GArray) path = paths_between(
+        now->cluster->paths, atlas_host(atlas, atlas_task(atlas, flight->sender)->host)->node,
+        atlas_host(atlas, atlas_task(atlas, flight->receiver)->host)->node);
+    if (!path->len)
+        return;
+    double progress = path->len * (double)(now->time_ns - flight->sent_ns) /
+                      (double)(flight->received_ns - flight->sent_ns),
+           radius = fmax(3.5, 2 / now->scale);
+    const Crossing *crossing = ARRAY_AT(Crossing, path, MIN((guint)progress, path->len - 1));
+    Spot at = layout_along(now->cluster->layout, crossing->link, crossing->from,
+                           progress - floor(progress));
+    fill_dot(now->canvas, at, radius * 1.3, COLOUR_PAPER);
+    fill_dot(now->canvas, at, radius, COLOUR_SEND);
+}
+
+/* On a map too small for names, a ring and a name that can be read. */
+static void point_out(const Instant *now, int host)
+{
+    const AtlasHost *about = atlas_host(now->choice->atlas, host);
+    Spot centre = box_centre(now->cluster->layout->places[about->node].box);
+    double unit = 1 / now->scale, radius = 42 + 4 * unit;
+    outline_box(now->canvas, (Box){centre.x - radius, centre.y - radius, 2 * radius, 2 * radius},
+                radius, COLOUR_TROUBLE, 1.5 * unit);
+    cairo_save(now->canvas->cr);
+    cairo_translate(now->canvas->cr, centre.x, centre.y + radius);
+    cairo_scale(now->canvas->cr, unit, unit);
+    Style style = {11, COLOUR_PAPER, ALIGN_CENTRE, true, 150};
+    double width = label_width(now->canvas, style, about->id) + 10,
+           left = centre.x > now->cluster->layout->width / 2 ? 12 - width : -12;
+    fill_box(now->canvas, (Box){left, 0, width, 16}, 4, COLOUR_TROUBLE);
+    label_draw(now->canvas, (Spot){left + width / 2, 8}, style, "%s", about->id);
+    cairo_restore(now->canvas->cr);
+}
+
+static double draw_dot_key(Canvas *canvas, Spot at, Colour colour, double radius,
+                           const char *meaning)
+{
+    fill_dot(canvas, (Spot){at.x + 5, at.y}, radius, colour);
+    return 25 + label_draw(canvas, (Spot){at.x + 14, at.y},
+                           STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT), "%s", meaning);
+}
+
+static void draw_key(const Instant *now, Spot corner)
+{
+    Canvas *canvas = now->canvas;
+    const bool *is_used = now->cluster->timeline->states->is_used;
+    Style style = {11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
+    const char *const titles[] = {"Host", "Link", "Task"};
+    Spot lines[3];
+    for (int i = 0; i < 3; i++) {
+        label_draw(canvas, (Spot){corner.x, corner.y + 18 * i},
+                   STYLE(11, COLOUR_INK, .is_bold = true), "%s", titles[i]);
+        lines[i] = (Spot){corner.x + 34, corner.y + 18 * i};
+    }
+    Spot at = lines[0];
+    at.x += 5 + label_draw(canvas, at, style, "CPU 0%%");
+    at.x += label_load_ramp(canvas, at, 60);
+    at.x += 20 + label_draw(canvas, (Spot){at.x + 5, at.y}, style, "100%%");
+    if (callouts_count(now->choice))
+        label_key(canvas, at, COLOUR_TROUBLE, "in trouble");
+    at = lines[1];
+    at.x += label_key(canvas, at, COLOUR_SEND, "the job's");
+    at.x += now->choice->atlas->knows_foreign
+                ? label_key(canvas, at, COLOUR_SWITCH, "other traffic")
+                : 14 + label_draw(canvas, at, style, "other traffic unknown");
+    draw_dot_key(canvas, at, COLOUR_SEND, 3.5, "message");
+    at = lines[2];
+    static const struct {
+        State state;
+        const char *meaning;
+    } keys[] = {{STATE_COMPUTING, "computing"},   {STATE_ROBBED, "taken"},
+                {STATE_HELD_UP, "held up"},       {STATE_WAITING, "waiting"},
+                {STATE_COLLECTIVE, "collective"}, {STATE_SENDING, "sending"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (is_used[keys[i].state] && at.x + 70 < canvas->width - MARGIN)
+            at.x += draw_dot_key(canvas, at, dot_colour(keys[i].state), 5, keys[i].meaning);
+}
+
+static void draw_map(const Instant *now, int64_t least_flight_ns)
+{
+    const Cluster *cluster = now->cluster;
+    int nodes = (int)cluster->topology->nodes->len;
+    draw_wires(now);
+    g_autoptr(GArray) flights =
+        messages_in_flight(cluster->timeline->messages, now->time_ns, least_flight_ns);
+    ARRAY_EACH (const Flight, flight, flights)
+        draw_flight(now, flight);
+    for (int node = 0; node < nodes; node++) {
+        NodeKind kind = topology_node(cluster->topology, node)->kind;
+        if (kind == NODE_HOST)
+            draw_host(now, node);
+        else if (now->scale < least_scale_for_text)
+            map_draw_device(now->canvas, cluster->layout->places[node].box, kind, COLOUR_SWITCH);
+        if (cluster->layout->places[node].uplink >= 0 && (now->scale >= 0.3 || kind != NODE_HOST))
+            draw_link_load(now, node);
+    }
+    if (now->scale >= least_scale_for_text) {
+        map_draw_switches(now->canvas, cluster->layout, cluster->marks);
+        return;
+    }
+    ARRAY_EACH (const AtlasFinding, finding, now->choice->atlas->findings) {
+        if (finding->host != NOBODY &&
+            trouble_at(now->choice, finding->host, NOBODY, now->time_ns)) {
+            point_out(now, finding->host);
+            break;
+        }
+    }
+}
+
+double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t time_ns,
+                    int64_t least_flight_ns)
+{
+    const Layout *layout = cluster->layout;
+    Instant now = {canvas, cluster, cluster->timeline->scene->choice, time_ns,
+                   scale_to_fit(layout, room)};
+    label_draw(canvas, (Spot){room.x, room.y + 8}, STYLE(14, COLOUR_INK, .is_bold = true),
+               "The cluster at %s", choice_format_time(now.choice, time_ns).text);
+    cairo_save(canvas->cr);
+    cairo_translate(canvas->cr, room.x + (room.width - layout->width * now.scale) / 2,
+                    room.y + TITLE_HEIGHT + 4);
+    cairo_scale(canvas->cr, now.scale, now.scale);
+    draw_map(&now, least_flight_ns);
+    cairo_restore(canvas->cr);
+    double height = TITLE_HEIGHT + layout->height * now.scale + KEY_HEIGHT;
+    draw_key(&now, (Spot){room.x, room.y + height - 47});
+    return height;
+}

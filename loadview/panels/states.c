@@ -1,0 +1,220 @@
+#include "loadview/panels/states.h"
+
+#include "common/parallel.h"
+
+#include <math.h>
+#include <string.h>
+
+const Colour state_colours[STATE_COUNT] = {COLOUR_COMPUTE, COLOUR_RUNNABLE, COLOUR_TROUBLE,
+                                           COLOUR_SEND,    COLOUR_MANAGE,   COLOUR_COLLECTIVE,
+                                           COLOUR_HELD_UP, COLOUR_WAIT};
+
+typedef struct {
+    const Choice *choice;
+    Window window;
+    float *layers;
+} Mixing;
+
+static void mix_piece(void *data, int32_t site, State state, const Piece *piece, int sign)
+{
+    const Mixing *mixing = data;
+    const Choice *choice = mixing->choice;
+    /* Without the findings, a wait that they caused is a wait like any other. */
+    if (!choice_shows(choice, PART_FINDINGS) && (state == STATE_ROBBED || state == STATE_HELD_UP))
+        state = state == STATE_ROBBED ? STATE_RUNNABLE : atlas_state(choice->atlas, site);
+    Look look = site != NOBODY && choice->sites[site] ? choice->sites[site] : choice->parts[state];
+    size_t layer = look == LOOK_HIGHLIGHTED ? LAYER_HIGHLIGHT : state;
+    if (look != LOOK_HIDDEN)
+        window_spread(mixing->window, mixing->layers + layer * (size_t)mixing->window.columns,
+                      piece, sign * (double)piece->amount);
+}
+
+void states_read_task(const Choice *choice, int task, Window window, float *layers)
+{
+    Query query = window_query(window, FORM_MIX);
+    states_each(choice->atlas, task, &query, mix_piece, &(Mixing){choice, window, layers});
+}
+
+static void note_mostly(const float *layers, size_t count, uint8_t *mostly)
+{
+    for (size_t column = 0; column < count; column++) {
+        State most = 0;
+        for (State state = 1; state < STATE_COUNT; state++)
+            most = layers[state * count + column] > layers[most * count + column] ? state : most;
+        mostly[column] = layers[STATE_ROBBED * count + column] > 0.25F ? STATE_ROBBED
+                         : layers[most * count + column] > 0.05F       ? most
+                                                                       : STATE_COUNT;
+    }
+}
+
+/* Leaves only the part of each column that the task spent on the row's CPU. */
+static void confine_to_cpu(States *states, guint index, int task, float *layers)
+{
+    const Scene *scene = states->scene;
+    size_t count = (size_t)scene->window.columns;
+    g_autofree float *there = g_new0(float, count);
+    window_read(scene->atlas, TRACK_CPUS, task, scene_row(scene, index)->cpu,
+                scene_window_of(scene, task), there);
+    for (size_t column = 0; column < count; column++) {
+        for (size_t layer = 0; layer < LAYER_COUNT; layer++)
+            layers[layer * count + column] *= there[column];
+        if (there[column] >= 0.5F)
+            states->moved[(size_t)task * count + column] =
+                (uint16_t)((int)index - states->home_row[task]);
+    }
+}
+
+static void mix_row(States *states, guint index, float *sums, float *layers)
+{
+    const Scene *scene = states->scene;
+    const Row *row = scene_row(scene, index);
+    size_t count = (size_t)scene->window.columns, size = LAYER_COUNT * count;
+    memset(sums, 0, size * sizeof *sums);
+    ARRAY_EACH (const int, task, row->tasks) {
+        memset(layers, 0, size * sizeof *layers);
+        states_read_task(scene->choice, *task, scene_window_of(scene, *task), layers);
+        if (choice_shows(scene->choice, PART_PATH))
+            window_read(scene->atlas, TRACK_PATH, *task, 0, scene_window_of(scene, *task),
+                        layers + LAYER_PATH * count);
+        note_mostly(layers, count, states->mostly + (size_t)*task * count);
+        if (row->cpu != NOBODY)
+            confine_to_cpu(states, index, *task, layers);
+        for (size_t i = 0; i < size; i++)
+            sums[i] += MAX(layers[i], 0);
+    }
+    for (size_t column = 0; column < count; column++) {
+        float whole = 0;
+        for (size_t layer = 0; layer < LAYER_PATH; layer++)
+            whole += sums[layer * count + column];
+        whole = MAX(whole, row->cpu == NOBODY ? (float)row->tasks->len : 1);
+        for (size_t layer = 0; layer < LAYER_COUNT; layer++) {
+            float share = sums[layer * count + column] / (layer == LAYER_PATH ? 1 : whole);
+            states->shares[index * size + layer * count + column] =
+                (uint8_t)(255 * MIN(share, 1) + 0.9F);
+        }
+    }
+}
+
+/* A task may be in several rows, but only of one band. */
+static void mix_band(void *data, int index)
+{
+    States *states = data;
+    const Band *band = ARRAY_AT(Band, states->scene->bands, index);
+    size_t size = LAYER_COUNT * (size_t)states->scene->window.columns;
+    g_autofree float *sums = g_new(float, size), *layers = g_new(float, size);
+    for (guint row = band->first_row; row < band->end_row; row++)
+        mix_row(states, row, sums, layers);
+}
+
+States *states_new(const Scene *scene)
+{
+    size_t count = (size_t)scene->window.columns, tasks = scene->atlas->tasks->len;
+    States *states = g_new(States, 1);
+    *states =
+        (States){scene, g_malloc0(count * LAYER_COUNT * scene->rows->len + 1),
+                 memset(g_malloc(tasks * count), STATE_COUNT, tasks * count), g_new0(int, tasks),
+                 .moved = scene->choice->rows == ROWS_CPU ? g_new0(uint16_t, tasks * count) : NULL};
+    for (guint row = scene->rows->len; row--;)
+        ARRAY_EACH (const int, task, scene_row(scene, row)->tasks)
+            states->home_row[*task] = (int)row;
+    parallel_each((int)scene->bands->len, mix_band, states);
+    for (size_t line = 0; line < (size_t)scene->rows->len * LAYER_COUNT; line++)
+        for (size_t column = 0; column < count && !states->is_used[line % LAYER_COUNT]; column++)
+            states->is_used[line % LAYER_COUNT] = states->shares[line * count + column] > 12;
+    return states;
+}
+
+void states_free(States *states)
+{
+    g_free(states->shares);
+    g_free(states->mostly);
+    g_free(states->home_row);
+    g_free(states->moved);
+    g_free(states);
+}
+
+static size_t cell_of(const States *states, int task, int64_t time_ns)
+{
+    Window window = states->scene->window;
+    return (size_t)task * (size_t)window.columns + (size_t)window_column(window, time_ns);
+}
+
+State states_at(const States *states, int task, int64_t time_ns)
+{
+    return states->mostly[cell_of(states, task, time_ns)];
+}
+
+const Row *states_row_of(const States *states, int task, int64_t time_ns)
+{
+    return scene_row(states->scene,
+                     (guint)states->home_row[task] +
+                         (states->moved ? states->moved[cell_of(states, task, time_ns)] : 0));
+}
+
+Colour states_colour(const Choice *choice, int layer)
+{
+    return layer == LAYER_PATH
+               ? (choice->parts[PART_PATH] == LOOK_HIGHLIGHTED ? COLOUR_HIGHLIGHT : COLOUR_INK)
+           : layer == LAYER_HIGHLIGHT ? COLOUR_HIGHLIGHT
+           : choice->has_highlight    ? colour_mix(state_colours[layer], COLOUR_PAPER, 0.7)
+                                      : state_colours[layer];
+}
+
+void states_draw_row(Columns *columns, const States *states, guint row)
+{
+    const Scene *scene = states->scene;
+    size_t count = (size_t)scene->window.columns;
+    g_autofree float *shares = g_new(float, LAYER_COUNT *count);
+    for (size_t i = 0; i < LAYER_COUNT * count; i++)
+        shares[i] = (float)states->shares[count * LAYER_COUNT * row + i] / 255;
+    Layer layers[LAYER_COUNT];
+    int used = 0;
+    /* What is highlighted goes at the bottom, where the rounding of the rest cannot hide it. */
+    for (int i = 0; i < LAYER_PATH; i++) {
+        int layer = (i + LAYER_HIGHLIGHT) % LAYER_PATH;
+        layers[used++] =
+            (Layer){shares + (size_t)layer * count, states_colour(scene->choice, layer)};
+    }
+    Box box = scene_row_box(scene, scene_row(scene, row));
+    columns_stack(columns, box, layers, used);
+    double gap = scene->row_height - box.height;
+    if (gap > 0)
+        columns_stack(
+            columns, (Box){box.x, box.y + box.height + (gap > 3), box.width, fmin(gap, 2)},
+            &(Layer){shares + LAYER_PATH * count, states_colour(scene->choice, LAYER_PATH)}, 1);
+}
+
+double states_draw_legend(Canvas *canvas, const Choice *choice, const bool *is_used, Spot at)
+{
+    const Atlas *atlas = choice->atlas;
+    const AtlasFinding *first =
+        atlas->findings->len ? ARRAY_AT(AtlasFinding, atlas->findings, 0) : NULL;
+    guint on_hosts = 0;
+    ARRAY_EACH (const AtlasFinding, finding, atlas->findings)
+        on_hosts += finding->host != NOBODY;
+    g_autofree char *robbed = first && first->host != NOBODY && on_hosts == 1
+                                  ? g_strconcat("taken by ", first->culprit, NULL)
+                                  : g_strdup("time taken");
+    g_autofree char *held_up =
+        g_strconcat("held up by ",
+                    !first                  ? ""
+                    : first->host != NOBODY ? atlas_host(atlas, first->host)->id
+                                            : first->culprit,
+                    NULL);
+    const struct {
+        int layer;
+        const char *meaning;
+    } keys[] = {{LAYER_HIGHLIGHT, "highlighted"},
+                {STATE_COMPUTING, "computing"},
+                {STATE_ROBBED, robbed},
+                {STATE_HELD_UP, held_up},
+                {STATE_WAITING, "waiting for a message"},
+                {STATE_RUNNABLE, "off its CPU"},
+                {STATE_SENDING, "sending"},
+                {STATE_COLLECTIVE, "collective"},
+                {STATE_MANAGING, "other call"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (is_used[keys[i].layer])
+            at.x += label_key(canvas, at, states_colour(choice, keys[i].layer), keys[i].meaning);
+    return at.x;
+}

@@ -1,0 +1,37 @@
+/* What each row was doing, pixel by pixel. A pixel shows the true mix of its states. */
+#pragma once
+
+#include "draw/columns.h"
+#include "loadview/panels/scene.h"
+
+extern const Colour state_colours[STATE_COUNT];
+
+/* A row has a layer for each state, and these. */
+enum { LAYER_HIGHLIGHT = STATE_COUNT, LAYER_PATH, LAYER_COUNT };
+
+typedef struct {
+    const Scene *scene;
+    uint8_t *shares; /* by row, layer and column, to 255 */
+    uint8_t *mostly; /* by task and column: a State */
+    int *home_row;   /* for each task */
+    uint16_t *moved; /* with rows by CPU, by task and column: how far below that it was */
+    bool is_used[LAYER_COUNT];
+} States;
+
+States *states_new(const Scene *scene);
+void states_free(States *states);
+
+/* Adds a task's share of each column to LAYER_PATH arrays of columns. */
+void states_read_task(const Choice *choice, int task, Window window, float *layers);
+
+/* The state that a task was mostly in around this time, or STATE_COUNT if it was not alive. */
+State states_at(const States *states, int task, int64_t time_ns);
+
+const Row *states_row_of(const States *states, int task, int64_t time_ns);
+
+Colour states_colour(const Choice *choice, int layer);
+
+void states_draw_row(Columns *columns, const States *states, guint row);
+
+/* For the layers that are used. Returns the x after the last key. */
+double states_draw_legend(Canvas *canvas, const Choice *choice, const bool *is_used, Spot at);

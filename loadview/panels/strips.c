@@ -1,0 +1,93 @@
+#include "loadview/panels/strips.h"
+
+#include "common/parallel.h"
+#include "draw/axis.h"
+
+#include <math.h>
+
+enum { MOST_HOST_COLUMNS = 2000000 };
+
+const GaugeKind gauge_kinds[STRIP_COUNT] = {
+    [GAUGE_CPU] = {"CPU", "CPU in use", UNIT_SHARE, 1, COLOUR_OTHER_LOAD},
+    [GAUGE_MEMORY] = {"memory", "Memory in use", UNIT_BYTES, 32 << 20, COLOUR_MEMORY},
+    [GAUGE_PAGING] = {"paging", "Major faults a second", UNIT_COUNT, 100, COLOUR_PAGING},
+    [GAUGE_NETWORK] = {"network", "Traffic in and out", UNIT_BIT_RATE, 1e6, COLOUR_NETWORK},
+};
+
+static void read_host(void *data, int host)
+{
+    const Strips *strips = data;
+    window_read_load(strips->choice->atlas, host,
+                     window_shifted(strips->window, strips->choice->host_shift_ns[host]),
+                     strips_values(strips, host, 0));
+}
+
+Strips *strips_new(const Choice *choice, Window window)
+{
+    int count = (int)choice->atlas->hosts->len;
+    window.columns = CLAMP(MOST_HOST_COLUMNS / count, 1, window.columns);
+    Strips strips = {
+        choice, window, g_new(float, (size_t)count *GAUGE_COUNT *(size_t)window.columns), {0}};
+    parallel_each(count, read_host, &strips);
+    g_autoptr(GArray) hosts = choice_hosts(choice);
+    for (Gauge gauge = 0; gauge < GAUGE_JOB_CPU; gauge++) {
+        double most = gauge_kinds[gauge].least_scale;
+        ARRAY_EACH (const int, host, hosts)
+            for (int column = 0; column < window.columns && gauge != GAUGE_CPU; column++)
+                most = fmax(most, strips_values(&strips, *host, gauge)[column]);
+        strips.scale[gauge] = (gauge == GAUGE_MEMORY ? axis_round_up_bytes : axis_round_up)(most);
+    }
+    return g_memdup2(&strips, sizeof strips);
+}
+
+void strips_free(Strips *strips)
+{
+    g_free(strips->values);
+    g_free(strips);
+}
+
+double recent_mean(Window window, const float *values, int64_t time_ns)
+{
+    int last = window_column(window, time_ns), known = 0;
+    double sum = 0;
+    for (int column = MAX(last - window.columns / 50, 0); column <= last; column++) {
+        sum += fmaxf(values[column], 0);
+        known += !isnan(values[column]);
+    }
+    return known ? sum / known : NAN;
+}
+
+void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int host, Gauge gauge,
+                 Box box)
+{
+    int count = strips->window.columns;
+    const float *values = strips_values(strips, host, gauge),
+                *job = strips_values(strips, host, GAUGE_JOB_CPU),
+                *culprits = strips_values(strips, host, GAUGE_CULPRIT_CPU);
+    bool is_split = gauge == GAUGE_CPU, blames = choice_shows(strips->choice, PART_FINDINGS);
+    g_autofree float *rest = g_new(float, count);
+    for (int column = 0; column < count; column++)
+        rest[column] = (float)(values[column] / strips->scale[gauge]) -
+                       (is_split ? job[column] + culprits[column] : 0);
+    fill_box(canvas, box, 0, COLOUR_WELL);
+    if (box.height >= 3)
+        hatch_unknown_columns(canvas, box, values, count);
+    const Layer layers[] = {{job, COLOUR_JOB_LOAD},
+                            {culprits, blames ? COLOUR_TROUBLE : COLOUR_OTHER_LOAD},
+                            {rest, gauge_kinds[gauge].colour}};
+    columns_stack(columns, box, layers + (is_split ? 0 : 2), is_split ? 3 : 1);
+}
+
+void strips_draw_legend(Canvas *canvas, const Strips *strips, int strip_count, Spot at)
+{
+    at.x += label_key(canvas, at, COLOUR_JOB_LOAD, "the job's CPU, to 100%");
+    at.x += label_key(canvas, at, COLOUR_OTHER_LOAD, "other CPU use");
+    for (int gauge = GAUGE_MEMORY; gauge < strip_count; gauge++) {
+        const GaugeKind *kind = &gauge_kinds[gauge];
+        g_autofree char *meaning = g_strdup_printf(
+            "%s, to %s%s", kind->name, unit_format(kind->unit, strips->scale[gauge]).text,
+            gauge == GAUGE_PAGING ? " faults/s" : "");
+        at.x += label_key(canvas, at, kind->colour, meaning);
+    }
+    label_unknown_key(canvas, at);
+}

@@ -1,0 +1,41 @@
+/* Each host's CPU, memory, paging and network load, on scales that all hosts share. */
+#pragma once
+
+#include "draw/columns.h"
+#include "draw/scale.h"
+#include "loadview/panels/scene.h"
+
+typedef struct {
+    const char *name, *title;
+    Unit unit;
+    double least_scale; /* so that a trickle does not fill a strip */
+    Colour colour;
+} GaugeKind;
+
+extern const GaugeKind gauge_kinds[STRIP_COUNT];
+
+typedef struct {
+    const Choice *choice;
+    Window window;
+    float *values; /* by host, gauge and column; NaN is unknown */
+    double scale[STRIP_COUNT];
+} Strips;
+
+/* With many hosts, there may be fewer columns than the window has. */
+Strips *strips_new(const Choice *choice, Window window);
+void strips_free(Strips *strips);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Strips, strips_free)
+
+static inline float *strips_values(const Strips *strips, int host, Gauge gauge)
+{
+    return strips->values + ((size_t)host * GAUGE_COUNT + gauge) * (size_t)strips->window.columns;
+}
+
+/* The mean over a short while before this time, so that a figure can be read as it changes. NaN if
+ * all of that is unknown. */
+double recent_mean(Window window, const float *values, int64_t time_ns);
+
+/* `columns` has as many as `window`. */
+void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int host, Gauge gauge,
+                 Box box);
+void strips_draw_legend(Canvas *canvas, const Strips *strips, int strip_count, Spot at);

@@ -1,0 +1,30 @@
+/* The timeline: each host's tasks with its load beneath them, and the messages between them. */
+#pragma once
+
+#include "loadview/panels/messages.h"
+#include "loadview/panels/strips.h"
+
+/* The room that it needs left of and below the scene's plot. */
+enum { TIMELINE_LABELS_WIDTH = 160, TIMELINE_FOOT = 96 };
+
+/* And above it. */
+double timeline_headroom(const Choice *choice);
+
+/* Everything that does not depend on the cursor, worked out once. */
+typedef struct {
+    Scene *scene;
+    States *states;
+    Strips *strips;
+    Messages *messages;
+} Timeline;
+
+/* Takes the scene. */
+Timeline *timeline_new(Scene *scene);
+void timeline_free(Timeline *timeline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)
+
+void timeline_draw(Canvas *canvas, const Timeline *timeline);
+
+/* With `hides_future`, what lies past the cursor is faded. */
+void timeline_draw_cursor(Canvas *canvas, const Timeline *timeline, int64_t time_ns,
+                          bool hides_future);

@@ -1,0 +1,161 @@
+#include "loadview/viewer/page.h"
+
+#include "loadview/panels/cluster.h"
+#include "loadview/viewer/files.h"
+#include "loadview/viewer/slice.h"
+
+#include <math.h>
+#include <string.h>
+#include <zlib.h>
+
+enum {
+    BYTES_PER_PIECE = 7, /* about, in the finished page */
+    LEAST_COLUMNS = 8,
+    MOST_COLUMNS = 1 << 22,
+    SERVED_COLUMNS = 200000, /* of all tracks, before any detail is asked for */
+};
+
+static const char *text_of(const char *name)
+{
+    const WebFile *file = web_files;
+    while (!g_str_equal(file->name, name))
+        file++;
+    return file->text;
+}
+
+/* A module with no address of its own cannot import a relative one, so the map names them all. */
+static char *import_map(void)
+{
+    g_autoptr(json_t) imports = json_object();
+    for (const WebFile *file = web_files; file->name; file++) {
+        if (!g_str_has_suffix(file->name, ".js"))
+            continue;
+        g_autoptr(GString) code = g_string_new(file->text);
+        g_string_replace(code, " from \"./", " from \"pmon/", 0);
+        g_autofree char *name = g_strconcat("pmon/", file->name, NULL),
+                        *encoded = g_base64_encode((const guchar *)code->str, code->len);
+        json_object_set_new(imports, name, json_sprintf("data:text/javascript;base64,%s", encoded));
+    }
+    g_autoptr(json_t) map = json_pack("{sO}", "imports", imports);
+    return json_dumps(map, JSON_COMPACT);
+}
+
+static json_t *spot_to_json(Spot spot)
+{
+    return json_pack("[ff]", round(spot.x), round(spot.y));
+}
+
+static json_t *map_to_json(const Topology *topology)
+{
+    g_autoptr(Layout) layout = cluster_lay_out(topology, (Box){0, 0, 400, 440});
+    json_t *nodes = json_array();
+    for (int node = 0; node < (int)topology->nodes->len; node++) {
+        const Place *place = &layout->places[node];
+        Wire wire = place->uplink >= 0 ? layout_wire(layout, place->uplink) : (Wire){0};
+        json_array_append_new(
+            nodes,
+            json_pack("{s[ffff] si si sb s[ooo]}", "box", round(place->box.x), round(place->box.y),
+                      round(place->box.width), round(place->box.height), "parent", place->parent,
+                      "uplink", place->uplink, "folded", layout_is_folded(layout, node), "wire",
+                      spot_to_json(wire.start), spot_to_json(wire.bend), spot_to_json(wire.end)));
+    }
+    return json_pack("{sf sf so}", "width", layout->width, "height", layout->height, "nodes",
+                     nodes);
+}
+
+static json_t *looks_to_json(const Choice *choice, Look look)
+{
+    json_t *names = json_array();
+    for (int part = 0; part < PART_COUNT; part++)
+        if (choice->parts[part] == look)
+            json_array_append_new(names, json_string(part_names[part]));
+    for (int site = 0; site < (int)choice->atlas->sites->len; site++)
+        if (choice->sites[site] == look)
+            json_array_append_new(names,
+                                  json_sprintf("=%s", atlas_site(choice->atlas, site)->name));
+    return names;
+}
+
+static char *head_of_data(const Choice *choice, bool has_source, bool is_served)
+{
+    json_t *tasks = json_array(), *shifts = json_object();
+    ARRAY_EACH (const int, task, choice->tasks) {
+        char id[16];
+        g_snprintf(id, sizeof id, "%d", *task);
+        json_array_append_new(tasks, json_integer(*task));
+        if (choice->task_shift_ns[*task])
+            json_object_set_new(shifts, id, json_integer(choice->task_shift_ns[*task]));
+    }
+    g_autoptr(json_t) head = json_pack(
+        "{sO so so sb s{so so si so so}}", "about", choice->atlas->about, "map",
+        map_to_json(choice->atlas->topology), "sources",
+        has_source ? run_read_sources(choice->atlas->path) : json_object(), "served", is_served,
+        "choice", "tasks", tasks, "shifts", shifts, "rows", (int)choice->rows, "hidden",
+        looks_to_json(choice, LOOK_HIDDEN), "highlighted", looks_to_json(choice, LOOK_HIGHLIGHTED));
+    return json_dumps(head, JSON_COMPACT);
+}
+
+/* The run's own texts are only ever inside the packed data, so none can end a script. */
+static GString *make_page(const Choice *choice, const char *head, const Slice *slice,
+                          bool *is_reduced)
+{
+    g_autoptr(GString) data = g_string_new_len(head, (gssize)strlen(head) - 1);
+    *is_reduced = slice_append(g_string_append(data, ",\"slice\":"), choice->atlas, slice);
+    g_string_append_c(data, '}');
+    uLongf size = compressBound(data->len);
+    g_autofree Bytef *packed = g_malloc(size);
+    compress2(packed, &size, (const Bytef *)data->str, data->len, 4);
+    g_autofree char *encoded = g_base64_encode(packed, size), *imports = import_map();
+    GString *page = g_string_new(text_of("index.html"));
+    g_string_replace(page, "/* STYLE */", text_of("style.css"), 1);
+    g_string_replace(page, "{ \"imports\": {} }", imports, 1);
+    g_string_replace(page, "<!-- DATA -->", encoded, 1);
+    return page;
+}
+
+static Slice slice_within(const Choice *choice, double pieces)
+{
+    double tasks = choice->tasks->len, tracks = 8 * tasks + 6.0 * choice->atlas->hosts->len;
+    return (Slice){choice->from_ns,
+                   choice->to_ns,
+                   (int)CLAMP(pieces / tracks, LEAST_COLUMNS, MOST_COLUMNS),
+                   (guint)(pieces / tasks / 2),
+                   false,
+                   choice->tasks,
+                   true};
+}
+
+GString *page_for_server(const Choice *choice, bool has_source)
+{
+    g_autofree char *head = head_of_data(choice, has_source, true);
+    Slice slice = slice_within(choice, SERVED_COLUMNS);
+    slice.columns = MIN(slice.columns, 2048);
+    slice.most_exact = MIN(slice.most_exact, 4096);
+    return make_page(choice, head, &slice, &(bool){0});
+}
+
+bool page_write_file(const Choice *choice, bool has_source, size_t max_bytes, const char *path,
+                     GError **error)
+{
+    g_autofree char *head = head_of_data(choice, has_source, false);
+    for (double pieces = (double)max_bytes / BYTES_PER_PIECE;;) {
+        Slice slice = slice_within(choice, pieces);
+        bool is_reduced;
+        g_autoptr(GString) page = make_page(choice, head, &slice, &is_reduced);
+        if (page->len > max_bytes && (slice.columns > LEAST_COLUMNS || slice.most_exact)) {
+            pieces *= fmin(0.9 * (double)max_bytes / (double)page->len, 0.5);
+            continue;
+        }
+        if (page->len > max_bytes)
+            return FAIL(
+                error,
+                "even with no detail, %s would have %s. Raise --max-size, or choose fewer tasks.",
+                path, format_bytes((double)page->len).text);
+        if (is_reduced)
+            cli_say("%s is reduced to stay under %s: it merges what is shorter than about %s. "
+                    "--serve has all the detail.",
+                    path, format_bytes((double)max_bytes).text,
+                    format_ns((slice.to_ns - slice.from_ns) / slice.columns).text);
+        return atlas_check(choice->atlas, error) && file_write(path, page->str, page->len, error);
+    }
+}

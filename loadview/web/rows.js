@@ -1,0 +1,95 @@
+// Where hosts and tasks go in the timeline.
+
+/** @import {View} from "./view.js" */
+import { STRIPS } from "./measure.js";
+
+/**
+ * @typedef {{name: string, tasks: number[], cpu: number | null, lanes: number, top: number}} Row
+ *   Its states begin at `top`, under a lane for each depth of its regions.
+ * @typedef {{host: number, rows: Row[], top: number, stripsTop: number, bottom: number}} Band
+ * @typedef {{bands: Band[], height: number, rowHeight: number, strips: number[], rowsOf: Map<number, Row[]>}} Layout
+ */
+
+export const LABELS_WIDTH = 150;
+export const LANE_HEIGHT = 15;
+const MOST_LANES = 6;
+const BAND_GAP = 10;
+
+/** @param {View} view @param {number} task @returns {number[]} */
+function keysOf({ run, shown }, task) {
+  if (shown.rows !== "cpu")
+    return [{ thread: task, task: run.about.tasks[task].pid }[shown.rows] ?? 0];
+  const cpus = new Set(run.wholePieces("cpus", task).map((piece) => piece.key));
+  return cpus.size ? [...cpus] : [-1];
+}
+
+/** @param {View} view @param {number[]} tasks of one host @returns {Row[]} */
+function rowsOfHost(view, tasks) {
+  const kind = view.shown.rows;
+  /** @type {Map<number, number[]>} */
+  const members = new Map();
+  for (const task of tasks)
+    for (const key of keysOf(view, task)) members.set(key, [...(members.get(key) ?? []), task]);
+  const entries = [...members].sort(([a], [b]) => (kind === "cpu" ? a - b : 0));
+  return entries.map(([key, own]) => {
+    const hasLanes =
+      own.length === 1 && (kind === "task" || kind === "thread") && view.shows("regions");
+    const plain =
+      own.length === 1
+        ? `task ${own[0]}`
+        : kind === "host"
+          ? `${own.length} tasks`
+          : `task ${own[0]} +${own.length - 1}`;
+    return {
+      name: kind !== "cpu" ? plain : key < 0 ? "any CPU" : `CPU ${key}`,
+      tasks: own,
+      cpu: kind === "cpu" && key >= 0 ? key : null,
+      lanes: hasLanes ? Math.min(view.run.about.tasks[own[0]].depth, MOST_LANES) : 0,
+      top: 0,
+    };
+  });
+}
+
+/** @param {View} view @param {number} room the height on screen @returns {Layout} */
+export function layOut(view, room) {
+  const { about, choice } = view.run;
+  /** @type {Map<number, number[]>} */
+  const tasksOf = new Map(choice.tasks.map((task) => [about.tasks[task].host, []]));
+  for (const task of choice.tasks) tasksOf.get(about.tasks[task].host)?.push(task);
+  if (choice.tasks.length === about.tasks.length)
+    about.hosts.forEach((_, host) => tasksOf.set(host, tasksOf.get(host) ?? []));
+  const bands = [...tasksOf].map(([host, tasks]) => ({
+    host,
+    rows: rowsOfHost(view, tasks),
+    top: 0,
+    stripsTop: 0,
+    bottom: 0,
+  }));
+
+  const rows = bands.flatMap((band) => band.rows);
+  const lanes = rows.reduce((sum, row) => sum + row.lanes * LANE_HEIGHT, 0);
+  const natural = rows.length * 20 + bands.length * (view.shows("load") ? 56 : 0);
+  const scale = Math.min(
+    Math.max((room - lanes - (bands.length + 1) * BAND_GAP) / natural, 1),
+    2.2,
+  );
+  const rowHeight = Math.floor(20 * scale);
+  const strips = view.shows("load")
+    ? Array.from({ length: STRIPS }, (_, i) => Math.floor((i ? 12 : 20) * scale))
+    : [];
+  /** @type {Map<number, Row[]>} */
+  const rowsOf = new Map();
+  let y = BAND_GAP / 2;
+  for (const band of bands) {
+    band.top = y;
+    for (const row of band.rows) {
+      row.top = y + row.lanes * LANE_HEIGHT;
+      y = row.top + rowHeight;
+      for (const task of row.tasks) rowsOf.set(task, [...(rowsOf.get(task) ?? []), row]);
+    }
+    band.stripsTop = y;
+    band.bottom = strips.reduce((sum, height) => sum + height, y);
+    y = band.bottom + BAND_GAP;
+  }
+  return { bands, height: y, rowHeight, strips, rowsOf };
+}

@@ -1,0 +1,160 @@
+// One row of the timeline: its states, its nested regions, and what is lit up in it.
+
+/** @import {Piece, Window} from "./types.js" */
+/** @import {Row} from "./rows.js" */
+/** @import {Scene} from "./timeline.js" */
+import { colour, stack, write } from "./dom.js";
+import {
+  STATES,
+  columnsOf,
+  emptyColumns,
+  octaveOf,
+  position,
+  shifted,
+  spread,
+  statesOf,
+  touches,
+} from "./measure.js";
+import { LANE_HEIGHT } from "./rows.js";
+import { EXACT, GROUP, MIX } from "./run.js";
+
+const PATH_GAP = 4;
+
+/** The last layer is the critical path. @param {Scene} scene @param {Row} row */
+function mixOf({ view, window, pieces, isHidden }, row) {
+  const sums = emptyColumns(STATES.length + 1, window);
+  for (const task of row.tasks) {
+    const own = shifted(window, view.run.shiftOf(task));
+    const layers = [
+      ...statesOf(view.run.about, pieces, task, own, isHidden),
+      ...columnsOf(pieces("path", task), own, 1),
+    ];
+    const [there] = row.cpu === null ? [] : columnsOf(pieces("cpus", task), own, 1, row.cpu);
+    layers.forEach((layer, state) =>
+      layer.forEach((share, i) => (sums[state][i] += Math.max(share, 0) * (there?.[i] ?? 1))),
+    );
+  }
+  for (let i = 0; i < window.columns; i++) {
+    let whole = 0;
+    for (let state = 0; state < STATES.length; state++) whole += sums[state][i];
+    whole = Math.max(whole, row.cpu === null ? row.tasks.length : 1);
+    for (let state = 0; state < STATES.length; state++) sums[state][i] /= whole;
+  }
+  return sums;
+}
+
+/** Where a call or region goes. @param {Scene} scene @param {Row} row @param {Window} window @param {Piece} piece */
+export function boxOf({ view, layout }, row, window, piece) {
+  const { nests, sites } = view.run.about;
+  const { site, depth } = nests[piece.key];
+  const left = Math.max(position(window, piece.from), -2);
+  const width = Math.min(position(window, piece.to), window.columns + 2) - left;
+  return sites[site].state === 0 && depth < row.lanes
+    ? [left, row.top - (row.lanes - depth) * LANE_HEIGHT, width, LANE_HEIGHT - 1]
+    : [left, row.top, width, layout.rowHeight - PATH_GAP];
+}
+
+/** @param {Scene} scene @param {Piece} piece @param {Window} window */
+function isLit({ view, isLit: litSites }, piece, window) {
+  const { octave, span } = view.shown;
+  const site = view.run.about.nests[piece.key].site;
+  return (
+    piece.form !== MIX &&
+    (litSites[site] || (octave === octaveOf(piece) && touches(piece, span ?? window)))
+  );
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Row} row @param {number} task */
+function drawCalls(pen, scene, row, task) {
+  const { about } = scene.view.run;
+  const window = shifted(scene.window, scene.view.run.shiftOf(task));
+  const small = emptyColumns(row.lanes, window);
+  /** @type {[number[], number][]} */
+  const lit = [];
+  /** @type {[number[], string, boolean][]} */
+  const names = [];
+  for (const piece of scene.pieces("calls", task)) {
+    if (!touches(piece, window)) continue;
+    const nest = about.nests[piece.key];
+    const { name, state } = about.sites[nest.site];
+    if (scene.isHidden[nest.site] || !scene.view.shows(STATES[state])) continue;
+    const box = boxOf(scene, row, window, piece);
+    const [x, y, width, height] = box;
+    const shines = isLit(scene, piece, window);
+    if (shines)
+      lit.push([
+        box,
+        piece.form === GROUP ? 0.35 + (0.65 * piece.amount) / (piece.to - piece.from + 1) : 1,
+      ]);
+    if (y < row.top && piece.form === EXACT && width >= 3) {
+      pen.fillStyle = colour("region");
+      pen.fillRect(x, y, width - 1, height);
+    } else if (y < row.top && piece.form !== GROUP) {
+      spread(window, small[nest.depth], piece, piece.amount);
+    }
+    if (piece.form === EXACT && width > 40 && row.tasks.length === 1 && (state > 0 || y < row.top))
+      names.push([box, name, shines || (STATES[state] === "sending" && !scene.isDimmed)]);
+  }
+  small.forEach((shares, lane) =>
+    stack(
+      pen,
+      [0, row.top - (row.lanes - lane) * LANE_HEIGHT, LANE_HEIGHT - 1],
+      [[shares, colour("region")]],
+    ),
+  );
+  pen.fillStyle = colour("highlight");
+  for (const [[x, y, width, height], opacity] of lit) {
+    pen.globalAlpha = Math.min(opacity, 1);
+    pen.fillRect(x, y, Math.max(width, 1.5), height);
+  }
+  pen.globalAlpha = 1;
+  for (const [[x, y, width, height], name, isDark] of names)
+    write(pen, name, x + width / 2, y + height / 2 + 0.5, {
+      size: 10,
+      align: "center",
+      width: width - 8,
+      ink: colour(isDark ? "paper" : "ink"),
+    });
+}
+
+/** Its marks, and a cross if it died. @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Row} row @param {number} task */
+function drawSigns(pen, { view, window, pieces, layout }, row, task) {
+  const own = shifted(window, view.run.shiftOf(task));
+  pen.fillStyle = colour("ink");
+  for (const mark of pieces("marks", task))
+    if (touches(mark, own))
+      pen.fill(new Path2D(`M${position(own, mark.to) - 3.5} ${row.top}h7l-3.5 7Z`));
+  const { ended, to_ns: end } = view.run.about.tasks[task];
+  if (!ended)
+    write(
+      pen,
+      "×",
+      Math.min(position(own, end) + 7, end <= own.to ? own.columns - 6 : Infinity),
+      row.top + layout.rowHeight / 2 - 2,
+      { size: 18, bold: true, align: "center", ink: colour("taken") },
+    );
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Row} row */
+export function drawRow(pen, scene, row) {
+  const { view, layout, isDimmed } = scene;
+  const layers = mixOf(scene, row);
+  /** @param {string} name @param {string} plain */
+  const fillOf = (name, plain) =>
+    !view.shows(name)
+      ? "transparent"
+      : view.shown.highlighted.includes(name)
+        ? colour("highlight")
+        : colour(plain) + (isDimmed ? "48" : "");
+  const height = layout.rowHeight - PATH_GAP;
+  stack(
+    pen,
+    [0, row.top, height],
+    STATES.map((name, state) => [layers[state], fillOf(name, name)]),
+  );
+  stack(pen, [0, row.top + height + 1, 2], [[layers[STATES.length], fillOf("path", "ink")]]);
+  for (const task of row.cpu === null ? row.tasks : []) {
+    drawCalls(pen, scene, row, task);
+    drawSigns(pen, scene, row, task);
+  }
+}

@@ -1,0 +1,270 @@
+// The timeline: each host's rows with its load beneath them, and the messages between them.
+
+/** @import {Pieces, Window} from "./types.js" */
+/** @import {Band, Layout} from "./rows.js" */
+/** @import {Pick, View} from "./view.js" */
+import { distanceTo, drawArrow, findArrows } from "./arrows.js";
+import { pickedPiece } from "./details.js";
+import { beginDrawing, byId, canvasById, colour, hatch, stack, write } from "./dom.js";
+import { roundUp } from "./format.js";
+import { GAUGES, loadOf, position, shifted } from "./measure.js";
+import { LABELS_WIDTH, LANE_HEIGHT, layOut } from "./rows.js";
+import { matchingSites } from "./search.js";
+import { boxOf, drawRow } from "./states.js";
+import { LANE_OF_ARROWS, LANE_OF_STATES } from "./view.js";
+
+/**
+ * One drawing of it. `tasks` are those on screen; `isHidden` and `isLit` are for each site.
+ * @typedef {{view: View, layout: Layout, window: Window, pieces: Pieces, tasks: number[],
+ *   isHidden: boolean[], isLit: boolean[], isDimmed: boolean}} Scene
+ */
+
+const STRIP_NAMES = ["CPU", "memory", "paging", "network"];
+const LEAST_SCALES = [1, 32 << 20, 100, 1e6];
+
+/** The same for all hosts and windows. @param {View} view */
+function scalesOf({ run }) {
+  const most = [...LEAST_SCALES];
+  run.about.hosts.forEach((_, host) => {
+    const load = loadOf(run.wholePieces, host, { ...run.whole, columns: 512 });
+    for (let strip = 1; strip < most.length; strip++)
+      most[strip] = load[strip].reduce((a, b) => (b > a ? b : a), most[strip]);
+  });
+  return most.map((value, strip) =>
+    GAUGES[strip] === "memory" ? 2 ** Math.ceil(Math.log2(value)) : roundUp(value),
+  );
+}
+
+export class Timeline {
+  canvas = canvasById("timeline");
+  scroller = byId("scroller");
+  /** @type {import("./arrows.js").Arrow[]} */
+  #arrows = [];
+  /** @type {number[]} */
+  tasksOnScreen = [];
+
+  /** @param {View} view */
+  constructor(view) {
+    this.view = view;
+    this.scales = scalesOf(view);
+    this.layout = layOut(view, this.scroller.clientHeight);
+    new ResizeObserver(() => view.touch("size")).observe(this.scroller);
+    this.scroller.addEventListener("scroll", () => {
+      if (Math.abs(this.scroller.scrollTop - view.shown.scroll) >= 1)
+        view.set({ scroll: Math.round(this.scroller.scrollTop) });
+    });
+    view.watch(["size", "rows", "hidden"], () => {
+      this.layout = layOut(view, this.scroller.clientHeight);
+      byId("filler").style.height =
+        `${Math.max(this.layout.height - this.scroller.clientHeight, 0)}px`;
+    });
+    view.watch(
+      [
+        "from",
+        "size",
+        "rows",
+        "scroll",
+        "hidden",
+        "highlighted",
+        "octave",
+        "span",
+        "search",
+        "pick",
+        "theme",
+        "detail",
+      ],
+      () => this.#draw(),
+    );
+  }
+
+  /** @returns {Window} */
+  get window() {
+    const { from, to } = this.view.shown;
+    return { from, to, columns: Math.max(this.canvas.clientWidth - LABELS_WIDTH - 4, 1) };
+  }
+
+  /** @param {number} x from the left of the canvas */
+  timeAt(x) {
+    const { from, to, columns } = this.window;
+    return from + ((x - LABELS_WIDTH) * (to - from)) / columns;
+  }
+
+  /** Scrolls to a host, unless it is on screen. @param {number} host @param {number} task */
+  reveal(host, task = -1) {
+    const band = this.layout.bands.find((each) => each.host === host);
+    const row = this.layout.rowsOf.get(task)?.[0];
+    const [top, bottom] = row
+      ? [row.top - row.lanes * LANE_HEIGHT, row.top + this.layout.rowHeight]
+      : [band?.top ?? NaN, band?.bottom ?? NaN];
+    const { scrollTop, clientHeight } = this.scroller;
+    if (top < scrollTop || bottom > scrollTop + clientHeight)
+      this.view.set({
+        scroll: Math.max(Math.round(top - Math.max(clientHeight - (bottom - top), 0) / 2), 0),
+      });
+  }
+
+  /** @param {number} x @param {number} y on the canvas @returns {Pick | null} */
+  pickAt(x, y) {
+    y += this.scroller.scrollTop;
+    const distances = this.#arrows.map((arrow) => distanceTo(arrow, x - LABELS_WIDTH, y));
+    const nearest = Math.min(...distances);
+    const { rowHeight, bands } = this.layout;
+    const row = bands
+      .flatMap((band) => band.rows)
+      .find((each) => y >= each.top - each.lanes * LANE_HEIGHT && y < each.top + rowHeight);
+    if (nearest <= (row ? 1.5 : 5)) {
+      const { task, time } = this.#arrows[distances.indexOf(nearest)];
+      return { task, time, lane: LANE_OF_ARROWS };
+    }
+    if (!row || x < LABELS_WIDTH) return null;
+    const time = this.timeAt(x);
+    const pieces = this.view.run.piecesFor(this.window);
+    const task =
+      row.tasks.find((each) =>
+        pieces("cpus", each).some((on) => on.key === row.cpu && on.from <= time && time <= on.to),
+      ) ?? row.tasks[0];
+    const lane = y < row.top ? row.lanes - Math.ceil((row.top - y) / LANE_HEIGHT) : LANE_OF_STATES;
+    return { task, time: Math.round(time - this.view.run.shiftOf(task)), lane };
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Band} band */
+  #drawStrips(pen, { pieces, window, layout, isDimmed }, band) {
+    const load = loadOf(pieces, band.host, window);
+    const [cpu, , , , job, taken] = load;
+    let y = band.stripsTop;
+    pen.globalAlpha = isDimmed && !this.view.shown.highlighted.includes("load") ? 0.4 : 1;
+    layout.strips.forEach((pitch, strip) => {
+      const height = pitch - 2;
+      pen.fillStyle = colour("well");
+      pen.fillRect(0, y, window.columns, height);
+      for (let first = 0, end = 0; first < window.columns; first = ++end) {
+        while (end < window.columns && Number.isNaN(load[strip][end])) end++;
+        if (end > first) hatch(pen, [first, y, end - first, height]);
+      }
+      stack(
+        pen,
+        [0, y, height],
+        strip
+          ? [[load[strip].map((value) => value / this.scales[strip]), colour(GAUGES[strip])]]
+          : [
+              [job, colour("job")],
+              [taken, colour("taken")],
+              [cpu.map((all, i) => all - job[i] - taken[i]), colour("cpu")],
+            ],
+      );
+      y += pitch;
+    });
+    pen.globalAlpha = 1;
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {Band} band @param {import("./rows.js").Row[]} rows */
+  #nameBand(pen, band, rows) {
+    const { about } = this.view.run;
+    const isBlamed = about.findings.some((finding) => finding.host === band.host);
+    pen.fillStyle = colour("rule");
+    pen.fillRect(-LABELS_WIDTH, band.top - 5, this.canvas.clientWidth, 1);
+    const y = Math.max(band.top, Math.min(this.scroller.scrollTop, band.bottom - 18)) + 8;
+    write(pen, about.hosts[band.host].id, -LABELS_WIDTH, y, {
+      size: 13,
+      bold: true,
+      width: 80,
+      ink: colour(isBlamed ? "taken" : "ink"),
+    });
+    for (const row of rows)
+      write(pen, row.name, -8, row.top + this.layout.rowHeight / 2 - 2, {
+        align: "right",
+        width: 64,
+      });
+    this.layout.strips.reduce((top, pitch, strip) => {
+      write(pen, STRIP_NAMES[strip], -8, top + pitch / 2 - 1, {
+        size: 9.5,
+        align: "right",
+        ink: colour("quiet"),
+      });
+      return top + pitch;
+    }, band.stripsTop);
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {Scene} scene */
+  #drawOutlines(pen, scene) {
+    const { view, window, layout, pieces } = scene;
+    pen.lineWidth = 1.5;
+    pen.strokeStyle = colour("taken");
+    for (const { host, from_ns: from, to_ns: to } of view.shows("findings")
+      ? view.run.about.findings
+      : []) {
+      const band = layout.bands.find((each) => each.host === host);
+      const [left, right] = [
+        Math.max(position(window, from), -5),
+        Math.min(position(window, to), window.columns + 5),
+      ];
+      if (band && left <= right)
+        pen.strokeRect(left - 1, band.top - 2, right - left + 2, band.bottom - band.top + 2);
+    }
+    const { pick } = view.shown;
+    const piece = pick && pick.lane !== LANE_OF_ARROWS && pickedPiece(view.run.about, pieces, pick);
+    const row = pick && layout.rowsOf.get(pick.task)?.[0];
+    if (!piece || !row || row.cpu !== null) return;
+    const [x, y, width, height] = boxOf(
+      scene,
+      row,
+      shifted(window, view.run.shiftOf(pick.task)),
+      piece,
+    );
+    pen.lineWidth = 2;
+    pen.strokeStyle = colour("highlight");
+    if (width >= 0) pen.strokeRect(x, y, Math.max(width, 1), height);
+  }
+
+  /** @returns {Scene} */
+  #scene() {
+    const { view, layout, window } = this;
+    const { hidden, highlighted, octave, search } = view.shown;
+    const found = matchingSites(view.run.about, search);
+    const { sites } = view.run.about;
+    return {
+      view,
+      layout,
+      window,
+      pieces: view.run.piecesFor(window),
+      tasks: this.tasksOnScreen,
+      isHidden: sites.map((site) => hidden.includes(`=${site.name}`)),
+      isLit: sites.map((site, i) => found[i] || highlighted.includes(`=${site.name}`)),
+      isDimmed: highlighted.length > 0 || octave !== null || found.includes(true),
+    };
+  }
+
+  #draw() {
+    const { view, layout, scroller } = this;
+    if (Math.abs(scroller.scrollTop - view.shown.scroll) >= 1)
+      scroller.scrollTop = view.shown.scroll;
+    const [top, bottom] = [scroller.scrollTop, scroller.scrollTop + scroller.clientHeight];
+    const bands = layout.bands.filter((band) => band.bottom + 5 >= top && band.top - 5 <= bottom);
+    const rowsOf = (/** @type {Band} */ band) =>
+      band.rows.filter(
+        (row) => row.top + layout.rowHeight >= top && row.top - row.lanes * LANE_HEIGHT <= bottom,
+      );
+    this.tasksOnScreen = [...new Set(bands.flatMap(rowsOf).flatMap((row) => row.tasks))];
+    const scene = this.#scene();
+    const pen = beginDrawing(this.canvas);
+    pen.translate(LABELS_WIDTH, -Math.round(top));
+    for (const band of bands) this.#nameBand(pen, band, rowsOf(band));
+    pen.beginPath();
+    pen.rect(0, 0, scene.window.columns, layout.height);
+    pen.clip();
+    for (const band of bands) {
+      for (const row of rowsOf(band)) drawRow(pen, scene, row);
+      this.#drawStrips(pen, scene, band);
+    }
+    const { pick, highlighted } = view.shown;
+    this.#arrows = view.shows("messages") ? findArrows(scene) : [];
+    for (const arrow of this.#arrows)
+      drawArrow(
+        pen,
+        arrow,
+        highlighted.includes("messages") ||
+          (pick?.lane === LANE_OF_ARROWS && pick.task === arrow.task && pick.time === arrow.time),
+      );
+    this.#drawOutlines(pen, scene);
+  }
+}
