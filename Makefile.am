@@ -43,7 +43,7 @@ man/%.1: bin/%
 
 # For clang-tidy.
 print-flags:
-	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%) -I$(top_srcdir)/trace/api -std=c11
+	@printf '%s\n' $(DEFS) $(AM_CPPFLAGS) $(CLANG_CFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%) -I$(top_srcdir)/trace/api -std=c11
 .PHONY: print-flags
 
 test-programs: $(check_PROGRAMS)

@@ -40,6 +40,17 @@ AS_IF([test "$have_mpich" = yes], [AC_DEFINE([HAVE_MPICH])])
 AM_CONDITIONAL([HAVE_OPENMPI], [test "$have_openmpi" = yes])
 AM_CONDITIONAL([HAVE_MPICH], [test "$have_mpich" = yes])
 
+AC_ARG_WITH([libclang], [AS_HELP_STRING([--with-libclang=PREFIX], [where libclang is, for loops and calls in C])])
+have_libclang=no
+AS_CASE([$with_libclang], [no], [clang_prefixes=], [yes|""], [clang_prefixes="`ls -dv /usr/lib/llvm-* 2>/dev/null | tac` /usr"],
+  [clang_prefixes=$with_libclang])
+for clang_prefix in $clang_prefixes; do
+  AS_IF([test "$have_libclang" = no && test -f "$clang_prefix/include/clang-c/Index.h"], [have_libclang=yes
+    AC_SUBST([CLANG_CFLAGS], ["-idirafter$clang_prefix/include"])
+    AC_SUBST([CLANG_LIBS], ["-L$clang_prefix/lib -Wl,-rpath,$clang_prefix/lib -lclang"])])
+done
+AM_CONDITIONAL([HAVE_LIBCLANG], [test "$have_libclang" = yes])
+
 dnl For an example.
 AC_PATH_PROG([FORTRAN], [gfortran])
 AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FORTRAN"])
@@ -54,4 +65,4 @@ AS_IF([test "$enable_sanitizers" = yes],
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AC_MSG_NOTICE([tracing of PVM: $have_pvm; Open MPI: $have_openmpi; MPICH: $have_mpich; unit tests: $have_cmocka])
+AC_MSG_NOTICE([tracing of PVM: $have_pvm; Open MPI: $have_openmpi; MPICH: $have_mpich; loops in C: $have_libclang; unit tests: $have_cmocka])

@@ -91,3 +91,16 @@ char *run_directory_path(const char *name)
     const char *chosen = g_getenv("PMON_RUN_DIR");
     return g_build_filename(chosen && *chosen ? chosen : "/run/pmon", name, NULL);
 }
+
+char *own_file_path(const char *name)
+{
+    g_autofree char *programs = own_directory(),
+                    *beside = g_build_filename(programs, "../lib/pmon", NULL);
+    const char *const candidates[] = {beside, PKGLIBDIR};
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
+        g_autofree char *path = g_canonicalize_filename(name, candidates[i]);
+        if (access(path, R_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}

@@ -30,5 +30,9 @@ void directory_remove(const char *path);
 /* The directory of the running program. */
 char *own_directory(void);
 
+/* One of pmon's own files in lib/pmon, or NULL. It looks beside the program first, so that a build
+ * tree or a moved installation works too. */
+char *own_file_path(const char *name);
+
 /* Where pmond keeps its sockets and load page. */
 char *run_directory_path(const char *name);

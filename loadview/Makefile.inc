@@ -9,13 +9,14 @@ loadview_libloadview_a_SOURCES = \
 	loadview/panels/messages.c loadview/panels/messages.h loadview/panels/scene.c \
 	loadview/panels/scene.h loadview/panels/states.c loadview/panels/states.h \
 	loadview/panels/strips.c loadview/panels/strips.h loadview/panels/timeline.c \
-	loadview/panels/timeline.h loadview/charts/charts.c loadview/charts/charts.h \
-	loadview/charts/histogram.c loadview/charts/matrix.c loadview/charts/measures.c \
-	loadview/charts/measures.h loadview/charts/overview.c loadview/charts/profile.c \
-	loadview/charts/regions.c loadview/charts/regions.h loadview/charts/scatter.c \
-	loadview/charts/source.c loadview/charts/surface.c loadview/viewer/files.h \
-	loadview/viewer/page.c loadview/viewer/page.h loadview/viewer/server.c \
-	loadview/viewer/server.h loadview/viewer/slice.c loadview/viewer/slice.h
+	loadview/panels/timeline.h loadview/charts/addresses.c loadview/charts/charts.c \
+	loadview/charts/charts.h loadview/charts/counters.c loadview/charts/histogram.c \
+	loadview/charts/matrix.c loadview/charts/measures.c loadview/charts/measures.h \
+	loadview/charts/overview.c loadview/charts/profile.c loadview/charts/regions.c \
+	loadview/charts/regions.h loadview/charts/scatter.c loadview/charts/source.c \
+	loadview/charts/surface.c loadview/viewer/files.h loadview/viewer/page.c \
+	loadview/viewer/page.h loadview/viewer/server.c loadview/viewer/server.h \
+	loadview/viewer/slice.c loadview/viewer/slice.h
 LOADVIEW_LINK = loadview/libloadview.a $(CONFIGVIEW_LINK) $(ANALYSIS_LINK) $(VIEWER_LIBS)
 
 bin_PROGRAMS += bin/loadview

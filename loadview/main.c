@@ -105,7 +105,8 @@ static bool read_words(const Words *words, Plan *plan, GError **error)
         return false;
     plan->picture.at_ns = words->at ? ns_of(at_s) : -1;
     if (words->choice.measure && (!words->view || !plan->picture.view->check))
-        return FAIL(error, "--measure is for the views surface, matrix, histogram and scatter");
+        return FAIL(error,
+                    "--measure is for the views surface, matrix, histogram, scatter and counters");
     return (at_s >= 0 || FAIL(error, "--at counts from the start of the run")) &&
            (plan->max_bytes <= PAGE_MOST_BYTES ||
             FAIL(error, "--max-size is at most 100M, which a browser can still open"));
@@ -171,7 +172,8 @@ static int run(int argc, char **argv)
             "waiting. "
             "A surface measures cpu, memory, paging or network; a matrix size, count or wait; a "
             "histogram "
-            "duration or size; a scatter two of duration, size, wait, rate, time, task and cpu.",
+            "duration or size; a scatter two of duration, size, wait, rate, time, task and cpu; "
+            "counters ipc, misses, cpu, faults or paging.",
         .examples = "loadview cg.run -o cg.html\nloadview cg.run -o report.pdf\nloadview cg.run -o "
                     "cg.mp4 --speed 0.5\n"
                     "loadview cg.run -o start.png --view timeline --to 500ms --rows cpu\n"

@@ -40,6 +40,13 @@ static void add_flight(void *data, const Piece *piece)
     summing->total->bytes += (double)piece->bytes;
 }
 
+static void add_sample(void *data, const Piece *piece)
+{
+    const Summing *summing = data;
+    ((SiteTotal *)ledger_at(&summing->total->sites, (uint64_t)piece->key + 1))->sampled_ns +=
+        share_of(summing, piece) * (double)piece->amount;
+}
+
 static void sum_task(void *data, int index)
 {
     const Totals *totals = data;
@@ -51,6 +58,7 @@ static void sum_task(void *data, int index)
     states_each(choice->atlas, task, &mix, add_state, &summing);
     atlas_read(choice->atlas, TRACK_CALLS, task, &groups, add_call, &summing);
     atlas_read(choice->atlas, TRACK_FLIGHTS, task, &groups, add_flight, &summing);
+    atlas_read(choice->atlas, TRACK_SAMPLES, task, &mix, add_sample, &summing);
 }
 
 void site_total_add(SiteTotal *sum, const SiteTotal *part)
@@ -58,6 +66,7 @@ void site_total_add(SiteTotal *sum, const SiteTotal *part)
     sum->own_ns += part->own_ns;
     sum->whole_ns += part->whole_ns;
     sum->off_cpu_ns += part->off_cpu_ns;
+    sum->sampled_ns += part->sampled_ns;
     sum->count += part->count;
     sum->bytes += part->bytes;
 }

@@ -7,6 +7,7 @@ typedef struct {
     uint64_t key;                        /* the site plus one; 0 is outside any */
     double own_ns, whole_ns, off_cpu_ns; /* without and with the calls inside it */
     double count, bytes;
+    double sampled_ns;
 } SiteTotal;
 
 typedef struct {

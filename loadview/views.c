@@ -11,6 +11,8 @@ const View views[] = {
     {"histogram", "Durations", .chart = histogram_draw, .check = histogram_check},
     {"scatter", NULL, .chart = scatter_draw, .check = scatter_check},
     {"source", "Source", .chart = source_draw},
+    {"counters", NULL, .chart = counters_draw, .check = counters_check},
+    {"memory", NULL, .chart = addresses_draw},
     {.name = NULL},
 };
 

@@ -14,6 +14,8 @@ int main(int argc, char **argv)
         .examples = "pmon run -o cg.run -- ./cg\npmon explain cg.run\nloadview cg.run -o cg.gif"};
     static const CliCommand commands[] = {
         {"run", "run a job and record it", run_command},
+        {"instrument", "build a program so that its functions and loops are recorded",
+         instrument_command},
         {"gather", "fetch what a run still lacks", gather_command},
         {"explain", "name what held a run up, and the seconds it cost", explain_command},
         {"tally", "sum up a run's time, messages and waits", tally_command},

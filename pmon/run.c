@@ -21,6 +21,7 @@ typedef struct {
     const char *path, *topology_path;
     double patience_s, max_bytes;
     bool probes_links, keeps_sources;
+    const char *with;
 } Plan;
 
 static char *unused_path(const char *program)
@@ -62,6 +63,8 @@ static void summarise(const char *path, guint notes_said)
     }
     for (guint i = notes_said; i < trace->problems->len; i++)
         cli_say("%s", (char *)trace->problems->pdata[i]);
+    POINTERS_EACH (const char, remark, trace->remarks)
+        cli_say("%s", remark);
     g_autoptr(Explanation) explanation = explain(trace);
     g_autoptr(GString) text = explanation_to_text(explanation, true);
     cli_say("recorded %s", path);
@@ -86,7 +89,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
     guint notes_said = run->notes->len;
     g_autoptr(LinkLog) links = roster->client ? link_log_open(run, plan->probes_links) : NULL;
     g_auto(GStrv) environment = job_environment(
-        &(TraceSettings){run->id, roster->home, roster->inbox, plan->max_bytes}, error);
+        &(TraceSettings){run->id, roster->home, roster->inbox, plan->max_bytes, plan->with}, error);
     if (!environment || !job_start(job, plan->command, environment, error)) {
         g_auto(Call) closing = {.request = roster_request(roster, "run.close")};
         if (roster->client && !client_call(roster->client, &closing, NULL))
@@ -138,7 +141,8 @@ int run_command(int argc, char **argv)
         .runs_command = true};
     HostOptions chosen = {0};
     g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL, *size = NULL;
-    gboolean probes_links = FALSE, omits_sources = FALSE;
+    gboolean probes_links = FALSE, omits_sources = FALSE, samples = FALSE, counters = FALSE,
+             memory = FALSE;
     const GOptionEntry options[] = {
         CLI_TEXT("output", 'o', &path, "RUN", "the directory to create (default: COMMAND.run)"),
         HOST_OPTIONS(&chosen),
@@ -146,6 +150,9 @@ int run_command(int argc, char **argv)
                  "the network's map (default: the local pmond's last)"),
         CLI_FLAG("probe-links", &probes_links,
                  "also send light probes, to record traffic between hosts with no pmond"),
+        CLI_FLAG("sample", &samples, "also sample the line that each task is running"),
+        CLI_FLAG("counters", &counters, "also count cycles, instructions and cache misses"),
+        CLI_FLAG("memory", &memory, "also tie page faults and resident pages to named data"),
         CLI_FLAG("no-source", &omits_sources,
                  "keep no copy of the source files that made the calls"),
         CLI_TEXT("max-size", 0, &size, "BYTES",
@@ -156,8 +163,10 @@ int run_command(int argc, char **argv)
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
     g_auto(GStrv) hosts = host_options_take(&chosen);
     path = path ? path : unused_path(command[0]);
-    Plan plan = {command,           hosts,        path,          topology_path, 5,
-                 DEFAULT_MAX_BYTES, probes_links, !omits_sources};
+    g_autofree char *with = g_strconcat(samples ? "sample," : "", counters ? "counters," : "",
+                                        memory ? "memory" : "", NULL);
+    Plan plan = {command,           hosts,        path,           topology_path, 5,
+                 DEFAULT_MAX_BYTES, probes_links, !omits_sources, with};
     g_autoptr(GError) error = NULL;
     if (patience && !parse_seconds(patience, &plan.patience_s, &error))
         return cli_usage("--wait: %s", error->message);

@@ -22,11 +22,15 @@ int tally_command(int argc, char **argv)
                     *about_tables = g_strconcat("print one whole table: ", names, NULL),
                     *table = NULL;
     g_auto(FilterOptions) chosen = {0};
-    gboolean as_json = FALSE, as_csv = FALSE;
+    gboolean as_json = FALSE, as_csv = FALSE, subtracts = FALSE;
     const GOptionEntry options[] = {
-        CLI_TEXT("by", 0, &table, "TABLE", about_tables), FILTER_OPTIONS(&chosen),
+        CLI_TEXT("by", 0, &table, "TABLE", about_tables),
+        FILTER_OPTIONS(&chosen),
+        CLI_FLAG("subtract-overhead", &subtracts,
+                 "take the measured cost of recording off the times of tasks and calls"),
         CLI_FLAG("csv", &as_csv, "print that table, or else the tasks', as CSV"),
-        CLI_FLAG("json", &as_json, "print a pmon-tally document, which has all tables"), CLI_END};
+        CLI_FLAG("json", &as_json, "print a pmon-tally document, which has all tables"),
+        CLI_END};
     g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 1, 1);
     if (table && !tally_has_table(table))
         return cli_usage("--by takes one of %s, not \"%s\"", names, table);
@@ -40,6 +44,7 @@ int tally_command(int argc, char **argv)
     g_autoptr(Filter) filter = filter_new(trace, &chosen, &error);
     if (!filter)
         return cli_usage("%s", error->message);
+    filter->subtracts_overhead = subtracts;
     g_autoptr(Tally) tally = tally_new(trace, filter);
     g_autoptr(json_t) document =
         tally_to_json(tally, as_json || (table && tally_table_needs_pairs(table)));
@@ -49,6 +54,9 @@ int tally_command(int argc, char **argv)
         tally_print_table(document, table ? table : "task", as_csv);
     else
         tally_print_summary(document, trace);
+    for (size_t i = trace->problems->len;
+         !as_json && i < json_array_size(json_object_get(document, "notes")); i++)
+        cli_say("%s", json_string_value(json_array_get(json_object_get(document, "notes"), i)));
     if (table && g_ascii_strncasecmp(table, "link", 4) == 0 && !trace->run->topology)
         cli_say("The run has no map, so its links are unknown.");
     return exit_status_for(trace);

@@ -1,8 +1,8 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt tests/loadview/viewer_test.js $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt tests/support/inside_job.c tests/loadview/viewer_test.js $(wildcard $(srcdir)/tests/*/*.bats)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
-LDADD = tests/libsupport.a $(LOADVIEW_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_LINK) $(CMOCKA_LIBS)
+LDADD = tests/libsupport.a $(LOADVIEW_LINK) $(INSTRUMENT_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_LINK) $(CMOCKA_LIBS)
 
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \
@@ -25,7 +25,7 @@ TESTS = \
 	tests/netprobe/topology_test tests/pmond/config_test tests/trace/load_page_test \
 	tests/trace/pyramid_test tests/trace/store_test tests/trace/stream_reader_test \
 	tests/trace/trace_test
-check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
+check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/random_program tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
 endif
 
 if HAVE_PVM

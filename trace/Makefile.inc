@@ -2,11 +2,12 @@ noinst_LIBRARIES += trace/run/librun.a
 trace_run_librun_a_SOURCES = \
 	trace/format/attach.h trace/format/load_page.h trace/format/note.h trace/format/records.h \
 	trace/run/collectives.c trace/run/collectives.h trace/run/decode.c trace/run/decode.h \
-	trace/run/decode_ends.c trace/run/decode_names.c trace/run/decode_stalls.c \
-	trace/run/decoder.h trace/run/drift.c trace/run/drift.h trace/run/endings.c \
-	trace/run/endings.h trace/run/implied_waits.c trace/run/implied_waits.h trace/run/match.c \
-	trace/run/match.h trace/run/moments.c trace/run/moments.h trace/run/run.c trace/run/run.h \
-	trace/run/settle.c trace/run/settle.h trace/run/store.c trace/run/store.h \
+	trace/run/decode_ends.c trace/run/decode_inside.c trace/run/decode_names.c \
+	trace/run/decode_stalls.c trace/run/decoder.h trace/run/drift.c trace/run/drift.h \
+	trace/run/endings.c trace/run/endings.h trace/run/implied_waits.c \
+	trace/run/implied_waits.h trace/run/match.c trace/run/match.h trace/run/moments.c \
+	trace/run/moments.h trace/run/remarks.c trace/run/remarks.h trace/run/run.c \
+	trace/run/run.h trace/run/settle.c trace/run/settle.h trace/run/store.c trace/run/store.h \
 	trace/run/stream_reader.c trace/run/stream_reader.h trace/run/stream_writer.c \
 	trace/run/stream_writer.h trace/run/trace.c trace/run/trace.h trace/run/walk.c \
 	trace/run/walk.h trace/run/index/digest.c trace/run/index/digest.h trace/run/index/piece.h \
@@ -14,22 +15,49 @@ trace_run_librun_a_SOURCES = \
 	trace/run/index/shelf.c trace/run/index/shelf.h
 RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 
+noinst_LIBRARIES += trace/instrument/libinstrument.a
+trace_instrument_libinstrument_a_SOURCES = \
+	trace/instrument/c_source.c trace/instrument/command_line.c \
+	trace/instrument/command_line.h trace/instrument/compile.c trace/instrument/compile.h \
+	trace/instrument/construct.c trace/instrument/construct.h trace/instrument/fortran.h \
+	trace/instrument/fortran_constructs.c trace/instrument/fortran_keys.c \
+	trace/instrument/fortran_lines.c trace/instrument/fortran_rewrite.c \
+	trace/instrument/rules.c trace/instrument/rules.h trace/instrument/source.c \
+	trace/instrument/source.h
+INSTRUMENT_LINK = trace/instrument/libinstrument.a
+
+if HAVE_LIBCLANG
+helperdir = $(pkglibdir)
+helper_PROGRAMS = lib/pmon/pmon-parse-c
+lib_pmon_pmon_parse_c_SOURCES = trace/instrument/parse_c.c
+lib_pmon_pmon_parse_c_CPPFLAGS = $(AM_CPPFLAGS) $(CLANG_CFLAGS)
+lib_pmon_pmon_parse_c_LDADD = $(INSTRUMENT_LINK) $(COMMON_LINK) $(CLANG_LIBS)
+endif
+
 # Loaded into other people's programs: it needs only libc, exports only its wrappers, and is never
 # built with sanitizers.
 preloaddir = $(pkglibdir)
-preload_PROGRAMS = lib/pmon/libpmon-trace.so
+preload_PROGRAMS = lib/pmon/libpmon-trace.so lib/pmon/libpmon-memory.so
+lib_pmon_libpmon_memory_so_SOURCES = trace/record/inside/allocators.c
+lib_pmon_libpmon_memory_so_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) -fno-builtin
+lib_pmon_libpmon_memory_so_LDFLAGS = -shared -Wl,-z,now
+lib_pmon_libpmon_memory_so_LDADD =
 lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/callers.c trace/record/callers.h trace/record/clock.c trace/record/clock.h \
 	trace/record/delivery.c trace/record/delivery.h trace/record/descriptor.c \
 	trace/record/descriptor.h trace/record/events.c trace/record/events.h trace/record/notes.c \
-	trace/record/recorder.c trace/record/recorder.h trace/record/stream.c \
-	trace/record/stream.h trace/record/surroundings.c trace/record/surroundings.h \
-	trace/record/symbols.c trace/record/symbols.h trace/record/mpi/abi.h \
-	trace/record/mpi/call.h trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
+	trace/record/recorder.c trace/record/recorder.h trace/record/regions.c \
+	trace/record/regions.h trace/record/stream.c trace/record/stream.h \
+	trace/record/surroundings.c trace/record/surroundings.h trace/record/symbols.c \
+	trace/record/symbols.h trace/record/mpi/abi.h trace/record/mpi/call.h \
+	trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
 	trace/record/mpi/communicators.h trace/record/mpi/functions.h trace/record/mpi/habits.h \
 	trace/record/mpi/library.c trace/record/mpi/library.h trace/record/mpi/lifetime.c \
 	trace/record/mpi/messages.c trace/record/mpi/requests.c trace/record/mpi/table.c \
-	trace/record/mpi/table.h trace/record/mpi/wrappers.c
+	trace/record/mpi/table.h trace/record/mpi/wrappers.c trace/record/inside/blocks.c \
+	trace/record/inside/faults.c trace/record/inside/inside.c trace/record/inside/inside.h \
+	trace/record/inside/meter.c trace/record/inside/patterns.c trace/record/inside/patterns.h \
+	trace/record/inside/probes.c trace/record/inside/references.c
 if HAVE_PVM
 lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif
@@ -53,8 +81,12 @@ endif
 
 # What programs link to mark their own regions. It is static, so that they run where pmon is not.
 lib_LIBRARIES = lib/libpmon.a
-lib_libpmon_a_SOURCES = trace/api/pmon.c
+lib_libpmon_a_SOURCES = trace/api/pmon.c trace/api/constructs.c trace/api/tracer.h
 lib_libpmon_a_CFLAGS = $(STRICT) -fPIC
+# Apart, or it would take the place of a program's own ThreadSanitizer.
+pkglib_LIBRARIES = lib/pmon/libpmon-references.a
+lib_pmon_libpmon_references_a_SOURCES = trace/api/references.c
+lib_pmon_libpmon_references_a_CFLAGS = $(lib_libpmon_a_CFLAGS)
 include_HEADERS = trace/api/pmon.h
 pkgconfigdir = $(libdir)/pkgconfig
 nodist_pkgconfig_DATA = lib/pkgconfig/pmon.pc

@@ -13,9 +13,9 @@ static json_t *tasks_to_json(const Charting *charting)
     json_t *tasks = json_array();
     for (int i = 0; i < trace_task_count(charting->trace); i++) {
         const Task *task = trace_task(charting->trace, i);
-        json_array_append_new(tasks, json_pack("{so si si si sI sI sb si}", "name",
-                                               json_text(task->name), "host", task->host, "pid",
-                                               task->pid, "thread", task->thread, "from_ns",
+        json_array_append_new(tasks, json_pack("{si so si si si sI sI sb si}", "meter", task->meter,
+                                               "name", json_text(task->name), "host", task->host,
+                                               "pid", task->pid, "thread", task->thread, "from_ns",
                                                (json_int_t)task_moment(task, 0)->time_ns, "to_ns",
                                                (json_int_t)task_end(task)->time_ns, "ended",
                                                task->has_ended || charting->trace->is_complete,
@@ -167,7 +167,8 @@ static void read_task(Atlas *atlas, const json_t *item)
                       time_of(item, "from_ns"),
                       time_of(item, "to_ns"),
                       member_flag(item, "ended"),
-                      (int)within(item, "depth", 0, MAX_NEST_DEPTH + 2)};
+                      (int)within(item, "depth", 0, MAX_NEST_DEPTH + 2),
+                      (MeterKind)within(item, "meter", 0, METER_SOFTWARE + 1)};
     g_array_append_val(atlas->tasks, task);
 }
 

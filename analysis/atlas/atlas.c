@@ -212,6 +212,8 @@ void atlas_read(Atlas *atlas, Track track, int owner, const Query *query, PieceR
                                        [TRACK_PATH] = 1,
                                        [TRACK_CPUS] = UINT16_MAX + 1,
                                        [TRACK_MARKS] = atlas->marks->len,
+                                       [TRACK_SAMPLES] = atlas->sites->len,
+                                       [TRACK_METER] = METER_VALUES,
                                        [TRACK_LOAD] = INT64_C(2) * GAUGE_COUNT,
                                        [TRACK_TRAFFIC] = CARGO_COUNT};
     pyramid_read(

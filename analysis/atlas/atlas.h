@@ -24,9 +24,11 @@ typedef enum {
     TRACK_FLIGHTS, /* the sender of a message that the task took; `lost_ns` is the wait for it */
     TRACK_THEFTS,  /* see loss_key */
     TRACK_HOLDUPS,
-    TRACK_PATH,  /* 0, while it is on the critical path */
-    TRACK_CPUS,  /* the CPU that it is on */
-    TRACK_MARKS, /* a name */
+    TRACK_PATH,    /* 0, while it is on the critical path */
+    TRACK_CPUS,    /* the CPU that it is on */
+    TRACK_MARKS,   /* a name */
+    TRACK_SAMPLES, /* a site; the amount is CPU time */
+    TRACK_METER,   /* one of its values */
     TASK_TRACKS,
     TRACK_LOAD = TASK_TRACKS, /* of a host: a Gauge */
     TRACK_TRAFFIC,            /* of a link: a Cargo */
@@ -82,6 +84,7 @@ typedef struct {
     int64_t from_ns, to_ns;
     bool has_ended;
     int depth; /* how deep its own regions go */
+    MeterKind meter;
 } AtlasTask;
 
 typedef struct {

@@ -212,17 +212,41 @@ static void add_marks(const Charting *charting, int index, Pyramid *pyramid)
     }
 }
 
+static void add_samples(const Charting *charting, int index, Pyramid *pyramid)
+{
+    ARRAY_EACH (const CodeSample, sample, trace_task(charting->trace, index)->samples) {
+        int64_t to_ns = CLAMP(sample->time_ns, 0, charting->trace->wall_ns);
+        Piece piece = piece_of(MAX(to_ns - sample->cpu_ns, 0), to_ns, sample->site);
+        pyramid_add(pyramid, &piece);
+    }
+}
+
+static void add_readings(const Charting *charting, int index, Pyramid *pyramid)
+{
+    const Task *task = trace_task(charting->trace, index);
+    int64_t from_ns = task_moment(task, 0)->time_ns;
+    ARRAY_EACH (const MeterReading, reading, task->readings) {
+        int64_t to_ns = MAX(task_moment(task, reading->moment)->time_ns, from_ns);
+        for (int i = 0; i < METER_VALUES; i++) {
+            Piece piece = piece_of(from_ns, to_ns, i);
+            piece.amount = (int64_t)MIN(reading->values[i], 0x1p55);
+            if (piece.amount)
+                pyramid_add(pyramid, &piece);
+        }
+        from_ns = to_ns;
+    }
+}
+
 void chart_rest_of_task(Charting *charting, int index)
 {
     static const struct {
         Track track;
         Form form;
         void (*add)(const Charting *charting, int index, Pyramid *pyramid);
-    } tracks[] = {{TRACK_FLIGHTS, FORM_GROUP, add_flights},
-                  {TRACK_THEFTS, FORM_MIX, add_thefts},
-                  {TRACK_HOLDUPS, FORM_MIX, add_holdups},
-                  {TRACK_CPUS, FORM_MIX, add_cpus},
-                  {TRACK_MARKS, FORM_GROUP, add_marks}};
+    } tracks[] = {{TRACK_FLIGHTS, FORM_GROUP, add_flights}, {TRACK_THEFTS, FORM_MIX, add_thefts},
+                  {TRACK_HOLDUPS, FORM_MIX, add_holdups},   {TRACK_CPUS, FORM_MIX, add_cpus},
+                  {TRACK_MARKS, FORM_GROUP, add_marks},     {TRACK_SAMPLES, FORM_MIX, add_samples},
+                  {TRACK_METER, FORM_MIX, add_readings}};
     for (size_t i = 0; i < G_N_ELEMENTS(tracks); i++) {
         Pyramid *pyramid = charting_begin(charting, tracks[i].form);
         tracks[i].add(charting, index, pyramid);

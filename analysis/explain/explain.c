@@ -1,5 +1,6 @@
 #include "analysis/explain/explain.h"
 
+#include "analysis/explain/inside.h"
 #include "analysis/explain/victims.h"
 #include "analysis/replay/processors.h"
 #include "common/parallel.h"
@@ -68,6 +69,8 @@ static Finding finding_new(const Model *model, int index)
 static void finding_clear(void *data)
 {
     Finding *finding = data;
+    g_free(finding->data);
+    g_free(finding->data_words);
     g_array_unref(finding->victims);
     g_array_unref(finding->holdups);
     g_array_unref(finding->waiters);
@@ -284,6 +287,9 @@ Explanation *explain(const Trace *trace)
                 MAX(baseline->unchanged.wall_ns - result_of(&trials, TRIAL_QUIET)->wall_ns, 0),
             0);
     sort_out(explanation, candidates);
+    ARRAY_EACH (Finding, finding, explanation->findings)
+        if (finding_culprit(explanation, finding)->cause == CAUSE_PAGING)
+            inside_name_data(trace, finding);
     find_own_costs(&trials);
     g_array_sort(explanation->findings, compare_lost);
     if (explanation->findings->len)

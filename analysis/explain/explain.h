@@ -19,6 +19,8 @@ typedef struct {
     int32_t wait_site; /* where they mostly did, or NOBODY */
     int refuge;        /* an idle host that would serve the victims, or NOBODY */
     int64_t refuge_ns; /* the run's time with them there */
+    char *data,
+        *data_words; /* the name of what they paged in most, and a sentence on it; or NULL */
 } Finding;
 
 /* The run's time, with no host or link at fault, as one cost after another is taken away. */

@@ -129,11 +129,12 @@ static char *on_host(const Explanation *explanation, const Finding *finding, con
             "%s is a virtual machine, and its hypervisor took %s of the CPU time of %s %s.",
             host->id, share.text, victims, when);
     case CAUSE_PAGING:
-        return g_strdup_printf("%s was paging: %s spent %s of the time on %" G_GUINT64_FORMAT
-                               " major fault%s %s.%s%s%s",
-                               host->id, victims, share.text, culprit->count,
-                               plural(culprit->count), when, process ? " So was " : "",
-                               process ? process : "", process ? "." : "");
+        return g_strdup_printf(
+            "%s was paging: %s spent %s of the time on %" G_GUINT64_FORMAT
+            " major fault%s %s.%s%s%s%s",
+            host->id, victims, share.text, culprit->count, plural(culprit->count), when,
+            finding->data_words ? finding->data_words : "", process ? " Also paging was " : "",
+            process ? process : "", process ? "." : "");
     case CAUSE_IO_WAIT:
         return g_strdup_printf("On %s, %s waited for the disk %s of the time %s.", host->id,
                                victims, share.text, when);

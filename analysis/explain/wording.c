@@ -1,5 +1,6 @@
 #include "analysis/explain/wording.h"
 
+#include "analysis/explain/inside.h"
 #include "analysis/prose.h"
 #include "common/hostlist.h"
 #include "common/text.h"
@@ -140,6 +141,9 @@ GPtrArray *explanation_remarks(const Explanation *explanation)
         g_ptr_array_add(lines, g_strdup_printf("Task %d hands out work to whoever is free, so "
                                                "these costs come from the rate of all its workers.",
                                                explanation->baseline->farm.master));
+    inside_add_remarks(explanation->trace, lines);
+    POINTERS_EACH (const char, remark, explanation->trace->remarks)
+        g_ptr_array_add(lines, g_strdup(remark));
     add_missing_evidence(explanation, lines);
     return lines;
 }
@@ -170,8 +174,8 @@ static json_t *finding_to_json(const Explanation *explanation, const Finding *fi
                     *advice = as_opening(words_for_advice(explanation, finding));
     g_autofree char *user = culprit->name ? words_for_user(trace, culprit) : NULL;
     return json_pack(
-        "{ss so so so so so so so so so so so so so}", "cause", cause_name(culprit->cause),
-        "lost_s", json_seconds(finding->lost_ns), "host",
+        "{ss so so so so so so so so so so so so so so}", "cause", cause_name(culprit->cause),
+        "data", json_text(finding->data), "lost_s", json_seconds(finding->lost_ns), "host",
         json_text(culprit->host != NOBODY ? trace_host(trace, culprit->host)->id : NULL), "process",
         json_text(culprit->name), "link", json_text(finding_link_id(explanation, finding)),
         "from_s", json_seconds(finding->from_ns), "to_s", json_seconds(finding->to_ns), "evidence",

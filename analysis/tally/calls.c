@@ -6,16 +6,18 @@ enum { MAX_DEPTH = 64 };
 
 typedef struct {
     int nesting;
-    int64_t entered_ns;
+    int64_t entered_ns, subtracted_ns;
 } Open;
 
 void call_tally_add(CallTally *sum, const CallTally *part)
 {
-    if (part->count) {
-        sum->least_ns = sum->count ? MIN(sum->least_ns, part->least_ns) : part->least_ns;
+    if (part->count > part->untimed) {
+        sum->least_ns =
+            sum->count > sum->untimed ? MIN(sum->least_ns, part->least_ns) : part->least_ns;
         sum->most_ns = MAX(sum->most_ns, part->most_ns);
     }
     sum->count += part->count;
+    sum->untimed += part->untimed;
     sum->bytes += part->bytes;
     sum->inclusive_ns += part->inclusive_ns;
     sum->exclusive_ns += part->exclusive_ns;
@@ -31,13 +33,15 @@ static CallTally *sums_of(const Ledger *nestings, const Open *open)
 
 /* Calls that were folded into one are taken to be equally long. */
 static inline void close_call(const Filter *filter, CallTally *sums, int64_t entered_ns,
-                              int64_t left_ns, Amount amount)
+                              int64_t left_ns, int64_t overhead_ns, Amount amount)
 {
     if (left_ns < filter->from_ns || entered_ns > filter->to_ns)
         return;
-    int64_t length_ns = filter_clip(filter, left_ns) - filter_clip(filter, entered_ns);
+    int64_t length_ns =
+        filter_clip(filter, left_ns) - filter_clip(filter, entered_ns) - overhead_ns;
     double each_ns = amount.calls > 1 ? (double)length_ns / amount.calls : (double)length_ns;
-    sums->least_ns = sums->count && sums->least_ns < each_ns ? sums->least_ns : each_ns;
+    sums->least_ns =
+        sums->count > sums->untimed && sums->least_ns < each_ns ? sums->least_ns : each_ns;
     sums->most_ns = MAX(sums->most_ns, each_ns);
     sums->count += amount.calls;
     sums->bytes += amount.bytes;
@@ -71,6 +75,23 @@ static void add_stall(TaskTally *sums, CallTally *call, const Stall *stall, int6
         call->run_delay_ns += delay_ns;
 }
 
+static Nesting *nesting_within(Ledger *nestings, const Open *open, size_t depth, int32_t site)
+{
+    return ledger_at(nestings,
+                     key_of_pair(depth ? open[MIN(depth, MAX_DEPTH) - 1].nesting + 1 : 0, site));
+}
+
+/* Each end of an interval has half of what its entry or exit cost. */
+static double boundary_cost_ns(const Task *task, const Moment *moment)
+{
+    bool is_probe =
+        task->timed_cost_ns > 0 &&
+        moment[moment->step == STEP_ENTER && moment < task_end(task)].activity == ACTIVITY_COMPUTE;
+    return moment->step == STEP_NONE ? 0
+           : is_probe                ? task->timed_cost_ns / 4
+                                     : task->step_cost_ns / 2;
+}
+
 void tally_calls(Tally *tally, int index)
 {
     const Task *task = trace_task(tally->trace, index);
@@ -83,10 +104,32 @@ void tally_calls(Tally *tally, int index)
     g_autofree Open *open = g_new(Open, room);
     const Stall *stall = ARRAY_AT(Stall, task->stalls, 0);
     const Amount *amount = ARRAY_AT(Amount, task->amounts, 0);
+    guint counted = 0;
+    int64_t subtracted_ns = 0;
     for (const Moment *moment = task_moment(task, 1), *last = task_end(task); moment <= last;
          moment++) {
         int64_t length_ns =
             filter_clip(&filter, moment->time_ns) - filter_clip(&filter, moment[-1].time_ns);
+        double cost_ns = 0;
+        for (const Untimed *untimed;
+             counted < task->untimed->len &&
+             (task_moment(task, (untimed = ARRAY_AT(Untimed, task->untimed, counted))->moment) <=
+                  moment ||
+              moment == last);
+             counted++) {
+            uint64_t calls = moment->time_ns >= filter.from_ns && moment[-1].time_ns <= filter.to_ns
+                                 ? untimed->calls
+                                 : 0;
+            call_tally_add(&nesting_within(&nestings, open, depth, untimed->site)->sums,
+                           &(CallTally){.count = calls, .untimed = calls});
+            cost_ns += (double)calls * task->counted_cost_ns;
+        }
+        if (filter.subtracts_overhead) {
+            cost_ns += boundary_cost_ns(task, moment - 1) + boundary_cost_ns(task, moment);
+            int64_t taken_ns = (int64_t)MIN(cost_ns + 0.5, (double)length_ns);
+            subtracted_ns += taken_ns;
+            length_ns -= taken_ns;
+        }
         CallTally *call = depth ? sums_of(&nestings, &open[depth - 1]) : NULL;
         sums.in_ns[moment->activity] += length_ns;
         if (call)
@@ -94,21 +137,22 @@ void tally_calls(Tally *tally, int index)
         if (moment->has_stall)
             add_stall(&sums, call, stall++, length_ns, moment->time_ns - moment[-1].time_ns);
         if (moment->step == STEP_LEAVE && call) {
-            close_call(&filter, call, open[--depth].entered_ns, moment->time_ns,
+            depth--;
+            close_call(&filter, call, open[depth].entered_ns, moment->time_ns,
+                       subtracted_ns - open[depth].subtracted_ns,
                        moment->has_amount ? *amount++ : (Amount){.calls = 1});
         } else if (moment->step == STEP_ENTER) {
             open = depth < room ? open : g_renew(Open, open, room *= 2);
-            Nesting *nesting = ledger_at(
-                &nestings, key_of_pair(depth ? open[MIN(depth, MAX_DEPTH) - 1].nesting + 1 : 0,
-                                       moment_site(moment + 1)));
-            open[depth++] =
-                (Open){(int)(nesting - ARRAY_AT(Nesting, nestings.rows, 0)), moment->time_ns};
+            Nesting *nesting = nesting_within(&nestings, open, depth, moment_site(moment + 1));
+            open[depth++] = (Open){(int)(nesting - ARRAY_AT(Nesting, nestings.rows, 0)),
+                                   moment->time_ns, subtracted_ns};
         }
     }
     /* A call that never returned counts up to the task's last moment. */
     while (depth--)
         close_call(&filter, sums_of(&nestings, &open[depth]), open[depth].entered_ns,
-                   task_end(task)->time_ns, (Amount){.calls = 1});
+                   task_end(task)->time_ns, subtracted_ns - open[depth].subtracted_ns,
+                   (Amount){.calls = 1});
     TaskTally *own = &tally->tasks[index];
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         own->in_ns[activity] = sums.in_ns[activity];

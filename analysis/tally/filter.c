@@ -79,8 +79,8 @@ static bool choose_calls(Filter *filter, const Trace *trace, const char *list, G
 Filter *filter_new(const Trace *trace, const FilterOptions *options, GError **error)
 {
     g_autoptr(Filter) filter = g_new(Filter, 1);
-    *filter =
-        (Filter){0, 0, g_new(bool, trace->tasks->len), g_new(bool, trace->sites->len + 1), ANY};
+    *filter = (Filter){
+        0, 0, g_new(bool, trace->tasks->len), g_new(bool, trace->sites->len + 1), ANY, false};
     memset(filter->has_task, !options->tasks, trace->tasks->len);
     memset(filter->has_place, !options->calls, trace->sites->len + 1);
     if (options->tag && !parse_integer(options->tag, 0, INT_MAX, &filter->tag, error)) {

@@ -28,6 +28,7 @@ typedef struct {
     bool *has_task;
     bool *has_place; /* for each site plus one */
     int tag;         /* or ANY */
+    bool subtracts_overhead;
 } Filter;
 
 /* Returns NULL if the options are wrong, or name what the run does not have. */

@@ -1,6 +1,8 @@
 /* The document's frame: tasks, hosts, marks and totals. */
 #include "analysis/tally/report.h"
 
+#include "analysis/memory/memory.h"
+
 #include <math.h>
 
 static int compare_rows(const void *first, const void *second, void *key)
@@ -148,6 +150,15 @@ static double overhead_s(const Trace *trace)
     return most_s;
 }
 
+static json_t *probe_cost_to_json(const Trace *trace)
+{
+    ARRAY_EACH (const Task, task, trace->tasks)
+        if (task->timed_cost_ns > 0)
+            return json_pack("{sf sf}", "timed_s", task->timed_cost_ns / 1e9, "counted_s",
+                             task->counted_cost_ns / 1e9);
+    return json_null();
+}
+
 json_t *tally_to_json(const Tally *tally, bool with_pairs)
 {
     const Trace *trace = tally->trace;
@@ -166,6 +177,7 @@ json_t *tally_to_json(const Tally *tally, bool with_pairs)
                                      "from_s", json_seconds(tally->filter->from_ns), "to_s",
                                      json_seconds(tally->filter->to_ns), "efficiency", efficiency,
                                      "tasks", tasks, "hosts", hosts_to_json(tally)));
+    g_autoptr(json_t) remarks = json_from_strings(trace->remarks);
     report_calls(tally, document);
     report_messages(tally, with_pairs, document);
     report_waits(tally, document);
@@ -179,5 +191,12 @@ json_t *tally_to_json(const Tally *tally, bool with_pairs)
                                      "counters", marks_to_json(tally, true), "clock", clock,
                                      "overhead_s", json_measure(overhead_s(trace)), "notes",
                                      json_from_strings(trace->problems)));
+    json_array_extend(json_object_get(document, "notes"), remarks);
+    json_object_set_new(document, "overhead_subtracted",
+                        json_boolean(tally->filter->subtracts_overhead));
+    json_object_set_new(document, "probe_cost", probe_cost_to_json(trace));
+    report_inside(tally, document);
+    g_autoptr(MemoryUse) memory = memory_use_new(trace, tally->filter);
+    memory_report(memory, document);
     return document;
 }

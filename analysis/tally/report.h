@@ -19,6 +19,7 @@ void tally_print_summary(const json_t *document, const Trace *trace);
 /* The parts of tally_to_json. Each adds members to the document. */
 void report_calls(const Tally *tally, json_t *document);
 void report_messages(const Tally *tally, bool with_pairs, json_t *document);
+void report_inside(const Tally *tally, json_t *document);
 void report_waits(const Tally *tally, json_t *document);
 
 /* Takes the rows, and returns them as an array in falling order of a member. Ties go by content, so

@@ -10,15 +10,15 @@ typedef struct {
 
 static json_t *with_sums(json_t *row, const CallTally *sums, bool knows_run_delay)
 {
-    double count = (double)MAX(sums->count, 1), mean_ns = sums->total_ns / count;
+    double count = (double)MAX(sums->count - sums->untimed, 1), mean_ns = sums->total_ns / count;
     json_object_update_new(
         row,
         json_pack(
-            "{sI so so so so so so so sI}", "count", (json_int_t)sums->count, "inclusive_s",
-            json_seconds(sums->inclusive_ns), "exclusive_s", json_seconds(sums->exclusive_ns),
-            "min_s", json_measure(round(sums->least_ns) / 1e9), "mean_s",
-            json_measure(round(mean_ns) / 1e9), "max_s", json_measure(round(sums->most_ns) / 1e9),
-            "stddev_s",
+            "{sI sI so so so so so so so sI}", "count", (json_int_t)sums->count, "untimed_count",
+            (json_int_t)sums->untimed, "inclusive_s", json_seconds(sums->inclusive_ns),
+            "exclusive_s", json_seconds(sums->exclusive_ns), "min_s",
+            json_measure(round(sums->least_ns) / 1e9), "mean_s", json_measure(round(mean_ns) / 1e9),
+            "max_s", json_measure(round(sums->most_ns) / 1e9), "stddev_s",
             json_measure(round(sqrt(fmax(sums->squares / count - mean_ns * mean_ns, 0))) / 1e9),
             "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
             "bytes", (json_int_t)sums->bytes));

@@ -32,13 +32,22 @@ typedef struct {
     {"count", "count", false}, {"inclusive", "inclusive_s", false},                                \
         {"exclusive", "exclusive_s", false}, {"min", "min_s", false}, {"mean", "mean_s", false},   \
         {"max", "max_s", false}, {"spread", "stddev_s", false}, {"off CPU", "run_delay_s", false}, \
-        {NULL, "bytes", false},                                                                    \
+        {NULL, "bytes", false}, {NULL, "untimed_count", false},                                    \
     {                                                                                              \
         0                                                                                          \
     }
 #define TRAFFIC                                                                                    \
     {"messages", "messages", false}, {"bytes", "bytes", false}, {"latency", "latency_s", false},   \
         {"bandwidth", "bandwidth_bps", false},                                                     \
+    {                                                                                              \
+        0                                                                                          \
+    }
+
+#define METERS                                                                                     \
+    {"cycles", "cycles", false}, {"instructions", "instructions", false},                          \
+        {"per cycle", "instructions_per_cycle", false}, {"cache misses", "cache_misses", false},   \
+        {"CPU", "cpu_s", false}, {"minor faults", "minor_faults", false},                          \
+        {"major faults", "major_faults", false},                                                   \
     {                                                                                              \
         0                                                                                          \
     }
@@ -88,6 +97,56 @@ static const struct Layout {
                       {"", "call", true},
                       {"at", "source", true},
                       {"time", "time_s", false},
+                      {0}}},
+    {"line", "lines",
+     (const Column[]){{"line", "source", true},
+                      {"function", "function", true},
+                      {"samples", "samples", false},
+                      {"CPU", "cpu_s", false},
+                      {"share", "share", false},
+                      {0}}},
+    {"meter", "meters",
+     (const Column[]){
+         {"counters", "doing", true}, {"", "call", true}, {"at", "source", true}, METERS}},
+    {"task-meter", "task_meters",
+     (const Column[]){{"task", "task", false}, {"host", "host", true}, METERS}},
+    {"data", "data",
+     (const Column[]){{"data", "name", true},
+                      {"kind", "kind", true},
+                      {"at", "source", true},
+                      {"size", "bytes", false},
+                      {"resident", "resident_bytes", false},
+                      {"major faults", "major_faults", false},
+                      {"minor", "minor_faults", false},
+                      {"reads", "reads", false},
+                      {"writes", "writes", false},
+                      {0}}},
+    {"sharing", "data",
+     (const Column[]){{"lines of", "name", true},
+                      {"at", "source", true},
+                      {"private", "private_lines", false},
+                      {"read by several", "read_shared_lines", false},
+                      {"written by several", "write_shared_lines", false},
+                      {"falsely shared", "falsely_shared_lines", false},
+                      {"takeovers", "takeovers", false},
+                      {"kept for", "kept_s", false},
+                      {0}}},
+    {"cache-line", "shared_lines",
+     (const Column[]){{"line of", "data", true},
+                      {NULL, "source", true},
+                      {"byte", "offset", false},
+                      {"sharing", "sharing", true},
+                      {"task", "task", false},
+                      {"and", "other_task", false},
+                      {"reads", "reads", false},
+                      {"writes", "writes", false},
+                      {"takeovers", "takeovers", false},
+                      {"kept for", "kept_s", false},
+                      {0}}},
+    {"working-set", "working_set",
+     (const Column[]){{"from", "from_s", false},
+                      {"referenced", "referenced_bytes", false},
+                      {"resident", "resident_bytes", false},
                       {0}}},
 };
 
@@ -162,6 +221,10 @@ static char *cell_text(const json_t *row, const Column *column, bool as_csv)
         return g_strdup(format_bit_rate(measure_of(value)).text);
     if (!as_csv && g_str_has_suffix(column->key, "bytes"))
         return g_strdup(format_bytes(measure_of(value)).text);
+    if (!as_csv && g_str_equal(column->key, "share"))
+        return g_strdup(format_percent(measure_of(value)).text);
+    if (json_is_null(value))
+        return g_strdup("unknown");
     if (json_is_integer(value))
         return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
     return g_strdup(g_ascii_formatd((char[G_ASCII_DTOSTR_BUF_SIZE]){0}, G_ASCII_DTOSTR_BUF_SIZE,
@@ -243,6 +306,13 @@ static void print_totals(const json_t *document, const Trace *trace)
         printf("Tracing     took about %s of a task's time at most (%.2f%% of the run)\n",
                format_seconds(overhead_s).text,
                100 * overhead_s / seconds_of(MAX(trace->wall_ns, 1)));
+    const json_t *cost = json_object_get(document, "probe_cost");
+    if (json_is_object(cost))
+        printf("Probes      cost %s for a timed entry and exit, and %s if only counted; %s\n",
+               format_seconds(member_number(cost, "timed_s")).text,
+               format_seconds(member_number(cost, "counted_s")).text,
+               member_flag(document, "overhead_subtracted") ? "that is subtracted"
+                                                            : "--subtract-overhead takes it off");
 }
 
 void tally_print_summary(const json_t *document, const Trace *trace)
@@ -250,10 +320,9 @@ void tally_print_summary(const json_t *document, const Trace *trace)
     static const struct {
         const char *name;
         size_t most_rows;
-    } parts[] = {{"task", SUMMARY_TASKS},
-                 {"call", SUMMARY_CALLS},
-                 {"wait", SUMMARY_ROWS},
-                 {"path", SUMMARY_ROWS}};
+    } parts[] = {{"task", SUMMARY_TASKS}, {"call", SUMMARY_CALLS},     {"wait", SUMMARY_ROWS},
+                 {"path", SUMMARY_ROWS},  {"line", SUMMARY_ROWS},      {"meter", SUMMARY_ROWS},
+                 {"data", SUMMARY_ROWS},  {"cache-line", SUMMARY_ROWS}};
     g_autofree char *took = prose_for_run(trace), *printable = text_printable(took);
     double from_s = member_number(document, "from_s"), to_s = member_number(document, "to_s");
     fputs(printable, stdout);

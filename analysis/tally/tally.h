@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     uint64_t count, bytes;
+    uint64_t untimed; /* of that count */
     int64_t inclusive_ns, exclusive_ns, run_delay_ns;
     double least_ns, most_ns, total_ns, squares; /* of each call's inclusive time */
 } CallTally;

@@ -7,12 +7,12 @@
 typedef void Chart(Canvas *canvas, const Choice *choice);
 
 Chart overview_draw, matrix_draw, histogram_draw, profile_draw, scatter_draw, surface_draw,
-    source_draw;
+    source_draw, counters_draw, addresses_draw;
 
 /* Each fails if the chart does not know the chosen measures. */
 typedef bool ChartCheck(const Choice *choice, GError **error);
 
-ChartCheck matrix_check, histogram_check, scatter_check, surface_check;
+ChartCheck matrix_check, histogram_check, scatter_check, surface_check, counters_check;
 
 void chart_heading(Canvas *canvas, const Choice *choice, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

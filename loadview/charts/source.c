@@ -28,12 +28,16 @@ static int compare_costliest_first(const void *a, const void *b)
 static GArray *list_lines(const Totals *totals)
 {
     g_autoptr(GArray) parts = ARRAY_OF(Line);
+    bool is_sampled = false; /* then samples tell where computing went, in place of the regions */
+    ARRAY_EACH (const SiteTotal, total, totals->all.sites.rows)
+        is_sampled |= total->sampled_ns > 0;
     ARRAY_EACH (const SiteTotal, total, totals->all.sites.rows) {
         const AtlasSite *site =
             total->key ? atlas_site(totals->choice->atlas, (int32_t)total->key - 1) : NULL;
-        if (site && site->file && totals->choice->has_place[total->key] && total->own_ns >= 0.5)
-            g_array_append_vals(parts, &(Line){site, total->own_ns, total->count, total->own_ns},
-                                1);
+        double time_ns = site && site->state == STATE_COMPUTING && is_sampled ? total->sampled_ns
+                                                                              : total->own_ns;
+        if (site && site->file && totals->choice->has_place[total->key] && time_ns >= 0.5)
+            g_array_append_vals(parts, &(Line){site, time_ns, total->count, time_ns}, 1);
     }
     g_array_sort(parts, compare_places);
     GArray *lines = ARRAY_OF(Line);
@@ -160,7 +164,9 @@ void source_draw(Canvas *canvas, const Choice *choice)
     g_autoptr(json_t) texts = run_read_sources(choice->atlas->path);
     Listing listing = {NULL, texts, first->time_ns, task_total_ns(&totals->all), .y = TOP};
     g_autofree char *source = chart_source_of(first->site);
-    chart_heading(canvas, choice, "%s at %s took %s of the tasks' time", first->site->name, source,
+    bool is_placed = g_str_has_suffix(first->site->name, source);
+    chart_heading(canvas, choice, "%s%s%s took %s of the tasks' time", first->site->name,
+                  is_placed ? "" : " at ", is_placed ? "" : source,
                   format_percent(first->time_ns / listing.whole_ns).text);
     guint count = 1;
     while (count < lines->len && draw_listing(listing, lines, count + 1) < canvas->height - 30)

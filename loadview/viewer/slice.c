@@ -15,6 +15,8 @@ static const struct {
     [TRACK_CPUS] = {"cpus", FORM_MIX},
     [TRACK_MARKS] = {"marks", FORM_GROUP},
     [TRACK_LOAD] = {"load", FORM_MIX},
+    [TRACK_SAMPLES] = {"samples", FORM_MIX},
+    [TRACK_METER] = {"meter", FORM_MIX},
     [TRACK_TRAFFIC] = {"traffic", FORM_MIX},
 };
 

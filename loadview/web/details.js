@@ -11,6 +11,7 @@ import { LANE_OF_ARROWS, LANE_OF_STATES } from "./view.js";
 /** @typedef {[string, string | false | null | undefined][]} Facts those with no text are left out */
 
 const CONTEXT_LINES = 4;
+const METER_HARDWARE = 1;
 
 /** The message that ended nearest to the time, or the innermost call around it. @param {About} about @param {Pieces} pieces @param {Pick} pick */
 export function pickedPiece(about, pieces, { task, time, lane }) {
@@ -85,6 +86,45 @@ function listing(view, site) {
     : "";
 }
 
+/** What samples and counters say of a span, and its hottest line. @param {About} about @param {Pieces} pieces @param {number} task @param {Span} span */
+function inside(about, pieces, task, span) {
+  /** @param {"samples" | "meter"} track */
+  const sums = (track) => {
+    /** @type {Map<number, number>} */
+    const byKey = new Map();
+    for (const piece of pieces(track, task)) {
+      const amount = piece.amount * shareOf(piece, span);
+      if (amount > 0) byKey.set(piece.key, (byKey.get(piece.key) ?? 0) + amount);
+    }
+    return byKey;
+  };
+  const lines = [...sums("samples")].sort(([, a], [, b]) => b - a);
+  const whole = lines.reduce((sum, [, time]) => sum + time, 0);
+  const meter = sums("meter");
+  const [first, second, third] = [0, 1, 2].map((key) => meter.get(key) ?? 0);
+  /** @type {Facts} */
+  const facts = [
+    [
+      "Hot lines",
+      lines
+        .slice(0, 3)
+        .map(
+          ([site, time]) =>
+            `${sourceOf(about.sites[site]) || about.sites[site].name} ${percent(time / whole)}`,
+        )
+        .join(", "),
+    ],
+    [
+      "Counters",
+      meter.size > 0 &&
+        (about.tasks[task].meter === METER_HARDWARE
+          ? `${count(second)} instructions in ${count(first)} cycles, ${count(third)} cache misses`
+          : `${duration(first)} on a CPU, ${count(second)} minor and ${count(third)} major faults`),
+    ],
+  ];
+  return { facts, hottest: about.sites[lines[0]?.[0]] };
+}
+
 /** The stretch between two calls. @param {About} about @param {Pieces} pieces @param {Pick} pick */
 function gapAround(about, pieces, { task, time }) {
   const gap = { from: about.tasks[task].from_ns, to: about.tasks[task].to_ns, next: -1 };
@@ -110,13 +150,15 @@ function describe(view, pieces, pick) {
       0,
     );
     const site = about.sites[gap.next];
+    const { facts, hottest } = inside(about, pieces, pick.task, gap);
     return {
       title: site ? `Computing, before ${site.name}` : "Computing",
-      site,
+      site: hottest ?? site,
       facts: [
         ["Task", who],
         ["Duration", duration(gap.to - gap.from)],
         ["Off the CPU", lost > 0 && duration(lost)],
+        ...facts,
         ...surroundings(view, pieces, pick.task, gap),
       ],
     };
@@ -160,6 +202,7 @@ function describe(view, pieces, pick) {
       ["Tag", hasPeer && String(piece.tag)],
       ...amounts(piece),
       ["Off the CPU", piece.lost > 0 && duration(piece.lost)],
+      ...inside(about, pieces, pick.task, piece).facts,
       ...rest,
     ],
   };

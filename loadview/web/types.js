@@ -6,13 +6,13 @@
  * @typedef {Span & {columns: number}} Window
  * @typedef {Span & {amount: number, key: number, count: number, bytes: number, lost: number,
  *   peer: number, tag: number, form: number}} Piece
- * @typedef {"calls" | "flights" | "thefts" | "holdups" | "path" | "cpus" | "marks" | "load" | "traffic"} Track
+ * @typedef {"calls" | "flights" | "thefts" | "holdups" | "path" | "cpus" | "marks" | "samples" | "meter" | "load" | "traffic"} Track
  * @typedef {{from_ns: number, to_ns: number, bin_ns: number, tracks: Record<string, number[]>}} PackedSlice
  * @typedef {Span & {bin: number, tracks: Map<string, Piece[]>}} Slice
  * @typedef {(track: Track, owner: number) => Piece[]} Pieces
  *
  * @typedef {{name: string, host: number, pid: number, thread: number, from_ns: number, to_ns: number,
- *   ended: boolean, depth: number}} Task
+ *   ended: boolean, meter: number, depth: number}} Task
  * @typedef {{name: string, state: number, file: string | null, line: number, function: string | null}} Site
  * @typedef {{site: number, parent: number, depth: number, recursive: boolean}} Nest
  * @typedef {{host: number, link: number, own: boolean, lost_ns: number, from_ns: number, to_ns: number,

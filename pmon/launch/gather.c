@@ -83,6 +83,8 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
             note_user(run, event.record->process.uid);
         if (event.record->head.type == RECORD_SITE)
             sources_resolve(gathering->sources, &event.record->site);
+        if (event.record->head.type == RECORD_BLOCK)
+            sources_resolve_block(gathering->sources, &event.record->block);
         stream_writer_add(writer, event.time_ns, event.record);
     }
     if (stream_reader_damage(reader)) {

@@ -19,19 +19,12 @@
 
 static const int relayed_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
 
-/* Beside the program first, so that a build tree or a moved installation works too. */
 static char *library_directory(GError **error)
 {
-    g_autofree char *programs = own_directory();
-    g_autofree char *beside = g_canonicalize_filename("../lib/pmon", programs);
-    const char *const candidates[] = {beside, PKGLIBDIR};
-    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
-        g_autofree char *path = g_build_filename(candidates[i], LIBRARY, NULL);
-        if (access(path, R_OK) == 0)
-            return g_strdup(candidates[i]);
-    }
-    error_set(error, "cannot find " LIBRARY " in %s. Was pmon installed whole?", PKGLIBDIR);
-    return NULL;
+    g_autofree char *path = own_file_path(LIBRARY);
+    if (!path)
+        error_set(error, "cannot find " LIBRARY " in %s. Was pmon installed whole?", PKGLIBDIR);
+    return path ? g_path_get_dirname(path) : NULL;
 }
 
 static GStrv append_to(GStrv environment, const char *name, const char *separator, const char *item)
@@ -64,6 +57,12 @@ GStrv job_environment(const TraceSettings *settings, GError **error)
         environment = export_to_tasks(append_to(environment, "LD_LIBRARY_PATH", ":", directory),
                                       "LD_LIBRARY_PATH");
     environment = append_to(environment, "LD_PRELOAD", ":", library);
+    g_autofree char *allocators =
+        g_build_filename(has_space ? "" : directory, "libpmon-memory.so", NULL);
+    if (strstr(settings->with, "memory"))
+        environment = append_to(environment, "LD_PRELOAD", ":", allocators);
+    environment =
+        g_environ_setenv(environment, ENV_RUN_WITH, *settings->with ? settings->with : "-", TRUE);
     /* Or a program built with AddressSanitizer would refuse to start behind our library. */
     environment = append_to(environment, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
     environment = g_environ_setenv(environment, ENV_RUN_ID, settings->run_id, TRUE);

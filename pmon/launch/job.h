@@ -8,6 +8,7 @@
 typedef struct {
     const char *run_id, *home, *inbox;
     double max_bytes;
+    const char *with; /* as ENV_RUN_WITH has it */
 } TraceSettings;
 
 typedef struct {

@@ -6,13 +6,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_FILE_BYTES = 2 << 20, MAX_TEXT_BYTES = 16 << 20 };
+enum { MAX_FILE_BYTES = 2 << 20, MAX_TEXT_BYTES = 16 << 20, MAX_GLOBALS = 100000 };
 
 struct Sources {
     Run *run;
     GHashTable *files; /* a path to its File */
     json_t *texts;
     size_t text_bytes;
+    char *program; /* of the last stream that named one */
 };
 
 typedef struct {
@@ -30,7 +31,7 @@ Sources *sources_new(Run *run)
 {
     g_unsetenv("DEBUGINFOD_URLS"); /* or libdw would ask a server about every library */
     Sources sources = {run, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free),
-                       run_read_sources(run->path), 0};
+                       run_read_sources(run->path), 0, NULL};
     return g_memdup2(&sources, sizeof sources);
 }
 
@@ -38,6 +39,7 @@ void sources_free(Sources *sources)
 {
     g_hash_table_unref(sources->files);
     json_decref(sources->texts);
+    g_free(sources->program);
     g_free(sources);
 }
 
@@ -80,18 +82,31 @@ bool sources_save(const Sources *sources, GError **error)
     return run_write_sources(sources->run, sources->texts, error);
 }
 
-void sources_resolve(Sources *sources, const SiteRecord *site)
+/* As its author wrote it: without what Fortran adds, or the compiler for a copy or a static. */
+static json_t *plain_name(const char *symbol, bool is_fortran)
 {
-    g_autofree char *key = run_site_key(site), *path = run_site_module(site);
-    Dwfl_Module *module = site->address && !json_object_get(sources->run->sites, key)
-                              ? module_at(sources, path)
-                              : NULL;
+    if (!symbol)
+        return json_null();
+    const char *module = strstr(symbol, "_MOD_");
+    g_autofree char *name = g_strdup(module ? module + strlen("_MOD_") : symbol);
+    name[strcspn(name, ".@")] = '\0';
+    if (is_fortran && !module && g_str_has_suffix(name, "_"))
+        name[strlen(name) - 1] = '\0';
+    return json_text(g_str_equal(name, "MAIN_") ? "main program" : name);
+}
+
+static void resolve(Sources *sources, const char *path, uint64_t after, uint64_t caller,
+                    bool is_code)
+{
+    g_autofree char *key = run_code_key(path, after, caller);
+    Dwfl_Module *module =
+        after && !json_object_get(sources->run->sites, key) ? module_at(sources, path) : NULL;
     if (!module)
         return;
-    Dwarf_Addr address = site->address - 1; /* inside the call, not after it */
+    Dwarf_Addr address = after - 1; /* inside the call, not after it */
     const char *function = dwfl_module_addrname(module, address);
-    if (site->caller && function && g_str_has_prefix(function, "pvmf")) {
-        address = site->caller - 1;
+    if (caller && function && g_str_has_prefix(function, "pvmf")) {
+        address = caller - 1;
         function = dwfl_module_addrname(module, address);
     }
     int number = 0;
@@ -99,8 +114,47 @@ void sources_resolve(Sources *sources, const SiteRecord *site)
     const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
     if (file && sources->run->keeps_sources)
         keep_text(sources, path, file, dwfl_line_comp_dir(line));
+    bool is_fortran =
+        file && g_regex_match_simple("\\.f(or|\\d\\d)?$", file, G_REGEX_CASELESS | G_REGEX_RAW, 0);
     json_object_set_new(sources->run->sites, key,
-                        json_pack("{so so so}", "function", json_text(function), "file",
-                                  json_text(file), "line",
+                        json_pack("{so so so}", "function",
+                                  is_code ? plain_name(function, is_fortran) : json_text(function),
+                                  "file", json_text(file), "line",
                                   file ? json_integer(number) : json_null()));
+}
+
+void sources_resolve(Sources *sources, const SiteRecord *site)
+{
+    g_autofree char *path = run_site_module(site);
+    resolve(sources, path, site->address, site->caller, site->is_code);
+}
+
+static json_t *list_globals(Dwfl_Module *module)
+{
+    json_t *globals = json_array();
+    for (int i = 1;
+         module && i < dwfl_module_getsymtab(module) && json_array_size(globals) < MAX_GLOBALS;
+         i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size)
+            json_array_append_new(globals, json_pack("{so sI sI}", "name", plain_name(name, false),
+                                                     "address", (json_int_t)address, "bytes",
+                                                     (json_int_t)symbol.st_size));
+    }
+    return globals;
+}
+
+void sources_resolve_block(Sources *sources, const BlockRecord *block)
+{
+    if (block->head.subject == BLOCK_HEAP && sources->program)
+        resolve(sources, sources->program, block->offset, 0, false);
+    if (block->head.subject != BLOCK_PROGRAM)
+        return;
+    g_free(sources->program);
+    sources->program = run_block_path(block);
+    if (!json_object_get(sources->run->globals, sources->program))
+        json_object_set_new(sources->run->globals, sources->program,
+                            list_globals(module_at(sources, sources->program)));
 }

@@ -13,5 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 /* Adds the site to the run's, if anything is known of it. */
 void sources_resolve(Sources *sources, const SiteRecord *site);
 
+/* Likewise for where a block was allocated, or for a program's globals. */
+void sources_resolve_block(Sources *sources, const BlockRecord *block);
+
 /* Puts the text of the sites' files into the run. */
 MUST_CHECK bool sources_save(const Sources *sources, GError **error);

@@ -87,7 +87,7 @@ svg_text() {
     [[ $(ffprobe -v error -show_entries stream=nb_frames -of csv=p=0 job.mp4) == 5 ]]
 }
 
-VIEWS=(combined timeline cluster overview matrix histogram profile scatter surface "surface --3d" source)
+VIEWS=(combined timeline cluster overview matrix histogram profile scatter surface "surface --3d" source counters memory)
 
 @test "every view draws 2 to 1,000 tasks, a crashed run, no map, and an empty window" {
     make_run 2.run 2 1 - 12

@@ -1,21 +1,12 @@
 #include "trace/api/pmon.h"
 
-#include "trace/format/note.h"
+#include "trace/api/tracer.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 static NoteFunction *note;
 
-/* Before the program's own constructors, which may have regions. */
-__attribute__((constructor(101))) static void find_tracer(void)
-{
-    int saved_errno = errno;
-    note = (NoteFunction *)dlsym(RTLD_DEFAULT, NOTE_FUNCTION_NAME);
-    dlerror();
-    errno = saved_errno;
-}
+FIND_TRACER(note, NOTE_FUNCTION_NAME)
 
 /* Fortran pads a name with blanks. */
 static size_t trimmed(const char *name, size_t length)

@@ -10,6 +10,7 @@
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
 #define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream */
+#define ENV_RUN_WITH "PMON_TRACE_WITH"           /* any of "sample", "counters" and "memory" */
 #define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
 
 /* Where they go if it cannot see the inbox either. The run's id follows. */
@@ -17,7 +18,8 @@
 
 /* What must reach every task of the job. */
 #define ENV_TO_EXPORT                                                                              \
-    "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX, ENV_RUN_MAX_BYTES
+    "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX, ENV_RUN_MAX_BYTES,      \
+        ENV_RUN_WITH
 
 #define ATTACH_SOCKET_NAME "trace.sock"
 

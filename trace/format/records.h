@@ -102,8 +102,19 @@ typedef enum {
     RECORD_MARK, /* just a head; `subject` is a region that gives the name */
     RECORD_VALUE,
     RECORD_PHRASE,
-    RECORD_AGAIN, /* just a head: the records of phrase `subject` once more */
-    RECORD_SENT,  /* a PostedRecord: the send that was written at `posted_ns` is complete */
+    RECORD_AGAIN,   /* just a head: the records of phrase `subject` once more */
+    RECORD_SENT,    /* a PostedRecord: the send that was written at `posted_ns` is complete */
+    RECORD_COUNT,   /* an AmountRecord: entries of site `subject` that were not timed */
+    RECORD_RESUMED, /* just a head: the region that was just entered goes on from before */
+    RECORD_COSTS,
+    RECORD_SAMPLE, /* an AmountRecord: nanoseconds of CPU time that ended at site `subject` */
+    RECORD_METER,
+    RECORD_REGRET, /* just a head; `subject` is a Regret */
+    RECORD_BLOCK,
+    RECORD_FAULT,
+    RECORD_CENSUS, /* just a head: the resident records that follow are of one look */
+    RECORD_RESIDENT,
+    RECORD_LINE,
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -206,9 +217,9 @@ typedef struct {
  * follows. */
 typedef struct {
     RecordHead head;
-    uint16_t region, reserved[3];
-    uint64_t address; /* of the return, as that file numbers it */
-    uint64_t caller;  /* the return one frame further up, if it is in the same file; else 0 */
+    uint16_t region, is_code, reserved[2]; /* with the second, its function is its region */
+    uint64_t address;                      /* of the return, as that file numbers it */
+    uint64_t caller; /* the return one frame further up, if it is in the same file; else 0 */
     char module[8];
 } SiteRecord;
 
@@ -256,6 +267,68 @@ typedef struct {
     int64_t system_ns;
     uint64_t disk_blocks;
 } CountersRecord;
+
+/* What an entry and its exit together cost the thread, when they are timed and when only counted.
+ */
+typedef struct {
+    RecordHead head;
+    uint32_t timed_ps, counted_ps;
+} CostsRecord;
+
+typedef enum {
+    METER_NONE,
+    METER_HARDWARE, /* cycles, instructions and cache misses */
+    METER_SOFTWARE, /* nanoseconds on a CPU, minor faults and major faults */
+} MeterKind;
+
+enum { METER_VALUES = 3 };
+
+/* The thread's totals; `subject` is a MeterKind. They were counted for only part of the time, if
+ * the processor had too few counters. */
+typedef struct {
+    RecordHead head;
+    uint64_t enabled_ns, running_ns;
+    uint64_t values[METER_VALUES];
+} MeterRecord;
+
+/* What was asked for, and could not be had. */
+typedef enum { REGRET_SAMPLES, REGRET_FAULTS, REGRET_PROBES, REGRET_COUNT } Regret;
+
+typedef enum { BLOCK_HEAP, BLOCK_FILE, BLOCK_PROGRAM, BLOCK_LIBRARY } BlockKind;
+
+/* Memory of the whole process, in place of what lay there; `subject` is its kind. All but a heap
+ * block have a path. */
+typedef struct {
+    RecordHead head;
+    uint64_t address, size;
+    uint64_t offset; /* as the program numbers it: its own start, or the return from malloc; or 0 */
+    char name[8];
+} BlockRecord;
+
+/* `subject` is 1 for major ones. The address is 0 if it was lost. */
+typedef struct {
+    RecordHead head;
+    uint64_t address, count;
+} FaultRecord;
+
+enum { RESIDENT_PARTS = 32, RESIDENT_PAGE_BYTES = 4096 };
+
+typedef struct {
+    RecordHead head;
+    uint64_t address, part_bytes;
+    uint32_t pages[RESIDENT_PARTS];
+} ResidentRecord;
+
+enum { CACHE_LINE_BYTES = 64 };
+
+/* The thread's references to one line, from then on for up to 10 ms. It is updated in place. */
+typedef struct {
+    RecordHead head;
+    uint64_t address;
+    uint64_t read, written; /* a bit for each byte */
+    uint32_t reads, writes;
+    uint32_t takeovers, reserved; /* references that came after another thread's write */
+} LineRecord;
 
 typedef enum {
     LOAD_CPU_COUNT,

@@ -7,15 +7,7 @@
 
 enum { SITE_PROBES = 8, LONGEST_NAME = 255, LONGEST_FOLD_NS = 100000000 };
 
-typedef union {
-    RecordHead head;
-    RegionRecord region;
-    SiteRecord site;
-    char bytes[RECORD_MAX_BYTES];
-} LongRecord;
-
-/* Its text ends at `end`, and zeros follow. */
-static void write_long(Recorder *recorder, LongRecord *record, size_t end)
+void events_write_long(Recorder *recorder, LongRecord *record, size_t end)
 {
     record->head.words = (uint8_t)(end / RECORD_WORD + 1);
     stream_write(&recorder->stream, record, (size_t)record->head.words * RECORD_WORD, 0);
@@ -28,34 +20,57 @@ void events_name_region(Recorder *recorder, const Region *region, size_t length)
     record.head = (RecordHead){RECORD_REGION, 0, region->id, 0};
     record.region.activity = (uint8_t)region->activity;
     memcpy(record.bytes + offsetof(RegionRecord, name), region->name, length);
-    write_long(recorder, &record, offsetof(RegionRecord, name) + length);
+    events_write_long(recorder, &record, offsetof(RegionRecord, name) + length);
     recorder->memory->is_named[region->id] = true;
 }
 
-static const struct link_map *module_at(const void *address)
+const struct link_map *events_module_at(const void *address)
 {
     Dl_info place;
     struct link_map *module = NULL;
     return address && dladdr1(address, &place, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
 }
 
-static void describe_site(Recorder *recorder, const Region *region, Site site, uint16_t slot)
+static void write_site(Recorder *recorder, SiteRecord site, const struct link_map *module)
 {
     const size_t at = offsetof(SiteRecord, module), room = RECORD_MAX_BYTES - at - 1;
     LongRecord record = {.bytes = ""};
-    const struct link_map *module = module_at(site.address);
+    record.site = site;
     ssize_t length = 0;
     if (module && module->l_name[0])
         memcpy(record.bytes + at, module->l_name,
                (size_t)(length = (ssize_t)strnlen(module->l_name, room)));
     else if (module)
         length = readlink("/proc/self/exe", record.bytes + at, room);
-    record.head = (RecordHead){RECORD_SITE, 0, slot, 0};
-    record.site.region = region->id;
-    record.site.address = module ? (uintptr_t)site.address - module->l_addr : 0;
-    if (module && module_at(site.caller) == module)
-        record.site.caller = (uintptr_t)site.caller - module->l_addr;
-    write_long(recorder, &record, at + (size_t)(length > 0 ? length : 0));
+    events_write_long(recorder, &record, at + (size_t)(length > 0 ? length : 0));
+}
+
+static uint64_t address_in(const struct link_map *module, const void *address)
+{
+    return module ? (uintptr_t)address - module->l_addr : 0;
+}
+
+void events_describe_site(Recorder *recorder, const Region *region, Site site, uint16_t id)
+{
+    const struct link_map *module = events_module_at(site.address);
+    write_site(recorder,
+               (SiteRecord){{RECORD_SITE, 0, id, 0},
+                            region->id,
+                            .address = address_in(module, site.address),
+                            .caller = events_module_at(site.caller) == module
+                                          ? address_in(module, site.caller)
+                                          : 0},
+               module);
+}
+
+void events_describe_code(Recorder *recorder, uint16_t id, const struct link_map *module,
+                          const void *address)
+{
+    write_site(recorder,
+               (SiteRecord){{RECORD_SITE, 0, id, 0},
+                            .is_code = true,
+                            .address = address_in(module, address)},
+               module);
 }
 
 uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot)
@@ -69,7 +84,7 @@ uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, ui
     int saved_errno = errno;
     if (!recorder->memory->is_named[region->id])
         events_name_region(recorder, region, strlen(region->name));
-    describe_site(recorder, region, site, slot);
+    events_describe_site(recorder, region, site, slot);
     recorder->definitions++;
     sites[slot] = (struct KnownSite){site, region->id};
     errno = saved_errno;

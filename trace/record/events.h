@@ -3,6 +3,27 @@
 
 #include "trace/record/surroundings.h"
 
+typedef union {
+    RecordHead head;
+    RegionRecord region;
+    SiteRecord site;
+    BlockRecord block;
+    char bytes[RECORD_MAX_BYTES];
+} LongRecord;
+
+/* Its text ends at `end`, and zeros follow. */
+void events_write_long(Recorder *recorder, LongRecord *record, size_t end);
+
+/* The program or library that holds an address, or NULL. */
+struct link_map;
+const struct link_map *events_module_at(const void *address);
+
+void events_describe_site(Recorder *recorder, const Region *region, Site site, uint16_t id);
+
+/* For a site whose region is the function that it lies in. It may be called in a signal handler. */
+void events_describe_code(Recorder *recorder, uint16_t id, const struct link_map *module,
+                          const void *address);
+
 void events_name_region(Recorder *recorder, const Region *region, size_t length);
 uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot);
 void events_count_unseen(Recorder *recorder, const MessageRecord *message, int64_t posted_ns);

@@ -1,6 +1,6 @@
 /* The program's own regions, marks, counters and pauses. */
 #include "trace/format/note.h"
-#include "trace/record/events.h"
+#include "trace/record/regions.h"
 
 enum { NAME_PROBES = 8, MAX_DEPTH = 256 };
 
@@ -33,9 +33,10 @@ static void begin_region(Recorder *recorder, const char *name, size_t length, co
     open_regions.recorded[depth / 8] &= (uint8_t) ~(1U << depth % 8);
     if (recorder->is_paused)
         return;
-    open_regions.recorded[depth / 8] |= (uint8_t)(1U << depth % 8);
     Region region = region_named(recorder, name, length);
-    events_enter(recorder, &region, (Site){caller, NULL}, clock_now(&recorder->clock));
+    if (regions_push(recorder, KEY_OF_NOTES, events_site(recorder, &region, (Site){caller, NULL}),
+                     0))
+        open_regions.recorded[depth / 8] |= (uint8_t)(1U << depth % 8);
 }
 
 static void end_region(Recorder *recorder)
@@ -43,12 +44,8 @@ static void end_region(Recorder *recorder)
     if (!open_regions.depth)
         return;
     unsigned depth = --open_regions.depth;
-    if (depth >= MAX_DEPTH || !(open_regions.recorded[depth / 8] >> depth % 8 & 1))
-        return;
-    bool was_paused = recorder->is_paused;
-    recorder->is_paused = false;
-    events_leave(recorder, clock_now(&recorder->clock));
-    recorder->is_paused = was_paused;
+    if (depth < MAX_DEPTH && open_regions.recorded[depth / 8] >> depth % 8 & 1)
+        regions_close(recorder, KEY_OF_NOTES);
 }
 
 static void write_mark(Recorder *recorder, const char *name, size_t length)
@@ -75,6 +72,7 @@ void pmon_trace_note(NoteKind kind, const char *name, size_t length, double valu
     Recorder *recorder = recorder_get();
     if (!recorder || recorder->depth) /* a callback from inside the runtime */
         return;
+    recorder_hold(recorder);
     if (kind == NOTE_BEGIN) {
         begin_region(recorder, name, length, caller);
     } else if (kind == NOTE_END) {
@@ -88,4 +86,5 @@ void pmon_trace_note(NoteKind kind, const char *name, size_t length, double valu
             RECORD_HEAD(RECORD_VALUE, ValueRecord, region_named(recorder, name, length).id), value};
         RECORDER_WRITE(recorder, record, clock_now(&recorder->clock));
     }
+    recorder_let_go(recorder);
 }

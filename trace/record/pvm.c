@@ -69,7 +69,8 @@ static void write_entry(Call *call)
 
 static void begin_call(Call *call, const void *real, const void *caller, const void *frame)
 {
-    call->is_outermost = own_recorder.depth++ == 0;
+    call->is_outermost = own_recorder.depth == 0;
+    recorder_hold(&own_recorder);
     call->recorder =
         (call->is_outermost || outermost) && find_library(real) ? recorder_get() : NULL;
     if (!call->recorder || !call->is_outermost)
@@ -109,7 +110,7 @@ static void note_identity(StreamHeader *header, int result)
 
 static int end_call(Call *call)
 {
-    own_recorder.depth--;
+    recorder_let_go(&own_recorder);
     free(call->own_tids);
     outermost = call->is_outermost ? NULL : outermost;
     if (!call->recorder || !call->is_outermost || !call->recorder->stream.header)

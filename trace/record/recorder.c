@@ -1,6 +1,6 @@
 #include "trace/record/recorder.h"
 
-#include "trace/record/events.h"
+#include "trace/record/inside/inside.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -24,6 +24,7 @@ static struct {
 
 static void release(Recorder *recorder)
 {
+    inside_release(recorder);
     stream_close(&recorder->stream);
     descriptor_close(&recorder->daemon);
     descriptor_close(&recorder->schedstat);
@@ -37,6 +38,8 @@ static void finish(Recorder *recorder, uint32_t flags)
 {
     if (!recorder->stream.header)
         return;
+    recorder_hold(recorder);
+    inside_finish(recorder);
     int64_t now_ns = clock_now(&recorder->clock);
     events_flush_unseen(recorder);
     RecordHead end = RECORD_HEAD(RECORD_END, RecordHead, 0);
@@ -45,6 +48,7 @@ static void finish(Recorder *recorder, uint32_t flags)
     recorder->stream.header->flags |= flags | STREAM_CLOSED;
     delivery_rescue(&recorder->stream, &recorder->daemon);
     release(recorder);
+    recorder_let_go(recorder);
 }
 
 static void finish_thread(void *recorder)
@@ -110,8 +114,10 @@ static void begin(Recorder *recorder, bool is_first)
         is_first ? process.start_counters : surroundings_read_counters(recorder->schedstat.fd);
     RECORDER_WRITE(recorder, recorder->counters, 0);
     recorder->counted_ns = recorder->boundary_ns = start_ns;
+    recorder->count_interval_ns = COUNTER_INTERVAL_NS;
     recorder->cpu = recorder->counters.head.subject;
     surroundings_write(recorder, start_ns, false);
+    inside_begin(recorder);
     pthread_setspecific(process.on_thread_exit, recorder);
     header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - now_ns;
 }
@@ -121,7 +127,9 @@ Recorder *recorder_begin(void)
     if (!own_recorder.has_tried && process.is_traced) {
         int saved_errno = errno;
         own_recorder.has_tried = true;
+        recorder_hold(&own_recorder);
         begin(&own_recorder, gettid() == getpid());
+        recorder_let_go(&own_recorder);
         errno = saved_errno;
     }
     return own_recorder.stream.header ? &own_recorder : NULL;
@@ -165,8 +173,10 @@ static void note_process_start(void)
 static void after_fork(void)
 {
     int saved_errno = errno;
+    recorder_hold(&own_recorder);
     if (own_recorder.stream.header)
         release(&own_recorder);
+    recorder_let_go(&own_recorder);
     own_recorder.has_tried = false;
     process.mpi.ranks = 0;
     note_process_start();
@@ -181,6 +191,7 @@ __attribute__((constructor)) static void on_load(void)
     int saved_errno = errno;
     process.is_traced = pthread_key_create(&process.on_thread_exit, finish_thread) == 0 &&
                         pthread_atfork(NULL, NULL, after_fork) == 0;
+    inside_configure();
     note_process_start();
     errno = saved_errno;
 }

@@ -12,7 +12,15 @@ enum {
     FIRST_MPI_REGION = 128,
     FIRST_OWN_REGION = 512,
     OWN_REGIONS = 1024,
+    SCRATCH_REGION = FIRST_OWN_REGION + OWN_REGIONS, /* is named anew for each site */
     SITE_BITS = 10,
+    /* Sites' ids: those of calls, then of samples, then of probes. */
+    SAMPLE_BITS = 12,
+    PROBE_BITS = 14,
+    FIRST_SAMPLE_SITE = 1 << SITE_BITS,
+    FIRST_PROBE_SITE = FIRST_SAMPLE_SITE + (1 << SAMPLE_BITS),
+    LINE_BITS = 13,
+    MAX_OPEN_REGIONS = 1024,
     HABIT_BITS = 6,
     CALLER_BITS = 8,
     OPEN_FOLDS = 8,
@@ -41,6 +49,8 @@ typedef struct {
     bool has_status;
 } Habit;
 
+typedef enum { PROBE_TIMED, PROBE_THROTTLED, PROBE_EXCLUDED } ProbeState;
+
 /* What a thread remembers of what it has written. It is large, and of a fixed size. */
 typedef struct {
     struct KnownSite {
@@ -54,18 +64,53 @@ typedef struct {
         uint32_t uses;
     } callers[1 << CALLER_BITS];
     Habit habits[1 << HABIT_BITS];
-    bool is_named[FIRST_OWN_REGION + OWN_REGIONS];
+    bool is_named[SCRATCH_REGION + 1];
     uint64_t own_names[OWN_REGIONS]; /* hashes */
     UnseenRecord unseen[PAUSED_CHANNELS];
     int unseen_count;
+
+    unsigned open_count;
+    struct OpenRegion {
+        uintptr_t key;
+        int64_t began_ns;
+        uint32_t unrecorded; /* its probe's, when it began */
+        uint16_t site;
+    } open[MAX_OPEN_REGIONS];
+    struct Probe {
+        uintptr_t key;
+        ProbeState state;
+        uint32_t unrecorded; /* entries that are open, and were not written */
+        uint32_t era, calls;
+        int64_t counted_ns, total_ns;
+        AmountRecord *count;
+    } probes[1 << PROBE_BITS];
+    const void *sampled[1 << SAMPLE_BITS];
+    struct KnownLine {
+        uintptr_t line;
+        LineRecord *record;
+        uint32_t era;
+    } lines[1 << LINE_BITS];
 } Memory;
+
+/* The state of what is in inside/. */
+typedef struct {
+    bool has_timer, has_probes, lacks_room, knows_program;
+    timer_t timer;
+    int64_t ticked_ns, resident_due_ns, period_ns;
+    MeterKind meter;
+    int meter_count;
+    Descriptor meters[METER_VALUES];
+    void *rings[2]; /* of minor and major faults */
+    pid_t ring_owner;
+    uint32_t references;
+} Inside;
 
 typedef struct {
     Stream stream;
     Clock clock;
     Memory *memory;
     int64_t boundary_ns; /* when it last entered or left a call */
-    int64_t counted_ns;
+    int64_t counted_ns, count_interval_ns;
     uint64_t definitions; /* of phrases and sites */
     uint16_t last_phrase;
     int cpu;
@@ -81,6 +126,7 @@ typedef struct {
     Descriptor daemon, schedstat;
     CountersRecord counters; /* as last written */
     int64_t counters_ns;
+    Inside inside;
 } Recorder;
 
 extern THREAD_LOCAL Recorder own_recorder;
@@ -92,6 +138,19 @@ static inline Recorder *recorder_get(void)
 {
     return __builtin_expect(own_recorder.stream.header != NULL, 1) ? &own_recorder
                                                                    : recorder_begin();
+}
+
+/* Between these two, neither a signal handler nor a callback writes to the stream. */
+static inline void recorder_hold(Recorder *recorder)
+{
+    recorder->depth++;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void recorder_let_go(Recorder *recorder)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    recorder->depth--;
 }
 
 /* Ends this thread's stream and begins another, for a thread that becomes a new task. */

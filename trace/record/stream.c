@@ -58,6 +58,7 @@ bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes)
     *stream =
         (Stream){.file = descriptor_adopt(fd),
                  .last_ns = start_ns,
+                 .era = 1,
                  .max_bytes = max_bytes > STREAM_HEADER_BYTES ? max_bytes : STREAM_HEADER_BYTES};
     stream->window = map_window(stream->file.fd, 0);
     void *header = stream->window ? mmap(NULL, STREAM_HEADER_BYTES, PROT_READ | PROT_WRITE,
@@ -89,6 +90,7 @@ bool stream_advance(Stream *stream)
     int saved_errno = errno;
     int64_t began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     uint64_t position = stream->window_offset + (uint64_t)(stream->next - stream->window);
+    stream->era++;
     munmap(stream->window, WINDOW_BYTES);
     stream->window_offset = position / ALIGNMENT * ALIGNMENT;
     stream->window =

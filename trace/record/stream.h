@@ -13,6 +13,7 @@ typedef struct {
     uint8_t *window, *next, *end; /* the mapped part of the file */
     uint64_t window_offset, max_bytes;
     int64_t last_ns;
+    uint32_t era; /* a record may be updated in place only while this stays the same */
     Descriptor file;
 } Stream;
 

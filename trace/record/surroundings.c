@@ -1,5 +1,7 @@
 #include "trace/record/surroundings.h"
 
+#include "trace/record/inside/inside.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -87,8 +89,10 @@ void surroundings_write(Recorder *recorder, int64_t now_ns, bool has_counters)
         RecordHead record = RECORD_HEAD(RECORD_CPU, RecordHead, recorder->cpu = cpu);
         RECORDER_WRITE(recorder, record, 0);
     }
-    if (has_counters)
+    if (has_counters) {
+        inside_look(recorder);
         write_counters(recorder, now_ns);
+    }
     HostLoad load;
     if (recorder->load_page &&
         load_page_read(recorder->load_page, &recorder->load_sequence, &load)) {

@@ -37,7 +37,7 @@ __attribute__((always_inline)) static inline void surroundings_note(Recorder *re
                                                                     int64_t now_ns)
 {
     bool is_due = now_ns - recorder->boundary_ns >= LONG_INTERVAL_NS ||
-                  now_ns - recorder->counted_ns >= COUNTER_INTERVAL_NS;
+                  now_ns - recorder->counted_ns >= recorder->count_interval_ns;
     recorder->boundary_ns = now_ns;
     if (__builtin_expect(
             is_due || surroundings_cpu() != recorder->cpu ||

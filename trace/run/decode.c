@@ -19,6 +19,9 @@ static const struct {
     {offsetof(Task, amounts), sizeof(Amount), sizeof(AmountRecord), false},
     {offsetof(Task, marks), sizeof(TraceMark), RECORD_WORD, false},
     {offsetof(Task, cpu_changes), sizeof(CpuChange), RECORD_WORD, false},
+    {offsetof(Task, untimed), sizeof(Untimed), sizeof(AmountRecord), false},
+    {offsetof(Task, samples), sizeof(CodeSample), sizeof(AmountRecord), false},
+    {offsetof(Task, readings), sizeof(MeterReading), sizeof(MeterRecord), false},
 };
 
 static size_t list_bytes(const StreamHeader *header, size_t list)
@@ -192,7 +195,10 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *
         decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_NOTHING, 0);
         break;
     default:
-        decode_loose_end(decoder, time_ns, event);
+        if (record->head.type >= RECORD_COUNT && record->head.type <= RECORD_LINE)
+            decode_inside(decoder, time_ns, record);
+        else
+            decode_loose_end(decoder, time_ns, event);
     }
 }
 
@@ -217,6 +223,19 @@ static uint64_t decode_events(Decoder *decoder, StreamReader *reader)
     return readings;
 }
 
+/* Beyond what any call's records cost. */
+static double probes_cost_ns(const Task *task)
+{
+    double cost_ns = 0;
+    ARRAY_EACH (const Untimed, untimed, task->untimed)
+        cost_ns += (double)untimed->calls * task->counted_cost_ns;
+    for (guint i = 1; task->timed_cost_ns > 2 * task->step_cost_ns && i < task->moments->len; i++)
+        if (task_moment(task, i)->step == STEP_LEAVE &&
+            task_moment(task, i)->activity == ACTIVITY_COMPUTE)
+            cost_ns += task->timed_cost_ns - 2 * task->step_cost_ns;
+    return cost_ns;
+}
+
 void decode_thread(Trace *trace, int index, StreamReader *reader, bool lends_load, LooseEnds *ends)
 {
     const StreamHeader *header = stream_reader_header(reader);
@@ -232,8 +251,10 @@ void decode_thread(Trace *trace, int index, StreamReader *reader, bool lends_loa
                        .open_meetings = open_meetings,
                        .lends_load = lends_load};
     Task *task = &decoder.task;
-    double overhead_ns = (double)header->overhead_ns +
-                         (double)decode_events(&decoder, reader) * header->record_cost_ps / 1000;
+    task->step_cost_ns = header->record_cost_ps / 1000.0;
+    double readings = (double)decode_events(&decoder, reader);
+    double overhead_ns =
+        (double)header->overhead_ns + readings * task->step_cost_ns + probes_cost_ns(task);
     task->overhead_ns =
         header->record_cost_ps ? (int64_t)CLAMP(overhead_ns, 0, (double)TIME_LIMIT_NS) : -1;
     task->last_call = (int32_t)decoder_frame(&decoder)->place.place - 1;

@@ -83,11 +83,22 @@ void decode_region_name(Decoder *decoder, const RegionRecord *record)
                       record->activity < ACTIVITY_COUNT ? record->activity : ACTIVITY_MANAGE);
 }
 
+/* Its function's name, or else its file's. */
+static Place intern_code(Trace *trace, const SiteRecord *record, const json_t *about)
+{
+    g_autofree char *module = run_site_module(record), *base = g_path_get_basename(module),
+                    *nameless =
+                        *module ? g_strconcat("code in ", base, NULL) : g_strdup("unknown code");
+    const char *function = member_text(about, "function");
+    return intern_region(trace, function ? function : nameless, ACTIVITY_COMPUTE);
+}
+
 void decode_site_name(Decoder *decoder, const SiteRecord *record)
 {
     g_autofree char *key = run_site_key(record);
-    Place place = *named_slot(decoder, decoder->regions, record->region);
-    place.place =
-        intern_site(decoder->trace, place.region, json_object_get(decoder->trace->run->sites, key));
+    const json_t *about = json_object_get(decoder->trace->run->sites, key);
+    Place place = record->is_code ? intern_code(decoder->trace, record, about)
+                                  : *named_slot(decoder, decoder->regions, record->region);
+    place.place = intern_site(decoder->trace, place.region, about);
     *slot_for(decoder->sites, record->head.subject) = place;
 }

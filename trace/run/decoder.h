@@ -33,6 +33,8 @@ typedef struct {
     ClockLine clock;
     CountersRecord counters;
     guint counted; /* the moment up to which the counters have been shared out */
+    MeterRecord meter;
+    guint metered; /* likewise */
     int64_t unplaced_delay_ns;
     uint16_t cpu;
     bool has_counters, lends_load;
@@ -84,6 +86,9 @@ void decode_site_name(Decoder *decoder, const SiteRecord *record);
 /* For an id that may not have been named, or that is a region entered from nowhere known. */
 const Place *decoder_place(Decoder *decoder, GArray *places, uint16_t id);
 int32_t decoder_region(Decoder *decoder, uint16_t id);
+
+/* decode_inside.c */
+void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record);
 
 /* decode_stalls.c */
 void decode_counters(Decoder *decoder, const CountersRecord *record);

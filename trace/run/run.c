@@ -40,6 +40,7 @@ static Run *run_new(const char *path)
                  .notes = g_ptr_array_new_with_free_func(g_free),
                  .sites = json_object(),
                  .users = json_object(),
+                 .globals = json_object(),
                  .origins = g_hash_table_new(g_str_hash, g_str_equal)};
     g_array_set_clear_func(run->hosts, host_clear);
     g_array_set_clear_func(run->streams, stream_clear);
@@ -58,6 +59,7 @@ void run_free(Run *run)
     g_array_unref(run->streams);
     g_ptr_array_unref(run->notes);
     json_decref(run->users);
+    json_decref(run->globals);
     g_clear_pointer(&run->topology, topology_free);
     g_free(run);
 }
@@ -90,11 +92,11 @@ static bool write_manifest(const Run *run, GError **error)
                   run->exit_status < 0 ? json_null() : json_integer(run->exit_status), "finished",
                   run->is_finished, "lost_streams", run->lost_streams, "hosts", hosts, "streams",
                   streams, "users", run->users, "notes", json_from_strings(run->notes)));
-    json_object_update_new(manifest,
-                           json_pack("{sb so so sb si sO}", "keeps_sources", run->keeps_sources,
-                                     "id", json_text(run->id), "home", json_text(run->home),
-                                     "interrupted", run->was_interrupted, "passing_notes",
-                                     (int)run->passing_notes, "sites", run->sites));
+    json_object_update_new(manifest, json_pack("{sO sb so so sb si sO}", "globals", run->globals,
+                                               "keeps_sources", run->keeps_sources, "id",
+                                               json_text(run->id), "home", json_text(run->home),
+                                               "interrupted", run->was_interrupted, "passing_notes",
+                                               (int)run->passing_notes, "sites", run->sites));
     g_autofree char *path = g_build_filename(run->path, RUN_MANIFEST, NULL);
     return document_write(manifest, path, error);
 }
@@ -162,11 +164,25 @@ char *run_site_module(const SiteRecord *site)
     return g_strndup((const char *)site + at, (size_t)site->head.words * RECORD_WORD - at);
 }
 
+char *run_code_key(const char *module, uint64_t address, uint64_t caller)
+{
+    g_autofree char *valid = g_utf8_make_valid(module, -1);
+    return g_strdup_printf("%s %" G_GINT64_MODIFIER "x %" G_GINT64_MODIFIER "x", valid, address,
+                           caller);
+}
+
 char *run_site_key(const SiteRecord *site)
 {
-    g_autofree char *module = run_site_module(site), *valid = g_utf8_make_valid(module, -1);
-    return g_strdup_printf("%s %" G_GINT64_MODIFIER "x %" G_GINT64_MODIFIER "x", valid,
-                           site->address, site->caller);
+    g_autofree char *module = run_site_module(site);
+    return run_code_key(module, site->address, site->caller);
+}
+
+char *run_block_path(const BlockRecord *block)
+{
+    size_t at = offsetof(BlockRecord, name);
+    const char *name = (const char *)block + at;
+    return g_utf8_make_valid(name,
+                             (gssize)strnlen(name, (size_t)block->head.words * RECORD_WORD - at));
 }
 
 json_t *run_read_sources(const char *path)
@@ -262,6 +278,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     run->passing_notes = (guint)CLAMP(member_integer(manifest, "passing_notes"), 0,
                                       (int64_t)json_array_size(json_object_get(manifest, "notes")));
     json_object_update(run->sites, json_object_get(manifest, "sites"));
+    json_object_update(run->globals, json_object_get(manifest, "globals"));
     run->is_finished = member_flag(manifest, "finished");
     run->lost_streams = member_flag(manifest, "lost_streams");
     run->started_s = member_number(manifest, "started_s");

@@ -38,6 +38,7 @@ typedef struct {
     GPtrArray *notes;    /* sentences on what is missing */
     guint passing_notes; /* the last so many are about the last gathering */
     json_t *sites;       /* run_site_key to {function, file, line} */
+    json_t *globals;     /* a program's path to a list of {name, address, bytes} */
     json_t *users;       /* uid to name */
     Topology *topology;  /* or NULL */
     GHashTable *origins; /* to the stream's index, plus one */
@@ -66,6 +67,8 @@ MUST_CHECK bool run_write_sources(const Run *run, json_t *files, GError **error)
 
 char *run_site_module(const SiteRecord *site);
 char *run_site_key(const SiteRecord *site);
+char *run_code_key(const char *module, uint64_t address, uint64_t caller);
+char *run_block_path(const BlockRecord *block);
 StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **error);
 
 void run_free(Run *run);

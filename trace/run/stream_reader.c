@@ -40,6 +40,14 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_COLLECTED] = sizeof(CollectiveRecord),
     [RECORD_VALUE] = sizeof(ValueRecord),
     [RECORD_SENT] = sizeof(PostedRecord),
+    [RECORD_COUNT] = sizeof(AmountRecord),
+    [RECORD_COSTS] = sizeof(CostsRecord),
+    [RECORD_SAMPLE] = sizeof(AmountRecord),
+    [RECORD_METER] = sizeof(MeterRecord),
+    [RECORD_BLOCK] = sizeof(BlockRecord),
+    [RECORD_FAULT] = sizeof(FaultRecord),
+    [RECORD_RESIDENT] = sizeof(ResidentRecord),
+    [RECORD_LINE] = sizeof(LineRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)

@@ -25,6 +25,12 @@ typedef union {
     FoldRecord fold;
     AmountRecord amount;
     ValueRecord value;
+    CostsRecord costs;
+    MeterRecord meter;
+    BlockRecord block;
+    FaultRecord fault;
+    ResidentRecord resident;
+    LineRecord line;
 } Record;
 
 typedef struct {

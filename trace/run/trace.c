@@ -7,6 +7,7 @@
 #include "trace/run/endings.h"
 #include "trace/run/implied_waits.h"
 #include "trace/run/match.h"
+#include "trace/run/remarks.h"
 #include "trace/run/settle.h"
 
 #include <string.h>
@@ -54,6 +55,7 @@ static Trace *trace_new(Run *run)
                      .sites = ARRAY_OF(TraceSite),
                      .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                      .is_complete = !run->lost_streams && !run->was_interrupted,
+                     .remarks = g_ptr_array_new_with_free_func(g_free),
                      .problems = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(trace->tasks, task_clear);
     g_array_set_clear_func(trace->hosts, host_clear);
@@ -76,6 +78,7 @@ void trace_free(Trace *trace)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(trace->problems);
+    g_ptr_array_unref(trace->remarks);
     g_hash_table_unref(trace->names);
     g_ptr_array_unref(trace->teams);
     g_clear_pointer(&trace->store, store_free);
@@ -266,6 +269,7 @@ static void decode_streams(Reading *reading)
         reading->of_task[trace->tasks->len] = entry;
         reading->ends[trace->tasks->len] = loose_ends_new();
         decode_add_task(trace, &entry->header, host, entry->job);
+        trace_task(trace, trace_task_count(trace) - 1)->stream = entry->stream;
     }
     parallel_each(trace_task_count(trace), decode_task, reading);
     ARRAY_EACH (const Task, task, trace->tasks)
@@ -356,6 +360,7 @@ Trace *trace_load(const char *path, GError **error)
     find_waits_for_exits(trace);
     settle_times(trace);
     confirm_polling(trace);
+    remarks_add(trace);
     trace->name = g_strdup(trace_task(trace, 0)->name);
     return g_steal_pointer(&trace);
 }

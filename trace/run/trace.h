@@ -125,6 +125,26 @@ typedef struct {
     uint32_t moment, cpu;
 } CpuChange;
 
+/* Entries of a site that were only counted, during the interval that ends at the moment. */
+typedef struct {
+    uint32_t moment;
+    int32_t site;
+    uint64_t calls;
+} Untimed;
+
+/* CPU time, of which the last was spent at a site's line. */
+typedef struct {
+    int64_t time_ns, cpu_ns;
+    int32_t site;
+} CodeSample;
+
+/* What the task's meter gained, in the interval that ends at the moment and any brief ones before.
+ */
+typedef struct {
+    uint32_t moment;
+    double values[METER_VALUES];
+} MeterReading;
+
 /* The program's own mark, or a value of its counter. */
 typedef struct {
     uint32_t moment;
@@ -141,6 +161,13 @@ typedef struct {
     int job, ranks; /* under MPI: which of the run's jobs, from 1, and its size */
     List moments[1], sends[1], receipts[1], meetings[1], stalls[1], amounts[1], marks[1],
         cpu_changes[1];
+    List untimed[1], samples[1], readings[1];
+    const RunStream *stream;
+    MeterKind meter;
+    unsigned regrets; /* a bit for each */
+    bool is_multiplexed, has_memory;
+    double step_cost_ns;                   /* of an entry into a call, or an exit */
+    double timed_cost_ns, counted_cost_ns; /* of both, for a function or a loop */
     bool has_ended, ended_its_process, knows_run_delay, has_polled;
     int32_t last_call;   /* the site of a call that it never left, or NOBODY */
     int32_t awaited;     /* the runtime's id of whom that call waited for, or ANY */
@@ -180,6 +207,7 @@ typedef struct {
     int64_t largest_correction_ns;
     bool is_complete, is_damaged, is_aligned_by_messages;
     GPtrArray *problems; /* sentences on what is missing, for the user */
+    GPtrArray *remarks;  /* and on what its finer measurements lack */
 } Trace;
 
 /* A damaged stream is read as far as it is sound, and listed under `problems`. */

@@ -56,11 +56,11 @@ __attribute__((always_inline)) static inline int habit_send(const Habit *habit, 
                                                             Word buffer)
 {
     const uintptr_t *known = habit->arguments;
-    own_recorder.depth++;
+    recorder_hold(&own_recorder);
     events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
     int result = real(buffer, known[0], known[1], known[2], known[3], known[4]);
     events_leave(&own_recorder, clock_now(&own_recorder.clock));
-    own_recorder.depth--;
+    recorder_let_go(&own_recorder);
     return result;
 }
 
@@ -82,7 +82,7 @@ __attribute__((always_inline)) static inline int habit_receive(Habit *habit, Rec
     const uintptr_t *known = habit->arguments;
     uint64_t own[MAX_STATUS_BYTES / sizeof(uint64_t)] = {0};
     const void *given = status == mpi.abi.no_status ? own : (void *)status;
-    own_recorder.depth++;
+    recorder_hold(&own_recorder);
     events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
     int result = real(buffer, known[0], known[1], known[2], known[3], known[4], (Word)given);
     int64_t now_ns = clock_now(&own_recorder.clock);
@@ -94,6 +94,6 @@ __attribute__((always_inline)) static inline int habit_receive(Habit *habit, Rec
         memcpy(habit->status, given, mpi.abi.status_bytes);
         habit->last_phrase = own_recorder.last_phrase;
     }
-    own_recorder.depth--;
+    recorder_let_go(&own_recorder);
     return result;
 }

@@ -47,9 +47,9 @@ __attribute__((noinline)) static int dispatch(WORDS)
         return symbol->real(ALL_WORDS);
     Call call = {{0, ALL_WORDS}, function,       symbol->real,
                  recorder,       {caller, NULL}, symbol->has_large_counts};
-    recorder->depth++;
+    recorder_hold(recorder);
     int result = function->handle(&call);
-    recorder->depth--;
+    recorder_let_go(recorder);
     return result;
 }
 

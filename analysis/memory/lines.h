@@ -1,0 +1,19 @@
+/* Which threads of one process used each cache line, and how. */
+#pragma once
+
+#include "analysis/memory/space.h"
+#include "common/ledger.h"
+
+typedef struct {
+    MemoryUse *use;
+    Ledger lines, busy;
+} Lines;
+
+Lines lines_new(MemoryUse *use);
+
+/* In the order of time. */
+void lines_add(Lines *lines, const LineRecord *record, Plot plot, int task, int64_t time_ns,
+               int step);
+
+/* Adds them to their objects, and frees it. */
+void lines_finish(Lines *lines);

@@ -1,0 +1,130 @@
+/* Each task's instructions per cycle over time; or with the kernel's counters, its page faults. */
+#include "draw/axis.h"
+#include "draw/columns.h"
+#include "draw/scale.h"
+#include "loadview/charts/charts.h"
+#include "loadview/window.h"
+
+#include <math.h>
+
+enum { LEFT = 150, FOOT = 76, STEP = 4 };
+
+typedef struct {
+    const char *name, *title;
+    MeterKind meter;
+    int over, under; /* of the meter's values; the second is NOBODY for time */
+    double factor;
+    Unit unit;
+} Ratio;
+
+static const Ratio ratios[] = {
+    {"ipc", "Instructions in 100 cycles", METER_HARDWARE, 1, 0, 100, UNIT_COUNT},
+    {"misses", "Cache misses in a million instructions", METER_HARDWARE, 2, 1, 1e6, UNIT_COUNT},
+    {"faults", "Minor faults a second", METER_SOFTWARE, 1, NOBODY, 1e9, UNIT_COUNT},
+    {"paging", "Major faults a second", METER_SOFTWARE, 2, NOBODY, 1e9, UNIT_COUNT},
+    {"cpu", "Time on a CPU", METER_SOFTWARE, 0, NOBODY, 1, UNIT_SHARE}};
+
+static int ratio_of(const Choice *choice, GError **error)
+{
+    const char *names[G_N_ELEMENTS(ratios) + 1] = {NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++)
+        names[i] = ratios[i].name;
+    bool has_hardware = false;
+    ARRAY_EACH (const int, task, choice->tasks)
+        has_hardware |= atlas_task(choice->atlas, *task)->meter == METER_HARDWARE;
+    return choose_among("--measure",
+                        *choice->measures ? *choice->measures
+                        : has_hardware    ? "ipc"
+                                          : "cpu",
+                        names, error);
+}
+
+bool counters_check(const Choice *choice, GError **error)
+{
+    return ratio_of(choice, error) != NOBODY;
+}
+
+/* Adds a task's to the sums above and below the line. Returns its mean, or NaN. */
+static double add_task(const Choice *choice, int task, const Ratio *ratio, Window window,
+                       float *over, float *under)
+{
+    const AtlasTask *about = atlas_task(choice->atlas, task);
+    if (about->meter != ratio->meter)
+        return NAN;
+    size_t count = (size_t)window.columns;
+    g_autofree float *values = g_new0(float, (METER_VALUES + 1) * count);
+    window_read(choice->atlas, TRACK_METER, task, ANY, window, values);
+    Piece life = piece_of(about->from_ns, MAX(about->to_ns, about->from_ns), 0);
+    window_spread(window, values + METER_VALUES * count, &life, (double)life.amount);
+    double sums[2] = {0};
+    for (size_t i = 0; i < count; i++) {
+        float top = values[(size_t)ratio->over * count + i],
+              bottom = values[(size_t)(ratio->under < 0 ? METER_VALUES : ratio->under) * count + i];
+        over[i] += top;
+        under[i] += bottom;
+        sums[0] += top;
+        sums[1] += bottom;
+    }
+    return sums[1] > 0 ? ratio->factor * sums[0] / sums[1] : NAN;
+}
+
+static void draw_rows(Canvas *canvas, const Choice *choice, const Ratio *ratio, Box plot,
+                      const float *values, int rows, int each)
+{
+    size_t columns = (size_t)(plot.width / STEP), count = (size_t)rows * columns;
+    double most = 0, pitch = plot.height / rows;
+    for (size_t i = 0; i < count; i++)
+        most = fmax(most, values[i]);
+    Scale scale = scale_linear(0, ratio->unit == UNIT_SHARE ? 1 : most, ratio->unit);
+    g_autofree uint32_t *pixels = g_new(uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        pixels[i] = isnan(values[i]) ? 0 : pixel_of(colour_for_load(scale_share(scale, values[i])));
+    hatch_box(canvas, plot);
+    paint_pixels(canvas, plot, pixels, (int)columns, rows);
+    for (int row = 0; row < rows; row += chart_label_stride(pitch)) {
+        int task = choice_task(choice, (guint)(row * each));
+        double y = plot.y + row * pitch;
+        if (pitch >= 13)
+            draw_line(canvas, (Spot){plot.x, y}, (Spot){plot.x + plot.width, y}, COLOUR_PAPER, 2);
+        label_draw(canvas, (Spot){MARGIN, y + pitch / 2},
+                   STYLE(11, COLOUR_QUIET_INK, .max_width = 64), "%s",
+                   atlas_host(choice->atlas, atlas_task(choice->atlas, task)->host)->id);
+        label_draw(canvas, (Spot){plot.x - 8, y + pitch / 2},
+                   STYLE(11, COLOUR_INK, .alignment = ALIGN_RIGHT), "task %d", task);
+    }
+    axis_draw_seconds(canvas, plot, seconds_of(choice->from_ns), seconds_of(choice->to_ns));
+    scale_draw_ramp(canvas, (Spot){plot.x, canvas->height - 24}, scale, ratio->title);
+    label_unknown_key(canvas, (Spot){canvas->width - 120, canvas->height - 24});
+}
+
+void counters_draw(Canvas *canvas, const Choice *choice)
+{
+    const Ratio *ratio = &ratios[MAX(ratio_of(choice, NULL), 0)];
+    Box plot = {LEFT, HEADING_HEIGHT + 12, floor(canvas->width - LEFT - 40),
+                canvas->height - HEADING_HEIGHT - 12 - FOOT};
+    Window window = {choice->from_ns, choice->to_ns, (int)(plot.width / STEP)};
+    int tasks = (int)choice->tasks->len, each = (tasks - 1) / (int)plot.height + 1,
+        rows = (tasks - 1) / each + 1, lowest = NOBODY;
+    size_t count = (size_t)rows * (size_t)window.columns;
+    g_autofree float *over = g_new0(float, count), *under = g_new0(float, count);
+    double least = INFINITY, most = 0;
+    for (int i = 0; i < tasks; i++) {
+        size_t at = (size_t)(i / each) * (size_t)window.columns;
+        double mean =
+            add_task(choice, choice_task(choice, (guint)i), ratio, window, over + at, under + at);
+        lowest = mean < least ? choice_task(choice, (guint)i) : lowest;
+        least = fmin(least, mean);
+        most = fmax(most, mean);
+    }
+    if (lowest == NOBODY) {
+        chart_draw_empty(canvas, choice, "No such counters to show",
+                         "'pmon run --counters' records them, as far as the machine has them.");
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        over[i] = under[i] > 0 ? (float)ratio->factor * over[i] / under[i] : NAN;
+    chart_heading(canvas, choice, "%s: from %s, in task %d, to %s", ratio->title,
+                  unit_format(ratio->unit, least).text, lowest,
+                  unit_format(ratio->unit, most).text);
+    draw_rows(canvas, choice, ratio, plot, over, rows, each);
+}

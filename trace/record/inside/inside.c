@@ -1,0 +1,160 @@
+/* A timer on the thread's CPU time interrupts it with SIGURG, which nothing dies of. The kernel
+ * sends it on the way back to user mode, so it never makes a system call fail. */
+#include "trace/record/inside/inside.h"
+
+#include "trace/format/attach.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum { TICK_NS = 1000000, METER_INTERVAL_NS = 5000 };
+
+static struct {
+    bool samples, counters, memory;
+    /* glibc's _dl_find_object. Unlike dladdr, it may be called in a signal handler. */
+    int (*find_object)(void *address, void *result);
+} wanted;
+
+void inside_configure(void)
+{
+    const char *list = secure_getenv(ENV_RUN_WITH);
+    if (!list || strlen(list) < 2)
+        return;
+    wanted.samples = strstr(list, "sample");
+    wanted.counters = strstr(list, "counters");
+    wanted.memory = strstr(list, "memory");
+    *(void **)&wanted.find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    dlerror();
+    if (wanted.memory)
+        blocks_configure();
+}
+
+static const char *interrupted_at(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return (const char *)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__aarch64__)
+    return (const char *)context->uc_mcontext.pc;
+#else
+    return NULL;
+#endif
+}
+
+static void write_sample(Recorder *recorder, const char *address, int64_t cpu_ns)
+{
+    uint16_t slot =
+        (uint16_t)((uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SAMPLE_BITS));
+    const void **known = &recorder->memory->sampled[slot];
+    if (*known != address) {
+        struct {
+            uint64_t flags;
+            void *start, *end;
+            const struct link_map *module;
+            uint64_t rest[28];
+        } found = {0};
+        wanted.find_object((void *)address, &found);
+        /* A site is the address after its instruction. */
+        events_describe_code(recorder, FIRST_SAMPLE_SITE + slot, found.module, address + 1);
+        *known = address;
+    }
+    AmountRecord record = {RECORD_HEAD(RECORD_SAMPLE, AmountRecord, FIRST_SAMPLE_SITE + slot),
+                           (uint64_t)cpu_ns};
+    RECORDER_WRITE(recorder, record, clock_now(&recorder->clock));
+}
+
+static void on_tick(int number, siginfo_t *about, void *context)
+{
+    Recorder *recorder = &own_recorder;
+    if (about->si_code != SI_TIMER || !recorder->inside.has_timer)
+        return;
+    int saved_errno = errno;
+    int64_t before_ns = recorder->inside.ticked_ns, began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
+    recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    /* Inside the runtime or the tracer, the task is not computing, and the stream is in use. */
+    if (!recorder->depth && !recorder->is_paused) {
+        recorder_hold(recorder);
+        if (wanted.samples && wanted.find_object && interrupted_at(context))
+            write_sample(recorder, interrupted_at(context), recorder->inside.ticked_ns - before_ns);
+        if (wanted.memory) {
+            RecordHead now = RECORD_HEAD(RECORD_CPU, RecordHead, recorder->cpu);
+            RECORDER_WRITE(recorder, now, clock_now(&recorder->clock));
+            blocks_write(recorder);
+            faults_write(recorder);
+        }
+        recorder->stream.header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - began_ns;
+        recorder_let_go(recorder);
+    }
+    errno = saved_errno;
+}
+
+/* A handler of the program's own is left alone. */
+static bool start_timer(Recorder *recorder)
+{
+    struct sigaction before,
+        action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG};
+    event._sigev_un._tid = gettid();
+    if (sigaction(SIGURG, NULL, &before) != 0 ||
+        (before.sa_handler != SIG_DFL && before.sa_sigaction != on_tick) ||
+        sigaction(SIGURG, &action, NULL) != 0 ||
+        timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &recorder->inside.timer) != 0)
+        return false;
+    recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    recorder->inside.has_timer = true;
+    return timer_settime(recorder->inside.timer, 0,
+                         &(struct itimerspec){{0, TICK_NS}, {0, TICK_NS}}, NULL) == 0;
+}
+
+void inside_begin(Recorder *recorder)
+{
+    if (wanted.counters) {
+        meter_open(recorder);
+        recorder->count_interval_ns = METER_INTERVAL_NS;
+    }
+    if (wanted.memory) {
+        if (!faults_open(recorder))
+            inside_regret(recorder, REGRET_FAULTS);
+        blocks_write(recorder);
+    }
+    if ((wanted.samples || wanted.memory) && (!start_timer(recorder) || !wanted.find_object) &&
+        wanted.samples)
+        inside_regret(recorder, REGRET_SAMPLES);
+}
+
+void inside_look(Recorder *recorder)
+{
+    int saved_errno = errno;
+    if (wanted.counters)
+        meter_write(recorder);
+    if (wanted.memory) {
+        blocks_write(recorder);
+        faults_write(recorder);
+    }
+    errno = saved_errno;
+}
+
+void inside_finish(Recorder *recorder)
+{
+    if (recorder->inside.has_timer) {
+        recorder->inside.has_timer = false;
+        timer_delete(recorder->inside.timer);
+    }
+    recorder->inside.resident_due_ns = 0;
+}
+
+void inside_release(Recorder *recorder)
+{
+    recorder->inside.has_timer = false; /* a child has none of its parent's */
+    meter_close(recorder);
+    faults_close(recorder);
+}
+
+bool inside_wants_memory(void)
+{
+    return wanted.memory;
+}

@@ -1,0 +1,37 @@
+/* The regions that a thread has open: the program's own, and those that `pmon instrument` added. */
+#pragma once
+
+#include "trace/record/events.h"
+
+/* `key` tells which end belongs to it. Returns false if it is too deep to be recorded. */
+static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site,
+                                uint32_t unrecorded)
+{
+    Memory *memory = recorder->memory;
+    if (memory->open_count == MAX_OPEN_REGIONS)
+        return false;
+    int64_t now_ns = clock_now(&recorder->clock);
+    memory->open[memory->open_count++] = (struct OpenRegion){key, now_ns, unrecorded, site};
+    RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, site);
+    RECORDER_WRITE(recorder, call, now_ns);
+    surroundings_note(recorder, now_ns);
+    return true;
+}
+
+/* Also in a pause. Returns how long it was open. */
+static inline int64_t regions_pop(Recorder *recorder)
+{
+    int64_t now_ns = clock_now(&recorder->clock);
+    RecordHead leave = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
+    RECORDER_WRITE(recorder, leave, now_ns);
+    surroundings_note(recorder, now_ns);
+    return now_ns - recorder->memory->open[--recorder->memory->open_count].began_ns;
+}
+
+/* The key of all the program's own. */
+enum { KEY_OF_NOTES = 1 };
+
+/* Ends the innermost with this key, if there is one. Of those inside it, any of the other kind go
+ * on, as when a function of the program's begins a region for its caller. The rest were left by a
+ * jump. */
+void regions_close(Recorder *recorder, uintptr_t key);

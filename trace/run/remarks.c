@@ -1,0 +1,61 @@
+#include "trace/run/remarks.h"
+
+#include "common/ledger.h"
+
+enum { MAX_NAMED = 4 };
+
+typedef struct {
+    uint64_t region, calls;
+} Throttled;
+
+static int compare_most_first(const void *a, const void *b)
+{
+    return COMPARE(((const Throttled *)b)->calls, ((const Throttled *)a)->calls);
+}
+
+static void remark_on_throttling(Trace *trace)
+{
+    g_auto(Ledger) regions = LEDGER_OF(Throttled);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        ARRAY_EACH (const Untimed, untimed, task->untimed)
+            ((Throttled *)ledger_at(&regions, (uint64_t)trace_site(trace, untimed->site)->region))
+                ->calls += untimed->calls;
+    guint count = regions.rows->len;
+    if (!count)
+        return;
+    g_array_sort(regions.rows, compare_most_first);
+    GString *text = g_string_new("These were throttled, as they are brief and frequent: ");
+    for (guint i = 0; i < MIN(count, MAX_NAMED); i++)
+        g_string_append_printf(
+            text, "%s%s", i ? ", " : "",
+            ARRAY_AT(TraceRegion, trace->regions, ARRAY_AT(Throttled, regions.rows, i)->region)
+                ->name);
+    if (count > MAX_NAMED)
+        g_string_append_printf(text, " and %u more", count - MAX_NAMED);
+    g_string_append(
+        text, ". Their counts are whole, but most of their time is with the regions around them.");
+    g_ptr_array_add(trace->remarks, g_string_free(text, FALSE));
+}
+
+void remarks_add(Trace *trace)
+{
+    static const char *const sentences[] = {
+        [REGRET_SAMPLES] = "Some tasks were not sampled: that needs glibc 2.35, and a program that "
+                           "leaves SIGURG alone.",
+        [REGRET_FAULTS] = "Where some tasks' page faults were is unknown: that needs "
+                          "kernel.perf_event_paranoid to be at most 2.",
+        [REGRET_PROBES] = "A thread met too many functions and loops to record them all. 'pmon "
+                          "instrument --exclude' leaves some out.",
+        [REGRET_COUNT] = "Some tasks could not use the processor's counters, so theirs are the "
+                         "kernel's: CPU time and page faults.",
+        [REGRET_COUNT + 1] =
+            "The processor's counters ran only part of the time, and are scaled up."};
+    unsigned lacks = 0;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        lacks |= task->regrets | (unsigned)(task->meter == METER_SOFTWARE) << REGRET_COUNT |
+                 (unsigned)task->is_multiplexed << (REGRET_COUNT + 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
+        if (lacks >> i & 1)
+            g_ptr_array_add(trace->remarks, g_strdup(sentences[i]));
+    remark_on_throttling(trace);
+}
