@@ -13,18 +13,18 @@ tests_libsupport_a_SOURCES = \
 	tests/support/wirings.c tests/support/wirings.h
 
 TESTS = \
-	tests/analysis/explain_test tests/analysis/link_blame_test tests/analysis/predict_test \
-	tests/analysis/tally_test tests/common/address_test tests/common/hostlist_test \
-	tests/common/session_test tests/common/text_test tests/common/times_test \
-	tests/common/units_test tests/configview/layout_test tests/lab/description_test \
-	tests/loadmon/busy_log_test tests/loadmon/history_test tests/loadmon/procfs_test \
-	tests/loadmon/prometheus_test tests/loadmon/quotas_test tests/loadmon/rates_test \
-	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/announcement_test \
-	tests/netprobe/changes_test tests/netprobe/flow_test tests/netprobe/packet_test \
-	tests/netprobe/routing_test tests/netprobe/slow_links_test tests/netprobe/survey_test \
-	tests/netprobe/topology_test tests/pmond/config_test tests/trace/load_page_test \
-	tests/trace/pyramid_test tests/trace/store_test tests/trace/stream_reader_test \
-	tests/trace/trace_test
+	tests/analysis/explain_test tests/analysis/inside_test tests/analysis/link_blame_test \
+	tests/analysis/predict_test tests/analysis/tally_test tests/common/address_test \
+	tests/common/hostlist_test tests/common/session_test tests/common/text_test \
+	tests/common/times_test tests/common/units_test tests/configview/layout_test \
+	tests/lab/description_test tests/loadmon/busy_log_test tests/loadmon/history_test \
+	tests/loadmon/procfs_test tests/loadmon/prometheus_test tests/loadmon/quotas_test \
+	tests/loadmon/rates_test tests/loadmon/sampler_test tests/loadview/timeline_test \
+	tests/netprobe/announcement_test tests/netprobe/changes_test tests/netprobe/flow_test \
+	tests/netprobe/packet_test tests/netprobe/routing_test tests/netprobe/slow_links_test \
+	tests/netprobe/survey_test tests/netprobe/topology_test tests/pmond/config_test \
+	tests/trace/load_page_test tests/trace/pyramid_test tests/trace/store_test \
+	tests/trace/stream_reader_test tests/trace/trace_test
 check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/random_program tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
 endif
 

@@ -1,9 +1,9 @@
-// Drives the viewer in Chromium. loadview and make_run must be on the PATH.
+// Drives the viewer in Chromium. pmon, loadview and make_run must be on the PATH.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
@@ -372,6 +372,28 @@ viewerTest("a reduced file says so, and keeps its counts", "big.html", async (vi
   await viewer.settle();
   assert.equal((await viewer.shown()).query.get("scroll"), null);
 });
+
+function instrumented() {
+  writeFileSync(
+    join(scratch, "hot.c"),
+    "volatile long sum;\nint main(void) {\n  for (long i = 0; i < 200000000; i++)\n    sum += i;\n}\n",
+  );
+  command("pmon", "instrument", "--loops", "cc", "-O1", "hot.c", "-o", "hot");
+  command("pmon", "run", "-o", "hot.run", "--sample", "--counters", "--", "./hot");
+  command("loadview", "hot.run", "-o", "hot.html");
+  return `file://${scratch}/hot.html`;
+}
+
+viewerTest(
+  "a click on a real program's loop shows its source, hot lines and counters",
+  instrumented,
+  async (viewer, page) => {
+    await page.mouse.click(600, (await viewer.pixels("region")).at(-1).y - 3);
+    await viewer.has("#details h2", "loop at hot.c:3");
+    await viewer.has("#details .here", "for (long i = 0;");
+    await viewer.has("#details", /Hot lineshot.c:[34].*Counters/);
+  },
+);
 
 async function serve(context) {
   const server = spawn("loadview", ["big.run", "--serve"], {

@@ -1,0 +1,71 @@
+#include "analysis/explain/wording.h"
+#include "analysis/tally/report.h"
+#include "tests/support/script.h"
+#include "tests/support/unit.h"
+
+static void add(const Actor *actor, const void *record)
+{
+    stream_writer_add(actor->writer, llround(1e6 * (1000 + actor->now_ms)), record);
+}
+
+/* Three tasks work in a region, while their counters run for `share` of the time. */
+static void script_counted(const char *path, const double *cycles, const double *instructions,
+                           double share)
+{
+    Run *run = script_begin(path, 3);
+    for (int task = 0; task < 3; task++) {
+        Actor actor = actor_task(run, task, task + 1, 0, 0, NULL);
+        MeterRecord meter = {
+            RECORD_HEAD(RECORD_METER, MeterRecord, METER_HARDWARE), 5, 5, {7, 7, 7}};
+        actor_enter(&actor, "solve");
+        add(&actor, &meter);
+        actor_compute(&actor, 100, 0);
+        actor_leave(&actor);
+        meter.enabled_ns += 1000;
+        meter.running_ns += (uint64_t)(1000 * share);
+        meter.values[0] += (uint64_t)(cycles[task] * share);
+        meter.values[1] += (uint64_t)(instructions[task] * share);
+        meter.values[2] += (uint64_t)(cycles[task] * cycles[task] / 1e9 * share);
+        add(&actor, &meter);
+        actor_end(&actor);
+    }
+    script_end(run);
+}
+
+static char *remarks_on(const char *path)
+{
+    g_autoptr(Trace) trace = trace_load(path, NULL);
+    g_autoptr(Explanation) explanation = explain(trace);
+    g_autoptr(GPtrArray) lines = explanation_remarks(explanation);
+    g_ptr_array_add(lines, NULL);
+    return g_strjoinv("\n", (char **)lines->pdata);
+}
+
+TEST(counters_that_ran_part_of_the_time_are_scaled_and_go_to_their_region)
+{
+    script_counted("shared", (double[]){2e6, 2e6, 4e6}, (double[]){1e6, 1e6, 1e6}, 0.25);
+    g_autoptr(Trace) trace = trace_load("shared", NULL);
+    g_autoptr(Filter) filter = filter_new(trace, &(FilterOptions){0}, NULL);
+    g_autoptr(Tally) tally = tally_new(trace, filter);
+    g_autoptr(json_t) document = tally_to_json(tally, false);
+    const json_t *row = json_array_get(json_object_get(document, "meters"), 0);
+    assert_string_equal(member_text(row, "call"), "solve");
+    assert_near(member_number(row, "cycles"), 8e6, 0);
+    assert_near(member_number(row, "instructions"), 3e6, 0);
+    assert_true(isnan(member_number(row, "cpu_s")));
+    assert_contains(trace->remarks->pdata[0], "scaled up");
+}
+
+TEST(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not)
+{
+    script_counted("slow", (double[]){2e6, 2e6, 4e6}, (double[]){1e6, 1e6, 1e6}, 1);
+    script_counted("more", (double[]){2e6, 2e6, 4e6}, (double[]){1e6, 1e6, 2e6}, 1);
+    g_autofree char *slow = remarks_on("slow"), *more = remarks_on("more");
+    assert_contains(slow, "Task 2 on n3 did the same instructions as its peers in 2.0 times the "
+                          "cycles, with 4.0 times the cache misses.");
+    assert_null(strstr(slow, "Task 0"));
+    assert_null(strstr(more, "cycles"));
+}
+
+RUN_TESTS(T(counters_that_ran_part_of_the_time_are_scaled_and_go_to_their_region),
+          T(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not))
