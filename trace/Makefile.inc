@@ -37,7 +37,11 @@ endif
 # Loaded into other people's programs: it needs only libc, exports only its wrappers, and is never
 # built with sanitizers.
 preloaddir = $(pkglibdir)
-preload_PROGRAMS = lib/pmon/libpmon-trace.so lib/pmon/libpmon-memory.so
+preload_PROGRAMS = lib/pmon/libpmon-trace.so lib/pmon/libpmon-memory.so lib/pmon/libpmon-signals.so
+lib_pmon_libpmon_signals_so_SOURCES = trace/record/inside/signals.c
+lib_pmon_libpmon_signals_so_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS)
+lib_pmon_libpmon_signals_so_LDFLAGS = -shared -Wl,-z,now
+lib_pmon_libpmon_signals_so_LDADD =
 lib_pmon_libpmon_memory_so_SOURCES = trace/record/inside/allocators.c
 lib_pmon_libpmon_memory_so_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) -fno-builtin
 lib_pmon_libpmon_memory_so_LDFLAGS = -shared -Wl,-z,now
@@ -56,8 +60,9 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/mpi/messages.c trace/record/mpi/requests.c trace/record/mpi/table.c \
 	trace/record/mpi/table.h trace/record/mpi/wrappers.c trace/record/inside/blocks.c \
 	trace/record/inside/faults.c trace/record/inside/inside.c trace/record/inside/inside.h \
-	trace/record/inside/meter.c trace/record/inside/patterns.c trace/record/inside/patterns.h \
-	trace/record/inside/probes.c trace/record/inside/references.c
+	trace/record/inside/interpose.h trace/record/inside/meter.c trace/record/inside/patterns.c \
+	trace/record/inside/patterns.h trace/record/inside/probes.c \
+	trace/record/inside/references.c
 if HAVE_PVM
 lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif

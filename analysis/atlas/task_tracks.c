@@ -106,7 +106,8 @@ void chart_calls(Charting *charting, int index)
             note_message(call, receipt->send.task, receipt->tag, receipt->bytes);
         if (moment->has_amount) {
             call->count = amount->calls;
-            call->bytes = MAX(call->bytes, sound_bytes(amount++->bytes));
+            call->bytes = MAX(call->bytes, sound_bytes(amount->bytes));
+            amount++;
         }
         if (moment->step == STEP_ENTER && i + 1 < task->moments->len && moment[1].place) {
             Nest nest = enter(&stack, moment_site(moment + 1), moment->time_ns);

@@ -13,16 +13,16 @@ typedef struct {
     const char *name, *title;
     MeterKind meter;
     int over, under; /* of the meter's values; the second is NOBODY for time */
-    double factor;
     Unit unit;
+    double factor;
 } Ratio;
 
 static const Ratio ratios[] = {
-    {"ipc", "Instructions in 100 cycles", METER_HARDWARE, 1, 0, 100, UNIT_COUNT},
-    {"misses", "Cache misses in a million instructions", METER_HARDWARE, 2, 1, 1e6, UNIT_COUNT},
-    {"faults", "Minor faults a second", METER_SOFTWARE, 1, NOBODY, 1e9, UNIT_COUNT},
-    {"paging", "Major faults a second", METER_SOFTWARE, 2, NOBODY, 1e9, UNIT_COUNT},
-    {"cpu", "Time on a CPU", METER_SOFTWARE, 0, NOBODY, 1, UNIT_SHARE}};
+    {"ipc", "Instructions in 100 cycles", METER_HARDWARE, 1, 0, UNIT_COUNT, 100},
+    {"misses", "Cache misses in a million instructions", METER_HARDWARE, 2, 1, UNIT_COUNT, 1e6},
+    {"faults", "Minor faults a second", METER_SOFTWARE, 1, NOBODY, UNIT_COUNT, 1e9},
+    {"paging", "Major faults a second", METER_SOFTWARE, 2, NOBODY, UNIT_COUNT, 1e9},
+    {"cpu", "Time on a CPU", METER_SOFTWARE, 0, NOBODY, UNIT_SHARE, 1}};
 
 static int ratio_of(const Choice *choice, GError **error)
 {

@@ -218,9 +218,11 @@ void matrix_draw(Canvas *canvas, const Choice *choice)
     parallel_each((int)choice->tasks->len, add_receiver, &matrix);
     g_autoptr(GArray) pairs = ARRAY_OF(int);
     double sum = 0;
-    for (int cell = 0; cell < matrix.count * matrix.count; sum += cells[cell++])
+    for (int cell = 0; cell < matrix.count * matrix.count; cell++) {
+        sum += cells[cell];
         if (cells[cell] > 0)
             g_array_append_val(pairs, cell);
+    }
     g_array_sort_with_data(pairs, compare_heaviest_first, cells);
     if (pairs->len)
         draw_matrix(canvas, &matrix, pairs, sum);

@@ -129,7 +129,7 @@ static double draw_listing(Listing listing, const GArray *ranked, guint count)
     g_array_sort(lines, compare_places);
     for (guint i = 0; i < count; i++) {
         const Line *line = ARRAY_AT(Line, lines, i);
-        if (g_strcmp0(listing.file, line->site->file) != 0)
+        if (!listing.file || !listing.code || strcmp(listing.file, line->site->file) != 0)
             begin_file(&listing, line->site->file);
         int number = line->site->line, length = (int)g_strv_length(listing.code),
             context = number <= length ? CONTEXT : 0;

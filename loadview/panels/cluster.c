@@ -130,9 +130,11 @@ static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
             fill_dot(now->canvas, (Spot){centre.x + (i - (tasks->len - 1) / 2.0) * pitch, centre.y},
                      pitch / 2 - 1.3, dot_colour(state));
     }
-    for (State state = 0; state < STATE_COUNT && !has_dots; x += counts[state++] * pitch)
+    for (State state = 0; state < STATE_COUNT && !has_dots; state++) {
         fill_box(now->canvas, (Box){x, centre.y - 4, counts[state] * pitch, 8}, 0,
                  dot_colour(state));
+        x += counts[state] * pitch;
+    }
 }
 
 static void draw_host(const Instant *now, int node)

@@ -8,10 +8,10 @@
 enum { MOST_HOST_COLUMNS = 2000000 };
 
 const GaugeKind gauge_kinds[STRIP_COUNT] = {
-    [GAUGE_CPU] = {"CPU", "CPU in use", UNIT_SHARE, 1, COLOUR_OTHER_LOAD},
-    [GAUGE_MEMORY] = {"memory", "Memory in use", UNIT_BYTES, 32 << 20, COLOUR_MEMORY},
-    [GAUGE_PAGING] = {"paging", "Major faults a second", UNIT_COUNT, 100, COLOUR_PAGING},
-    [GAUGE_NETWORK] = {"network", "Traffic in and out", UNIT_BIT_RATE, 1e6, COLOUR_NETWORK},
+    [GAUGE_CPU] = {"CPU", "CPU in use", 1, UNIT_SHARE, COLOUR_OTHER_LOAD},
+    [GAUGE_MEMORY] = {"memory", "Memory in use", 32 << 20, UNIT_BYTES, COLOUR_MEMORY},
+    [GAUGE_PAGING] = {"paging", "Major faults a second", 100, UNIT_COUNT, COLOUR_PAGING},
+    [GAUGE_NETWORK] = {"network", "Traffic in and out", 1e6, UNIT_BIT_RATE, COLOUR_NETWORK},
 };
 
 static void read_host(void *data, int host)

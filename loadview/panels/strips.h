@@ -7,8 +7,8 @@
 
 typedef struct {
     const char *name, *title;
-    Unit unit;
     double least_scale; /* so that a trickle does not fill a strip */
+    Unit unit;
     Colour colour;
 } GaugeKind;
 

@@ -92,7 +92,7 @@ static void on_request(struct evhttp_request *request, void *data)
         if (answer_slice(site, &query, out, &error))
             reply(request, HTTP_OK, "application/json", out->str, out->len);
         else
-            refuse(request, HTTP_BADREQUEST, error->message);
+            refuse(request, HTTP_BADREQUEST, error ? error->message : "");
         evhttp_clear_headers(&query);
     } else {
         refuse(request, HTTP_NOTFOUND, "There is no such page.\n");

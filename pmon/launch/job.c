@@ -59,6 +59,10 @@ GStrv job_environment(const TraceSettings *settings, GError **error)
     environment = append_to(environment, "LD_PRELOAD", ":", library);
     g_autofree char *allocators =
         g_build_filename(has_space ? "" : directory, "libpmon-memory.so", NULL);
+    g_autofree char *signals =
+        g_build_filename(has_space ? "" : directory, "libpmon-signals.so", NULL);
+    if (strstr(settings->with, "memory") || strstr(settings->with, "sample"))
+        environment = append_to(environment, "LD_PRELOAD", ":", signals);
     if (strstr(settings->with, "memory"))
         environment = append_to(environment, "LD_PRELOAD", ":", allocators);
     environment =

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwfl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -87,6 +88,12 @@ static json_t *plain_name(const char *symbol, bool is_fortran)
 {
     if (!symbol)
         return json_null();
+    void *library = g_str_has_prefix(symbol, "_Z") ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        library ? dlsym(library, "__cxa_demangle") : NULL;
+    g_autofree char *demangled = demangle ? demangle(symbol, NULL, NULL, &(int){0}) : NULL;
+    if (demangled)
+        return json_text(demangled);
     const char *module = strstr(symbol, "_MOD_");
     g_autofree char *name = g_strdup(module ? module + strlen("_MOD_") : symbol);
     name[strcspn(name, ".@")] = '\0';

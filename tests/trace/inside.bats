@@ -25,8 +25,8 @@ record() {
         for language in c f f90; do
             compiler=$([[ $language == c ]] && echo cc || echo gfortran)
             random_program $language $seed >p.$language
-            $compiler -w p.$language -o plain
-            run -0 pmon instrument --loops --calls $compiler -O1 -w p.$language -o job
+            "$compiler" -w p.$language -o plain
+            run -0 pmon instrument --loops --calls "$compiler" -O1 -w p.$language -o job
             [[ $output != *skipped* ]]
             record -- ./job
             diff <(./plain) output
@@ -84,7 +84,7 @@ int f(int n) {
     for (;;) if (f(n)) return 1;
 }
 END
-    cat >odd.f <<'END'
+    cat >odd.f <<'FILE'
       SUBROUTINE S(N)
       DOUBLE PRECISION DO10I
       DO10I = 1.5
@@ -104,7 +104,7 @@ C$OMP PARALLEL DO
       DO I = 1, N
       END DO
       END
-END
+FILE
     reasons() { pmon instrument --list --json --loops "$1" | jq -c '[.constructs[] | select(.kind == "loop") | [.line, .skipped]]'; }
     [[ $(reasons odd.c) == '[[4,"it comes from the macro EACH"],[6,"a goto or a case jumps into it"],[8,"a #pragma or a macro before it applies to it"],[9,"a #pragma applies to the loops around it"],[10,null]]' ]]
     [[ $(reasons odd.f) == '[[4,"line 5 may or may not jump out of it"],[8,"a directive applies to it"],[10,null],[17,"its routine is pure"]]' ]]
@@ -190,4 +190,108 @@ need_perf() {
     holds tally.json 'all(.shared_lines[]; .sharing != "false sharing") and any(.data[]; .name == "padded" and .writes > 800000)'
     record --memory -- ./job true
     holds tally.json '.shared_lines[0] | .data == "counters" and .sharing == "written by several"'
+}
+
+# same_as_plain COMPILER ARGUMENT...
+same_as_plain() {
+    "$@" -o plain
+    pmon instrument --loops --calls "$@" -o job
+    record -- ./job
+    diff <(./plain) output
+}
+
+@test "each source finds its own headers, and no other file finds them" {
+    mkdir a b lib inc
+    for place in a:1 b:2 inc:7; do echo "#define N ${place#*:}" >"${place%:*}/config.h"; done
+    echo '#include "config.h"' >lib/lib.h
+    echo 'int printf(const char *, ...), g(void), h(void);' >up.h
+    printf '#include "../up.h"\n#include "config.h"\nint main(void) { printf("%%d %%d %%d %%s\\n", N, g(), h(), __FILE__); }\n' >a/m.c
+    printf '#include "config.h"\nint g(void) { for (;;) return N; }\n' >b/g.c
+    printf '#include <lib.h>\nint h(void) { for (;;) return N; }\n' >b/h.c
+    cp -r a original
+    same_as_plain cc -Ilib -Iinc a/m.c b/g.c b/h.c
+    [[ $(cat output) == "1 2 7 a/m.c" ]]
+    diff -r a original
+}
+
+@test "C with inline functions, strict warnings, atomics and array parameters builds as it did" {
+    cat >odd.c <<'END'
+#include <stdio.h>
+inline int square(int x) { return x * x; }
+static int one(void) { return 1; }
+static int f(int n, int a[one()]) {
+#pragma omp atomic
+    a[one()] = a[one()] + 1;
+    switch (n) { case 0: for (;;) if (++n > 3) return square(n) + a[1]; case 1: break; }
+    return 0;
+}
+int main(void) { int a[2] = {0}; printf("%d\n", f(0, a)); }
+END
+    same_as_plain cc -O2 -fopenmp -Werror=implicit-fallthrough odd.c
+    holds tally.json "$(count_of one) == 3"
+}
+
+@test "Fortran with macros, modules and other spellings of symbols builds as it did" {
+    printf '#define NX 1000\n      DO I = 1, 2\n      CALL SHOW(NX, NX, NX, NX, NX, NX, NX, NX,\n     & NX, NX, NX, 123456789)\n      END DO\n      END
+      SUBROUTINE SHOW(I,J,K,L,M,N,I1,I2,I3,I4,I5,LAST)\n      PRINT *, LAST\n      END\n' >macro.F
+    same_as_plain gfortran -fno-underscoring macro.F
+    cat >modern.f90 <<'END'
+module strict
+  implicit none (type, external)
+contains
+  subroutine a(n)
+    integer :: n, i
+    do i = 1, 3; n = n + i; end do
+  end subroutine
+end module
+pure real(kind(1.d0)) function s(n)
+  integer, intent(in) :: n
+  s = 0; do i = 1, n; s = s + i; end do
+end function
+program p
+  use strict
+  n = 0
+  interface_loop: do i = 1, 2
+    call a(n)
+  end do interface_loop
+  print *, n
+end program
+END
+    same_as_plain gfortran -fsecond-underscore -Werror=implicit-interface modern.f90
+    holds tally.json "$(count_of "loop at modern.f90:16") == 1 and $(count_of a) == 2"
+}
+
+@test "a function that is left by longjmp again and again does not nest in itself" {
+    cat >jump.c <<'END'
+#include <setjmp.h>
+jmp_buf out;
+void fail(void) { longjmp(out, 1); }
+int main(void) { for (volatile int i = 0; i < 50; i++) if (!setjmp(out)) fail(); }
+END
+    pmon instrument cc jump.c -o job
+    record -- ./job
+    holds tally.json '[.regions[] | [.path, .count]] == [[["main"], 1], [["main", "fail"], 50]]'
+}
+
+@test "the sampler's signal never reaches a program that waits for signals or handles that one" {
+    cat >signals.c <<'END'
+#include <signal.h>
+#include <unistd.h>
+volatile long sum, calls;
+void handle(int number) { calls++; }
+int main(int argc, char **argv) {
+    sigset_t all;
+    int got = SIGALRM;
+    sigfillset(&all);
+    if (argc > 1) signal(SIGURG, handle); else sigprocmask(SIG_BLOCK, &all, 0);
+    while (sum < 50000000) sum++;
+    if (argc == 1) { ualarm(20000, 0); sigwait(&all, &got); }
+    return calls || got != SIGALRM;
+}
+END
+    pmon instrument cc signals.c -o job
+    record --sample -- ./job
+    holds tally.json '.lines != []'
+    record --sample -- ./job handle
+    contains "$(cat said)" "leaves SIGURG alone"
 }

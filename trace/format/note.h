@@ -21,5 +21,9 @@ typedef void ReferenceFunction(const void *address, size_t size, int is_write);
  */
 typedef void BlockFunction(const void *address, size_t size, int fd, const void *caller);
 
+/* Ends sampling, for the program is setting this handler for SIGURG, unless it is NULL. Returns
+ * whether that has happened. */
+typedef int YieldFunction(const void *handler);
+
 /* Begins the name of a symbol. For each rule, "y" or "n" and its pattern in hexadecimal follow. */
 #define RULES_SYMBOL "pmon_rules_"

@@ -68,7 +68,7 @@ static void mark(GArray *insertions, const Construct *construct, const char *pat
     g_autofree char *name = construct_region_name(construct, path), *quoted = quoted_for_c(name);
     guint n = insertions->len;
     g_autofree char *variable =
-        g_strdup_printf("pmon_id pmon_region_%u __attribute__((cleanup(pmon_construct_end_), "
+        g_strdup_printf("pmon_id pmon_region_%u __attribute__((cleanup(pmonleave_), "
                         "unused)) = pmon_construct_begin(%" G_GUINT64_FORMAT "U, %s, %zu)",
                         n, construct_id(construct, path), quoted, strlen(name));
     char *opening =
@@ -93,7 +93,7 @@ GString *c_rewrite(const Source *source)
     GString *out =
         g_string_new("__extension__ typedef unsigned long long pmon_id;\n"
                      "pmon_id pmon_construct_begin(pmon_id, const char *, __SIZE_TYPE__);\n"
-                     "void pmon_construct_end_(const pmon_id *);\n");
+                     "void pmonleave_(const pmon_id *);\n");
     g_string_append_printf(out, "#line 1 %s\n", quoted);
     size_t done = g_str_has_prefix(source->text, BOM) ? strlen(BOM) : 0;
     ARRAY_EACH (const Insertion, insertion, insertions) {

@@ -27,9 +27,10 @@ static void read_flag(CommandLine *line, const char *flag, const char *value, GS
         line->output = value ? value : flag + 2;
     if (is(flag, "^-(MF|Wp,-MM?D,)"))
         line->dependencies = value ? value : flag[1] == 'M' ? flag + 3 : strrchr(flag, ',') + 1;
-    if (is(flag, "^-([IDUO]|i(nclude|system|quote|macros|dirafter)|std=|ansi$|m(32|64|arch=|avx|"
-                 "sse|fma)|pthread$|nostdinc|-sysroot|"
-                 "f(fixed|free)-line-length|f(un)?signed-char)"))
+    if (is(flag,
+           "^-([IDUO]|i(nclude|system|quote|macros|dirafter)|std=|ansi$|cpp$|m(32|64|arch=|avx|"
+           "sse|fma)|pthread$|nostdinc|-sysroot|"
+           "f(fixed|free)-line-length|f(un)?signed-char)"))
         g_strv_builder_add_many(reading, flag, value, NULL);
     /* With -fopenmp itself, libclang would hide what is inside its constructs. */
     if (is(flag, "^-fopenmp$"))

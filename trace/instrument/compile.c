@@ -5,9 +5,11 @@
 #include "common/text.h"
 #include "trace/instrument/command_line.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { REWRITTEN_KINDS = ALL_KINDS & ~(1 << KIND_FUNCTION) };
 
@@ -16,7 +18,7 @@ typedef struct {
     char *const *given;
     const CommandLine *line;
     const char *scratch;
-    GPtrArray *words, *early_flags;
+    GPtrArray *words;
     GStrv parse_flags;
     bool is_clang;
 } Build;
@@ -65,7 +67,36 @@ static void report_skips(const Build *build, const Source *source)
 static char *copy_path(const Build *build, const SourceWord *word)
 {
     g_autofree char *name = g_path_get_basename(build->given[word->word]);
-    return g_strdup_printf("%s/%d/%s", build->scratch, word->word, name);
+    return g_strdup_printf("%s/%d/.pmon/%s", build->scratch, word->word, name);
+}
+
+/* Makes a directory with a link to each entry of another, so that the copy finds its own neighbours
+ * by #include, and no other file does. */
+static void mirror(const char *real, const char *directory)
+{
+    g_autofree char *whole = realpath(real, NULL);
+    g_autoptr(GDir) entries = whole ? g_dir_open(whole, 0, NULL) : NULL;
+    g_mkdir_with_parents(directory, 0700);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *target = g_build_filename(whole, name, NULL),
+                        *link = g_build_filename(directory, name, NULL);
+        if (symlink(target, link) != 0 && errno != EEXIST)
+            return;
+    }
+}
+
+/* The compiler can no longer tell that an endless loop is never left, and a Fortran probe has no
+ * interface. */
+static void excuse_warnings(Build *build, Language language)
+{
+    add(build->words, "-Wno-error");
+    for (char *const *word = build->given; *word; word++)
+        if (g_str_has_prefix(*word, "-Werror="))
+            add(build->words, "-Wno-error=%s", *word + strlen("-Werror="));
+    if (language == LANGUAGE_C) {
+        add(build->words, "-Wno-return-type");
+        add(build->words, "-Wno-misleading-indentation");
+    }
 }
 
 /* The copy has the original's name, so that an object file gets the name that it would have. */
@@ -90,18 +121,44 @@ static bool rewrite(Build *build, const SourceWord *word, GError **error)
     g_autoptr(GString) text = source_rewrite(source);
     g_autofree char *copy = copy_path(build, word), *directory = g_path_get_dirname(copy),
                     *home = g_path_get_dirname(path);
-    mkdir(directory, 0700);
-    add(build->early_flags, "%s%s", word->language == LANGUAGE_C ? "-iquote" : "-I", home);
-    add(build->early_flags, "-fdebug-prefix-map=%s=%s", directory, home);
-    /* The compiler can no longer tell that an endless loop is never left. */
-    add(build->words, "-Wno-error");
-    if (word->language == LANGUAGE_C) {
-        add(build->words, "-Wno-return-type");
-        add(build->words, "-Wno-misleading-indentation");
-    }
+    g_autofree char *above = g_path_get_dirname(directory),
+                    *parent = g_build_filename(home, "..", NULL);
+    /* First, or it would be written through its link. */
+    if (g_mkdir_with_parents(directory, 0700) != 0 || !file_write(copy, text->str, text->len, NULL))
+        return FAIL_ERRNO(error, "cannot write %s", copy);
+    mirror(home, directory);
+    mirror(parent, above);
+    add(build->words, "%s%s", word->language == LANGUAGE_C ? "-idirafter" : "-I",
+        home); /* for what is further up */
+    add(build->words, "-f%s-prefix-map=%s=%s", word->language == LANGUAGE_C ? "file" : "debug",
+        directory, home);
+    excuse_warnings(build, word->language);
     g_free(build->words->pdata[word->word]);
     build->words->pdata[word->word] = g_strdup(copy);
-    return file_write(copy, text->str, text->len, error);
+    return true;
+}
+
+/* The hooks take a function's address, and one that is only "inline" in C99's sense has none. */
+static void exclude_inline_functions(Build *build, const char *path)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, build->given[0], "-E", "-P", "-xc", path, NULL);
+    g_strv_builder_addv(builder, (const char **)build->line->reading_flags);
+    g_auto(GStrv) command = g_strv_builder_end(builder);
+    g_autofree char *text = NULL;
+    g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                 &text, NULL, NULL, NULL);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("(?:\\A|[;}])((?:[^;{}()]|\\(\\([^;{}]*?\\)\\))*?\\binline\\b[^;{}]*?)\\b(?!__"
+                    "attr)(\\w+)\\s*\\([^;{}]*\\{",
+                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(pattern, text && strstr(text, "inline ") ? text : "", 0, &match);
+         g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *words = g_match_info_fetch(match, 1), *name = g_match_info_fetch(match, 2);
+        if (!g_regex_match_simple("\\b(static|extern)\\b", words, G_REGEX_RAW, 0))
+            add(build->words, "-finstrument-functions-exclude-function-list=%s", name);
+    }
 }
 
 static void hook_functions(Build *build)
@@ -116,7 +173,10 @@ static void hook_functions(Build *build)
             g_string_append_printf(excluded, ",%s", path);
     }
     if (has_any)
-        add(build->words, "-finstrument-functions");
+        add(build->words, "-finstrument-functions%s", build->is_clang ? "-after-inlining" : "");
+    ARRAY_EACH (const SourceWord, word, build->line->sources)
+        if (has_any && !build->is_clang && word->language == LANGUAGE_C)
+            exclude_inline_functions(build, build->given[word->word]);
     if (has_any && !build->is_clang)
         add(build->words, "-finstrument-functions-exclude-file-list=%s", excluded->str);
 }
@@ -198,8 +258,6 @@ static void mend_dependencies(const Build *build, const SourceWord *word)
 
 static int run(Build *build, GError **error)
 {
-    for (guint i = 0; i < build->early_flags->len; i++)
-        g_ptr_array_insert(build->words, (int)i + 1, g_strdup(build->early_flags->pdata[i]));
     g_ptr_array_add(build->words, NULL);
     char **command = (char **)build->words->pdata;
     if (build->how->is_verbose) {
@@ -228,11 +286,10 @@ int compile(const Instrumenting *how, char *const *words, GError **error)
     g_autofree char *scratch = g_dir_make_tmp("pmon-instrument-XXXXXX", error);
     if (!scratch)
         return -1;
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free),
-                         early_flags = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
     for (char *const *word = words; *word; word++)
         add(all, "%s", *word);
-    Build build = {how, words, &line, scratch, all, .early_flags = early_flags};
+    Build build = {how, words, &line, scratch, .words = all};
     int status = prepare(&build, error) ? run(&build, error) : -1;
     g_strfreev(build.parse_flags);
     directory_remove(scratch);

@@ -27,11 +27,18 @@ struct Fortran {
     bool is_fixed;
     int width;        /* of a line */
     bool hides_jumps; /* in a macro */
+    bool is_preprocessed;
 };
 
 /* fortran_lines.c */
-Fortran *fortran_split(const char *text, bool is_fixed, char *const *flags);
+Fortran *fortran_split(const char *text, bool is_fixed, bool is_preprocessed, char *const *flags);
 void fortran_free(Fortran *fortran);
+
+/* For a statement's text on one line. */
+static inline int fortran_room(const Fortran *fortran)
+{
+    return fortran->width - (fortran->is_fixed ? 6 : 8);
+}
 
 static inline Statement *fortran_statement(const Fortran *fortran, size_t index)
 {

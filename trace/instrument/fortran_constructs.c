@@ -34,6 +34,7 @@ typedef struct {
     guint first_construct; /* of the part whose jumps are not yet settled */
     int interfaces;
     bool expects_unit;
+    const char *module_taint;
 } Finder;
 
 static Construct *construct_at(const Finder *finder, size_t index)
@@ -84,10 +85,12 @@ static void begin_unit(Finder *finder, size_t index, const char *name)
 {
     const char *key = fortran_statement(finder->fortran, index)->key;
     Unit unit = {(int)finder->source->constructs->len,
-                 finder->units->len ? own_unit(finder)->taint : NULL};
+                 finder->units->len ? own_unit(finder)->taint : finder->module_taint};
     add(finder, index, KIND_FUNCTION, name);
     if (key_is(key, "^(?!.*IMPURE).*(?:PURE|ELEMENTAL).*(?:SUBROUTINE|FUNCTION)"))
         unit.taint = "its routine is pure";
+    if (g_str_has_prefix(key, "MODULEPROCEDURE"))
+        unit.taint = "its routine may be pure";
     g_array_append_val(finder->units, unit);
     finder->expects_unit = false;
 }
@@ -220,8 +223,6 @@ static void read_executable(Finder *finder, size_t index)
         open_block(finder, index, rest);
     else if (!assigns)
         read_action(finder, index, key + statement->action);
-    if (key_is(key, "^IMPLICITNONE\\(.*EXTERNAL"))
-        own_unit(finder)->taint = "its routine forbids undeclared calls";
 
     const Block *block = innermost(finder);
     bool is_closed = false;
@@ -255,11 +256,17 @@ static bool read_statement(Finder *finder, size_t index, GError **error)
     const Statement *statement = fortran_statement(finder->fortran, index);
     const char *key = statement->key;
     bool assigns = key_assigns(key), was_in_interface = finder->interfaces > 0;
-    finder->interfaces += assigns ? 0
-                                  : key_is(key, "^(?:ABSTRACT)?INTERFACE") -
-                                        (was_in_interface && key_is(key, "^ENDINTERFACE"));
+    finder->interfaces += assigns || key_after_name(key) > key
+                              ? 0
+                              : key_is(key, "^(?:ABSTRACT)?INTERFACE") -
+                                    (was_in_interface && key_is(key, "^ENDINTERFACE"));
     if (finder->interfaces || was_in_interface)
         return true;
+    if (key_is(key, "^IMPLICITNONE\\(.*EXTERNAL"))
+        *(finder->units->len ? &own_unit(finder)->taint : &finder->module_taint) =
+            "undeclared calls are forbidden there";
+    if (key_is(key, "^END(?:SUB)?MODULE"))
+        finder->module_taint = NULL;
     if (g_str_equal(key, "CONTAINS"))
         return end_part(finder, index, error);
     if (key_ends_unit(key)) {

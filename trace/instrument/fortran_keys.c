@@ -73,7 +73,7 @@ char *key_unit_name(const char *key, bool may_be_typed_function)
         key_match(key, "^(?:PROGRAM|(?:RECURSIVE|NON_RECURSIVE|PURE|IMPURE|ELEMENTAL|MODULE)*(?:"
                        "SUBROUTINE|FUNCTION)|MODULEPROCEDURE)(" NAME ")");
     if (!name && may_be_typed_function)
-        name = key_match(key, "^(?!CALL|IF\\()[A-Z0-9_*()=,+-]*?FUNCTION(" NAME ")\\((?:" NAME
+        name = key_match(key, "^(?!CALL|IF\\()[A-Z0-9_*()=,+./-]*?FUNCTION(" NAME ")\\((?:" NAME
                               ",?)*\\)");
     return name ? g_ascii_strdown(name, -1) : NULL;
 }

@@ -51,7 +51,12 @@ static void add_statement(Joining *joining, const char *start, const char *end)
         g_array_append_val(statement.offsets, i);
     }
     statement.key = g_string_free(key, FALSE);
-    statement.is_broken = joining->is_broken || quote || key_is(statement.key, "[(,=/]\\d+H");
+    /* Joined or cut anew, its macros could be split, or grow past the end of the line. */
+    const Fortran *fortran = joining->fortran;
+    statement.is_broken =
+        (fortran->is_preprocessed && (statement.last_line > statement.first_line ||
+                                      (int)strlen(statement.text) > fortran_room(fortran) - 6)) ||
+        joining->is_broken || quote || key_is(statement.key, "[(,=/]\\d+H");
     statement.directive =
         joining->own_directive->len ? g_strdup(joining->own_directive->str) : NULL;
     if (!*statement.key) {
@@ -185,12 +190,16 @@ static int width_of(bool is_fixed, char *const *flags)
     return width;
 }
 
-Fortran *fortran_split(const char *text, bool is_fixed, char *const *flags)
+Fortran *fortran_split(const char *text, bool is_fixed, bool is_preprocessed, char *const *flags)
 {
     Fortran *fortran = g_new(Fortran, 1);
     text += g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
-    *fortran = (Fortran){g_strsplit(text, "\n", -1), ARRAY_OF(Statement), is_fixed,
-                         width_of(is_fixed, flags), false};
+    *fortran = (Fortran){g_strsplit(text, "\n", -1),
+                         ARRAY_OF(Statement),
+                         is_fixed,
+                         width_of(is_fixed, flags),
+                         false,
+                         is_preprocessed};
     g_array_set_clear_func(fortran->statements, statement_clear);
     g_autoptr(GString) joined = g_string_new(NULL), own = g_string_new(NULL),
                        directive = g_string_new(NULL);

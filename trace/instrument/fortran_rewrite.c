@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { LAST_LABEL = 99999, LONGEST_LINE = 100 };
+enum { LAST_LABEL = 99999 };
 
 /* What is to be done to one statement. */
 typedef struct {
@@ -40,9 +40,7 @@ static void write_line(Writer *writer, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     const Fortran *fortran = writer->fortran;
-    size_t room = (size_t)(fortran->is_fixed ? fortran->width - 6
-                                             : MIN(fortran->width, LONGEST_LINE) - 8),
-           length = strlen(text);
+    size_t room = (size_t)fortran_room(fortran), length = strlen(text);
     for (size_t at = 0; at < length; at += room) {
         write_marker(writer, writer->line);
         if (at)
@@ -59,13 +57,13 @@ static void write_begin(Writer *writer, const Construct *construct)
 {
     g_autofree char *name = construct_region_name(construct, writer->source->path);
     g_strdelimit(name, "'\\\n", '_');
-    write_line(writer, "CALL PMON_CONSTRUCT_BEGIN(%" G_GUINT64_FORMAT "_8, '%s')",
+    write_line(writer, "CALL PMONENTER(%" G_GUINT64_FORMAT "_8, '%s')",
                construct_id(construct, writer->source->path), name);
 }
 
 static void write_end(Writer *writer, const Construct *construct)
 {
-    write_line(writer, "CALL PMON_CONSTRUCT_END(%" G_GUINT64_FORMAT "_8)",
+    write_line(writer, "CALL PMONLEAVE(%" G_GUINT64_FORMAT "_8)",
                construct_id(construct, writer->source->path));
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     const char *text;
     size_t size;
     GArray *constructs, *macros, *jumps;
+    bool has_atomics;
 } Parse;
 
 /* What surrounds a cursor. */
@@ -148,9 +149,15 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientD
     Parse *parse = context.parse;
     size_t at = start_of(parse, cursor);
     enum CXCursorKind kind = clang_getCursorKind(cursor);
-    if (at == SIZE_MAX || kind == CXCursor_UnaryExpr || /* sizeof calls nothing */
+    if (at == SIZE_MAX || kind == CXCursor_ParmDecl ||
+        kind == CXCursor_UnaryExpr || /* sizeof calls nothing */
         (kind == CXCursor_VarDecl && clang_Cursor_getStorageClass(cursor) == CX_SC_Static))
         return CXChildVisit_Continue;
+    g_autofree char *pragma = parse->has_atomics && !clang_isExpression(clang_getCursorKind(parent))
+                                  ? pragma_before(parse, at)
+                                  : NULL;
+    if (pragma && strstr(pragma, "atomic"))
+        context.reason = "its statement is atomic";
     if (kind == CXCursor_ForStmt || kind == CXCursor_WhileStmt || kind == CXCursor_DoStmt)
         add_loop(&context, cursor);
     else if (kind == CXCursor_CallExpr)
@@ -250,8 +257,10 @@ int main(int argc, char **argv)
     g_autoptr(GArray) constructs = constructs_new(), macros = ARRAY_OF(Macro),
                       jumps = ARRAY_OF(Jump);
     if (!error) {
-        Parse parse = {clang_getFile(unit, argv[1]), .constructs = constructs, macros, jumps};
+        Parse parse = {clang_getFile(unit, argv[1]), .constructs = constructs, .macros = macros,
+                       .jumps = jumps};
         parse.text = clang_getFileContents(unit, parse.file, &parse.size);
+        parse.has_atomics = g_strstr_len(parse.text, (gssize)parse.size, "atomic") != NULL;
         clang_visitChildren(clang_getTranslationUnitCursor(unit), visit_top, &parse);
     }
     g_autoptr(json_t) document = json_pack("{so so}", "error", json_text(error), "constructs",

@@ -40,7 +40,10 @@ Source *source_read(const char *path, Language language, char *const *flags, GEr
         return NULL;
     if (language == LANGUAGE_C)
         return c_read(source, flags, error) ? g_steal_pointer(&source) : NULL;
-    source->fortran = fortran_split(source->text, language == LANGUAGE_FIXED_FORTRAN, flags);
+    bool is_preprocessed = g_regex_match_simple("\\.(F\\w*|fpp)$", path, G_REGEX_RAW, 0) ||
+                           g_strv_contains((const char *const *)flags, "-cpp");
+    source->fortran =
+        fortran_split(source->text, language == LANGUAGE_FIXED_FORTRAN, is_preprocessed, flags);
     return fortran_find_constructs(source, error) ? g_steal_pointer(&source) : NULL;
 }
 

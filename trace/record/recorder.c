@@ -173,6 +173,7 @@ static void note_process_start(void)
 static void after_fork(void)
 {
     int saved_errno = errno;
+    inside_forget_parent();
     recorder_hold(&own_recorder);
     if (own_recorder.stream.header)
         release(&own_recorder);

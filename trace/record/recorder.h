@@ -51,6 +51,12 @@ typedef struct {
 
 typedef enum { PROBE_TIMED, PROBE_THROTTLED, PROBE_EXCLUDED } ProbeState;
 
+/* Where a function's hook was called from: on the stack, and in the code. Both are 0 for other
+ * regions. */
+typedef struct {
+    uintptr_t frame, code;
+} Activation;
+
 /* What a thread remembers of what it has written. It is large, and of a fixed size. */
 typedef struct {
     struct KnownSite {
@@ -75,6 +81,7 @@ typedef struct {
         int64_t began_ns;
         uint32_t unrecorded; /* its probe's, when it began */
         uint16_t site;
+        Activation activation;
     } open[MAX_OPEN_REGIONS];
     struct Probe {
         uintptr_t key;

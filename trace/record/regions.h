@@ -11,7 +11,7 @@ static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site
     if (memory->open_count == MAX_OPEN_REGIONS)
         return false;
     int64_t now_ns = clock_now(&recorder->clock);
-    memory->open[memory->open_count++] = (struct OpenRegion){key, now_ns, unrecorded, site};
+    memory->open[memory->open_count++] = (struct OpenRegion){key, now_ns, unrecorded, site, {0}};
     RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, site);
     RECORDER_WRITE(recorder, call, now_ns);
     surroundings_note(recorder, now_ns);

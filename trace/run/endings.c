@@ -37,7 +37,7 @@ static char *whereabouts(const Trace *trace, const Task *task)
     const char *source = ARRAY_AT(TraceSite, trace->sites, task->last_call)->source;
     GString *text = g_string_new("in ");
     g_string_append(text, trace_site_region(trace, task->last_call)->name);
-    if (source)
+    if (source && !g_str_has_suffix(text->str, source))
         g_string_append_printf(text, " at %s", source);
     if (task->awaited >= 0 && is_waiting(trace, task))
         g_string_append_printf(

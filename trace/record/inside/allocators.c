@@ -1,38 +1,15 @@
 /* libpmon-memory.so, which `pmon run --memory` preloads beside the trace library. It passes every
  * call on to the allocator that the program would have had. */
 #include "trace/format/note.h"
+#include "trace/record/inside/interpose.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define EXPORTED __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)
 
 __attribute__((weak, visibility("default"))) BlockFunction pmon_trace_block;
-
-static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_finding;
-
-/* An old dlsym calls calloc, and copes with getting nothing. */
-static bool find(void *function, const char *name)
-{
-    if (!*(void **)function && !is_finding) {
-        int saved_errno = errno;
-        is_finding = true;
-        *(void **)function = dlsym(RTLD_NEXT, name);
-        is_finding = false;
-        errno = saved_errno;
-    }
-    return *(void **)function != NULL;
-}
-
-#define FIND_NEXT(name, failure)                                                                   \
-    static __typeof__(name) *next;                                                                 \
-    if (!find(&next, #name))                                                                       \
-    return failure
 
 static void *tell(void *address, size_t size, int fd, const void *caller)
 {

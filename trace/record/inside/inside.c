@@ -3,6 +3,7 @@
 #include "trace/record/inside/inside.h"
 
 #include "trace/format/attach.h"
+#include "trace/format/note.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,13 +12,19 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { TICK_NS = 1000000, METER_INTERVAL_NS = 5000 };
+enum { TICK_NS = 1000000, METER_INTERVAL_NS = 5000, MOST_TIMERS = 1024 };
 
 static struct {
     bool samples, counters, memory;
     /* glibc's _dl_find_object. Unlike dladdr, it may be called in a signal handler. */
     int (*find_object)(void *address, void *result);
 } wanted;
+
+/* Every thread's timer, so that any can stop them all. */
+static struct {
+    _Atomic(Inside *) of_threads[MOST_TIMERS];
+    atomic_bool have_yielded;
+} timers;
 
 void inside_configure(void)
 {
@@ -91,6 +98,29 @@ static void on_tick(int number, siginfo_t *about, void *context)
     errno = saved_errno;
 }
 
+EXPORTED YieldFunction pmon_trace_yield;
+
+int pmon_trace_yield(const void *handler)
+{
+    if (!handler || handler == (const void *)on_tick)
+        return timers.have_yielded;
+    timers.have_yielded = true;
+    for (int i = 0; i < MOST_TIMERS; i++) {
+        const Inside *inside = timers.of_threads[i];
+        if (inside)
+            timer_settime(inside->timer, 0, &(struct itimerspec){0}, NULL);
+    }
+    return true;
+}
+
+static bool replace_timer(Inside *old, Inside *fresh)
+{
+    for (int i = 0; i < MOST_TIMERS; i++)
+        if (atomic_compare_exchange_strong(&timers.of_threads[i], &(Inside *){old}, fresh))
+            return true;
+    return false;
+}
+
 /* A handler of the program's own is left alone. */
 static bool start_timer(Recorder *recorder)
 {
@@ -106,7 +136,12 @@ static bool start_timer(Recorder *recorder)
         return false;
     recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     recorder->inside.has_timer = true;
-    return timer_settime(recorder->inside.timer, 0,
+    sigset_t tick;
+    sigemptyset(&tick);
+    sigaddset(&tick, SIGURG);
+    return pthread_sigmask(SIG_UNBLOCK, &tick, NULL) == 0 &&
+           replace_timer(NULL, &recorder->inside) && !timers.have_yielded &&
+           timer_settime(recorder->inside.timer, 0,
                          &(struct itimerspec){{0, TICK_NS}, {0, TICK_NS}}, NULL) == 0;
 }
 
@@ -142,14 +177,16 @@ void inside_finish(Recorder *recorder)
 {
     if (recorder->inside.has_timer) {
         recorder->inside.has_timer = false;
+        replace_timer(&recorder->inside, NULL);
         timer_delete(recorder->inside.timer);
+        if (timers.have_yielded && wanted.samples)
+            inside_regret(recorder, REGRET_SAMPLES);
     }
     recorder->inside.resident_due_ns = 0;
 }
 
 void inside_release(Recorder *recorder)
 {
-    recorder->inside.has_timer = false; /* a child has none of its parent's */
     meter_close(recorder);
     faults_close(recorder);
 }
@@ -157,4 +194,11 @@ void inside_release(Recorder *recorder)
 bool inside_wants_memory(void)
 {
     return wanted.memory;
+}
+
+void inside_forget_parent(void)
+{
+    own_recorder.inside.has_timer = false;
+    for (int i = 0; i < MOST_TIMERS && (wanted.samples || wanted.memory); i++)
+        timers.of_threads[i] = NULL;
 }

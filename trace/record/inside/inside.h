@@ -12,6 +12,9 @@ void inside_begin(Recorder *recorder);
 void inside_finish(Recorder *recorder);
 void inside_release(Recorder *recorder);
 
+/* A forked child has none of its parent's timers. */
+void inside_forget_parent(void);
+
 /* At a call boundary where the thread's counters are due. */
 void inside_look(Recorder *recorder);
 

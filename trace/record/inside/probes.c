@@ -135,13 +135,27 @@ static void define(Recorder *recorder, Probe *probe, uintptr_t key, const char *
     errno = saved_errno;
 }
 
+/* A longjmp calls no hook. A function was left by one if it lay deeper on the stack than one that
+ * begins, or if it is that very call once more. */
+static void close_abandoned(Recorder *recorder, Activation now)
+{
+    for (const Memory *memory = recorder->memory; memory->open_count && now.frame;
+         regions_pop(recorder)) {
+        Activation top = memory->open[memory->open_count - 1].activation;
+        if (!top.frame || top.frame > now.frame || (top.frame == now.frame && top.code != now.code))
+            return;
+    }
+}
+
 __attribute__((noinline)) static void begin(uintptr_t key, const char *name, size_t length,
-                                            const void *place)
+                                            const void *place, Activation activation)
 {
     Recorder *recorder = own_recorder.depth ? NULL : recorder_get();
     if (!recorder)
         return;
     recorder_hold(recorder);
+    close_abandoned(recorder, activation);
+    unsigned depth = recorder->memory->open_count;
     Probe *probe = find(recorder, key);
     if (probe && !probe->key)
         define(recorder, probe, key, name, length, place);
@@ -149,6 +163,8 @@ __attribute__((noinline)) static void begin(uintptr_t key, const char *name, siz
         enter(recorder, probe);
     else if (!recorder->inside.lacks_room && (recorder->inside.lacks_room = true))
         inside_regret(recorder, REGRET_PROBES);
+    if (recorder->memory->open_count > depth)
+        recorder->memory->open[depth].activation = activation;
     recorder_let_go(recorder);
 }
 
@@ -164,7 +180,8 @@ __attribute__((noinline)) static void end(uintptr_t key)
 }
 
 /* These two are all that a throttled one costs. */
-static inline void on_begin(uintptr_t key, const char *name, size_t length, const void *place)
+static inline void on_begin(uintptr_t key, const char *name, size_t length, const void *place,
+                            Activation activation)
 {
     Recorder *recorder = &own_recorder;
     Probe *probe = recorder->stream.header && !recorder->depth ? first_slot(recorder, key) : NULL;
@@ -175,7 +192,7 @@ static inline void on_begin(uintptr_t key, const char *name, size_t length, cons
         if (is_counted)
             return;
     }
-    begin(key, name, length, place);
+    begin(key, name, length, place, activation);
 }
 
 static inline void on_end(uintptr_t key)
@@ -194,7 +211,9 @@ EXPORTED void __cyg_profile_func_exit(void *function, void *caller);
 
 void __cyg_profile_func_enter(void *function, void *caller)
 {
-    on_begin((uintptr_t)function, NULL, 0, function);
+    on_begin((uintptr_t)function, NULL, 0, function,
+             (Activation){(uintptr_t)__builtin_frame_address(0),
+                          (uintptr_t)__builtin_return_address(0)});
 }
 
 void __cyg_profile_func_exit(void *function, void *caller)
@@ -209,7 +228,7 @@ void pmon_trace_construct(unsigned long long id, const char *name, size_t length
 {
     uintptr_t key = (uintptr_t)id | ~(UINTPTR_MAX >> 1); /* never an address */
     if (name)
-        on_begin(key, name, length, caller);
+        on_begin(key, name, length, caller, (Activation){0});
     else
         on_end(key);
 }

@@ -1,0 +1,50 @@
+/* libpmon-signals.so, which is preloaded when tasks are sampled. It keeps the timers' SIGURG from
+ * the program: one that blocks all signals would later be handed it by sigwait, and one that sets
+ * a handler for it would be called. */
+#include "trace/format/note.h"
+#include "trace/record/inside/interpose.h"
+
+#include <signal.h>
+
+__attribute__((weak, visibility("default"))) YieldFunction pmon_trace_yield;
+
+static const sigset_t *without_ticks(int how, const sigset_t *set, sigset_t *copy)
+{
+    if (!set || how == SIG_UNBLOCK || !pmon_trace_yield || pmon_trace_yield(NULL))
+        return set;
+    *copy = *set;
+    sigdelset(copy, SIGURG);
+    return copy;
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *oset)
+{
+    FIND_NEXT(sigprocmask, -1);
+    return next(how, without_ticks(how, set, &(sigset_t){0}), oset);
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *newmask, sigset_t *oldmask)
+{
+    FIND_NEXT(pthread_sigmask, ENOSYS);
+    return next(how, without_ticks(how, newmask, &(sigset_t){0}), oldmask);
+}
+
+static void yield_to(int number, sighandler_t handler)
+{
+    if (number == SIGURG && handler != SIG_DFL && pmon_trace_yield)
+        pmon_trace_yield((const void *)handler);
+}
+
+EXPORTED int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
+{
+    FIND_NEXT(sigaction, -1);
+    yield_to(sig, act ? act->sa_handler : SIG_DFL);
+    return next(sig, act, oact);
+}
+
+EXPORTED sighandler_t signal(int sig, sighandler_t handler)
+{
+    FIND_NEXT(signal, SIG_ERR);
+    yield_to(sig, handler);
+    return next(sig, handler);
+}
