@@ -90,7 +90,7 @@ static int64_t telling_instant(const Choice *choice)
         ARRAY_EACH (const int64_t, peak_ns, finding->peaks)
             if (from_ns <= *peak_ns && *peak_ns <= to_ns)
                 return *peak_ns;
-        if (from_ns < to_ns)
+        if (from_ns < to_ns && !finding->is_own)
             return (from_ns + to_ns) / 2;
     }
     return (choice->from_ns + choice->to_ns) / 2;

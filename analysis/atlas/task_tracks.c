@@ -172,12 +172,16 @@ static void add_thefts(const Charting *charting, int index, Pyramid *pyramid)
     }
 }
 
-/* Only the costliest finding's: two findings' waits may be the same waits. */
+/* Only the costliest host's or link's: two findings' waits may be the same waits. */
 static void add_holdups(const Charting *charting, int index, Pyramid *pyramid)
 {
-    if (!charting->explanation->findings->len)
+    const GArray *holdups = NULL;
+    ARRAY_EACH (const Finding, finding, charting->explanation->findings)
+        if (!holdups &&
+            finding_culprit(charting->explanation, finding)->cause < CAUSE_COMMUNICATION)
+            holdups = finding->holdups;
+    if (!holdups)
         return;
-    const GArray *holdups = ARRAY_AT(Finding, charting->explanation->findings, 0)->holdups;
     List by_task = {holdups->data, holdups->len};
     for (guint i = LIST_FIND(Holdup, &by_task, (uint32_t)index);
          i < holdups->len && ARRAY_AT(Holdup, holdups, i)->point.task == index; i++) {

@@ -118,7 +118,8 @@ static void begin_file(Listing *listing, const char *file)
     if (listing->canvas)
         label_draw(listing->canvas, (Spot){MARGIN, listing->y},
                    STYLE(13, COLOUR_INK, ALIGN_LEFT, true, listing->canvas->width - 2 * MARGIN),
-                   "%s%s", file, text ? "" : " (the run has no copy of it)");
+                   "%s%s", strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                   text ? "" : " (the run has no copy of it)");
     listing->y += PITCH + 6;
 }
 

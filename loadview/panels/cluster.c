@@ -8,6 +8,9 @@
 
 enum { TITLE_HEIGHT = 26, KEY_HEIGHT = 76, MAX_TASK_DOTS = 5, MOST_LINK_COLUMNS = 2000000 };
 
+/* A link's load is a mean over as long as a message is shown on it. */
+enum { HOST_WHILES = 50, LINK_WHILES = 20 };
+
 static const double least_scale_for_text = 0.55, largest_scale = 1.6;
 
 static double scale_to_fit(const Layout *layout, Box room)
@@ -143,10 +146,10 @@ static void draw_host(const Instant *now, int node)
     const Strips *strips = now->cluster->timeline->strips;
     int host = now->cluster->host_of_node[node];
     Box box = now->cluster->layout->places[node].box;
-    double load =
-        host == NOBODY
-            ? NAN
-            : recent_mean(strips->window, strips_values(strips, host, GAUGE_CPU), now->time_ns);
+    double load = host == NOBODY
+                      ? NAN
+                      : recent_mean(strips->window, strips_values(strips, host, GAUGE_CPU),
+                                    now->time_ns, HOST_WHILES);
     bool is_in_trouble =
         host != NOBODY &&
         trouble_at(now->choice, host, NOBODY, now->time_ns - now->choice->host_shift_ns[host]);
@@ -177,7 +180,7 @@ static void draw_host(const Instant *now, int node)
 static double bits_per_s(const Instant *now, int link, Cargo cargo)
 {
     return 1e9 * recent_mean(now->cluster->link_window, traffic_of(now->cluster, link, cargo),
-                             now->time_ns);
+                             now->time_ns, LINK_WHILES);
 }
 
 /* Fills with the job's traffic and then the rest. Returns their sum. */

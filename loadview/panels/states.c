@@ -187,11 +187,12 @@ void states_draw_row(Columns *columns, const States *states, guint row)
 double states_draw_legend(Canvas *canvas, const Choice *choice, const bool *is_used, Spot at)
 {
     const Atlas *atlas = choice->atlas;
-    const AtlasFinding *first =
-        atlas->findings->len ? ARRAY_AT(AtlasFinding, atlas->findings, 0) : NULL;
+    const AtlasFinding *first = NULL;
     guint on_hosts = 0;
-    ARRAY_EACH (const AtlasFinding, finding, atlas->findings)
+    ARRAY_EACH (const AtlasFinding, finding, atlas->findings) {
         on_hosts += finding->host != NOBODY;
+        first = first || finding->is_own ? first : finding;
+    }
     g_autofree char *robbed = first && first->host != NOBODY && on_hosts == 1
                                   ? g_strconcat("taken by ", first->culprit, NULL)
                                   : g_strdup("time taken");

@@ -46,11 +46,11 @@ void strips_free(Strips *strips)
     g_free(strips);
 }
 
-double recent_mean(Window window, const float *values, int64_t time_ns)
+double recent_mean(Window window, const float *values, int64_t time_ns, int whiles_in_window)
 {
     int last = window_column(window, time_ns), known = 0;
     double sum = 0;
-    for (int column = MAX(last - window.columns / 50, 0); column <= last; column++) {
+    for (int column = MAX(last - window.columns / whiles_in_window, 0); column <= last; column++) {
         sum += fmaxf(values[column], 0);
         known += !isnan(values[column]);
     }

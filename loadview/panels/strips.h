@@ -33,7 +33,7 @@ static inline float *strips_values(const Strips *strips, int host, Gauge gauge)
 
 /* The mean over a short while before this time, so that a figure can be read as it changes. NaN if
  * all of that is unknown. */
-double recent_mean(Window window, const float *values, int64_t time_ns);
+double recent_mean(Window window, const float *values, int64_t time_ns, int whiles_in_window);
 
 /* `columns` has as many as `window`. */
 void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int host, Gauge gauge,

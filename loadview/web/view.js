@@ -30,7 +30,7 @@ function readAddress(run) {
   return {
     from,
     to,
-    at: numbers("at", 1)?.[0] ?? run.about.findings[0]?.peaks[0] ?? from,
+    at: numbers("at", 1)?.[0] ?? run.about.findings.flatMap(({ peaks }) => peaks)[0] ?? from,
     span: span && span[0] < span[1] ? { from: span[0], to: span[1] } : null,
     rows: ROW_KINDS.find((kind) => kind === query.get("rows")) ?? ROW_KINDS[run.choice.rows],
     scroll: numbers("scroll", 1)?.[0] ?? 0,

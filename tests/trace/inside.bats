@@ -56,6 +56,7 @@ record() {
     cp "$SOURCE/tests/support/inside_job.c" job.c
     make -s CC="pmon instrument --loops --include 'f*,tiny' --exclude fibonacci cc"
     cmp job.c "$SOURCE/tests/support/inside_job.c"
+    contains "$(pmon instrument --exclude tiny --print job.c -I"$SOURCE/trace/api" | grep 'void tiny')" no_instrument_function
     contains "$(cat job.d)" "job.c"
     [[ $(cat job.d) != *pmon-instrument* ]]
     record -- ./job functions
@@ -294,4 +295,15 @@ END
     holds tally.json '.lines != []'
     record --sample -- ./job handle
     contains "$(cat said)" "leaves SIGURG alone"
+}
+
+@test "samples that fall among PVM's and MPI's calls leave the streams whole" {
+    lab_up <<<$'switch s\nhost n1 on s'
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    for command in "multigrid 4 30" "mpirun.openmpi -n 2 --oversubscribe --mca mpi_yield_when_idle 1 stencil.openmpi 64 20000"; do
+        read -ra words <<<"$command"
+        rm -rf job.run
+        on n1 pmon run -o job.run --sample --counters --memory -- "${words[@]}" &>/dev/null </dev/null
+        holds <(pmon tally job.run --json) '.complete and .messages.unmatched == 0 and .lines != [] and all(.data[]; .name | startswith("stream.") | not)'
+    done
 }

@@ -88,6 +88,11 @@ GString *c_rewrite(const Source *source)
     ARRAY_EACH (const Construct, construct, source->constructs)
         if (construct_is_marked(construct))
             mark(insertions, construct, source->path);
+        else if (construct_is_unhooked(construct))
+            g_array_append_vals(insertions,
+                                &(Insertion){construct->start, 0,
+                                             g_strdup("__attribute__((no_instrument_function)) ")},
+                                1);
     g_array_sort(insertions, compare_insertions);
     g_autofree char *quoted = quoted_for_c(source->path);
     GString *out =

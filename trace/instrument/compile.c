@@ -103,19 +103,26 @@ static void excuse_warnings(Build *build, Language language)
 static bool rewrite(Build *build, const SourceWord *word, GError **error)
 {
     const char *path = build->given[word->word];
+    g_autofree char *has_names = rules_symbol(build->how->rules);
+    bool wants_marks = rules_may_choose(build->how->rules, REWRITTEN_KINDS, path);
+    if (word->language == LANGUAGE_OTHER ||
+        !(wants_marks || (has_names && word->language == LANGUAGE_C)))
+        return true;
     g_autoptr(GError) fault = NULL;
     g_autoptr(Source) source = source_read(
         path, word->language,
         word->language == LANGUAGE_C ? build->parse_flags : build->line->reading_flags, &fault);
     if (!source) {
-        cli_say("%s. Its loops and calls are not instrumented.", fault->message);
+        if (wants_marks)
+            cli_say("%s. Its loops and calls are not instrumented.", fault->message);
         return true;
     }
     rules_choose(build->how->rules, path, source->constructs);
     report_skips(build, source);
     bool has_marks = false;
     ARRAY_EACH (const Construct, construct, source->constructs)
-        has_marks |= construct_is_marked(construct);
+        has_marks |= construct_is_marked(construct) || (has_names && word->language == LANGUAGE_C &&
+                                                        construct_is_unhooked(construct));
     if (!has_marks)
         return true;
     g_autoptr(GString) text = source_rewrite(source);
@@ -224,9 +231,7 @@ static bool prepare(Build *build, GError **error)
         if (!line->has_debugging)
             add(build->words, "-g");
         ARRAY_EACH (const SourceWord, word, line->sources)
-            if (word->language != LANGUAGE_OTHER &&
-                rules_may_choose(build->how->rules, REWRITTEN_KINDS, build->given[word->word]) &&
-                !rewrite(build, word, error))
+            if (!rewrite(build, word, error))
                 return false;
         if (build->how->records_references && !hook_references(build, error))
             return false;

@@ -32,6 +32,12 @@ static inline bool construct_is_marked(const Construct *construct)
     return construct->is_chosen && !construct->reason && construct->kind != KIND_FUNCTION;
 }
 
+/* In C, a function that is left out is spared even the call of the hooks. */
+static inline bool construct_is_unhooked(const Construct *construct)
+{
+    return !construct->is_chosen && !construct->reason && construct->kind == KIND_FUNCTION;
+}
+
 /* "loop at cg.c:97", "call of dot at cg.c:160". */
 char *construct_region_name(const Construct *construct, const char *path);
 

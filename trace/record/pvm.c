@@ -110,16 +110,16 @@ static void note_identity(StreamHeader *header, int result)
 
 static int end_call(Call *call)
 {
-    recorder_let_go(&own_recorder);
     free(call->own_tids);
     outermost = call->is_outermost ? NULL : outermost;
-    if (!call->recorder || !call->is_outermost || !call->recorder->stream.header)
-        return call->result;
-    note_identity(call->recorder->stream.header, call->result);
-    if (call->is_brief)
-        events_fold(call->recorder, call->region, call->site, call->began_ns, call->bytes);
-    else
-        events_leave(call->recorder, returned_ns(call));
+    if (call->recorder && call->is_outermost && call->recorder->stream.header) {
+        note_identity(call->recorder->stream.header, call->result);
+        if (call->is_brief)
+            events_fold(call->recorder, call->region, call->site, call->began_ns, call->bytes);
+        else
+            events_leave(call->recorder, returned_ns(call));
+    }
+    recorder_let_go(&own_recorder);
     return call->result;
 }
 

@@ -32,8 +32,8 @@ static void remark_on_throttling(Trace *trace)
                 ->name);
     if (count > MAX_NAMED)
         g_string_append_printf(text, " and %u more", count - MAX_NAMED);
-    g_string_append(
-        text, ". Their counts are whole, but most of their time is with the regions around them.");
+    g_string_append(text, ". Their counts are whole, but most of their time is with the regions "
+                          "around them. 'pmon instrument --exclude' spares their cost.");
     g_ptr_array_add(trace->remarks, g_string_free(text, FALSE));
 }
 

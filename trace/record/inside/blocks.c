@@ -32,7 +32,7 @@ typedef struct {
 
 static struct {
     Block *table, *program;
-    uintptr_t program_start, program_end, program_bias;
+    uintptr_t program_start, program_end, program_bias, own_start, own_end;
     atomic_bool has_unwritten;
     atomic_int small_count, writer;
 } blocks;
@@ -95,6 +95,10 @@ static int add_module(struct dl_phdr_info *module, size_t size, void *is_first)
         uintptr_t at = module->dlpi_addr + part->p_vaddr;
         start = part->p_type == PT_LOAD && at < start ? at : start;
         end = part->p_type == PT_LOAD && at + part->p_memsz > end ? at + part->p_memsz : end;
+    }
+    if (start <= (uintptr_t)&blocks && (uintptr_t)&blocks < end) {
+        blocks.own_start = start;
+        blocks.own_end = end;
     }
     Block *block =
         start < end ? claim(start, end - start, *(bool *)is_first ? BLOCK_PROGRAM : BLOCK_LIBRARY)
@@ -217,7 +221,8 @@ EXPORTED BlockFunction pmon_trace_block;
 
 void pmon_trace_block(const void *address, size_t size, int fd, const void *caller)
 {
-    if (!blocks.table || !address)
+    if (!blocks.table || !address ||
+        ((uintptr_t)caller >= blocks.own_start && (uintptr_t)caller < blocks.own_end))
         return;
     if (!size) {
         forget((uintptr_t)address);
