@@ -50,6 +50,8 @@ Short unit_format(Unit unit, double value)
     static Short (*const formats[])(double) = {format_count, format_seconds, format_bytes,
                                                format_percent, format_bit_rate};
     Short out = value == 0 ? (Short){"0"} : formats[unit](value);
+    if (unit == UNIT_SECONDS && value >= 600) /* ticks are round in seconds, and not in minutes */
+        g_snprintf(out.text, sizeof out.text, "%.0f s", value);
     char *point = strchr(out.text, '.');
     if (!point)
         return out;

@@ -90,7 +90,8 @@ async function start() {
   offerSearch(timeline);
   followMouse(timeline);
   followKeys(timeline, new Player(view));
-  if (!location.hash && run.about.findings.length) timeline.reveal(run.about.findings[0].host);
+  const blamed = run.about.findings.find(({ host }) => host >= 0);
+  if (!location.hash && blamed) timeline.reveal(blamed.host);
   if (run.hasMore) fetchDetail(timeline);
 }
 

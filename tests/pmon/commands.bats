@@ -62,7 +62,7 @@ commands_under() {
 @test "the trace library needs only libc and exports only wrappers" {
     local library=$PMON_BUILD/lib/pmon/libpmon-trace.so
     [[ $(readelf -d "$library" | grep NEEDED | grep -vcE 'libc\.so|ld-linux') == 0 ]]
-    [[ $(nm -D --defined-only "$library" | grep -vciE ' (pvm_|p?mpi_|pmon_trace_note$)') == 0 ]]
+    [[ $(nm -D --defined-only "$library" | grep -vciE ' (pvm_|p?mpi_|pmon_trace_(note|construct|reference|block|yield)$|__cyg_profile_func_(enter|exit)$)') == 0 ]]
 }
 
 @test "the demo leaves its diagnosis, the map, the animation and the PDF" {

@@ -104,20 +104,25 @@ ACCESSES(16)
         note(at, sizeof *at, 1);                                                                   \
         __atomic_store_n(at, value, __ATOMIC_SEQ_CST);                                             \
     }                                                                                              \
-    CHANGE(bits, exchange, __atomic_exchange_n)                                                    \
-    CHANGE(bits, fetch_add, __atomic_fetch_add) CHANGE(bits, fetch_sub, __atomic_fetch_sub)        \
-        CHANGE(bits, fetch_and, __atomic_fetch_and) CHANGE(bits, fetch_or, __atomic_fetch_or)      \
-            CHANGE(bits, fetch_xor, __atomic_fetch_xor)                                            \
-                CHANGE(bits, fetch_nand, __atomic_fetch_nand) SWAP(bits, compare_exchange_strong)  \
-                    SWAP(bits, compare_exchange_weak)                                              \
-                        uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                 \
-                            volatile uint##bits##_t *at, uint##bits##_t expected,                  \
-                            uint##bits##_t value, int order, int failure)                          \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                     \
+        volatile uint##bits##_t *at, uint##bits##_t expected, uint##bits##_t value, int order,     \
+        int failure)                                                                               \
     {                                                                                              \
         __tsan_atomic##bits##_compare_exchange_strong(at, &expected, value, order, failure);       \
         return expected;                                                                           \
     }
+#define EACH_SIZE(define, ...)                                                                     \
+    define(8, __VA_ARGS__) define(16, __VA_ARGS__) define(32, __VA_ARGS__) define(64, __VA_ARGS__)
 
+EACH_SIZE(CHANGE, exchange, __atomic_exchange_n)
+EACH_SIZE(CHANGE, fetch_add, __atomic_fetch_add)
+EACH_SIZE(CHANGE, fetch_sub, __atomic_fetch_sub)
+EACH_SIZE(CHANGE, fetch_and, __atomic_fetch_and)
+EACH_SIZE(CHANGE, fetch_or, __atomic_fetch_or)
+EACH_SIZE(CHANGE, fetch_xor, __atomic_fetch_xor)
+EACH_SIZE(CHANGE, fetch_nand, __atomic_fetch_nand)
+EACH_SIZE(SWAP, compare_exchange_strong)
+EACH_SIZE(SWAP, compare_exchange_weak)
 ATOMICS(8)
 ATOMICS(16)
 ATOMICS(32)
