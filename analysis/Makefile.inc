@@ -25,5 +25,13 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/atlas/atlas.h analysis/atlas/charting.h analysis/atlas/load_tracks.c \
 	analysis/atlas/task_tracks.c analysis/memory/lines.c analysis/memory/lines.h \
 	analysis/memory/memory.c analysis/memory/memory.h analysis/memory/report.c \
-	analysis/memory/space.c analysis/memory/space.h
+	analysis/memory/space.c analysis/memory/space.h \
+	analysis/live/delays.c analysis/live/delays.h \
+	analysis/live/hangs.c analysis/live/hangs.h \
+	analysis/live/look.c analysis/live/look.h \
+	analysis/live/mail.c analysis/live/mail.h \
+	analysis/live/pulse.c analysis/live/pulse.h \
+	analysis/live/status.c analysis/live/status.h \
+	analysis/live/waits.c analysis/live/waits.h \
+	analysis/live/words.c analysis/live/words.h
 ANALYSIS_LINK = analysis/libanalysis.a $(RUN_LINK)

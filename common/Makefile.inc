@@ -6,5 +6,6 @@ common_libcommon_a_SOURCES = \
 	common/key.h common/ledger.c common/ledger.h common/parallel.c common/parallel.h \
 	common/quantile.c common/quantile.h common/search.h common/session.c common/session.h \
 	common/table.c common/table.h common/text.c common/text.h common/times.c common/times.h \
-	common/units.c common/units.h common/wire.c common/wire.h
+	common/units.c common/units.h common/wire.c common/wire.h \
+	common/terminal.c common/terminal.h
 COMMON_LINK = common/libcommon.a $(BASE_LIBS) -lm

@@ -63,6 +63,12 @@ void document_print(const json_t *document)
     putchar('\n');
 }
 
+void document_write_line(const json_t *document, FILE *file)
+{
+    json_dumpf(document, file, (STYLE & ~JSON_MAX_INDENT) | JSON_COMPACT);
+    fputc('\n', file);
+}
+
 json_t *json_measure(double value)
 {
     if (!isfinite(value))
@@ -146,4 +152,12 @@ bool member_strv(const json_t *object, const char *key, GStrv *strv, GError **er
 json_t *json_seconds(int64_t ns)
 {
     return json_real(seconds_of(ns));
+}
+
+json_t *json_from_integers(const GArray *integers)
+{
+    json_t *array = json_array();
+    for (guint i = 0; integers && i < integers->len; i++)
+        json_array_append_new(array, json_integer(*ARRAY_AT(int, integers, i)));
+    return array;
 }

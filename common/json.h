@@ -22,6 +22,7 @@ MUST_CHECK bool document_check(const json_t *document, const char *source, const
 json_t *document_read(const char *path, const char *format, int version, GError **error);
 MUST_CHECK bool document_write(const json_t *document, const char *path, GError **error);
 void document_print(const json_t *document);
+void document_write_line(const json_t *document, FILE *file);
 
 /* A number, or null for NaN. */
 json_t *json_measure(double value);
@@ -30,6 +31,7 @@ json_t *json_seconds(int64_t ns);
 /* A string with any invalid UTF-8 replaced, or null for NULL. */
 json_t *json_text(const char *text);
 
+json_t *json_from_integers(const GArray *integers); /* which may be NULL */
 json_t *json_from_strv(char *const *strings);
 json_t *json_from_strings(const GPtrArray *strings);
 

@@ -232,6 +232,7 @@ bool procfs_parse_process(const char *text, ProcessStat *process)
         field[i] =
             fmin(fmax(field[i], 0), i == PARENT || i == THREADS || i == PROCESSOR ? INT_MAX : 1e11);
     *process = (ProcessStat){
+        .state = close[2],
         .parent = (int)field[PARENT],
         .threads = (int)field[THREADS],
         .last_cpu = (int)field[PROCESSOR],

@@ -19,7 +19,7 @@ double procfs_number(const char *text);
 double procfs_keyed(const char *text, const char *key);
 
 typedef struct {
-    char name[16];
+    char name[16], state;
     int parent, threads, last_cpu;
     int64_t cpu_ns, major_faults, resident_bytes, start_ticks;
 } ProcessStat;

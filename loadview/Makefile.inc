@@ -14,7 +14,7 @@ loadview_libloadview_a_SOURCES = \
 	loadview/charts/matrix.c loadview/charts/measures.c loadview/charts/measures.h \
 	loadview/charts/overview.c loadview/charts/profile.c loadview/charts/regions.c \
 	loadview/charts/regions.h loadview/charts/scatter.c loadview/charts/source.c \
-	loadview/charts/surface.c loadview/viewer/files.h loadview/viewer/page.c \
+	loadview/charts/surface.c loadview/viewer/files.h loadview/viewer/feed.c loadview/viewer/feed.h loadview/viewer/page.c \
 	loadview/viewer/page.h loadview/viewer/server.c loadview/viewer/server.h \
 	loadview/viewer/slice.c loadview/viewer/slice.h
 LOADVIEW_LINK = loadview/libloadview.a $(CONFIGVIEW_LINK) $(ANALYSIS_LINK) $(VIEWER_LIBS)
@@ -26,7 +26,7 @@ bin_loadview_LDADD = $(LOADVIEW_LINK) $(COMMON_LINK)
 # The viewer goes into the program, so that it has no files to find.
 WEB_FILES = \
 	loadview/web/arrows.js loadview/web/cluster.js loadview/web/details.js loadview/web/dom.js \
-	loadview/web/findings.js loadview/web/format.js loadview/web/gestures.js \
+	loadview/web/findings.js loadview/web/follow.js loadview/web/format.js loadview/web/gestures.js \
 	loadview/web/index.html loadview/web/legend.js loadview/web/main.js \
 	loadview/web/measure.js loadview/web/overview.js loadview/web/player.js \
 	loadview/web/rows.js loadview/web/ruler.js loadview/web/run.js loadview/web/search.js \

@@ -133,12 +133,24 @@ static bool deliver(const Words *words, Plan *plan, const Choice *choice, GError
         return page_write_file(choice, !words->omits_source, (size_t)MAX(plan->max_bytes, 0),
                                words->path, error);
     default:
-        return server_run(choice, !words->omits_source, plan->port, error);
+        return server_run(choice, NULL, !words->omits_source, plan->port, error);
     }
+}
+
+static int follow(const char *path, const Words *words, const Plan *plan)
+{
+    g_autoptr(GError) error = NULL;
+    cli_catch_interruptions();
+    g_autoptr(Feed) feed = feed_open(path, &words->choice, &error);
+    return feed && server_run(feed_choice(feed), feed, !words->omits_source, plan->port, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error);
 }
 
 static int show(const char *path, const Words *words, Plan *plan)
 {
+    if (plan->want == WANT_SERVER && feed_is_needed(path))
+        return follow(path, words, plan);
     g_autoptr(GError) error = NULL;
     g_autoptr(Atlas) atlas = atlas_open(path, &error);
     if (!atlas)
@@ -199,7 +211,7 @@ static int run(int argc, char **argv)
                  "what an .html file is reduced to (default: 5M)"),
         CLI_FLAG("no-source", &words.omits_source, "leave the program's source out of the viewer"),
         CLI_FLAG("serve", &words.serves,
-                 "serve the viewer in full detail on loopback, and print its address"),
+                 "serve the viewer in full detail on loopback, following a running job"),
         CLI_TEXT("port", 0, &words.port, "N", "its port (default: a free one)"),
         CLI_END};
     g_auto(GStrv) arguments = cli_parse(&help, entries, argc, argv, 1, 1);

@@ -14,6 +14,8 @@ int main(int argc, char **argv)
         .examples = "pmon run -o cg.run -- ./cg\npmon explain cg.run\nloadview cg.run -o cg.gif"};
     static const CliCommand commands[] = {
         {"run", "run a job and record it", run_command},
+        {"watch", "watch a job while it runs, and say why it hangs", watch_command},
+        {"stack", "show the stacks of processes on this host", stack_command},
         {"instrument", "build a program so that its functions and loops are recorded",
          instrument_command},
         {"gather", "fetch what a run still lacks", gather_command},

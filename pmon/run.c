@@ -10,6 +10,7 @@
 #include "pmon/launch/job.h"
 #include "pmon/launch/link_log.h"
 #include "pmon/launch/resume.h"
+#include "pmon/watch/sentinel.h"
 #include "trace/format/attach.h"
 
 #include <stdlib.h>
@@ -19,9 +20,9 @@
 typedef struct {
     char *const *command, *const *hosts;
     const char *path, *topology_path;
-    double patience_s, max_bytes;
-    bool probes_links, keeps_sources;
-    const char *with;
+    double patience_s, max_bytes, last_s, hang_after_s;
+    bool probes_links, keeps_sources, is_summary;
+    const char *with, *on_hang;
 } Plan;
 
 static char *unused_path(const char *program)
@@ -84,6 +85,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
         return false;
     run->topology = g_steal_pointer(&topology);
     run->keeps_sources = plan->keeps_sources;
+    run->is_summary = plan->is_summary;
     AUTO_FD int lock = resume_lock(plan->path, false);
     g_autoptr(Roster) roster = enrol(run, plan);
     guint notes_said = run->notes->len;
@@ -98,12 +100,18 @@ static bool record(const Plan *plan, Job *job, GError **error)
         return false;
     }
     int guardian = resume_start_guardian(plan->path, job->pid);
+    g_autoptr(Sentinel) sentinel = plan->on_hang ? sentinel_new(plan->path, plan->hang_after_s,
+                                                                g_str_equal(plan->on_hang, "kill"))
+                                                 : NULL;
     /* Hosts mostly join at the start. Later, each look only takes time from the job. */
     for (int looks = 0; !job_wait(job, looks < 5 ? 200 : 500); looks++) {
         roster_update(roster);
         if (links)
             link_log_update(links);
+        if (sentinel)
+            sentinel_update(sentinel, job);
     }
+    keep_last_look(plan->path);
     g_clear_pointer(&links, link_log_close);
     run->exit_status = job_exit_status(job);
     roster_await_tasks(roster, plan->patience_s);
@@ -125,6 +133,39 @@ static bool record(const Plan *plan, Job *job, GError **error)
     return true;
 }
 
+typedef struct {
+    char *patience, *size, *last, *hang_after;
+} Quantities;
+
+static bool read_time(const char *option, const char *text, double least_s, double *seconds,
+                      GError **error)
+{
+    if (!text || (parse_seconds(text, seconds, error) &&
+                  ((*seconds >= least_s && *seconds <= 1e9) ||
+                   FAIL(error, "it must be at least %s", format_seconds(least_s).text))))
+        return true;
+    g_prefix_error(error, "%s: ", option);
+    return false;
+}
+
+static bool read_quantities(const Quantities *words, Plan *plan, GError **error)
+{
+    if (words->size && !(parse_bytes(words->size, &plan->max_bytes, error) &&
+                         ((plan->max_bytes >= 4096 && plan->max_bytes <= 0x1p50) ||
+                          FAIL(error, "it must be at least 4K, and at most 1024T")))) {
+        g_prefix_error(error, "--max-size: ");
+        return false;
+    }
+    if (plan->on_hang && !g_str_equal(plan->on_hang, "report") &&
+        !g_str_equal(plan->on_hang, "kill"))
+        return FAIL(error, "--on-hang is report or kill");
+    if (words->hang_after && !plan->on_hang)
+        return FAIL(error, "--hang-after needs --on-hang");
+    return read_time("--wait", words->patience, 0, &plan->patience_s, error) &&
+           read_time("--last", words->last, 0.1, &plan->last_s, error) &&
+           read_time("--hang-after", words->hang_after, 0.5, &plan->hang_after_s, error);
+}
+
 int run_command(int argc, char **argv)
 {
     static const CliHelp help = {
@@ -140,9 +181,10 @@ int run_command(int argc, char **argv)
                     "mpirun -n 8 ./stencil",
         .runs_command = true};
     HostOptions chosen = {0};
-    g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL, *size = NULL;
+    g_autofree char *path = NULL, *topology_path = NULL, *patience = NULL, *size = NULL,
+                    *last = NULL, *on_hang = NULL, *hang_after = NULL;
     gboolean probes_links = FALSE, omits_sources = FALSE, samples = FALSE, counters = FALSE,
-             memory = FALSE;
+             memory = FALSE, is_summary = FALSE;
     const GOptionEntry options[] = {
         CLI_TEXT("output", 'o', &path, "RUN", "the directory to create (default: COMMAND.run)"),
         HOST_OPTIONS(&chosen),
@@ -153,6 +195,11 @@ int run_command(int argc, char **argv)
         CLI_FLAG("sample", &samples, "also sample the line that each task is running"),
         CLI_FLAG("counters", &counters, "also count cycles, instructions and cache misses"),
         CLI_FLAG("memory", &memory, "also tie page faults and resident pages to named data"),
+        CLI_FLAG("summary", &is_summary, "only count calls and messages, in constant space"),
+        CLI_TEXT("last", 0, &last, "TIME", "keep only the latest events, of at least so long"),
+        CLI_TEXT("on-hang", 0, &on_hang, "ACTION", "report a hang, or also kill the job"),
+        CLI_TEXT("hang-after", 0, &hang_after, "TIME",
+                 "how long tasks wait before that (default: 10s)"),
         CLI_FLAG("no-source", &omits_sources,
                  "keep no copy of the source files that made the calls"),
         CLI_TEXT("max-size", 0, &size, "BYTES",
@@ -163,19 +210,16 @@ int run_command(int argc, char **argv)
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
     g_auto(GStrv) hosts = host_options_take(&chosen);
     path = path ? path : unused_path(command[0]);
-    g_autofree char *with = g_strconcat(samples ? "sample," : "", counters ? "counters," : "",
-                                        memory ? "memory" : "", NULL);
-    Plan plan = {command,           hosts,        path,           topology_path, 5,
-                 DEFAULT_MAX_BYTES, probes_links, !omits_sources, with};
+    Plan plan = {command,           hosts, path,   topology_path, 5,
+                 DEFAULT_MAX_BYTES, 0,     10,     probes_links,  !omits_sources,
+                 is_summary,        NULL,  on_hang};
     g_autoptr(GError) error = NULL;
-    if (patience && !parse_seconds(patience, &plan.patience_s, &error))
-        return cli_usage("--wait: %s", error->message);
-
-    if (size && (!parse_bytes(size, &plan.max_bytes, &error) || plan.max_bytes < 4096 ||
-                 plan.max_bytes > 0x1p50))
-        return cli_usage("--max-size: %s",
-                         error ? error->message : "it must be at least 4K, and at most 1024T");
-
+    if (!read_quantities(&(Quantities){patience, size, last, hang_after}, &plan, &error))
+        return cli_usage("%s", error->message);
+    g_autofree char *with = g_strdup_printf("%s%s%s%s" WITH_LAST "%.0f", samples ? "sample," : "",
+                                            counters ? "counters," : "", memory ? "memory," : "",
+                                            is_summary ? "summary," : "", plan.last_s * 1e9);
+    plan.with = with;
     Job job = {0};
     if (!record(&plan, &job, &error))
         cli_fail(error);

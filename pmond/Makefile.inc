@@ -7,7 +7,9 @@ pmond_libpmond_a_SOURCES = \
 	pmond/operations.c pmond/operations.h pmond/peers.c pmond/peers.h pmond/privileges.c \
 	pmond/privileges.h pmond/probe_requests.c pmond/probe_requests.h pmond/probes.c \
 	pmond/probes.h pmond/request.c pmond/request.h pmond/runs.c pmond/runs.h pmond/server.c \
-	pmond/server.h pmond/service.c pmond/service.h
+	pmond/server.h pmond/service.c pmond/service.h \
+	pmond/keeper.c pmond/keeper.h pmond/lately.c pmond/lately.h pmond/run_requests.c \
+	pmond/run_requests.h
 PMOND_LINK = pmond/libpmond.a $(LOADMON_LINK) $(STATION_LINK) $(DAEMON_LIBS) $(NETLINK_LIBS)
 
 bin_PROGRAMS += bin/pmond

@@ -19,8 +19,16 @@ static void write_header(HostStream *stream)
         stream->header.flags |= STREAM_CUT_SHORT;
 }
 
-void host_stream_open(HostStream *stream, const char *directory, const char *host, const char *root)
+void host_stream_open(HostStream *stream, int fd, const char *directory, const char *host,
+                      const char *root)
 {
+    if (fd >= 0) {
+        /* The gap makes the next record give its time in full. */
+        *stream = (HostStream){.fd = fd, .quotas = quotas_new(root), .last_ns = -10 * NS_PER_S};
+        if (pread(fd, &stream->header, sizeof stream->header, 0) != sizeof stream->header)
+            stream->header.flags |= STREAM_CUT_SHORT;
+        return;
+    }
     g_autofree char *path = g_build_filename(directory, "run.XXXXXX", NULL);
     *stream = (HostStream){.fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600),
                            .quotas = quotas_new(root),
@@ -57,7 +65,8 @@ static ProcessRole role_of(const Process *process, const ProcessTable *processes
     static const char *const runtime_daemons[] = {"pvmd", "pvmd3", "pvmgs", NULL};
     if (g_hash_table_contains(job->tasks, GINT_TO_POINTER(process->pid)))
         return ROLE_TASK;
-    if (process->pid == getpid() || process->pid == job->launcher)
+    if (process->pid == getpid() || process->stat.parent == getpid() ||
+        process->pid == job->launcher)
         return ROLE_MONITOR;
     if (process->uid == job->uid && g_strv_contains(runtime_daemons, process->stat.name))
         return ROLE_HELPER;
@@ -72,7 +81,7 @@ static ProcessRole role_of(const Process *process, const ProcessTable *processes
 }
 
 /* Returns the outsiders' CPU time. */
-static int64_t append_processes(GByteArray *records, const ProcessTable *processes,
+static int64_t append_processes(GByteArray *records, Lately *lately, const ProcessTable *processes,
                                 const JobProcesses *job)
 {
     int count = 0;
@@ -92,33 +101,41 @@ static int64_t append_processes(GByteArray *records, const ProcessTable *process
             ""};
         memcpy(record.name, process->stat.name, sizeof record.name);
         g_byte_array_append(records, (uint8_t *)&record, sizeof record);
+        if (record.head.subject == ROLE_OUTSIDER)
+            lately_add_outsider(lately, &record);
         outside_ns += record.head.subject == ROLE_OUTSIDER ? record.cpu_ns : 0;
     }
     return outside_ns;
 }
 
-bool host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
-                     const ProcessTable *processes, const JobProcesses *job)
+/* `records` begin with the sample's head. */
+static void store(HostStream *stream, GByteArray *records, int64_t clock_ns)
 {
     uint64_t size = stream->header.record_bytes;
     if (stream->header.flags & STREAM_CUT_SHORT ||
         (size > THIN_FROM_BYTES && clock_ns - stream->last_ns < NS_PER_S))
-        return true;
-    g_autoptr(GByteArray) records = g_byte_array_new();
-    LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), *load};
-    record.load.value[LOAD_CPU_THROTTLED] = throttled_share(stream, load, job);
+        return;
     TimeRecord jump;
-    if (record_date(&record.head, clock_ns, &stream->last_ns, &jump))
-        g_byte_array_append(records, (uint8_t *)&jump, sizeof jump);
-    g_byte_array_append(records, (uint8_t *)&record, sizeof record);
-    int64_t outside_ns = append_processes(records, processes, job);
-
+    if (record_date((RecordHead *)(void *)records->data, clock_ns, &stream->last_ns, &jump))
+        g_byte_array_prepend(records, (uint8_t *)&jump, sizeof jump);
     if (size < MAX_BYTES && pwrite(stream->fd, records->data, records->len,
                                    (off_t)(STREAM_HEADER_BYTES + size)) == (ssize_t)records->len)
         stream->header.record_bytes += records->len;
     else
         stream->header.flags |= STREAM_CUT_SHORT;
     write_header(stream);
+}
+
+bool host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
+                     const ProcessTable *processes, const JobProcesses *job)
+{
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), *load};
+    record.load.value[LOAD_CPU_THROTTLED] = throttled_share(stream, load, job);
+    lately_add_load(&stream->lately, &record.load);
+    g_byte_array_append(records, (uint8_t *)&record, sizeof record);
+    int64_t outside_ns = append_processes(records, &stream->lately, processes, job);
+    store(stream, records, clock_ns);
     return load->value[LOAD_CPU_BUSY] >= 0.85F && outside_ns < load->span_ns / 20 &&
            !(record.load.value[LOAD_CPU_THROTTLED] > 0) &&
            !(load->value[LOAD_MAJOR_FAULTS_PER_S] > 0);

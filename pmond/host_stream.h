@@ -3,7 +3,7 @@
 
 #include "loadmon/processes.h"
 #include "loadmon/quotas.h"
-#include "trace/format/records.h"
+#include "pmond/lately.h"
 
 #include <sys/types.h>
 
@@ -12,6 +12,7 @@ typedef struct {
     StreamHeader header;
     int64_t last_ns;
     Quotas *quotas;
+    Lately lately;
 } HostStream;
 
 /* Whose processes are the job's. */
@@ -21,7 +22,8 @@ typedef struct {
     GHashTable *tasks; /* pids */
 } JobProcesses;
 
-void host_stream_open(HostStream *stream, const char *directory, const char *host,
+/* Goes on with the file `fd`, unless that is -1. */
+void host_stream_open(HostStream *stream, int fd, const char *directory, const char *host,
                       const char *root);
 void host_stream_close(HostStream *stream);
 /* Returns whether the job alone fills the host, with nothing holding it back. */

@@ -7,7 +7,7 @@
 #include "pmond/peers.h"
 #include "pmond/probe_requests.h"
 #include "pmond/probes.h"
-#include "pmond/runs.h"
+#include "pmond/run_requests.h"
 
 #include <string.h>
 
@@ -78,9 +78,12 @@ static const struct {
     {"probe.train", PROBERS, {handle_probe_train, 20}},
     {"run.close", ANY_USER, {handle_run_close, 1}},
     {"run.join", DAEMONS, {handle_run_join, 1}},
+    {"run.list", ANY_USER, {handle_run_list, 20}},
+    {"run.look", ANY_USER, {handle_run_look, 200}},
     {"run.open", ANY_USER, {handle_run_open, 100}},
     {"run.read", ANY_USER, {handle_run_read, 1}},
     {"run.status", ANY_USER, {handle_run_status, 5}},
+    {"run.steer", ANY_USER, {handle_run_steer, 1}},
     {"topology.get", ANY_USER, {handle_topology_get, 1000}},
     {"topology.put", PROBERS, {handle_topology_put, 1000}},
     {"traffic.read", ANY_USER, {handle_traffic_read, 100}},

@@ -208,8 +208,10 @@ static bool start(Service *service, GError **error)
         daemon->overhearing = overhearing_start(daemon->loop);
         daemon->traffic = traffic_open(daemon->loop, address_port(&daemon->config->listen));
     }
-    return privileges_drop(daemon->config, error) &&
-           (daemon->monitor = monitor_new(daemon, error)) != NULL;
+    if (!privileges_drop(daemon->config, error) || !(daemon->monitor = monitor_new(daemon, error)))
+        return false;
+    runs_inherit(daemon->runs);
+    return true;
 }
 
 static void remove_socket(const char *name)

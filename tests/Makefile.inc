@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt tests/support/inside_job.c tests/loadview/viewer_test.js $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/pmon/watch.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt tests/support/inside_job.c tests/loadview/viewer_test.js $(wildcard $(srcdir)/tests/*/*.bats)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
@@ -38,6 +38,10 @@ check_PROGRAMS += tests/support/shaped_pvm
 tests_support_shaped_pvm_SOURCES = tests/support/shaped_job.c
 tests_support_shaped_pvm_CFLAGS = $(STRICT)
 tests_support_shaped_pvm_LDADD = -lpvm3
+check_PROGRAMS += tests/support/stuck_pvm
+tests_support_stuck_pvm_SOURCES = tests/support/stuck_job.c
+tests_support_stuck_pvm_CFLAGS = $(STRICT)
+tests_support_stuck_pvm_LDADD = -lgpvm3 -lpvm3
 endif
 
 if HAVE_OPENMPI

@@ -63,7 +63,7 @@ need_shared_data() {
 enter_public_directory() {
     PUBLIC=$(mktemp -d /tmp/pmon-public-XXXXXX)
     cp -r "$PMON_BUILD"/{bin,lib} "$PUBLIC"
-    cp "$PMON_BUILD"/tests/support/{pmond_client,pvm_job} "$PUBLIC/bin"
+    cp "$PMON_BUILD"/tests/support/{pmond_client,pvm_job,stuck_pvm} "$PUBLIC/bin"
     chmod -R a+rX "$PUBLIC"
     chmod 1777 "$PUBLIC"
     PATH=$PUBLIC/bin:$PATH

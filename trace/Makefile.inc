@@ -1,6 +1,7 @@
 noinst_LIBRARIES += trace/run/librun.a
 trace_run_librun_a_SOURCES = \
-	trace/format/attach.h trace/format/load_page.h trace/format/note.h trace/format/records.h \
+	trace/format/attach.h trace/format/board.h trace/format/board_file.h trace/format/load_page.h trace/format/note.h \
+	trace/format/records.h trace/run/board_records.c trace/run/board_records.h trace/run/task_order.c trace/run/task_order.h \
 	trace/run/collectives.c trace/run/collectives.h trace/run/decode.c trace/run/decode.h \
 	trace/run/decode_ends.c trace/run/decode_inside.c trace/run/decode_names.c \
 	trace/run/decode_stalls.c trace/run/decoder.h trace/run/drift.c trace/run/drift.h \
@@ -50,19 +51,20 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/callers.c trace/record/callers.h trace/record/clock.c trace/record/clock.h \
 	trace/record/delivery.c trace/record/delivery.h trace/record/descriptor.c \
 	trace/record/descriptor.h trace/record/events.c trace/record/events.h trace/record/notes.c \
-	trace/record/recorder.c trace/record/recorder.h trace/record/regions.c \
-	trace/record/regions.h trace/record/stream.c trace/record/stream.h \
-	trace/record/surroundings.c trace/record/surroundings.h trace/record/symbols.c \
-	trace/record/symbols.h trace/record/mpi/abi.h trace/record/mpi/call.h \
-	trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
+	trace/record/posting.c trace/record/posting.h trace/record/recorder.c \
+	trace/record/recorder.h trace/record/regions.c trace/record/regions.h \
+	trace/record/steering.c trace/record/steering.h trace/record/stream.c \
+	trace/record/stream.h trace/record/surroundings.c trace/record/surroundings.h \
+	trace/record/symbols.c trace/record/symbols.h trace/record/trimming.c \
+	trace/record/trimming.h trace/record/inside/blocks.c trace/record/inside/faults.c \
+	trace/record/inside/inside.c trace/record/inside/inside.h trace/record/inside/interpose.h \
+	trace/record/inside/meter.c trace/record/inside/patterns.c trace/record/inside/patterns.h \
+	trace/record/inside/probes.c trace/record/inside/references.c trace/record/mpi/abi.h \
+	trace/record/mpi/call.h trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
 	trace/record/mpi/communicators.h trace/record/mpi/functions.h trace/record/mpi/habits.h \
 	trace/record/mpi/library.c trace/record/mpi/library.h trace/record/mpi/lifetime.c \
 	trace/record/mpi/messages.c trace/record/mpi/requests.c trace/record/mpi/table.c \
-	trace/record/mpi/table.h trace/record/mpi/wrappers.c trace/record/inside/blocks.c \
-	trace/record/inside/faults.c trace/record/inside/inside.c trace/record/inside/inside.h \
-	trace/record/inside/interpose.h trace/record/inside/meter.c trace/record/inside/patterns.c \
-	trace/record/inside/patterns.h trace/record/inside/probes.c \
-	trace/record/inside/references.c
+	trace/record/mpi/table.h trace/record/mpi/wrappers.c
 if HAVE_PVM
 lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif

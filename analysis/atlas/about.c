@@ -30,7 +30,7 @@ static json_t *sites_to_json(const Trace *trace)
         [ACTIVITY_COMPUTE] = STATE_COMPUTING, [ACTIVITY_SEND] = STATE_SENDING,
         [ACTIVITY_RECEIVE] = STATE_WAITING,   [ACTIVITY_COLLECTIVE] = STATE_COLLECTIVE,
         [ACTIVITY_MANAGE] = STATE_MANAGING,   [ACTIVITY_PACK] = STATE_SENDING,
-        [ACTIVITY_FILE] = STATE_MANAGING};
+        [ACTIVITY_FILE] = STATE_MANAGING,     [ACTIVITY_UNKNOWN] = STATE_MANAGING};
     json_t *sites = json_array();
     ARRAY_EACH (const TraceSite, site, trace->sites) {
         const TraceRegion *region = ARRAY_AT(TraceRegion, trace->regions, site->region);

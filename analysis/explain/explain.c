@@ -2,6 +2,7 @@
 
 #include "analysis/explain/inside.h"
 #include "analysis/explain/victims.h"
+#include "analysis/live/status.h"
 #include "analysis/replay/processors.h"
 #include "common/parallel.h"
 
@@ -262,6 +263,7 @@ Explanation *explain(const Trace *trace)
     Baseline *baseline = baseline_new(trace);
     *explanation = (Explanation){.trace = trace,
                                  .baseline = baseline,
+                                 .hangs = status_last_findings(trace->run->path),
                                  .findings = ARRAY_OF(Finding),
                                  .harmless = ARRAY_OF(Finding)};
     g_array_set_clear_func(explanation->findings, finding_clear);
@@ -290,7 +292,10 @@ Explanation *explain(const Trace *trace)
     ARRAY_EACH (Finding, finding, explanation->findings)
         if (finding_culprit(explanation, finding)->cause == CAUSE_PAGING)
             inside_name_data(trace, finding);
-    find_own_costs(&trials);
+    /* The waits of a job that is stuck are not the costs of its design. */
+    if (trace_unrecorded_share(trace) <= MOST_UNRECORDED_SHARE &&
+        !json_array_size(explanation->hangs))
+        find_own_costs(&trials);
     g_array_sort(explanation->findings, compare_lost);
     if (explanation->findings->len)
         find_refuge(baseline, ARRAY_AT(Finding, explanation->findings, 0));
@@ -313,6 +318,7 @@ void explanation_free(Explanation *explanation)
 {
     g_array_unref(explanation->findings);
     g_array_unref(explanation->harmless);
+    json_decref(explanation->hangs);
     baseline_free(explanation->baseline);
     g_free(explanation);
 }

@@ -36,6 +36,7 @@ typedef struct {
     Breakdown breakdown;
     GArray *findings; /* the costliest first */
     GArray *harmless; /* Finding: outside causes that took tasks' time but no wall time */
+    json_t *hangs;    /* the findings of its last look, if the job ended stuck */
 } Explanation;
 
 Explanation *explain(const Trace *trace);

@@ -1,6 +1,7 @@
 #include "analysis/explain/wording.h"
 
 #include "analysis/explain/inside.h"
+#include "analysis/live/status.h"
 #include "analysis/prose.h"
 #include "common/hostlist.h"
 #include "common/text.h"
@@ -41,11 +42,17 @@ static bool is_healthy(const Explanation *explanation)
     return !explanation_has_joint_cause(explanation);
 }
 
+static bool has_gaps(const Trace *trace)
+{
+    return trace_unrecorded_share(trace) > MOST_UNRECORDED_SHARE;
+}
+
 static char *words_for_health(const Explanation *explanation)
 {
     g_autofree char *blind = blind_hosts(explanation->trace);
-    return g_strdup_printf(blind ? "No host or link was seen to hold up %s"
-                           : explanation->findings->len
+    return g_strdup_printf(blind || has_gaps(explanation->trace)
+                               ? "No host or link was seen to hold up %s"
+                           : explanation->findings->len || json_array_size(explanation->hangs)
                                ? "No host or link held up %s"
                                : "The run was healthy: no host or link held up %s",
                            explanation->trace->name);
@@ -54,6 +61,9 @@ static char *words_for_health(const Explanation *explanation)
 char *words_for_verdict(const Explanation *explanation)
 {
     const Trace *trace = explanation->trace;
+    const char *hang = member_text(json_array_get(explanation->hangs, 0), "evidence");
+    if (hang && finding_is_hang(json_array_get(explanation->hangs, 0)))
+        return g_strndup(hang, strlen(hang) - g_str_has_suffix(hang, "."));
     if (!explanation->findings->len)
         return is_healthy(explanation)
                    ? words_for_health(explanation)
@@ -148,14 +158,6 @@ GPtrArray *explanation_remarks(const Explanation *explanation)
     return lines;
 }
 
-static json_t *integers_to_json(const GArray *integers)
-{
-    json_t *array = json_array();
-    for (guint i = 0; integers && i < integers->len; i++)
-        json_array_append_new(array, json_integer(*ARRAY_AT(int, integers, i)));
-    return array;
-}
-
 const char *finding_link_id(const Explanation *explanation, const Finding *finding)
 {
     const Fabric *fabric = explanation_model(explanation)->fabric;
@@ -180,9 +182,10 @@ static json_t *finding_to_json(const Explanation *explanation, const Finding *fi
         json_text(culprit->name), "link", json_text(finding_link_id(explanation, finding)),
         "from_s", json_seconds(finding->from_ns), "to_s", json_seconds(finding->to_ns), "evidence",
         json_text(evidence), "advice", json_text(advice), "user", json_text(user), "pids",
-        integers_to_json(culprit->pids), "taken_s",
+        json_from_integers(culprit->pids), "taken_s",
         cause_is_on_host(culprit->cause) ? json_seconds(culprit->taken_ns) : json_null(), "tasks",
-        integers_to_json(finding->victims), "waiting_tasks", integers_to_json(finding->waiters));
+        json_from_integers(finding->victims), "waiting_tasks",
+        json_from_integers(finding->waiters));
 }
 
 json_t *explanation_to_json(const Explanation *explanation)
@@ -197,13 +200,15 @@ json_t *explanation_to_json(const Explanation *explanation)
     g_autofree char *blind = blind_hosts(trace);
     json_t *document = document_new("pmon-explain", 1);
     json_object_update_new(
-        document, json_pack("{so so sb so so so}", "wall_s", json_seconds(trace->wall_ns),
-                            "ideal_s", blind ? json_null() : json_seconds(explanation->ideal_ns),
-                            "complete", trace->is_complete, "healthy",
-                            !is_healthy(explanation) ? json_false()
-                            : blind                  ? json_null()
-                                                     : json_true(),
-                            "findings", findings, "notes", notes));
+        document,
+        json_pack("{so sO so sb so so so}", "wall_s", json_seconds(trace->wall_ns), "hangs",
+                  explanation->hangs, "ideal_s",
+                  blind || has_gaps(trace) ? json_null() : json_seconds(explanation->ideal_ns),
+                  "complete", trace->is_complete, "healthy",
+                  !is_healthy(explanation) || json_array_size(explanation->hangs) ? json_false()
+                  : blind || has_gaps(trace)                                      ? json_null()
+                                                                                  : json_true(),
+                  "findings", findings, "notes", notes));
     return document;
 }
 
@@ -211,7 +216,13 @@ GString *explanation_to_text(const Explanation *explanation, bool is_brief)
 {
     GString *out = g_string_new(NULL);
     prose_add(out, "", 0, words_for_duration(explanation));
-    if (!explanation->findings->len || is_healthy(explanation)) {
+    if (json_array_size(explanation->hangs)) {
+        g_string_append(out,
+                        "\nIt had come to a standstill when it ended. This is how it stood:\n");
+        status_append_findings(out, explanation->hangs);
+        if (is_brief)
+            return out;
+    } else if (!explanation->findings->len || is_healthy(explanation)) {
         g_autofree char *verdict = explanation->findings->len ? words_for_health(explanation)
                                                               : words_for_verdict(explanation);
         prose_add(out, "", 0, g_strconcat(verdict, ".", NULL));

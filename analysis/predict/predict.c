@@ -120,6 +120,9 @@ static GPtrArray *warnings_for(const Baseline *baseline, const Change *change, c
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     if (!trace->is_complete)
         g_ptr_array_add(warnings, g_strdup("The run is not complete."));
+    if (trace_unrecorded_share(trace) > MOST_UNRECORDED_SHARE)
+        g_ptr_array_add(warnings,
+                        g_strdup("The recording has gaps, which are replayed as they were."));
     if (ABS(baseline->unchanged.wall_ns - trace->wall_ns) > trace->wall_ns / 50)
         g_ptr_array_add(warnings,
                         g_strdup("Even with nothing changed, the replay is more than 2% off."));

@@ -179,7 +179,9 @@ static void advance(Engine *engine, int index)
             return;
         runner->now_ns += length_ns;
         engine->tasks[index].busy_ns += computes ? length_ns : 0;
-        engine->tasks[index].own_ns += moment->activity != ACTIVITY_MANAGE ? length_ns : 0;
+        engine->tasks[index].own_ns +=
+            moment->activity != ACTIVITY_MANAGE && moment->activity != ACTIVITY_UNKNOWN ? length_ns
+                                                                                        : 0;
         pass(engine, index, task, moment);
     }
 }

@@ -92,6 +92,34 @@ static double boundary_cost_ns(const Task *task, const Moment *moment)
                                      : task->step_cost_ns / 2;
 }
 
+/* Between the calls that were counted, the task computed. */
+static void add_totals(const Trace *trace, const Task *task, Ledger *nestings, TaskTally *sums)
+{
+    int64_t *in_ns = sums->in_ns, named_ns = 0;
+    in_ns[ACTIVITY_UNKNOWN] = MAX(in_ns[ACTIVITY_UNKNOWN] - task->counted_ns, 0);
+    in_ns[ACTIVITY_COMPUTE] += task->counted_ns;
+    sums->run_delay_ns += task->gap_delay_ns;
+    ARRAY_EACH (const CountedCalls, total, task->totals) {
+        call_tally_add(&nesting_within(nestings, NULL, 0, total->site)->sums,
+                       &(CallTally){total->calls, total->bytes, total->calls, total->inclusive_ns,
+                                    total->exclusive_ns, 0, 0, 0, 0, 0});
+        int64_t moved_ns = MIN(total->exclusive_ns, in_ns[ACTIVITY_COMPUTE]);
+        in_ns[ACTIVITY_COMPUTE] -= moved_ns;
+        in_ns[trace_site_region(trace, total->site)->activity] += moved_ns;
+        named_ns += moved_ns;
+    }
+    ARRAY_EACH (Nesting, nesting, nestings->rows) {
+        const TraceRegion *region = nesting_site(nesting) == NOBODY
+                                        ? NULL
+                                        : trace_site_region(trace, nesting_site(nesting));
+        int64_t moved_ns = region && g_str_equal(region->name, COUNTED_GAP_NAME)
+                               ? MIN(nesting->sums.exclusive_ns, named_ns)
+                               : 0;
+        nesting->sums.exclusive_ns -= moved_ns;
+        named_ns -= moved_ns;
+    }
+}
+
 void tally_calls(Tally *tally, int index)
 {
     const Task *task = trace_task(tally->trace, index);
@@ -153,6 +181,8 @@ void tally_calls(Tally *tally, int index)
         close_call(&filter, sums_of(&nestings, &open[depth]), open[depth].entered_ns,
                    task_end(task)->time_ns, subtracted_ns - open[depth].subtracted_ns,
                    (Amount){.calls = 1});
+    if (filter_has_all_time(&filter, tally->trace))
+        add_totals(tally->trace, task, &nestings, &sums);
     TaskTally *own = &tally->tasks[index];
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         own->in_ns[activity] = sums.in_ns[activity];

@@ -46,6 +46,12 @@ static inline bool filter_has_time(const Filter *filter, int64_t time_ns)
     return time_ns >= filter->from_ns && time_ns <= filter->to_ns;
 }
 
+/* What was only counted has no time, so it is in no window but the whole. */
+static inline bool filter_has_all_time(const Filter *filter, const Trace *trace)
+{
+    return filter->from_ns <= 0 && filter->to_ns >= trace->wall_ns;
+}
+
 static inline bool filter_has_tag(const Filter *filter, int tag)
 {
     return filter->tag == ANY || filter->tag == tag;

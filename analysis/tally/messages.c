@@ -9,6 +9,7 @@ enum { SMALL_BYTES = 1024, LARGE_BYTES = 16384 };
 typedef struct {
     PairTally sums;
     int64_t last_received_ns;
+    Traffic counted;
 } Pair;
 
 typedef struct {
@@ -102,15 +103,44 @@ static Traffic count_lone_receipts(const Tally *tally, int index, Counts *counts
     return received;
 }
 
+/* Each end was counted by its own task. */
+static void count_volumes(Tally *tally, int index, Counts *counts, Traffic *received)
+{
+    const Trace *trace = tally->trace;
+    const Task *task = trace_task(trace, index);
+    if (!task->volumes->len || !filter_has_all_time(tally->filter, trace) ||
+        !tally->filter->has_task[index])
+        return;
+    g_autoptr(GHashTable) peers = g_hash_table_new(NULL, NULL);
+    for (int peer = trace_task_count(trace); peer-- > 0;)
+        if (trace_task(trace, peer)->job == task->job)
+            g_hash_table_insert(peers, GINT_TO_POINTER(trace_task(trace, peer)->runtime_id),
+                                GINT_TO_POINTER(peer + 1));
+    ARRAY_EACH (const VolumeRecord, volume, task->volumes) {
+        Traffic traffic = {volume->messages, volume->bytes};
+        int peer = GPOINTER_TO_INT(g_hash_table_lookup(peers, GINT_TO_POINTER(volume->peer))) - 1;
+        bool is_sent = volume->head.subject == RECORD_SEND;
+        if (!filter_has_tag(tally->filter, volume->tag))
+            continue;
+        traffic_add(is_sent ? &tally->tasks[index].sent : received, traffic);
+        if (is_sent && peer >= 0)
+            traffic_add(&((Pair *)ledger_at(&counts->pairs, key_of_pair(index, peer)))->counted,
+                        traffic);
+    }
+}
+
 void tally_messages(Tally *tally, int index)
 {
     Counts counts = {.pairs = LEDGER_OF(Pair)};
     count_sends(tally, index, &counts);
     Traffic lone = count_lone_receipts(tally, index, &counts);
+    count_volumes(tally, index, &counts, &lone);
     g_mutex_lock(&tally->lock);
     traffic_add(&tally->tasks[index].received, lone);
     ARRAY_EACH (const Pair, pair, counts.pairs.rows) {
-        *(PairTally *)ledger_at(&tally->pairs, pair->sums.key) = pair->sums;
+        PairTally *sums = ledger_at(&tally->pairs, pair->sums.key);
+        *sums = pair->sums;
+        traffic_add(&sums->traffic, pair->counted);
         traffic_add(&tally->tasks[(uint32_t)pair->sums.key].received, pair->sums.traffic);
     }
     for (int i = 0; i < BUCKETS; i++) {

@@ -36,11 +36,13 @@ static void add_sums(json_t *row, const TaskTally *sums, bool knows_run_delay)
         [ACTIVITY_COMPUTE] = "busy_s",    [ACTIVITY_SEND] = "send_s",
         [ACTIVITY_RECEIVE] = "receive_s", [ACTIVITY_COLLECTIVE] = "collective_s",
         [ACTIVITY_MANAGE] = "manage_s",   [ACTIVITY_PACK] = "pack_s",
-        [ACTIVITY_FILE] = "file_s"};
+        [ACTIVITY_FILE] = "file_s",       [ACTIVITY_UNKNOWN] = "unrecorded_s"};
     int64_t blocked_ns = 0;
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         json_object_set_new(row, keys[activity], json_seconds(sums->in_ns[activity]));
-        blocked_ns += activity == ACTIVITY_COMPUTE ? 0 : sums->in_ns[activity];
+        blocked_ns += activity == ACTIVITY_COMPUTE || activity == ACTIVITY_UNKNOWN
+                          ? 0
+                          : sums->in_ns[activity];
     }
     json_object_update_new(
         row, json_pack("{so so so sI so so}", "blocked_s", json_seconds(blocked_ns), "waiting_s",

@@ -25,6 +25,7 @@ typedef struct {
         {"off CPU", "run_delay_s", false}, {"faults", "major_faults", false},                      \
         {"sent", "sent.messages", false}, {"", "sent.bytes", false},                               \
         {NULL, "received.messages", false}, {NULL, "received.bytes", false},                       \
+        {NULL, "unrecorded_s", false},                                                             \
     {                                                                                              \
         0                                                                                          \
     }

@@ -64,7 +64,16 @@ static void find_efficiencies(Tally *tally, double ideal)
         sum += (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE];
         most = fmax(most, (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE]);
     }
-    ideal = fmin(fmax(ideal, most), wall);
+    /* Nothing is known of a pause, and only a full trace can be replayed. */
+    bool is_paused = false;
+    for (int task = 0; task < trace_task_count(tally->trace); task++)
+        is_paused |=
+            (double)tally->tasks[task].in_ns[ACTIVITY_UNKNOWN] > wall * MOST_UNRECORDED_SHARE;
+    sum = is_paused ? NAN : sum;
+    most = is_paused ? NAN : most;
+    ideal = is_paused || trace_unrecorded_share(tally->trace) > MOST_UNRECORDED_SHARE
+                ? NAN
+                : fmin(fmax(ideal, most), wall);
     tally->parallel = ratio(ratio(sum, tasks), wall);
     tally->load_balance = ratio(ratio(sum, tasks), most);
     tally->communication = ratio(most, wall);

@@ -1,14 +1,12 @@
+#include "common/terminal.h"
 #include "loadmon/command/board.h"
 #include "loadmon/command/commands.h"
 
-#include <curses.h>
-#include <langinfo.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { HEADER_LINES = 2, FOOTER_LINES = 1, PRINTED_WIDTH = 120, PAIR_TROUBLE = 1 };
+enum { HEADER_LINES = 2, FOOTER_LINES = 1, PRINTED_WIDTH = 120 };
 
 static const int64_t redraw_ns = 250 * NS_PER_MS;
 
@@ -35,49 +33,30 @@ static int visible_rows(void)
     return MAX(LINES - HEADER_LINES - FOOTER_LINES, 1);
 }
 
-/* Takes the text. */
-static void put_line(int row, char *text, attr_t look)
-{
-    attrset(look);
-    mvhline(row, 0, ' ' | look, COLS);
-    mvaddstr(row, 0, text);
-    g_free(text);
-}
-
 static void draw(Board *board, int first)
 {
     board_sort(board);
     erase();
-    put_line(0, board_summary(board), A_BOLD);
-    put_line(1, board_line(board, NULL, COLS), A_REVERSE);
+    terminal_put_line(0, board_summary(board), A_BOLD);
+    terminal_put_line(1, board_line(board, NULL, COLS), A_REVERSE);
     int count = MIN(visible_rows(), (int)board->order->len - first);
     for (int row = 0; row < count; row++) {
         const BoardHost *host = board->order->pdata[first + row];
-        put_line(HEADER_LINES + row, board_line(board, host, COLS),
-                 host->failure ? COLOR_PAIR(PAIR_TROUBLE) : A_NORMAL);
+        terminal_put_line(HEADER_LINES + row, board_line(board, host, COLS),
+                          host->failure ? COLOR_PAIR(PAIR_TROUBLE) : A_NORMAL);
     }
     GString *keys = g_string_new("sort by");
     for (const Column *column = board_columns; column->name; column++)
         g_string_append_printf(keys, " %c", column->name[0]);
     g_string_append_printf(keys, " (first letter)  r reverse  ↑↓ scroll  q quit  %d-%d", first + 1,
                            first + count);
-    put_line(LINES - 1, g_string_free(keys, FALSE), A_DIM);
+    terminal_put_line(LINES - 1, g_string_free(keys, FALSE), A_DIM);
     refresh();
 }
 
 static void take_key(Board *board, int key, int *first)
 {
-    const struct {
-        int key, rows;
-    } moves[] = {{KEY_UP, -1},
-                 {KEY_DOWN, 1},
-                 {KEY_PPAGE, -visible_rows()},
-                 {KEY_NPAGE, visible_rows()},
-                 {' ', visible_rows()},
-                 {KEY_HOME, -HOSTLIST_MAX},
-                 {KEY_END, HOSTLIST_MAX}};
-    for (size_t i = 0; i < G_N_ELEMENTS(moves); i++)
-        *first += key == moves[i].key ? moves[i].rows : 0;
+    *first += terminal_rows_for_key(key, visible_rows());
     for (const Column *column = board_columns; column->name; column++) {
         if (key == column->name[0]) {
             board->sorted_by = column;
@@ -91,20 +70,9 @@ static void take_key(Board *board, int key, int *first)
 
 static int show_live(Board *board, int64_t interval_ns)
 {
-    if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0) /* or curses would mangle the sparklines */
-        setlocale(LC_CTYPE, "C.UTF-8");
-    cli_catch_interruptions();
-    SCREEN *screen = newterm(NULL, stdout, stdin);
+    SCREEN *screen = terminal_open();
     if (!screen)
         return print_once(board);
-    cbreak();
-    noecho();
-    nodelay(stdscr, TRUE);
-    keypad(stdscr, TRUE);
-    curs_set(0);
-    if (start_color() == OK && use_default_colors() == OK)
-        init_pair(PAIR_TROUBLE, COLOR_RED, -1);
-
     Client *client = board->fleet->client;
     int64_t drawn_ns = 0;
     for (int key = ERR, first = 0; key != 'q' && !cli_interruption() && !client_is_broken(client);
@@ -117,8 +85,7 @@ static int show_live(Board *board, int64_t interval_ns)
         }
         client_pump(client, key == ERR ? 50 : 0, STDIN_FILENO);
     }
-    endwin();
-    delscreen(screen);
+    terminal_close(screen);
     if (client_is_broken(client))
         cli_say("lost pmond on this host. Was it stopped?");
     return client_is_broken(client) ? EXIT_FAILURE : EXIT_SUCCESS;

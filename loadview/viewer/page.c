@@ -76,7 +76,7 @@ static json_t *looks_to_json(const Choice *choice, Look look)
     return names;
 }
 
-static char *head_of_data(const Choice *choice, bool has_source, bool is_served)
+static char *head_of_data(const Choice *choice, bool has_source, bool is_served, int edition)
 {
     json_t *tasks = json_array(), *shifts = json_object();
     ARRAY_EACH (const int, task, choice->tasks) {
@@ -87,8 +87,8 @@ static char *head_of_data(const Choice *choice, bool has_source, bool is_served)
             json_object_set_new(shifts, id, json_integer(choice->task_shift_ns[*task]));
     }
     g_autoptr(json_t) head = json_pack(
-        "{sO so so sb s{so so si so so}}", "about", choice->atlas->about, "map",
-        map_to_json(choice->atlas->topology), "sources",
+        "{si sO so so sb s{so so si so so}}", "edition", edition, "about", choice->atlas->about,
+        "map", map_to_json(choice->atlas->topology), "sources",
         has_source ? run_read_sources(choice->atlas->path) : json_object(), "served", is_served,
         "choice", "tasks", tasks, "shifts", shifts, "rows", (int)choice->rows, "hidden",
         looks_to_json(choice, LOOK_HIDDEN), "highlighted", looks_to_json(choice, LOOK_HIGHLIGHTED));
@@ -125,9 +125,9 @@ static Slice slice_within(const Choice *choice, double pieces)
                    true};
 }
 
-GString *page_for_server(const Choice *choice, bool has_source)
+GString *page_for_server(const Choice *choice, bool has_source, int edition)
 {
-    g_autofree char *head = head_of_data(choice, has_source, true);
+    g_autofree char *head = head_of_data(choice, has_source, true, edition);
     Slice slice = slice_within(choice, SERVED_COLUMNS);
     slice.columns = MIN(slice.columns, 2048);
     slice.most_exact = MIN(slice.most_exact, 4096);
@@ -137,7 +137,7 @@ GString *page_for_server(const Choice *choice, bool has_source)
 bool page_write_file(const Choice *choice, bool has_source, size_t max_bytes, const char *path,
                      GError **error)
 {
-    g_autofree char *head = head_of_data(choice, has_source, false);
+    g_autofree char *head = head_of_data(choice, has_source, false, 0);
     for (double pieces = (double)max_bytes / BYTES_PER_PIECE;;) {
         Slice slice = slice_within(choice, pieces);
         bool is_reduced;

@@ -13,12 +13,22 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TOKEN_BYTES = 16, MOST_COLUMNS = 16384, MOST_TASK_COLUMNS = 400000, TIMEOUT_S = 60 };
+enum {
+    TOKEN_BYTES = 16,
+    MOST_COLUMNS = 16384,
+    MOST_TASK_COLUMNS = 400000,
+    TIMEOUT_S = 60,
+    FOLLOWED_FOR_S = 3
+};
 
 typedef struct {
     const Choice *choice;
     char prefix[2 * TOKEN_BYTES + 3]; /* "/token/" */
     GString *page;
+    Feed *feed;
+    bool has_source;
+    int edition; /* counts the snapshots; 0 for a finished run */
+    int64_t asked_ns;
 } Site;
 
 static void reply(struct evhttp_request *request, int status, const char *type, const char *body,
@@ -76,7 +86,7 @@ static bool answer_slice(const Site *site, const struct evkeyvalq *query, GStrin
 
 static void on_request(struct evhttp_request *request, void *data)
 {
-    const Site *site = data;
+    Site *site = data;
     const struct evhttp_uri *address = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(address), *text = evhttp_uri_get_query(address);
     size_t length = strlen(site->prefix);
@@ -84,6 +94,10 @@ static void on_request(struct evhttp_request *request, void *data)
         refuse(request, 403, "Use the address that loadview printed.\n");
     } else if (!path[length]) {
         reply(request, HTTP_OK, "text/html; charset=utf-8", site->page->str, site->page->len);
+    } else if (g_str_equal(path + length, "edition")) {
+        g_autofree char *number = g_strdup_printf("%d", site->edition);
+        site->asked_ns = clock_now_ns();
+        reply(request, HTTP_OK, "application/json", number, strlen(number));
     } else if (g_str_equal(path + length, "slice")) {
         struct evkeyvalq query;
         g_autoptr(GString) out = g_string_new(NULL);
@@ -97,6 +111,15 @@ static void on_request(struct evhttp_request *request, void *data)
     } else {
         refuse(request, HTTP_NOTFOUND, "There is no such page.\n");
     }
+}
+
+static void publish(Site *site, const Choice *choice)
+{
+    site->choice = choice;
+    site->edition = site->feed && feed_is_live(site->feed) ? site->edition + 1 : 0;
+    if (site->page)
+        g_string_free(site->page, TRUE);
+    site->page = page_for_server(choice, site->has_source, site->edition);
 }
 
 static void serve(struct event_base *loop, struct evhttp *http, int socket, Site *site)
@@ -123,6 +146,9 @@ static void serve(struct event_base *loop, struct evhttp *http, int socket, Site
     while (!cli_interruption()) {
         event_base_loopexit(loop, &(struct timeval){0, 200000});
         event_base_dispatch(loop);
+        if (site->feed &&
+            feed_update(site->feed, clock_now_ns() - site->asked_ns < FOLLOWED_FOR_S * NS_PER_S))
+            publish(site, feed_choice(site->feed));
     }
 }
 
@@ -130,7 +156,7 @@ static void say_nothing(int severity, const char *message)
 {
 }
 
-bool server_run(const Choice *choice, bool has_source, int port, GError **error)
+bool server_run(const Choice *choice, Feed *feed, bool has_source, int port, GError **error)
 {
     event_set_log_callback(say_nothing);
     struct event_base *loop = sodium_init() < 0 ? NULL : event_base_new();
@@ -140,8 +166,10 @@ bool server_run(const Choice *choice, bool has_source, int port, GError **error)
     struct evhttp_bound_socket *bound =
         evhttp_bind_socket_with_handle(http, "127.0.0.1", (uint16_t)port);
     if (bound) {
-        g_autoptr(GString) page = page_for_server(choice, has_source);
-        serve(loop, http, evhttp_bound_socket_get_fd(bound), &(Site){choice, .page = page});
+        Site site = {.feed = feed, .has_source = has_source};
+        publish(&site, choice);
+        serve(loop, http, evhttp_bound_socket_get_fd(bound), &site);
+        g_string_free(site.page, TRUE);
     } else {
         error_set_errno(error, "cannot listen on 127.0.0.1:%d", port);
     }

@@ -1,7 +1,9 @@
 /* Serves the viewer on loopback. Every address begins with a secret token. */
 #pragma once
 
-#include "loadview/choice.h"
+#include "loadview/viewer/feed.h"
 
-/* Prints the address, and returns when it is interrupted. Port 0 is any free one. */
-MUST_CHECK bool server_run(const Choice *choice, bool has_source, int port, GError **error);
+/* Prints the address, and returns when it is interrupted. Port 0 is any free one. With a feed,
+ * newer choices take the place of the first. */
+MUST_CHECK bool server_run(const Choice *choice, Feed *feed, bool has_source, int port,
+                           GError **error);

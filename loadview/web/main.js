@@ -4,6 +4,7 @@ import { showCluster } from "./cluster.js";
 import { showDetails } from "./details.js";
 import { byId, inputById } from "./dom.js";
 import { showFindings } from "./findings.js";
+import { followJob } from "./follow.js";
 import { duration } from "./format.js";
 import { followKeys, followMouse } from "./gestures.js";
 import { showLegend } from "./legend.js";
@@ -92,6 +93,7 @@ async function start() {
   followKeys(timeline, new Player(view));
   const blamed = run.about.findings.find(({ host }) => host >= 0);
   if (!location.hash && blamed) timeline.reveal(blamed.host);
+  if (run.isServed) followJob(view);
   if (run.hasMore) fetchDetail(timeline);
 }
 

@@ -65,6 +65,7 @@ export class Run {
     this.sources = new Map(Object.entries(data.sources));
     this.choice = data.choice;
     this.isServed = data.served;
+    this.edition = data.edition;
     this.whole = unpack(data.slice);
     this.wholePieces = readerOf(this.whole);
   }

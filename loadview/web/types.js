@@ -28,6 +28,6 @@
  * @typedef {{tasks: number[], shifts: Record<string, number>, rows: number, hidden: string[],
  *   highlighted: string[]}} Choice
  * @typedef {{about: About, map: {width: number, height: number, nodes: Place[]},
- *   sources: Record<string, string>, served: boolean, choice: Choice, slice: PackedSlice}} Data
+ *   sources: Record<string, string>, served: boolean, edition: number, choice: Choice, slice: PackedSlice}} Data
  */
 export {};

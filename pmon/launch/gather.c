@@ -2,6 +2,7 @@
 
 #include "common/cli.h"
 #include "common/files.h"
+#include "pmon/launch/download.h"
 #include "pmon/launch/fetch.h"
 #include "pmon/launch/inbox.h"
 #include "pmon/launch/sources.h"
@@ -12,14 +13,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECES_AT_ONCE = 32, HOST_STREAM = -1, RETRIES = 2 };
+enum { SUMMARY_LOAD_BYTES = 32 << 10 };
 
 typedef struct {
     Roster *roster;
     Run *run;
     GHashTable *seen; /* streams packed so far: one may have been both held and rescued */
     Sources *sources;
-    GPtrArray *troubles; /* sentences that a later gathering may make untrue */
+    GPtrArray *troubles;  /* sentences that a later gathering may make untrue */
+    int64_t kept_from_ns; /* the start of the earliest thread on the host in hand, if that was
+                             trimmed */
 } Gathering;
 
 static void note_user(Run *run, uid_t uid)
@@ -69,16 +72,28 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
         return true;
     }
     const StreamHeader *header = stream_reader_header(reader);
-    if (!g_hash_table_add(gathering->seen, g_strdup_printf("%s %d %" G_GINT64_FORMAT, header->host,
-                                                           header->thread, header->start_ns)))
+    g_autofree char *identity = stream_identity(header);
+    if (!g_hash_table_add(gathering->seen, g_strjoin(" ", header->host, identity, NULL)))
         return true;
+    if (header->kind == STREAM_THREAD)
+        gathering->kept_from_ns =
+            MIN(gathering->kept_from_ns, header->flags & STREAM_TRIMMED ? header->start_ns : 0);
     host = host < 0 ? host_of(gathering, header) : host;
     align_by_wall_clock(run, host, header);
     StreamWriter *writer = run_add_stream(run, host, header, error);
     if (!writer)
         return false;
 
+    /* A summary keeps a fixed number of the host's samples, and --last only the latest. */
+    uint64_t stride = run->is_summary ? header->record_bytes / SUMMARY_LOAD_BYTES + 1 : 1,
+             samples = 0;
+    bool is_kept = true;
     for (Event event; stream_reader_next(reader, &event);) {
+        if (header->kind == STREAM_HOST && event.record->head.type == RECORD_LOAD)
+            is_kept = samples++ % stride == 0 && (gathering->kept_from_ns == INT64_MAX ||
+                                                  event.time_ns >= gathering->kept_from_ns);
+        if (!is_kept)
+            continue;
         if (event.record->head.type == RECORD_PROCESS)
             note_user(run, event.record->process.uid);
         if (event.record->head.type == RECORD_SITE)
@@ -95,50 +110,13 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
     return stream_writer_finish(writer, error);
 }
 
-static void add_read(const Roster *roster, GArray *calls, const Member *member, int stream,
-                     uint64_t offset, uint64_t size)
-{
-    json_t *request = roster_request(roster, "run.read");
-    json_object_update_new(request, json_pack("{si sI sI}", "stream", stream, "offset",
-                                              (json_int_t)offset, "size", (json_int_t)size));
-    calls_add(calls, roster_name(roster, member), member->address, request);
-}
-
-/* The header comes first and fixes the length, since the stream may still be growing. */
-static bool download(const Roster *roster, const Member *member, int stream, FILE *into,
-                     GError **error)
-{
-    int failures = 0;
-    for (uint64_t done = 0, size = STREAM_HEADER_BYTES; done < size;) {
-        g_autoptr(GArray) calls = calls_new();
-        for (uint64_t offset = done; offset < size && calls->len < PIECES_AT_ONCE;
-             offset += WIRE_PIECE_BYTES)
-            add_read(roster, calls, member, stream, offset, MIN(size - offset, WIRE_PIECE_BYTES));
-        client_call_all(roster->client, calls);
-        ARRAY_EACH (const Call, call, calls) {
-            size_t length = 0;
-            const void *piece =
-                call->reply.body ? g_bytes_get_data(call->reply.body, &length) : NULL;
-            if (call->failure && failures++ == RETRIES)
-                return FAIL(error, "%s", call->failure);
-            if (call->failure)
-                break;
-            if (!piece || length != MIN(size - done, WIRE_PIECE_BYTES))
-                return true; /* packing finds it short */
-            fwrite(piece, 1, length, into);
-            size +=
-                done == 0 ? MIN(((const StreamHeader *)piece)->record_bytes, UINT64_C(1) << 50) : 0;
-            done += length;
-        }
-    }
-    return true;
-}
-
 static bool gather_member(Gathering *gathering, Member *member, GError **error)
 {
     Run *run = gathering->run;
     g_autofree char *path = g_build_filename(run->path, "download", NULL);
-    for (int stream = HOST_STREAM; stream < member->streams && !member->failure; stream++) {
+    gathering->kept_from_ns = INT64_MAX;
+    for (int i = 0; i <= member->streams && !member->failure; i++) {
+        int stream = i < member->streams ? i : HOST_STREAM;
         g_autoptr(Output) output = output_open(path, error);
         g_autoptr(GError) fault = NULL;
         if (!output)
@@ -232,7 +210,7 @@ bool gather(Roster *roster, GError **error)
     g_autoptr(GPtrArray) unasked = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *fetched = g_build_filename(run->path, "fetched", NULL),
                     *strays = g_strconcat(STRAY_DIRECTORY, run->id, NULL);
-    Gathering gathering = {roster, run, seen, sources, troubles};
+    Gathering gathering = {roster, run, seen, sources, troubles, INT64_MAX};
     run->lost_streams = false;
     mkdir(fetched, 0700);
     g_autoptr(GPtrArray) holders = fetch_streams(roster->strangers, run->id, fetched, unasked);
@@ -243,6 +221,10 @@ bool gather(Roster *roster, GError **error)
     if (!is_packed || !sources_save(sources, error))
         return false;
     note_troubles(&gathering, unasked);
+    if (run->is_snapshot) { /* it must never be gathered again, which would end the job's own run */
+        g_clear_pointer(&run->id, g_free);
+        return run_finish(run, error);
+    }
     g_autoptr(GArray) closings = closings_for(roster);
     if (!run_finish(run, error))
         return false;

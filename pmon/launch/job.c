@@ -65,8 +65,7 @@ GStrv job_environment(const TraceSettings *settings, GError **error)
         environment = append_to(environment, "LD_PRELOAD", ":", signals);
     if (strstr(settings->with, "memory"))
         environment = append_to(environment, "LD_PRELOAD", ":", allocators);
-    environment =
-        g_environ_setenv(environment, ENV_RUN_WITH, *settings->with ? settings->with : "-", TRUE);
+    environment = g_environ_setenv(environment, ENV_RUN_WITH, settings->with, TRUE);
     /* Or a program built with AddressSanitizer would refuse to start behind our library. */
     environment = append_to(environment, "ASAN_OPTIONS", ":", "verify_asan_link_order=0");
     environment = g_environ_setenv(environment, ENV_RUN_ID, settings->run_id, TRUE);

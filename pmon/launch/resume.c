@@ -3,6 +3,7 @@
 #include "common/cli.h"
 #include "pmon/launch/gather.h"
 #include "pmon/launch/job.h"
+#include "pmon/watch/sentinel.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -44,6 +45,7 @@ static bool gather_locked(const char *path, char *const *hosts, GError **error)
     if (!roster)
         return false;
     if (!run->is_finished) {
+        keep_last_look(path);
         run->was_interrupted = true;
         run_add_note(
             run,
@@ -75,6 +77,7 @@ static void guard(const char *path, int job)
 {
     if (job >= 0)
         poll(&(struct pollfd){job, POLLIN, 0}, 1, -1);
+    keep_last_look(path);
     g_autoptr(Run) run = run_reopen(path, NULL);
     g_autoptr(Roster) roster = run ? reopen(run, NULL, NULL) : NULL;
     if (roster)

@@ -7,12 +7,23 @@
 #include <sodium.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_HOME_ADDRESSES = 8, PATIENCE_FOR_UNSEEN_S = 2 };
 
 json_t *roster_request(const Roster *roster, const char *operation)
 {
-    return json_pack("{ss ss}", "op", operation, "run", roster->run->id);
+    return json_pack("{ss ss sI}", "op", operation, "run", roster->run->id, "owner",
+                     (json_int_t)roster->owner);
+}
+
+/* Its path lets watchers on other hosts find it by name. */
+static json_t *opening_at_home(const Roster *roster)
+{
+    g_autofree char *absolute = g_canonicalize_filename(roster->run->path, NULL);
+    json_t *request = roster_request(roster, "run.open");
+    json_object_set_new(request, "path", json_text(absolute));
+    return request;
 }
 
 static void member_clear(void *data)
@@ -121,6 +132,7 @@ static Roster *roster_new(Run *run, Client *client)
                        .inbox = g_build_filename(absolute, "inbox", NULL),
                        .strangers = g_ptr_array_new_with_free_func(g_free),
                        .client = client,
+                       .owner = geteuid(),
                        .members = ARRAY_OF(Member),
                        .clocks_read_ns = clock_now_ns()};
     g_array_set_clear_func(roster->members, member_clear);
@@ -172,13 +184,14 @@ Roster *roster_open(Run *run, Client *client, char *const *hosts)
     run->home = g_strdup(g_get_host_name());
     mkdir(roster->inbox, 0777);
 
-    g_auto(Call) opening = {.request = roster_request(roster, "run.open")};
+    g_auto(Call) opening = {.request = opening_at_home(roster)};
     if (client && !client_call(client, &opening, NULL)) {
         run_add_note(run, "%s Host load is unknown.", opening.failure);
         g_clear_pointer(&roster->client, client_free);
     }
     const json_t *hello = roster->client ? client_hello(roster->client) : NULL;
     roster->home = hello ? home_addresses(hello) : g_strdup("");
+    run->home_addresses = g_strdup(roster->home);
     add_member(roster, NULL, hello ? member_text(hello, "host") : g_get_host_name(), NULL,
                member_text(hello, "instance"));
     if (roster->client)
@@ -212,7 +225,7 @@ static void admit_newcomers(Roster *roster, const json_t *status)
     read_clocks(roster, known);
 }
 
-/* A restarted pmond has lost the streams it held, but can still relay, and take the rescued. */
+/* A restarted pmond has its streams back from its keeper, but does not know that this is home. */
 static void reconnect(Roster *roster)
 {
     Client *fresh = client_connect(NULL);
@@ -220,8 +233,8 @@ static void reconnect(Roster *roster)
         return;
     client_free(roster->client);
     roster->client = fresh;
-    g_auto(Call) opening = {.request = roster_request(roster, "run.open")};
-    if (!client_call(fresh, &opening, NULL))
+    g_auto(Call) opening = {.request = opening_at_home(roster)};
+    if (roster->run->is_snapshot || !client_call(fresh, &opening, NULL))
         return;
     Member *self = ARRAY_AT(Member, roster->members, 0);
     g_free(self->instance);
@@ -246,12 +259,13 @@ static Census take_census(Roster *roster, guint count)
         Call *call = ARRAY_AT(Call, calls, i);
         g_free(member->failure);
         member->failure = g_steal_pointer(&call->failure);
+        member->counted_ns = member_integer(call->reply.head, "clock_ns");
         member->streams = (int)member_integer(call->reply.head, "streams");
         census.live += member->live = (int)member_integer(call->reply.head, "live");
         census.unseen += member_integer(call->reply.head, "spawned") -
                          member_integer(call->reply.head, "children");
     }
-    if (!roster->run->is_finished || roster->run->was_interrupted)
+    if ((!roster->run->is_finished || roster->run->was_interrupted) && !roster->run->is_snapshot)
         admit_newcomers(roster, ARRAY_AT(Call, calls, 0)->reply.head);
     return census;
 }

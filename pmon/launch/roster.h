@@ -9,11 +9,13 @@ typedef struct {
     char *address; /* NULL for this host */
     char *instance, *hostname;
     int streams, live;
-    char *failure; /* why it was last not reached, or NULL */
+    int64_t counted_ns; /* when those were, by its clock */
+    char *failure;      /* why it was last not reached, or NULL */
 } Member;
 
 typedef struct {
     Run *run;
+    uid_t owner;
     char *inbox;
     GPtrArray *strangers; /* named hosts that have no pmond */
     Client *client;       /* NULL without a pmond here */

@@ -10,7 +10,9 @@
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
 #define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream */
-#define ENV_RUN_WITH "PMON_TRACE_WITH"           /* any of "sample", "counters" and "memory" */
+/* Any of "sample", "counters", "memory", "summary", and WITH_LAST and its nanoseconds. */
+#define ENV_RUN_WITH "PMON_TRACE_WITH"
+#define WITH_LAST "last="
 #define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
 
 /* Where they go if it cannot see the inbox either. The run's id follows. */

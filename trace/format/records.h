@@ -31,6 +31,7 @@ enum {
     STREAM_PACKED = 1 << 3,       /* the records follow in compressed blocks */
     STREAM_CLOSED = 1 << 4,       /* nothing more will be written */
     STREAM_ALL_ENDED = 1 << 5,    /* so did its whole process, with any other threads */
+    STREAM_TRIMMED = 1 << 6,      /* its earlier records were dropped; it begins at a checkpoint */
 };
 
 typedef struct {
@@ -52,7 +53,8 @@ typedef struct {
     uint32_t job;  /* a hash of the name that MPI's launcher gave the job, if it gave one */
     int32_t ranks; /* in MPI's world */
     /* The tracer's own cost: that of a usual record, and all the time that it took beside. */
-    uint32_t record_cost_ps, reserved;
+    uint32_t record_cost_ps;
+    uint32_t board_bytes; /* between this header and the records; 0 once it is packed */
     int64_t overhead_ns;
 } StreamHeader;
 
@@ -115,6 +117,12 @@ typedef enum {
     RECORD_CENSUS, /* just a head: the resident records that follow are of one look */
     RECORD_RESIDENT,
     RECORD_LINE,
+    RECORD_GAP, /* just a head; `subject` is a Gap */
+    RECORD_TOTAL,
+    RECORD_VOLUME,
+    /* These two are of a checkpoint, and count only where a trimmed stream begins. */
+    RECORD_EARLIER,    /* an UnseenRecord of all messages so far */
+    RECORD_STILL_OPEN, /* just a head: the thread is in the region of site `subject` */
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -145,6 +153,7 @@ typedef enum {
     ACTIVITY_MANAGE, /* enrolling, spawning, joining groups */
     ACTIVITY_PACK,
     ACTIVITY_FILE,
+    ACTIVITY_UNKNOWN, /* in a gap of the recording */
     ACTIVITY_COUNT
 } Activity;
 
@@ -196,6 +205,23 @@ typedef struct {
     uint32_t context, count;
     int64_t posted_ns; /* of the first */
 } UnseenRecord;
+
+/* From here on: everything is written; nothing is known; or calls and messages are counted. */
+typedef enum { GAP_NONE, GAP_PAUSED, GAP_COUNTED } Gap;
+
+/* All the calls from site `subject` that were only counted. */
+typedef struct {
+    RecordHead head;
+    uint64_t calls, bytes;
+    int64_t inclusive_ns, exclusive_ns;
+} TotalRecord;
+
+/* Messages that were only counted; `subject` is RECORD_SEND or RECORD_RECEIVE. */
+typedef struct {
+    RecordHead head;
+    int32_t peer, tag; /* the second is below 0 for several */
+    uint64_t messages, bytes;
+} VolumeRecord;
 
 /* Whom a member of a collective waits for. */
 typedef enum {
@@ -292,7 +318,7 @@ typedef struct {
 } MeterRecord;
 
 /* What was asked for, and could not be had. */
-typedef enum { REGRET_SAMPLES, REGRET_FAULTS, REGRET_PROBES, REGRET_COUNT } Regret;
+typedef enum { REGRET_SAMPLES, REGRET_FAULTS, REGRET_PROBES, REGRET_TOTALS, REGRET_COUNT } Regret;
 
 typedef enum { BLOCK_HEAP, BLOCK_FILE, BLOCK_PROGRAM, BLOCK_LIBRARY } BlockKind;
 

@@ -124,17 +124,25 @@ bool delivery_open(Stream *stream, Descriptor *daemon, int64_t start_ns)
     return stream_open(stream, create_to_keep(), start_ns, settings.max_bytes);
 }
 
+static void copy_span(int to, int from, off_t start, off_t end)
+{
+    lseek(to, start, SEEK_SET);
+    while (start < end && sendfile(to, from, &start, (size_t)(end - start)) > 0)
+        continue;
+}
+
 static void copy_to_inbox(const Stream *stream)
 {
-    off_t size = (off_t)(STREAM_HEADER_BYTES + stream->header->record_bytes), done = 0;
+    const Glance *glance = (const Glance *)(const void *)(stream->header + 1);
+    off_t size = (off_t)(FIRST_RECORD_OFFSET + stream_size(stream));
     struct rlimit limit;
     int copy = getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)size <= limit.rlim_cur
                    ? create_to_keep()
                    : -1;
     if (copy < 0)
         return;
-    while (done < size && sendfile(copy, stream->file.fd, &done, (size_t)(size - done)) > 0)
-        continue;
+    copy_span(copy, stream->file.fd, 0, FIRST_RECORD_OFFSET);
+    copy_span(copy, stream->file.fd, (off_t)(FIRST_RECORD_OFFSET + glance->first_byte), size);
     close(copy);
 }
 

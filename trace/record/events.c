@@ -11,6 +11,8 @@ void events_write_long(Recorder *recorder, LongRecord *record, size_t end)
 {
     record->head.words = (uint8_t)(end / RECORD_WORD + 1);
     stream_write(&recorder->stream, record, (size_t)record->head.words * RECORD_WORD, 0);
+    if (record->head.type != RECORD_BLOCK)
+        posting_define(recorder, &record->head);
 }
 
 void events_name_region(Recorder *recorder, const Region *region, size_t length)
@@ -91,47 +93,53 @@ uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, ui
     return slot;
 }
 
+void events_flush_lane(Recorder *recorder, Lane *lane)
+{
+    UnseenRecord record = lane_unseen(lane, RECORD_UNSEEN, lane->unseen);
+    RECORDER_WRITE(recorder, record, 0);
+    lane->unseen = 0;
+}
+
 void events_flush_unseen(Recorder *recorder)
 {
-    Memory *memory = recorder->memory;
-    for (int i = 0; i < memory->unseen_count; i++)
-        RECORDER_WRITE(recorder, memory->unseen[i], 0);
-    memory->unseen_count = 0;
+    Board *board = recorder->board;
+    for (uint32_t i = 0; recorder->has_unseen && i < board->glance.lane_count; i++)
+        if (board->lanes[i].unseen)
+            events_flush_lane(recorder, &board->lanes[i]);
+    recorder->has_unseen = false;
 }
 
-void events_count_unseen(Recorder *recorder, const MessageRecord *message, int64_t posted_ns)
+/* A lane that is lumped cannot keep count of each tag. Its messages are told of at once, unless
+ * the stream is not to grow. */
+void events_count_unseen(Recorder *recorder, Lane *lane, const MessageRecord *message,
+                         int64_t posted_ns)
 {
-    Memory *memory = recorder->memory;
-    UnseenRecord *unseen = memory->unseen, *end = unseen + memory->unseen_count;
-    while (unseen < end &&
-           (unseen->head.subject != message->head.type || unseen->peer != message->peer ||
-            unseen->tag != message->tag || unseen->context != message->context))
-        unseen++;
-    if (unseen == end) {
-        if (memory->unseen_count == PAUSED_CHANNELS)
-            events_flush_unseen(recorder);
-        unseen = &memory->unseen[memory->unseen_count++];
-        *unseen = (UnseenRecord){RECORD_HEAD(RECORD_UNSEEN, UnseenRecord, message->head.type),
-                                 message->peer,
-                                 message->tag,
-                                 message->context,
-                                 0,
-                                 posted_ns ? posted_ns : clock_now(&recorder->clock)};
+    if (recorder->is_counting && message->head.subject == MESSAGE_OF_PROGRAM) {
+        lane->counted.messages++;
+        lane->counted.bytes += message->bytes;
     }
-    if (++unseen->count == UINT32_MAX || !recorder->is_paused)
-        events_flush_unseen(recorder);
-}
-
-static uint64_t stream_size(const Recorder *recorder)
-{
-    return atomic_load_explicit(&recorder->stream.header->record_bytes, memory_order_relaxed);
+    if (!lane->unseen)
+        lane->unseen_ns = posted_ns ? posted_ns : clock_now(&recorder->clock);
+    if (lane->tag != LUMPED) {
+        recorder->has_unseen = true;
+        if (++lane->unseen == UINT32_MAX || !recorder->is_paused)
+            events_flush_lane(recorder, lane);
+    } else if (posting_glance(recorder)->gap != GAP_COUNTED) {
+        UnseenRecord record = {RECORD_HEAD(RECORD_UNSEEN, UnseenRecord, message->head.type),
+                               message->peer,
+                               message->tag,
+                               message->context,
+                               1,
+                               lane->unseen_ns};
+        RECORDER_WRITE(recorder, record, 0);
+    }
 }
 
 /* Any other record closes the folds, and so does moving the window that they lie in. */
 static FoldRecord *open_fold(Recorder *recorder, uint16_t site, int64_t began_ns)
 {
     Stream *stream = &recorder->stream;
-    if (stream_size(recorder) != recorder->folded_bytes || !stream->window)
+    if (stream_size(stream) != recorder->folded_bytes || !stream->window)
         recorder->fold_count = 0;
     for (int i = 0; i < recorder->fold_count; i++)
         if (recorder->folds[i]->head.subject == site)
@@ -143,7 +151,7 @@ static FoldRecord *open_fold(Recorder *recorder, uint16_t site, int64_t began_ns
         return NULL;
     if (stream->window_offset != window || recorder->fold_count == OPEN_FOLDS)
         recorder->fold_count = 0;
-    recorder->folded_bytes = stream_size(recorder);
+    recorder->folded_bytes = stream_size(stream);
     recorder->boundary_ns = began_ns;
     return recorder->folds[recorder->fold_count++] = (FoldRecord *)(void *)stream->next - 1;
 }
@@ -151,18 +159,28 @@ static FoldRecord *open_fold(Recorder *recorder, uint16_t site, int64_t began_ns
 void events_fold(Recorder *recorder, const Region *region, Site site, int64_t began_ns,
                  uint64_t bytes)
 {
+    int64_t ended_ns = clock_now(&recorder->clock);
+    uint16_t id = events_site(recorder, region, site);
+    posting_brief(recorder, id, region->activity == ACTIVITY_RECEIVE, began_ns, ended_ns);
+    if (recorder->is_counting) {
+        posting_add_total(recorder, id, ended_ns - began_ns, recorder->counted_inner_ns);
+        events_amount(recorder, bytes);
+    }
     if (recorder->is_paused)
         return;
-    int64_t ended_ns = clock_now(&recorder->clock);
     /* A call of its own now and then brings the counters and the load up to date. */
     if (ended_ns - recorder->boundary_ns >= LONG_INTERVAL_NS ||
         ended_ns - recorder->counted_ns >= LONGEST_FOLD_NS) {
-        events_enter(recorder, region, site, began_ns);
+        RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, id),
+                   leave = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
+        RECORDER_WRITE(recorder, call, began_ns);
+        surroundings_note(recorder, began_ns);
         events_amount(recorder, bytes);
-        events_leave(recorder, ended_ns);
+        RECORDER_WRITE(recorder, leave, ended_ns);
+        surroundings_note(recorder, ended_ns);
         return;
     }
-    FoldRecord *fold = open_fold(recorder, events_site(recorder, region, site), began_ns);
+    FoldRecord *fold = open_fold(recorder, id, began_ns);
     if (fold && ended_ns > began_ns && ended_ns > recorder->boundary_ns) {
         fold->inside_ns += (uint32_t)(ended_ns - began_ns);
         fold->span_ns += (uint32_t)(ended_ns - recorder->boundary_ns);

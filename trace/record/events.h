@@ -1,6 +1,7 @@
-/* What the wrappers of any runtime write. While the thread is paused, they write nothing. */
+/* What the wrappers of any runtime write. While the thread is paused, only its board changes. */
 #pragma once
 
+#include "trace/record/posting.h"
 #include "trace/record/surroundings.h"
 
 typedef union {
@@ -26,8 +27,21 @@ void events_describe_code(Recorder *recorder, uint16_t id, const struct link_map
 
 void events_name_region(Recorder *recorder, const Region *region, size_t length);
 uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot);
-void events_count_unseen(Recorder *recorder, const MessageRecord *message, int64_t posted_ns);
+void events_count_unseen(Recorder *recorder, Lane *lane, const MessageRecord *message,
+                         int64_t posted_ns);
+void events_flush_lane(Recorder *recorder, Lane *lane);
 void events_flush_unseen(Recorder *recorder);
+
+/* Counts a message. Returns whether it is to be written. */
+static inline bool events_admit(Recorder *recorder, const MessageRecord *message, int64_t posted_ns)
+{
+    Lane *lane = posting_message(recorder, message);
+    if (__builtin_expect(recorder->is_paused, 0))
+        events_count_unseen(recorder, lane, message, posted_ns);
+    else if (__builtin_expect(lane->unseen != 0, 0))
+        events_flush_lane(recorder, lane);
+    return !recorder->is_paused;
+}
 
 static inline bool site_is(const struct KnownSite *known, const Region *region, Site site)
 {
@@ -51,15 +65,21 @@ static inline uint16_t events_site(Recorder *recorder, const Region *region, Sit
 static inline void events_enter(Recorder *recorder, const Region *region, Site site,
                                 int64_t time_ns)
 {
+    RecordHead record = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
+    posting_enter(recorder, record.subject, time_ns);
     if (recorder->is_paused)
         return;
-    RecordHead record = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
     RECORDER_WRITE(recorder, record, time_ns);
     surroundings_note(recorder, time_ns);
 }
 
 __attribute__((always_inline)) static inline void events_leave(Recorder *recorder, int64_t time_ns)
 {
+    const Glance *glance = posting_glance(recorder);
+    if (__builtin_expect(recorder->is_counting, 0))
+        posting_add_total(recorder, glance->site, time_ns - glance->changed_ns,
+                          recorder->counted_inner_ns);
+    posting_leave(recorder, time_ns);
     if (recorder->is_paused)
         return;
     RecordHead record = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
@@ -106,47 +126,42 @@ events_phrase(Recorder *recorder, const void *first, size_t first_size, const vo
     surroundings_note(recorder, time_ns);
 }
 
-__attribute__((always_inline)) static inline void events_enter_with(Recorder *recorder,
-                                                                    const Region *region, Site site,
-                                                                    const void *record, size_t size,
-                                                                    int64_t time_ns)
-{
-    RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
-    events_phrase(recorder, &call, sizeof call, record, size, time_ns);
-}
-
 static inline void events_enter_sending(Recorder *recorder, const Region *region, Site site,
                                         MessageRecord message, int64_t time_ns)
 {
-    if (recorder->is_paused)
-        events_count_unseen(recorder, &message, 0);
-    else
-        events_enter_with(recorder, region, site, &message, sizeof message, time_ns);
+    RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
+    posting_wish(recorder, wish_for(&message));
+    posting_enter(recorder, call.subject, time_ns);
+    if (events_admit(recorder, &message, 0))
+        events_phrase(recorder, &call, sizeof call, &message, sizeof message, time_ns);
 }
 
 static inline void events_enter_awaiting(Recorder *recorder, const Region *region, Site site,
-                                         int peer, int tag, int64_t time_ns)
+                                         Wish wish, int64_t time_ns)
 {
-    AwaitRecord record = {RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), peer, tag};
+    RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, events_site(recorder, region, site));
+    AwaitRecord record = {RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), wish.peer, wish.tag};
+    posting_wish(recorder, wish);
+    posting_enter(recorder, call.subject, time_ns);
     if (!recorder->is_paused)
-        events_enter_with(recorder, region, site, &record, sizeof record, time_ns);
+        events_phrase(recorder, &call, sizeof call, &record, sizeof record, time_ns);
 }
 
 static inline void events_leave_receiving(Recorder *recorder, MessageRecord message,
                                           int64_t time_ns)
 {
     RecordHead leave = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
-    if (recorder->is_paused)
-        events_count_unseen(recorder, &message, 0);
-    else
-        events_phrase(recorder, &message, sizeof message, &leave, sizeof leave, time_ns);
+    if (!events_admit(recorder, &message, 0)) {
+        events_leave(recorder, time_ns);
+        return;
+    }
+    posting_leave(recorder, time_ns);
+    events_phrase(recorder, &message, sizeof message, &leave, sizeof leave, time_ns);
 }
 
 static inline void events_message(Recorder *recorder, MessageRecord message, int64_t time_ns)
 {
-    if (recorder->is_paused)
-        events_count_unseen(recorder, &message, 0);
-    else
+    if (events_admit(recorder, &message, 0))
         RECORDER_WRITE(recorder, message, time_ns);
 }
 
@@ -159,7 +174,9 @@ static inline void events_await(Recorder *recorder, int peer, int tag)
 static inline void events_amount(Recorder *recorder, uint64_t bytes)
 {
     AmountRecord record = {RECORD_HEAD(RECORD_AMOUNT, AmountRecord, 0), bytes};
-    if (bytes)
+    if (bytes && recorder->is_counting)
+        posting_total(recorder, posting_glance(recorder)->site)->bytes += bytes;
+    else if (bytes)
         EVENTS_WRITE(recorder, record, 0);
 }
 

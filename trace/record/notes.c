@@ -1,6 +1,7 @@
 /* The program's own regions, marks, counters and pauses. */
 #include "trace/format/note.h"
 #include "trace/record/regions.h"
+#include "trace/record/steering.h"
 
 enum { NAME_PROBES = 8, MAX_DEPTH = 256 };
 
@@ -31,7 +32,8 @@ static void begin_region(Recorder *recorder, const char *name, size_t length, co
     if (depth >= MAX_DEPTH)
         return;
     open_regions.recorded[depth / 8] &= (uint8_t) ~(1U << depth % 8);
-    if (recorder->is_paused)
+    steering_sift(recorder, ACTIVITY_COMPUTE, steering_is_off(recorder, name, length));
+    if (recorder->is_paused && !recorder->is_counting)
         return;
     Region region = region_named(recorder, name, length);
     if (regions_push(recorder, KEY_OF_NOTES, events_site(recorder, &region, (Site){caller, NULL}),
@@ -57,11 +59,11 @@ static void write_mark(Recorder *recorder, const char *name, size_t length)
 static void set_paused(Recorder *recorder, bool is_paused)
 {
     const char *name = is_paused ? "pause" : "resume";
-    if (recorder->is_paused == is_paused)
+    if (recorder->has_paused_itself == is_paused)
         return;
-    events_flush_unseen(recorder);
-    write_mark(recorder, name, strlen(name));
-    recorder->is_paused = is_paused;
+    if (recorder->memory->orders.recording == RECORDING_FULL)
+        write_mark(recorder, name, strlen(name));
+    steering_pause(recorder, is_paused);
 }
 
 EXPORTED NoteFunction pmon_trace_note;
@@ -73,6 +75,8 @@ void pmon_trace_note(NoteKind kind, const char *name, size_t length, double valu
     if (!recorder || recorder->depth) /* a callback from inside the runtime */
         return;
     recorder_hold(recorder);
+    if (!steering_is_idle(recorder))
+        steering_obey(recorder);
     if (kind == NOTE_BEGIN) {
         begin_region(recorder, name, length, caller);
     } else if (kind == NOTE_END) {

@@ -6,6 +6,7 @@
 #include "trace/format/attach.h"
 #include "trace/record/callers.h"
 #include "trace/record/events.h"
+#include "trace/record/steering.h"
 #include "trace/record/symbols.h"
 
 #include <stdio.h>
@@ -85,6 +86,7 @@ static void begin_call(Call *call, const void *real, const void *caller, const v
      * up. */
     call->site =
         (Site){caller, library.may_be_fortran ? callers_find(call->recorder, caller, frame) : NULL};
+    steering_begin_call(call->recorder, call->region, call->site);
     call->began_ns = clock_now(&call->recorder->clock);
     if (!call->is_brief)
         write_entry(call);
@@ -131,12 +133,6 @@ static void note_message(Call *call, MessageRecord record, int64_t time_ns)
     events_message(call->recorder, record, time_ns);
 }
 
-static void note_wish(const Call *call, int tid, int tag)
-{
-    if (call->is_outermost && !call->is_brief)
-        events_await(call->recorder, tid < 0 ? ANY : tid, tag == -1 ? ANY : tag);
-}
-
 static void note_packed(Call *call, long count, size_t size)
 {
     call->bytes = call->result >= 0 && count > 0 ? (uint64_t)count * size : 0;
@@ -156,6 +152,33 @@ static int kind_of_message(int context, int tag)
     int id = outermost ? outermost->region->id : -1;
     bool moves_data = id == ID_pvm_reduce || id == ID_pvm_gather || id == ID_pvm_scatter;
     return tag >= 0 && context == SYSCTX_DG && moves_data ? MESSAGE_OF_COLLECTIVE : -1;
+}
+
+/* A receive inside another call replaces the one before. */
+static void note_wish(const Call *call, int tid, int tag)
+{
+    Wish wish = {tid < 0 ? ANY : tid,
+                 tag == -1 ? ANY : tag,
+                 (uint32_t)library.getcontext(),
+                 WISH_RECEIVE,
+                 0,
+                 0};
+    if (call->is_outermost && !call->is_brief)
+        events_await(call->recorder, wish.peer, wish.tag);
+    if (kind_of_message((int)wish.context, tag == -1 ? 0 : tag) < 0 ||
+        (!call->is_outermost && (!outermost || outermost->region->activity == ACTIVITY_MANAGE)))
+        return;
+    posting_glance(call->recorder)->wish_count = 0;
+    posting_wish(call->recorder, wish);
+    if (!call->is_outermost)
+        posting_glance(call->recorder)->polled_ns = clock_now(&call->recorder->clock);
+}
+
+static void note_patient_wish(const Call *call, int tid, int tag, const struct timeval *limit)
+{
+    if (call->is_outermost && limit)
+        posting_glance(call->recorder)->call_flags |= CALL_MAY_GIVE_UP;
+    note_wish(call, tid, tag);
 }
 
 static int compare_tids(const void *a, const void *b)
@@ -268,6 +291,29 @@ static void note_spawn(const Call *call, const int *tids)
     }
 }
 
+static Team *team_of(const Call *call, const char *group)
+{
+    return posting_team(call->recorder, group ? record_hash(group, strlen(group)) : 0, 0);
+}
+
+static void note_membership(const Call *call, const char *group, bool has_left)
+{
+    if (call->is_outermost && call->result >= 0)
+        team_of(call, group)->has_left = has_left;
+}
+
+/* `root` is a barrier's count. */
+static void note_round(const Call *call, const char *group, int root)
+{
+    if (!call->is_outermost || !group)
+        return;
+    const Team *team = team_of(call, group);
+    posting_round(call->recorder,
+                  (Round){team->context, team->sequence + 1, root, 0, WAITS_FOR_ALL, 0}, 0);
+    if (call->region->id == ID_pvm_barrier)
+        posting_wish(call->recorder, (Wish){ANY, root, team->context, WISH_BARRIER, 0, 0});
+}
+
 static void note_barrier(Call *call, const char *group, int count)
 {
     if (call->result < 0)
@@ -279,8 +325,10 @@ static void note_barrier(Call *call, const char *group, int count)
 
 static void note_exit(const Call *call)
 {
-    if (call->is_outermost)
-        recorder_leave_runtime(call->recorder);
+    if (!call->is_outermost)
+        return;
+    posting_glance(call->recorder)->flags |= BOARD_IS_LEAVING;
+    recorder_leave_runtime(call->recorder);
 }
 
 #define AS_WRAPPER(name, activity, brief, parameters, arguments, before, after)                    \

@@ -33,8 +33,9 @@ typedef int MessageHandler(int);
     MANAGES(X, pvm_freecontext, (int context), (context))                                          \
     MANAGES(X, pvm_putinfo, (char *name, int buffer, int flags), (name, buffer, flags))            \
     MANAGES(X, pvm_recvinfo, (char *name, int index, int flags), (name, index, flags))             \
-    MANAGES(X, pvm_joingroup, (char *group), (group))                                              \
-    MANAGES(X, pvm_lvgroup, (char *group), (group))                                                \
+    X(pvm_joingroup, MANAGE, false, (char *group), (group), ,                                      \
+      note_membership(&call, group, false))                                                        \
+    X(pvm_lvgroup, MANAGE, false, (char *group), (group), , note_membership(&call, group, true))   \
     MANAGES(X, pvm_freezegroup, (char *group, int size), (group, size))                            \
     MANAGES(X, pvm_gsize, (char *group), (group))                                                  \
     MANAGES(X, pvm_gettid, (char *group, int member), (group, member))                             \
@@ -55,25 +56,26 @@ typedef int MessageHandler(int);
     X(pvm_bcast, SEND, false, (char *group, int tag), (group, tag), , )                            \
     X(pvm_recv, RECEIVE, false, (int tid, int tag), (tid, tag), note_wish(&call, tid, tag),        \
       note_receive(&call))                                                                         \
-    X(pvm_nrecv, RECEIVE, true, (int tid, int tag), (tid, tag), , note_receive(&call))             \
-    X(pvm_probe, RECEIVE, true, (int tid, int tag), (tid, tag), , )                                \
-    X(pvm_trecv, RECEIVE, limit && !limit->tv_sec && limit->tv_usec < 1000,                        \
-      (int tid, int tag, struct timeval *limit), (tid, tag, limit), note_wish(&call, tid, tag),    \
+    X(pvm_nrecv, RECEIVE, true, (int tid, int tag), (tid, tag), note_wish(&call, tid, tag),        \
       note_receive(&call))                                                                         \
+    X(pvm_probe, RECEIVE, true, (int tid, int tag), (tid, tag), note_wish(&call, tid, tag), )      \
+    X(pvm_trecv, RECEIVE, limit && !limit->tv_sec && limit->tv_usec < 1000,                        \
+      (int tid, int tag, struct timeval *limit), (tid, tag, limit),                                \
+      note_patient_wish(&call, tid, tag, limit), note_receive(&call))                              \
     X(pvm_precv, RECEIVE, false,                                                                   \
       (int tid, int tag, void *data, int count, int type, int *from, int *found_tag, int *size),   \
       (tid, tag, data, count, type, from, found_tag, size), note_wish(&call, tid, tag), )          \
-    X(pvm_barrier, COLLECTIVE, false, (char *group, int count), (group, count), ,                  \
-      note_barrier(&call, group, count))                                                           \
+    X(pvm_barrier, COLLECTIVE, false, (char *group, int count), (group, count),                    \
+      note_round(&call, group, count), note_barrier(&call, group, count))                          \
     X(pvm_reduce, COLLECTIVE, false,                                                               \
       (Reduction * combine, void *data, int count, int type, int tag, char *group, int root),      \
-      (combine, data, count, type, tag, group, root), , )                                          \
+      (combine, data, count, type, tag, group, root), note_round(&call, group, root), )            \
     X(pvm_gather, COLLECTIVE, false,                                                               \
       (void *into, void *data, int count, int type, int tag, char *group, int root),               \
-      (into, data, count, type, tag, group, root), , )                                             \
+      (into, data, count, type, tag, group, root), note_round(&call, group, root), )               \
     X(pvm_scatter, COLLECTIVE, false,                                                              \
       (void *into, void *data, int count, int type, int tag, char *group, int root),               \
-      (into, data, count, type, tag, group, root), , )                                             \
+      (into, data, count, type, tag, group, root), note_round(&call, group, root), )               \
     PACKS(X, byte, char, 1)                                                                        \
     PACKS(X, short, short, sizeof(short))                                                          \
     PACKS(X, ushort, unsigned short, sizeof(short))                                                \

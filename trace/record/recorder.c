@@ -1,6 +1,9 @@
 #include "trace/record/recorder.h"
 
 #include "trace/record/inside/inside.h"
+#include "trace/record/regions.h"
+#include "trace/record/steering.h"
+#include "trace/record/trimming.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -40,6 +43,7 @@ static void finish(Recorder *recorder, uint32_t flags)
         return;
     recorder_hold(recorder);
     inside_finish(recorder);
+    regions_count_open(recorder);
     int64_t now_ns = clock_now(&recorder->clock);
     events_flush_unseen(recorder);
     RecordHead end = RECORD_HEAD(RECORD_END, RecordHead, 0);
@@ -103,6 +107,7 @@ static void begin(Recorder *recorder, bool is_first)
         return;
     }
     StreamHeader *header = recorder->stream.header;
+    recorder->board = (Board *)(void *)(header + 1);
     clock_start(&recorder->clock);
     identify(header);
     header->wall_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW);
@@ -117,6 +122,8 @@ static void begin(Recorder *recorder, bool is_first)
     recorder->count_interval_ns = COUNTER_INTERVAL_NS;
     recorder->cpu = recorder->counters.head.subject;
     surroundings_write(recorder, start_ns, false);
+    trimming_begin(recorder, start_ns);
+    steering_begin(recorder, start_ns);
     inside_begin(recorder);
     pthread_setspecific(process.on_thread_exit, recorder);
     header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - now_ns;
@@ -193,6 +200,8 @@ __attribute__((constructor)) static void on_load(void)
     process.is_traced = pthread_key_create(&process.on_thread_exit, finish_thread) == 0 &&
                         pthread_atfork(NULL, NULL, after_fork) == 0;
     inside_configure();
+    steering_configure();
+    trimming_configure();
     note_process_start();
     errno = saved_errno;
 }

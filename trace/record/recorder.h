@@ -1,6 +1,7 @@
 /* Each thread's recorder: its beginning and its end. All of the library's functions keep errno. */
 #pragma once
 
+#include "trace/format/board.h"
 #include "trace/record/clock.h"
 #include "trace/record/delivery.h"
 
@@ -24,7 +25,8 @@ enum {
     HABIT_BITS = 6,
     CALLER_BITS = 8,
     OPEN_FOLDS = 8,
-    PAUSED_CHANNELS = 64,
+    LANE_BITS = 13,
+    MOST_CHECKPOINTS = 32,
 };
 
 typedef struct {
@@ -45,7 +47,10 @@ typedef struct {
     uint64_t era;
     const void *context;
     uint32_t status[8];
-    uint16_t first_phrase, last_phrase;
+    Wish wish;
+    Lane *lane;
+    uint64_t bytes;
+    uint16_t site, first_phrase, last_phrase;
     bool has_status;
 } Habit;
 
@@ -72,15 +77,24 @@ typedef struct {
     Habit habits[1 << HABIT_BITS];
     bool is_named[SCRATCH_REGION + 1];
     uint64_t own_names[OWN_REGIONS]; /* hashes */
-    UnseenRecord unseen[PAUSED_CHANNELS];
-    int unseen_count;
+    /* Places on the board, plus one: by hash, and by site. */
+    uint16_t lanes[1 << LANE_BITS], totals[FIRST_PROBE_SITE + (1 << PROBE_BITS)];
+    Lane spare_lane;
+    TotalRecord spare_total;
+    Orders orders;                      /* as last obeyed */
+    uint8_t verdicts[FIRST_OWN_REGION]; /* on the runtime's calls, by those */
+    struct Checkpoint {
+        uint64_t byte;
+        int64_t time_ns;
+    } checkpoints[MOST_CHECKPOINTS];
 
     unsigned open_count;
     struct OpenRegion {
         uintptr_t key;
-        int64_t began_ns;
+        int64_t began_ns, inner_before_ns;
         uint32_t unrecorded; /* its probe's, when it began */
         uint16_t site;
+        bool is_counted; /* and not written */
         Activation activation;
     } open[MAX_OPEN_REGIONS];
     struct Probe {
@@ -88,6 +102,8 @@ typedef struct {
         ProbeState state;
         uint32_t unrecorded; /* entries that are open, and were not written */
         uint32_t era, calls;
+        uint32_t sifted_serial; /* of the orders by which it is off or not */
+        bool is_off;
         int64_t counted_ns, total_ns;
         AmountRecord *count;
     } probes[1 << PROBE_BITS];
@@ -116,15 +132,23 @@ typedef struct {
     Stream stream;
     Clock clock;
     Memory *memory;
-    int64_t boundary_ns; /* when it last entered or left a call */
+    Board *board;
+    uint64_t idle_serial; /* that of the orders, unless each call must be steered */
+    int64_t boundary_ns;  /* when it last entered or left a call */
     int64_t counted_ns, count_interval_ns;
     uint64_t definitions; /* of phrases and sites */
     uint16_t last_phrase;
+    Lane *last_lane;
     int cpu;
     const LoadPage *load_page;
     uint32_t load_sequence;
     int depth; /* of wrapped calls, traced or not */
-    bool is_paused, has_tried;
+    bool has_tried;
+
+    bool is_paused, is_counting; /* the current call is not written; but it is counted */
+    bool has_paused_itself, has_unseen, is_trim_due;
+    uint32_t obeyed_serial, checkpoint_count;
+    int64_t counted_inner_ns; /* the exclusive time of all that was only counted */
 
     FoldRecord *folds[OPEN_FOLDS];
     int fold_count;

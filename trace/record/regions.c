@@ -12,8 +12,25 @@ void regions_close(Recorder *recorder, uintptr_t key)
         struct OpenRegion region = memory->open[inner];
         if ((region.key == KEY_OF_NOTES) == (key == KEY_OF_NOTES))
             continue;
+        bool was_paused = recorder->is_paused;
+        recorder->is_paused = region.is_counted;
         regions_push(recorder, region.key, region.site, region.unrecorded);
+        recorder->is_paused = was_paused;
         RecordHead resumed = RECORD_HEAD(RECORD_RESUMED, RecordHead, 0);
-        RECORDER_WRITE(recorder, resumed, 0);
+        if (region.is_counted)
+            posting_total(recorder, region.site)->calls--;
+        else
+            RECORDER_WRITE(recorder, resumed, 0);
+    }
+}
+
+void regions_count_open(Recorder *recorder)
+{
+    int64_t now_ns = clock_now(&recorder->clock);
+    for (unsigned at = recorder->memory->open_count; at--;) {
+        const struct OpenRegion *region = &recorder->memory->open[at];
+        if (region->is_counted)
+            posting_add_total(recorder, region->site, now_ns - region->began_ns,
+                              region->inner_before_ns);
     }
 }

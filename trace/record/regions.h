@@ -3,7 +3,8 @@
 
 #include "trace/record/events.h"
 
-/* `key` tells which end belongs to it. Returns false if it is too deep to be recorded. */
+/* `key` tells which end belongs to it. In a pause, it is only counted. Returns false if it is too
+ * deep to be recorded. */
 static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site,
                                 uint32_t unrecorded)
 {
@@ -11,7 +12,10 @@ static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site
     if (memory->open_count == MAX_OPEN_REGIONS)
         return false;
     int64_t now_ns = clock_now(&recorder->clock);
-    memory->open[memory->open_count++] = (struct OpenRegion){key, now_ns, unrecorded, site, {0}};
+    memory->open[memory->open_count++] = (struct OpenRegion){
+        key, now_ns, recorder->counted_inner_ns, unrecorded, site, recorder->is_paused, {0}};
+    if (recorder->is_paused)
+        return true;
     RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, site);
     RECORDER_WRITE(recorder, call, now_ns);
     surroundings_note(recorder, now_ns);
@@ -22,10 +26,16 @@ static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site
 static inline int64_t regions_pop(Recorder *recorder)
 {
     int64_t now_ns = clock_now(&recorder->clock);
+    const struct OpenRegion *region = &recorder->memory->open[--recorder->memory->open_count];
     RecordHead leave = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
-    RECORDER_WRITE(recorder, leave, now_ns);
-    surroundings_note(recorder, now_ns);
-    return now_ns - recorder->memory->open[--recorder->memory->open_count].began_ns;
+    if (__builtin_expect(region->is_counted, 0)) {
+        posting_add_total(recorder, region->site, now_ns - region->began_ns,
+                          region->inner_before_ns);
+    } else {
+        RECORDER_WRITE(recorder, leave, now_ns);
+        surroundings_note(recorder, now_ns);
+    }
+    return now_ns - region->began_ns;
 }
 
 /* The key of all the program's own. */
@@ -35,3 +45,6 @@ enum { KEY_OF_NOTES = 1 };
  * on, as when a function of the program's begins a region for its caller. The rest were left by a
  * jump. */
 void regions_close(Recorder *recorder, uintptr_t key);
+
+/* As the thread ends: adds those that are only counted to their totals. */
+void regions_count_open(Recorder *recorder);

@@ -17,6 +17,8 @@
 /* A multiple of any page size. One window at a time keeps the job's memory from growing. */
 enum { WINDOW_BYTES = 1 << 20, ALIGNMENT = 1 << 16 };
 
+_Static_assert(FIRST_RECORD_OFFSET + ALIGNMENT < WINDOW_BYTES, "the board is in the first window");
+
 static const uint64_t most_reserved_bytes = UINT64_C(1) << 30;
 
 /* The last twentieth of a disk, or its last gigabyte, is left to the job. */
@@ -59,22 +61,25 @@ bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes)
         (Stream){.file = descriptor_adopt(fd),
                  .last_ns = start_ns,
                  .era = 1,
-                 .max_bytes = max_bytes > STREAM_HEADER_BYTES ? max_bytes : STREAM_HEADER_BYTES};
+                 .room = max_bytes > STREAM_HEADER_BYTES ? max_bytes - STREAM_HEADER_BYTES : 0,
+                 .dropped_end = (FIRST_RECORD_OFFSET / ALIGNMENT + 1) * ALIGNMENT};
+    stream->max_bytes = FIRST_RECORD_OFFSET + stream->room;
     stream->window = map_window(stream->file.fd, 0);
-    void *header = stream->window ? mmap(NULL, STREAM_HEADER_BYTES, PROT_READ | PROT_WRITE,
+    void *header = stream->window ? mmap(NULL, FIRST_RECORD_OFFSET, PROT_READ | PROT_WRITE,
                                          MAP_SHARED, stream->file.fd, 0)
                                   : MAP_FAILED;
     if (header == MAP_FAILED) {
         stream_close(stream);
         return false;
     }
-    stream->next = stream->window + STREAM_HEADER_BYTES;
+    stream->next = stream->window + FIRST_RECORD_OFFSET;
     stream->end = window_end(stream);
     stream->header = header;
     *stream->header = (StreamHeader){.magic = STREAM_MAGIC,
                                      .version = STREAM_VERSION,
                                      .kind = STREAM_THREAD,
                                      .start_ns = start_ns,
+                                     .board_bytes = sizeof(Board),
                                      .pid = getpid(),
                                      .thread = gettid()};
     gethostname(stream->header->host, sizeof stream->header->host - 1);
@@ -106,12 +111,25 @@ bool stream_advance(Stream *stream)
     return stream->window != NULL;
 }
 
+void stream_drop_before(Stream *stream, uint64_t byte)
+{
+    uint64_t end = (FIRST_RECORD_OFFSET + byte) / ALIGNMENT * ALIGNMENT;
+    if (end > stream->dropped_end &&
+        (!descriptor_is_ours(&stream->file) ||
+         fallocate(stream->file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                   (off_t)stream->dropped_end, (off_t)(end - stream->dropped_end)) != 0))
+        return;
+    stream->dropped_end = end > stream->dropped_end ? end : stream->dropped_end;
+    stream->max_bytes = FIRST_RECORD_OFFSET + byte + stream->room;
+    stream->end = window_end(stream);
+}
+
 void stream_close(Stream *stream)
 {
     if (stream->window)
         munmap(stream->window, WINDOW_BYTES);
     if (stream->header)
-        munmap(stream->header, STREAM_HEADER_BYTES);
+        munmap(stream->header, FIRST_RECORD_OFFSET);
     descriptor_close(&stream->file);
     *stream = (Stream){.file.fd = -1};
 }

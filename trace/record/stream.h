@@ -2,16 +2,18 @@
  * Whatever goes wrong, recording stops and the job goes on. */
 #pragma once
 
-#include "trace/format/records.h"
+#include "trace/format/board.h"
 #include "trace/record/descriptor.h"
 
 #include <stddef.h>
 #include <string.h>
 
 typedef struct {
-    StreamHeader *header;         /* NULL if it is not open */
-    uint8_t *window, *next, *end; /* the mapped part of the file */
-    uint64_t window_offset, max_bytes;
+    StreamHeader *header;              /* NULL if it is not open; the board follows it */
+    uint8_t *window, *next, *end;      /* the mapped part of the file */
+    uint64_t window_offset, max_bytes; /* in the file */
+    uint64_t room;                     /* for the records that it keeps */
+    uint64_t dropped_end;              /* of the hole before them, in the file */
     int64_t last_ns;
     uint32_t era; /* a record may be updated in place only while this stays the same */
     Descriptor file;
@@ -25,6 +27,16 @@ void stream_close(Stream *stream);
 
 /* Maps the next part of the file. Returns false, for good, if there is no space. */
 bool stream_advance(Stream *stream);
+
+/* Frees the disk of the records before this offset among them, which makes room for more. */
+void stream_drop_before(Stream *stream, uint64_t byte);
+
+enum { FIRST_RECORD_OFFSET = STREAM_HEADER_BYTES + sizeof(Board) };
+
+static inline uint64_t stream_size(const Stream *stream)
+{
+    return atomic_load_explicit(&stream->header->record_bytes, memory_order_relaxed);
+}
 
 __attribute__((always_inline)) static inline void stream_store(Stream *stream, const void *record,
                                                                size_t size)

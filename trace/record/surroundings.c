@@ -1,6 +1,7 @@
 #include "trace/record/surroundings.h"
 
 #include "trace/record/inside/inside.h"
+#include "trace/record/trimming.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,6 +93,7 @@ void surroundings_write(Recorder *recorder, int64_t now_ns, bool has_counters)
     if (has_counters) {
         inside_look(recorder);
         write_counters(recorder, now_ns);
+        trimming_check(recorder, now_ns);
     }
     HostLoad load;
     if (recorder->load_page &&

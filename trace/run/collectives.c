@@ -87,7 +87,7 @@ void collectives_match_sure(Trace *trace)
 
 typedef struct {
     uint32_t team, size;
-    int64_t entered_ns;
+    int64_t entered_ns, left_ns;
     Ref member;
 } Pass;
 
@@ -111,6 +111,7 @@ static GArray *list_passes(Trace *trace)
             Pass pass = {join_team(trace, &teams, index, meeting->context),
                          meeting->sequence,
                          task_moment(task, meeting->moment)->time_ns,
+                         task_moment(task, meeting->left)->time_ns,
                          {index, i}};
             g_array_append_val(passes, pass);
         }
@@ -120,15 +121,20 @@ static GArray *list_passes(Trace *trace)
 }
 
 /* A barrier is the next so many tasks to enter. If it is for the whole group, whose size is not
- * recorded, it ends where one of them enters again. */
+ * recorded, it ends where one of them enters again. With gaps, it also ends when its first has
+ * left. */
 static void match_barriers(Trace *trace)
 {
     g_autoptr(GArray) passes = list_passes(trace);
     g_autofree const Pass **last_barrier_of = g_new0(const Pass *, trace->tasks->len);
     const Pass *opener = NULL;
+    bool may_lack_some = false;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        may_lack_some |= task->is_trimmed || task->paused_ns || task->totals->len;
     ARRAY_EACH (const Pass, pass, passes) {
         if (!opener || pass->team != opener->team || pass - opener == opener->size ||
-            last_barrier_of[pass->member.task] == opener) {
+            last_barrier_of[pass->member.task] == opener ||
+            (may_lack_some && pass->entered_ns > opener->left_ns + MAX(trace->clock_error_ns, 0))) {
             opener = pass;
             trace->gatherings->len++;
         }

@@ -28,7 +28,13 @@ static size_t list_bytes(const StreamHeader *header, size_t list)
 {
     size_t unphrased =
         header->record_bytes * (header->flags & STREAM_PACKED ? 1 : PHRASE_MAX_WORDS);
-    return (unphrased / lists[list].least_record + 2) * lists[list].item_size;
+    /* In a gap, a record may end it and begin it anew. */
+    size_t each = lists[list].offset == offsetof(Task, moments) ||
+                          lists[list].offset == offsetof(Task, amounts)
+                      ? 4
+                      : 1;
+    return (each * (unphrased + header->board_bytes) / lists[list].least_record + 2) *
+           lists[list].item_size;
 }
 
 size_t decode_room(const StreamHeader *header)
@@ -51,6 +57,9 @@ void decode_add_task(Trace *trace, const StreamHeader *header, int host, int job
                  .ranks = header->ranks,
                  .has_ended = header->flags & STREAM_ENDED,
                  .ended_its_process = header->flags & STREAM_ALL_ENDED,
+                 .totals = ARRAY_OF(CountedCalls),
+                 .volumes = ARRAY_OF(VolumeRecord),
+                 .is_trimmed = header->flags & STREAM_TRIMMED,
                  .last_call = NOBODY,
                  .awaited = ANY};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -146,6 +155,47 @@ static void add_sample(Host *host, int64_t time_ns, const HostLoad *load)
         g_array_append_val(host->samples, sample);
 }
 
+static void change_gap(Decoder *decoder, int64_t time_ns, Gap gap, bool is_resumed)
+{
+    Task *task = &decoder->task;
+    if (decoder->gap) {
+        int64_t began_ns = task_moment(task, decoder_frame(decoder)->entered)->time_ns;
+        leave(decoder, time_ns);
+        *(decoder->gap == GAP_COUNTED ? &task->counted_ns : &task->paused_ns) +=
+            task_end(task)->time_ns - began_ns;
+        decoder->has_crossed_gap = true;
+    }
+    if ((decoder->gap = gap)) {
+        Place place = decoder_gap_place(decoder, gap);
+        enter(decoder, time_ns, &place);
+        decoder_frame(decoder)->calls = !is_resumed;
+    }
+}
+
+/* What a thread lost during a gap cannot be placed. */
+static void count_across_gap(Decoder *decoder, const CountersRecord *record)
+{
+    if (decoder->has_counters && decoder->counters.run_delay_ns >= 0 &&
+        record->run_delay_ns > decoder->counters.run_delay_ns)
+        decoder->task.gap_delay_ns += MIN(record->run_delay_ns - decoder->counters.run_delay_ns,
+                                          TIME_LIMIT_NS - decoder->task.gap_delay_ns);
+    decoder->has_counters = decoder->has_crossed_gap = false;
+    decode_counters(decoder, record);
+}
+
+/* Only the checkpoint at which a trimmed stream begins has news. */
+static void decode_checkpoint(Decoder *decoder, int64_t time_ns, const Event *event)
+{
+    if (!decoder->task.is_trimmed || decoder->has_counters || decoder->has_crossed_gap)
+        return;
+    if (event->record->head.type == RECORD_EARLIER) {
+        decode_loose_end(decoder, time_ns, event);
+    } else {
+        enter(decoder, time_ns, place_of(decoder, decoder->sites, event->record->head.subject));
+        decoder_frame(decoder)->calls = 0;
+    }
+}
+
 static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *event)
 {
     const Record *record = event->record;
@@ -184,7 +234,15 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *
         add_mark(decoder, time_ns, record);
         break;
     case RECORD_COUNTERS:
-        decode_counters(decoder, &record->counters);
+        (decoder->has_crossed_gap ? count_across_gap : decode_counters)(decoder, &record->counters);
+        break;
+    case RECORD_GAP:
+        if (record->head.subject != decoder->gap)
+            change_gap(decoder, time_ns, MIN(record->head.subject, GAP_COUNTED), false);
+        break;
+    case RECORD_EARLIER:
+    case RECORD_STILL_OPEN:
+        decode_checkpoint(decoder, time_ns, event);
         break;
     case RECORD_LOAD:
         decoder->task.load_tags++;
@@ -192,10 +250,11 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *
             add_sample(trace_host(decoder->trace, decoder->task.host), time_ns, &record->load.load);
         break;
     case RECORD_END:
+        change_gap(decoder, time_ns, GAP_NONE, false);
         decoder_add_moment(decoder, time_ns, STEP_NONE, NEEDS_NOTHING, 0);
         break;
     default:
-        if (record->head.type >= RECORD_COUNT && record->head.type <= RECORD_LINE)
+        if (record->head.type >= RECORD_COUNT && record->head.type <= RECORD_VOLUME)
             decode_inside(decoder, time_ns, record);
         else
             decode_loose_end(decoder, time_ns, event);
@@ -210,8 +269,14 @@ static uint64_t decode_events(Decoder *decoder, StreamReader *reader)
     for (Event event; stream_reader_next(reader, &event);) {
         if (event.time_ns != host_ns)
             time_ns = decoder_time(decoder, host_ns = event.time_ns);
-        decode_event(decoder, time_ns, &event);
         int type = event.record->head.type;
+        /* A region that began before a gap may end in it. */
+        Gap gap = type == RECORD_LEAVE || type == RECORD_CALL ? decoder->gap : GAP_NONE;
+        if (gap)
+            change_gap(decoder, time_ns, GAP_NONE, false);
+        decode_event(decoder, time_ns, &event);
+        if (gap)
+            change_gap(decoder, time_ns, gap, true);
         readings += type == RECORD_FOLD ? 2 * (uint64_t)event.record->fold.count
                                         : type == RECORD_CALL || type == RECORD_LEAVE;
         if ((words += event.record->head.words) >= REPORT_EVERY_BYTES / RECORD_WORD) {
@@ -219,6 +284,7 @@ static uint64_t decode_events(Decoder *decoder, StreamReader *reader)
             words = 0;
         }
     }
+    change_gap(decoder, time_ns, GAP_NONE, false);
     progress_add(words * RECORD_WORD);
     return readings;
 }

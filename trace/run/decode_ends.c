@@ -213,6 +213,7 @@ void decode_loose_end(Decoder *decoder, int64_t time_ns, const Event *event)
         decode_sent(decoder, time_ns, &record->posted);
         break;
     case RECORD_UNSEEN:
+    case RECORD_EARLIER:
         decode_unseen(decoder, &record->unseen);
         break;
     case RECORD_SPAWN:

@@ -1,4 +1,4 @@
-/* What was recorded of a task's computation: counts, samples and its meter. */
+/* What was recorded of a task's computation: counts, totals, samples and its meter. */
 #include "trace/run/decoder.h"
 
 static void decode_meter(Decoder *decoder, const MeterRecord *now)
@@ -43,6 +43,18 @@ void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record)
     case RECORD_SAMPLE:
         *LIST_ADD(CodeSample, task->samples) =
             (CodeSample){time_ns, (int64_t)amount, site_of(decoder, record)};
+        break;
+    case RECORD_TOTAL:
+        g_array_append_vals(
+            task->totals,
+            &(CountedCalls){site_of(decoder, record), amount,
+                            MIN(record->total.bytes, UINT64_C(1) << 56),
+                            CLAMP(record->total.inclusive_ns, 0, TIME_LIMIT_NS >> 8),
+                            CLAMP(record->total.exclusive_ns, 0, TIME_LIMIT_NS >> 8)},
+            1);
+        break;
+    case RECORD_VOLUME:
+        g_array_append_vals(task->volumes, &record->volume, 1);
         break;
     case RECORD_RESUMED:
         decoder_frame(decoder)->calls = 0;

@@ -30,11 +30,7 @@ static Place intern_region(Trace *trace, const char *name, Activity activity)
 static uint32_t intern_site(Trace *trace, int32_t region, const json_t *about)
 {
     const char *file = member_text(about, "file"), *function = member_text(about, "function");
-    g_autofree char *source =
-        file ? g_strdup_printf("%s:%" G_GINT64_FORMAT,
-                               strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
-                               member_integer(about, "line"))
-             : NULL;
+    g_autofree char *source = run_site_source(about);
     g_mutex_lock(&names_lock);
     int32_t index = intern(
         trace,
@@ -80,7 +76,7 @@ void decode_region_name(Decoder *decoder, const RegionRecord *record)
     g_autofree char *name = g_strndup((const char *)record + offsetof(RegionRecord, name), room);
     *slot_for(decoder->regions, record->head.subject) =
         intern_region(decoder->trace, name,
-                      record->activity < ACTIVITY_COUNT ? record->activity : ACTIVITY_MANAGE);
+                      record->activity < ACTIVITY_UNKNOWN ? record->activity : ACTIVITY_MANAGE);
 }
 
 /* Its function's name, or else its file's. */
@@ -101,4 +97,12 @@ void decode_site_name(Decoder *decoder, const SiteRecord *record)
                                   : *named_slot(decoder, decoder->regions, record->region);
     place.place = intern_site(decoder->trace, place.region, about);
     *slot_for(decoder->sites, record->head.subject) = place;
+}
+
+Place decoder_gap_place(Decoder *decoder, Gap gap)
+{
+    Place place = intern_region(
+        decoder->trace, gap == GAP_COUNTED ? COUNTED_GAP_NAME : PAUSED_GAP_NAME, ACTIVITY_UNKNOWN);
+    place.place = intern_site(decoder->trace, place.region, NULL);
+    return place;
 }

@@ -37,6 +37,8 @@ typedef struct {
     guint metered; /* likewise */
     int64_t unplaced_delay_ns;
     uint16_t cpu;
+    Gap gap;              /* if there is one, it is the innermost frame */
+    bool has_crossed_gap; /* since the last counters */
     bool has_counters, lends_load;
 } Decoder;
 
@@ -86,6 +88,7 @@ void decode_site_name(Decoder *decoder, const SiteRecord *record);
 /* For an id that may not have been named, or that is a region entered from nowhere known. */
 const Place *decoder_place(Decoder *decoder, GArray *places, uint16_t id);
 int32_t decoder_region(Decoder *decoder, uint16_t id);
+Place decoder_gap_place(Decoder *decoder, Gap gap);
 
 /* decode_inside.c */
 void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record);

@@ -93,5 +93,6 @@ void endings_report(Trace *trace, guint unseen_spawns)
                           plural(unseen_spawns));
     report_missing_ranks(trace);
     end_other_threads(trace);
-    report_unended_tasks(trace);
+    if (!trace->run->is_snapshot)
+        report_unended_tasks(trace);
 }

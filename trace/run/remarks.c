@@ -1,6 +1,8 @@
 #include "trace/run/remarks.h"
 
 #include "common/ledger.h"
+#include "common/text.h"
+#include "common/units.h"
 
 enum { MAX_NAMED = 4 };
 
@@ -37,6 +39,36 @@ static void remark_on_throttling(Trace *trace)
     g_ptr_array_add(trace->remarks, g_string_free(text, FALSE));
 }
 
+static void remark_on_gaps(Trace *trace)
+{
+    guint trimmed = 0, paused = 0, counted = 0;
+    int64_t paused_ns = 0;
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        trimmed += task->is_trimmed;
+        paused += task->paused_ns > 0;
+        counted += task->totals->len > 0;
+        paused_ns = MAX(paused_ns, task->paused_ns);
+    }
+    if (trimmed)
+        g_ptr_array_add(trace->remarks,
+                        g_strdup_printf("Only the latest events of %u task%s were kept (--last), "
+                                        "so times and counts are of those.",
+                                        trimmed, plural(trimmed)));
+    if (paused)
+        g_ptr_array_add(
+            trace->remarks,
+            g_strdup_printf(
+                "Recording was paused on %u task%s, for up to %s. What happened then is unknown.",
+                paused, plural(paused), format_ns(paused_ns).text));
+    if (counted)
+        g_ptr_array_add(
+            trace->remarks,
+            g_strdup_printf(
+                "Calls of %u task%s were only counted. They are in a tally of the whole run, but "
+                "when they were made, and whom they waited for, is unknown.",
+                counted, plural(counted)));
+}
+
 void remarks_add(Trace *trace)
 {
     static const char *const sentences[] = {
@@ -46,6 +78,7 @@ void remarks_add(Trace *trace)
                           "kernel.perf_event_paranoid to be at most 2.",
         [REGRET_PROBES] = "A thread met too many functions and loops to record them all. 'pmon "
                           "instrument --exclude' leaves some out.",
+        [REGRET_TOTALS] = "A thread had too many sites or peers to count them all.",
         [REGRET_COUNT] = "Some tasks could not use the processor's counters, so theirs are the "
                          "kernel's: CPU time and page faults.",
         [REGRET_COUNT + 1] =
@@ -58,4 +91,5 @@ void remarks_add(Trace *trace)
         if (lacks >> i & 1)
             g_ptr_array_add(trace->remarks, g_strdup(sentences[i]));
     remark_on_throttling(trace);
+    remark_on_gaps(trace);
 }

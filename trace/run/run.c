@@ -30,7 +30,7 @@ static void stream_clear(void *stream)
     g_free(((RunStream *)stream)->origin);
 }
 
-static Run *run_new(const char *path)
+Run *run_new(const char *path)
 {
     Run *run = g_new(Run, 1);
     *run = (Run){.path = g_strdup(path),
@@ -52,6 +52,7 @@ void run_free(Run *run)
     g_free(run->path);
     g_free(run->id);
     g_free(run->home);
+    g_free(run->home_addresses);
     json_decref(run->sites);
     g_hash_table_unref(run->origins);
     g_strfreev(run->command);
@@ -97,6 +98,9 @@ static bool write_manifest(const Run *run, GError **error)
                                                json_text(run->id), "home", json_text(run->home),
                                                "interrupted", run->was_interrupted, "passing_notes",
                                                (int)run->passing_notes, "sites", run->sites));
+    json_object_update_new(manifest,
+                           json_pack("{sb so sb}", "summary", run->is_summary, "home_addresses",
+                                     json_text(run->home_addresses), "snapshot", run->is_snapshot));
     g_autofree char *path = g_build_filename(run->path, RUN_MANIFEST, NULL);
     return document_write(manifest, path, error);
 }
@@ -136,8 +140,8 @@ static void list_stream(Run *run, RunStream stream)
 
 StreamWriter *run_add_stream(Run *run, int host, const StreamHeader *header, GError **error)
 {
-    g_autofree char *origin = g_strdup_printf("%d %d %d %" G_GINT64_FORMAT, host, header->pid,
-                                              header->thread, header->start_ns);
+    g_autofree char *identity = stream_identity(header),
+                    *origin = g_strdup_printf("%d %s", host, identity);
     guint known = GPOINTER_TO_UINT(g_hash_table_lookup(run->origins, origin));
     if (!known)
         list_stream(run,
@@ -175,6 +179,15 @@ char *run_site_key(const SiteRecord *site)
 {
     g_autofree char *module = run_site_module(site);
     return run_code_key(module, site->address, site->caller);
+}
+
+char *run_site_source(const json_t *about)
+{
+    const char *file = member_text(about, "file");
+    return file ? g_strdup_printf("%s:%" G_GINT64_FORMAT,
+                                  strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                                  member_integer(about, "line"))
+                : NULL;
 }
 
 char *run_block_path(const BlockRecord *block)
@@ -273,6 +286,9 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     /* It goes into a command for ssh. */
     run->id = id && *id && !id[strspn(id, "0123456789abcdef")] ? g_strdup(id) : NULL;
     run->home = g_strdup(member_text(manifest, "home"));
+    run->home_addresses = g_strdup(member_text(manifest, "home_addresses"));
+    run->is_summary = member_flag(manifest, "summary");
+    run->is_snapshot = member_flag(manifest, "snapshot");
     run->keeps_sources = member_flag(manifest, "keeps_sources");
     run->was_interrupted = member_flag(manifest, "interrupted");
     run->passing_notes = (guint)CLAMP(member_integer(manifest, "passing_notes"), 0,
@@ -322,8 +338,9 @@ Run *run_open(const char *path, GError **error)
         return g_steal_pointer(&run);
     error_set(error,
               "%s/%s: the run is unfinished: its job is still going, or 'pmon run' was killed. "
-              "If so, 'pmon gather %s' finishes it.",
-              path, RUN_MANIFEST, path);
+              "'pmon watch %s' shows a job that is going, and 'pmon gather %s' finishes the run of "
+              "one that is not.",
+              path, RUN_MANIFEST, path, path);
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #define RUN_MANIFEST "manifest.json"
 #define RUN_TOPOLOGY "topology.json"
+#define RUN_LAST_LOOK "last-look.json"
 
 /* A host's clock against that of the host that ran `pmon run`. */
 typedef struct {
@@ -28,11 +29,14 @@ typedef struct {
 
 typedef struct {
     char *path;
-    char *id, *home; /* what the daemons know it by, and where it was started; or NULL */
+    char *id, *home;      /* what the daemons know it by, and where it was started; or NULL */
+    char *home_addresses; /* of the pmond there, separated by commas; or NULL */
     GStrv command;
     double started_s;
     int exit_status; /* -1 if unknown */
     bool is_finished, was_interrupted, keeps_sources;
+    bool is_summary;   /* its tasks began by keeping only counts */
+    bool is_snapshot;  /* of a job that was still going */
     bool lost_streams; /* some host's could not be gathered */
     GArray *hosts, *streams;
     GPtrArray *notes;    /* sentences on what is missing */
@@ -43,6 +47,9 @@ typedef struct {
     Topology *topology;  /* or NULL */
     GHashTable *origins; /* to the stream's index, plus one */
 } Run;
+
+/* One that is only in memory. */
+Run *run_new(const char *path);
 
 /* Makes the directory, which must not exist, with a manifest that says it is unfinished. */
 Run *run_create(const char *path, char *const *command, GError **error);
@@ -68,6 +75,8 @@ MUST_CHECK bool run_write_sources(const Run *run, json_t *files, GError **error)
 char *run_site_module(const SiteRecord *site);
 char *run_site_key(const SiteRecord *site);
 char *run_code_key(const char *module, uint64_t address, uint64_t caller);
+/* "file:line" for an entry of `sites`, without the directory; or NULL. */
+char *run_site_source(const json_t *about);
 char *run_block_path(const BlockRecord *block);
 StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **error);
 

@@ -1,5 +1,7 @@
 #include "trace/run/stream_reader.h"
 
+#include "trace/run/board_records.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <zstd.h>
@@ -14,6 +16,7 @@ struct StreamReader {
     size_t size, position;
     int64_t time_ns;
     char *damage;
+    Board *board; /* until its last records are in the block */
     struct Phrase {
         size_t words;
         uint64_t records[PHRASE_MAX_WORDS + sizeof(Record) / RECORD_WORD];
@@ -48,6 +51,9 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_FAULT] = sizeof(FaultRecord),
     [RECORD_RESIDENT] = sizeof(ResidentRecord),
     [RECORD_LINE] = sizeof(LineRecord),
+    [RECORD_TOTAL] = sizeof(TotalRecord),
+    [RECORD_VOLUME] = sizeof(VolumeRecord),
+    [RECORD_EARLIER] = sizeof(UnseenRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)
@@ -56,6 +62,12 @@ uint32_t stream_header_checksum(const StreamHeader *header)
     memcpy(bytes, header, sizeof bytes);
     memset(bytes + offsetof(StreamHeader, checksum), 0, sizeof header->checksum);
     return record_hash(bytes, sizeof bytes);
+}
+
+char *stream_identity(const StreamHeader *header)
+{
+    return g_strdup_printf("%d %d %" G_GINT64_FORMAT, header->pid, header->thread,
+                           header->flags & STREAM_TRIMMED ? 0 : header->start_ns);
 }
 
 static bool is_time(int64_t time_ns)
@@ -85,6 +97,43 @@ static bool read_header(StreamReader *reader, GError **error)
     return true;
 }
 
+/* Takes the records. */
+static void fill_block(StreamReader *reader, GByteArray *records)
+{
+    reader->block = g_realloc(reader->block, MAX(records->len, BLOCK_MAX_BYTES) + sizeof(Record));
+    if (records->len)
+        memcpy(reader->block, records->data, records->len);
+    reader->size = records->len;
+    reader->position = 0;
+    g_byte_array_unref(records);
+}
+
+static bool read_board(StreamReader *reader, GError **error)
+{
+    StreamHeader *header = &reader->header;
+    if (!header->board_bytes)
+        return true;
+    if (!stream_has_board(header))
+        return FAIL(error, "%s was written by another version of pmon's trace library",
+                    reader->path);
+    reader->board = g_malloc(sizeof(Board));
+    const Glance *glance = &reader->board->glance;
+    if (fread(reader->board, sizeof(Board), 1, reader->file) != 1)
+        return FAIL(error, "%s is truncated at byte %ld, inside its board", reader->path,
+                    ftell(reader->file));
+    if (!glance->first_byte)
+        return true;
+    if (!is_time(glance->first_ns) ||
+        glance->first_byte > MIN(header->record_bytes, INT64_MAX / 2) ||
+        fseek(reader->file, (long)glance->first_byte, SEEK_CUR) != 0)
+        return FAIL(error, "%s is damaged in its board", reader->path);
+    header->flags |= STREAM_TRIMMED;
+    reader->time_ns = header->start_ns = MAX(glance->first_ns, header->start_ns);
+    reader->unread_bytes = header->record_bytes -= glance->first_byte;
+    fill_block(reader, board_definitions(reader->board));
+    return true;
+}
+
 StreamReader *stream_reader_open(const char *path, GError **error)
 {
     g_autoptr(StreamReader) reader = g_new0(StreamReader, 1);
@@ -94,7 +143,8 @@ StreamReader *stream_reader_open(const char *path, GError **error)
         return NULL;
     }
     reader->block = g_malloc(BLOCK_MAX_BYTES + sizeof(Record));
-    return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+    return read_header(reader, error) && read_board(reader, error) ? g_steal_pointer(&reader)
+                                                                   : NULL;
 }
 
 void stream_reader_close(StreamReader *reader)
@@ -104,6 +154,7 @@ void stream_reader_close(StreamReader *reader)
     g_free(reader->path);
     g_free(reader->block);
     g_free(reader->phrases);
+    g_free(reader->board);
     g_free(reader->damage);
     g_free(reader);
 }
@@ -168,6 +219,12 @@ __attribute__((noinline)) static bool refill_plain(StreamReader *reader)
     return added || truncated(reader);
 }
 
+__attribute__((noinline)) static void refill_from_board(StreamReader *reader)
+{
+    fill_block(reader, board_epilogue(reader->board, &reader->header, reader->time_ns));
+    g_clear_pointer(&reader->board, g_free);
+}
+
 /* The next record, whole, or NULL. */
 static inline const Record *peek(StreamReader *reader)
 {
@@ -177,9 +234,12 @@ static inline const Record *peek(StreamReader *reader)
         if (available >= sizeof(RecordHead) &&
             available >= (size_t)record->head.words * RECORD_WORD)
             return record;
-        if (!available && !reader->unread_bytes)
+        if (available || reader->unread_bytes)
+            (reader->header.flags & STREAM_PACKED ? refill_packed : refill_plain)(reader);
+        else if (reader->board)
+            refill_from_board(reader);
+        else
             break;
-        (reader->header.flags & STREAM_PACKED ? refill_packed : refill_plain)(reader);
     }
     return NULL;
 }

@@ -31,6 +31,8 @@ typedef union {
     FaultRecord fault;
     ResidentRecord resident;
     LineRecord line;
+    TotalRecord total;
+    VolumeRecord volume;
 } Record;
 
 typedef struct {
@@ -44,6 +46,7 @@ StreamReader *stream_reader_open(const char *path, GError **error);
 void stream_reader_close(StreamReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StreamReader, stream_reader_close)
 
+/* As the stream will be once it is packed: a trimmed one starts later. */
 const StreamHeader *stream_reader_header(const StreamReader *reader);
 
 /* Returns false at the end, or at damage. */
@@ -51,5 +54,8 @@ bool stream_reader_next(StreamReader *reader, Event *event);
 
 /* After the last step: a sentence that names the file, the place and the damage, or NULL. */
 const char *stream_reader_damage(const StreamReader *reader);
+
+/* Tells one thread's stream from those of all others on its host. */
+char *stream_identity(const StreamHeader *header);
 
 uint32_t stream_header_checksum(const StreamHeader *header);

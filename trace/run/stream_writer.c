@@ -51,7 +51,7 @@ StreamWriter *stream_writer_open(const char *path, const StreamHeader *header, G
     memcpy(writer->header.magic, STREAM_MAGIC, sizeof header->magic);
     writer->header.version = STREAM_VERSION;
     writer->header.flags |= STREAM_PACKED;
-    writer->header.record_bytes = 0;
+    writer->header.record_bytes = writer->header.board_bytes = 0;
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     fseek(output->stream, STREAM_HEADER_BYTES, SEEK_SET);
     begin_block(writer);

@@ -1,7 +1,6 @@
 #include "trace/run/trace.h"
 
 #include "common/parallel.h"
-#include "common/text.h"
 #include "trace/run/collectives.h"
 #include "trace/run/drift.h"
 #include "trace/run/endings.h"
@@ -9,6 +8,7 @@
 #include "trace/run/match.h"
 #include "trace/run/remarks.h"
 #include "trace/run/settle.h"
+#include "trace/run/task_order.h"
 
 #include <string.h>
 
@@ -18,9 +18,12 @@ static const uint64_t max_stream_bytes = UINT64_C(4) << 30, max_run_bytes = UINT
 /* About 13 million events. Analysing them takes three times as many bytes. */
 static const uint64_t spill_from_bytes = 256 << 20;
 
-static void task_clear(void *task)
+static void task_clear(void *data)
 {
-    g_free(((Task *)task)->name);
+    Task *task = data;
+    g_free(task->name);
+    g_array_unref(task->totals);
+    g_array_unref(task->volumes);
 }
 
 static void host_clear(void *data)
@@ -46,17 +49,18 @@ static void site_clear(void *data)
 static Trace *trace_new(Run *run)
 {
     Trace *trace = g_new(Trace, 1);
-    *trace = (Trace){.run = run,
-                     .tasks = ARRAY_OF(Task),
-                     .hosts = ARRAY_OF(Host),
-                     .regions = ARRAY_OF(TraceRegion),
-                     .cues = ARRAY_OF(Point),
-                     .teams = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                     .sites = ARRAY_OF(TraceSite),
-                     .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                     .is_complete = !run->lost_streams && !run->was_interrupted,
-                     .remarks = g_ptr_array_new_with_free_func(g_free),
-                     .problems = g_ptr_array_new_with_free_func(g_free)};
+    *trace =
+        (Trace){.run = run,
+                .tasks = ARRAY_OF(Task),
+                .hosts = ARRAY_OF(Host),
+                .regions = ARRAY_OF(TraceRegion),
+                .cues = ARRAY_OF(Point),
+                .teams = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                .sites = ARRAY_OF(TraceSite),
+                .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                .is_complete = !run->lost_streams && !run->was_interrupted && !run->is_snapshot,
+                .remarks = g_ptr_array_new_with_free_func(g_free),
+                .problems = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(trace->tasks, task_clear);
     g_array_set_clear_func(trace->hosts, host_clear);
     g_array_set_clear_func(trace->regions, region_clear);
@@ -96,6 +100,20 @@ void trace_add_problem(Trace *trace, const char *format, ...)
     va_end(arguments);
 }
 
+double trace_unrecorded_share(const Trace *trace)
+{
+    double unrecorded_ns = 0, all_ns = 1;
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        double counted_ns = 0;
+        ARRAY_EACH (const CountedCalls, total, task->totals)
+            if (trace_site_region(trace, total->site)->activity != ACTIVITY_COMPUTE)
+                counted_ns += (double)total->exclusive_ns;
+        unrecorded_ns += (double)task->paused_ns + MAX(counted_ns, (double)task->counted_ns);
+        all_ns += (double)(task_end(task)->time_ns - task_moment(task, 0)->time_ns);
+    }
+    return MIN(unrecorded_ns / all_ns, 1);
+}
+
 static void add_damage(Trace *trace, const char *damage)
 {
     trace->is_damaged = true;
@@ -103,11 +121,8 @@ static void add_damage(Trace *trace, const char *damage)
 }
 
 typedef struct {
+    TaskIdentity identity;
     const RunStream *stream;
-    StreamHeader header;
-    const char *host;
-    int64_t start_ns;
-    int job; /* from 1 */
     bool lends_load;
     char *damage;
 } Entry;
@@ -124,58 +139,6 @@ typedef struct {
     LooseEnds *ends;
 } Reading;
 
-/* Hosts first, so that tasks know whether theirs has samples. Then the tasks that nobody spawned,
- * then the rest by host; and MPI jobs by rank. */
-static int compare_entries(const void *first, const void *second)
-{
-    const Entry *a = first, *b = second;
-    if (a->header.kind != b->header.kind)
-        return COMPARE(b->header.kind, a->header.kind);
-    if (a->job != b->job)
-        return COMPARE(a->job, b->job);
-    if (a->job)
-        return a->header.task != b->header.task ? COMPARE(a->header.task, b->header.task)
-                                                : COMPARE(a->start_ns, b->start_ns);
-    if (!a->header.parent_task != !b->header.parent_task)
-        return a->header.parent_task ? 1 : -1;
-    int order = text_compare_natural(a->host, b->host);
-    return order ? order : COMPARE(a->header.task, b->header.task);
-}
-
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE(((const Entry *)a)->start_ns, ((const Entry *)b)->start_ns);
-}
-
-static int number_for(GHashTable *numbers, char *key, int otherwise)
-{
-    int known = GPOINTER_TO_INT(g_hash_table_lookup(numbers, key));
-    g_hash_table_insert(numbers, key, GINT_TO_POINTER(known ? known : otherwise));
-    return known ? known : otherwise;
-}
-
-/* One command may start several MPI jobs. Of those with the same name, or with none, the nth
- * process to have some rank belongs to the nth. */
-static void number_jobs(GArray *entries)
-{
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    int jobs = 0;
-    g_array_sort(entries, compare_starts);
-    ARRAY_EACH (Entry, entry, entries) {
-        if (entry->header.runtime != RUNTIME_MPI || entry->header.kind != STREAM_THREAD)
-            continue;
-        char *rank = g_strdup_printf("rank %u %d", entry->header.job, entry->header.task);
-        int before = GPOINTER_TO_INT(g_hash_table_lookup(numbers, rank));
-        int nth = number_for(numbers,
-                             g_strdup_printf("%s on %s %d", rank, entry->host, entry->header.pid),
-                             before + 1);
-        g_hash_table_insert(numbers, rank, GINT_TO_POINTER(MAX(before, nth)));
-        entry->job =
-            number_for(numbers, g_strdup_printf("job %u %d", entry->header.job, nth), jobs + 1);
-        jobs = MAX(jobs, entry->job);
-    }
-}
-
 static void read_header(void *data, int index)
 {
     const Reading *reading = data;
@@ -185,13 +148,13 @@ static void read_header(void *data, int index)
     entry->stream = ARRAY_AT(RunStream, run->streams, index);
     g_autoptr(StreamReader) reader = run_read_stream(run, entry->stream, &fault);
     const RunHost *clock = ARRAY_AT(RunHost, run->hosts, entry->stream->host);
-    entry->host = clock->id;
+    entry->identity.host = clock->id;
     if (!reader) {
         entry->damage = g_strdup(fault->message);
         return;
     }
-    memcpy(&entry->header, stream_reader_header(reader), sizeof entry->header);
-    entry->start_ns = run_align(clock, entry->header.start_ns);
+    memcpy(&entry->identity.header, stream_reader_header(reader), sizeof entry->identity.header);
+    entry->identity.start_ns = run_align(clock, entry->identity.header.start_ns);
 }
 
 /* Lists the streams, and makes room for what they hold. Returns their bytes, or -1. */
@@ -203,17 +166,17 @@ static int64_t survey_streams(Reading *reading, GError **error)
     size_t room = 0;
     trace->origin_ns = INT64_MAX;
     ARRAY_EACH (const Entry, entry, reading->entries) {
-        if (entry->header.record_bytes > max_stream_bytes ||
-            (bytes += entry->header.record_bytes) > max_run_bytes) {
+        if (entry->identity.header.record_bytes > max_stream_bytes ||
+            (bytes += entry->identity.header.record_bytes) > max_run_bytes) {
             error_set(
                 error,
                 "%s holds more than the limit of 4 GiB of records in a stream, or 64 GiB in all",
                 trace->run->path);
             return -1;
         }
-        if (entry->header.kind == STREAM_THREAD) {
-            room += decode_room(&entry->header);
-            trace->origin_ns = MIN(trace->origin_ns, entry->start_ns);
+        if (entry->identity.header.kind == STREAM_THREAD) {
+            room += decode_room(&entry->identity.header);
+            trace->origin_ns = MIN(trace->origin_ns, entry->identity.start_ns);
         }
     }
     trace->origin_ns = room ? trace->origin_ns : 0;
@@ -225,8 +188,7 @@ static int64_t survey_streams(Reading *reading, GError **error)
         return -1;
     }
     trace->gatherings->data = store_take(trace->store, gathering_bytes, false);
-    number_jobs(reading->entries);
-    g_array_sort(reading->entries, compare_entries);
+    task_order_sort(reading->entries);
     return (int64_t)bytes;
 }
 
@@ -237,8 +199,8 @@ static void decode_entry(Reading *reading, Entry *entry, int task)
     g_autoptr(StreamReader) reader = run_read_stream(reading->trace->run, entry->stream, &fault);
     if (!reader)
         entry->damage = g_strdup(fault->message);
-    else if (stream_reader_header(reader)->record_bytes != entry->header.record_bytes ||
-             stream_reader_header(reader)->flags != entry->header.flags)
+    else if (stream_reader_header(reader)->record_bytes != entry->identity.header.record_bytes ||
+             stream_reader_header(reader)->flags != entry->identity.header.flags)
         entry->damage = g_strdup_printf("%s changed while it was read", entry->stream->file);
     else if (task == NOBODY)
         decode_host(reading->trace, entry->stream->host, reader);
@@ -260,15 +222,15 @@ static void decode_streams(Reading *reading)
     g_autofree bool *has_lender = g_new0(bool, trace->hosts->len + 1);
     ARRAY_EACH (Entry, entry, reading->entries) {
         int host = entry->stream->host;
-        if (entry->header.kind == STREAM_HOST)
+        if (entry->identity.header.kind == STREAM_HOST)
             decode_entry(reading, entry, NOBODY);
-        if (entry->header.kind != STREAM_THREAD)
+        if (entry->identity.header.kind != STREAM_THREAD)
             continue;
         entry->lends_load = !has_lender[host] && !trace_host(trace, host)->samples->len;
         has_lender[host] = true;
         reading->of_task[trace->tasks->len] = entry;
         reading->ends[trace->tasks->len] = loose_ends_new();
-        decode_add_task(trace, &entry->header, host, entry->job);
+        decode_add_task(trace, &entry->identity.header, host, entry->identity.job);
         trace_task(trace, trace_task_count(trace) - 1)->stream = entry->stream;
     }
     parallel_each(trace_task_count(trace), decode_task, reading);
@@ -277,12 +239,12 @@ static void decode_streams(Reading *reading)
     ARRAY_EACH (const Entry, entry, reading->entries) {
         if (entry->damage)
             add_damage(trace, entry->damage);
-        if (entry->header.flags & STREAM_CUT_SHORT)
+        if (entry->identity.header.flags & STREAM_CUT_SHORT)
             trace_add_problem(
                 trace,
                 "Recording on %s stopped early: the disk was nearly full, or a stream "
                 "reached its limit (--max-size).",
-                entry->host);
+                entry->identity.host);
     }
 }
 
@@ -311,16 +273,16 @@ static void recognise_tasks(Trace *trace)
 static void report_runtime_down(Trace *trace, const GArray *entries)
 {
     ARRAY_EACH (const Entry, entry, entries) {
-        if (!(entry->header.flags & STREAM_RUNTIME_DOWN))
+        if (!(entry->identity.header.flags & STREAM_RUNTIME_DOWN))
             continue;
-        if (entry->header.task)
+        if (entry->identity.header.task)
             trace_add_problem(trace, "The job lost its connection to PVM on %s. Was pvmd stopped?",
-                              entry->host);
+                              entry->identity.host);
         else
             trace_add_problem(
                 trace,
                 "The job could not reach PVM on %s. Is pvmd running? 'pvm HOSTFILE' starts it.",
-                entry->host);
+                entry->identity.host);
         return;
     }
 }

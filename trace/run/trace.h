@@ -12,6 +12,10 @@ typedef struct {
     Activity activity;
 } TraceRegion;
 
+/* The regions that stand for gaps in the recording. */
+#define PAUSED_GAP_NAME "(not recorded)"
+#define COUNTED_GAP_NAME "(counts only)"
+
 /* A place from which a region is entered. The texts are NULL where they are unknown. */
 typedef struct {
     int32_t region;
@@ -153,6 +157,13 @@ typedef struct {
     bool is_counter;
 } TraceMark;
 
+/* All of a site's calls that were only counted. */
+typedef struct {
+    int32_t site;
+    uint64_t calls, bytes;
+    int64_t inclusive_ns, exclusive_ns;
+} CountedCalls;
+
 typedef struct {
     char *name;
     int host, pid, thread;
@@ -162,6 +173,10 @@ typedef struct {
     List moments[1], sends[1], receipts[1], meetings[1], stalls[1], amounts[1], marks[1],
         cpu_changes[1];
     List untimed[1], samples[1], readings[1];
+    GArray *totals, *volumes;      /* CountedCalls and VolumeRecord */
+    int64_t paused_ns, counted_ns; /* in gaps of either kind */
+    int64_t gap_delay_ns;          /* spent waiting for a CPU in those */
+    bool is_trimmed;
     const RunStream *stream;
     MeterKind meter;
     unsigned regrets; /* a bit for each */
@@ -242,6 +257,12 @@ static inline Host *trace_host(const Trace *trace, int index)
 {
     return ARRAY_AT(Host, trace->hosts, index);
 }
+
+/* The share of the tasks' time that is in gaps, or in calls that were only counted. */
+double trace_unrecorded_share(const Trace *trace);
+
+/* Past this, nothing is concluded about the run as a whole. */
+#define MOST_UNRECORDED_SHARE 0.05
 
 static inline Moment *task_moment(const Task *task, guint index)
 {

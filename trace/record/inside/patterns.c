@@ -68,7 +68,8 @@ static bool rules_admit(const char *rules, const char *name)
     return is_admitted;
 }
 
-static bool symbols_admit(Symbols symbols, uintptr_t address, bool *has_rules)
+/* Returns whether the rules, if there are any, admit it. */
+static bool search(Symbols symbols, uintptr_t address, char *plain, size_t room, bool *has_rules)
 {
     const char *rules = NULL, *symbol = "";
     for (const ElfW(Sym) *each = symbols.first; each < symbols.end; each++) {
@@ -79,17 +80,14 @@ static bool symbols_admit(Symbols symbols, uintptr_t address, bool *has_rules)
                  strncmp(name, RULES_SYMBOL, strlen(RULES_SYMBOL)) == 0)
             rules = name + strlen(RULES_SYMBOL);
     }
-    char name[256];
-    plain_name(symbol, name, sizeof name);
+    plain_name(symbol, plain, room);
     *has_rules = rules != NULL;
-    return !rules || rules_admit(rules, name);
+    return !rules || rules_admit(rules, plain);
 }
 
-bool patterns_admit(const struct link_map *module, const void *function)
+static bool look_up(const struct link_map *module, const void *function, char *name, size_t room,
+                    bool *has_rules)
 {
-    static _Atomic(const struct link_map *) has_none;
-    if (!module || module == has_none)
-        return true;
     int fd = open(module->l_name[0] ? module->l_name : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     struct stat status;
     const char *file = fd >= 0 && fstat(fd, &status) == 0
@@ -99,10 +97,26 @@ bool patterns_admit(const struct link_map *module, const void *function)
         close(fd);
     if (file == MAP_FAILED)
         return true;
-    bool has_rules, is_admitted = symbols_admit(symbols_of(file, (size_t)status.st_size),
-                                                (uintptr_t)function - module->l_addr, &has_rules);
+    bool is_admitted = search(symbols_of(file, (size_t)status.st_size),
+                              (uintptr_t)function - module->l_addr, name, room, has_rules);
     munmap((void *)file, (size_t)status.st_size);
+    return is_admitted;
+}
+
+bool patterns_admit(const struct link_map *module, const void *function)
+{
+    static _Atomic(const struct link_map *) has_none;
+    if (!module || module == has_none)
+        return true;
+    char name[256];
+    bool has_rules = true, is_admitted = look_up(module, function, name, sizeof name, &has_rules);
     if (!has_rules)
         has_none = module;
     return is_admitted;
+}
+
+void patterns_name(const struct link_map *module, const void *function, char *name, size_t room)
+{
+    if (module)
+        look_up(module, function, name, room, &(bool){0});
 }

@@ -6,3 +6,6 @@
 #include <stdbool.h>
 
 bool patterns_admit(const struct link_map *module, const void *function);
+
+/* Leaves `name` as it is if the file cannot be read. */
+void patterns_name(const struct link_map *module, const void *function, char *name, size_t room);

@@ -4,6 +4,7 @@
 #include "trace/record/inside/inside.h"
 #include "trace/record/inside/patterns.h"
 #include "trace/record/regions.h"
+#include "trace/record/steering.h"
 
 #include <errno.h>
 
@@ -46,8 +47,12 @@ static inline bool count_in_place(const Recorder *recorder, Probe *probe)
 static void count(Recorder *recorder, Probe *probe)
 {
     AmountRecord record = {RECORD_HEAD(RECORD_COUNT, AmountRecord, site_of(recorder, probe)), 1};
-    RECORDER_WRITE(recorder, record, 0);
     probe->unrecorded++;
+    if (recorder->is_paused) {
+        posting_total(recorder, record.head.subject)->calls++;
+        return;
+    }
+    RECORDER_WRITE(recorder, record, 0);
     if (!recorder->stream.window || probe->state != PROBE_THROTTLED)
         return;
     probe->count = (AmountRecord *)(void *)recorder->stream.next - 1;
@@ -57,10 +62,10 @@ static void count(Recorder *recorder, Probe *probe)
 
 static void enter(Recorder *recorder, Probe *probe)
 {
-    if (recorder->is_paused || probe->state == PROBE_EXCLUDED)
+    if ((recorder->is_paused && !recorder->is_counting) || probe->state == PROBE_EXCLUDED)
         probe->unrecorded++;
     else if (probe->state == PROBE_THROTTLED
-                 ? !count_in_place(recorder, probe)
+                 ? recorder->is_paused || !count_in_place(recorder, probe)
                  : !regions_push(recorder, probe->key, site_of(recorder, probe), probe->unrecorded))
         count(recorder, probe);
 }
@@ -95,6 +100,7 @@ static uint32_t measure_cost_ps(Recorder *recorder, Probe *probe, ProbeState sta
                                     .era = 1,         .last_ns = clock_now(&recorder->clock)};
         recorder->counted_ns = recorder->boundary_ns = recorder->stream.last_ns + INT32_MAX;
         recorder->load_page = NULL;
+        recorder->checkpoint_count = 0;
         int64_t began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
         for (int i = 0; i < TRIAL_CALLS / 2; i++) {
             recorder->cpu = surroundings_cpu();
@@ -147,6 +153,23 @@ static void close_abandoned(Recorder *recorder, Activation now)
     }
 }
 
+/* A function's name takes long to find, so the verdict is kept until there are new orders. */
+static void steer(Recorder *recorder, Probe *probe, const char *name, size_t length,
+                  const void *place)
+{
+    steering_obey(recorder);
+    if (probe->sifted_serial != recorder->obeyed_serial) {
+        int saved_errno = errno;
+        char own[ORDER_NAMES_BYTES] = "";
+        if (!name && recorder->memory->orders.names_off[0])
+            patterns_name(events_module_at(place), place, own, sizeof own);
+        probe->is_off = steering_is_off(recorder, name ? name : own, name ? length : strlen(own));
+        probe->sifted_serial = recorder->obeyed_serial;
+        errno = saved_errno;
+    }
+    steering_sift(recorder, ACTIVITY_COMPUTE, probe->is_off);
+}
+
 __attribute__((noinline)) static void begin(uintptr_t key, const char *name, size_t length,
                                             const void *place, Activation activation)
 {
@@ -159,6 +182,8 @@ __attribute__((noinline)) static void begin(uintptr_t key, const char *name, siz
     Probe *probe = find(recorder, key);
     if (probe && !probe->key)
         define(recorder, probe, key, name, length, place);
+    if (probe && !steering_is_idle(recorder))
+        steer(recorder, probe, name, length, place);
     if (probe)
         enter(recorder, probe);
     else if (!recorder->inside.lacks_room && (recorder->inside.lacks_room = true))
@@ -185,7 +210,8 @@ static inline void on_begin(uintptr_t key, const char *name, size_t length, cons
 {
     Recorder *recorder = &own_recorder;
     Probe *probe = recorder->stream.header && !recorder->depth ? first_slot(recorder, key) : NULL;
-    if (probe && probe->key == key && probe->state == PROBE_THROTTLED && !recorder->is_paused) {
+    if (probe && probe->key == key && probe->state == PROBE_THROTTLED &&
+        steering_is_idle(recorder)) {
         recorder_hold(recorder);
         bool is_counted = count_in_place(recorder, probe);
         recorder_let_go(recorder);

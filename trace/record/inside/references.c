@@ -60,7 +60,7 @@ EXPORTED ReferenceFunction pmon_trace_reference;
 void pmon_trace_reference(const void *address, size_t size, int is_write)
 {
     Recorder *recorder = inside_wants_memory() ? recorder_get() : NULL;
-    if (!recorder || recorder->depth || recorder->is_paused)
+    if (!recorder || recorder->depth || posting_glance(recorder)->gap != GAP_NONE)
         return;
     recorder_hold(recorder);
     for (uintptr_t at = (uintptr_t)address, end = at + size, next; at < end; at = next) {

@@ -3,6 +3,7 @@
 
 #include "trace/record/events.h"
 #include "trace/record/mpi/communicators.h"
+#include "trace/record/steering.h"
 
 /* Every wrapper takes as many words as the longest function has, and passes them all on. On the
  * 64-bit ABIs of Linux, reading more arguments than were given is harmless. */
@@ -84,6 +85,16 @@ Handler handle_collective, handle_new_communicator, handle_communicator_end; /* 
 CollectiveRecord collective_begin(Recorder *recorder, Communicator *communicator, Waiting waiting,
                                   int root, uint64_t bytes);
 
+static inline Wish wish_to_meet(const CollectiveRecord *collective)
+{
+    return (Wish){ANY,
+                  (int32_t)collective->sequence,
+                  collective->context,
+                  WISH_COLLECTIVE,
+                  0,
+                  collective->bytes};
+}
+
 /* A receive as its status tells it. Returns false if no message came from this job. */
 bool message_received(const Communicator *communicator, const void *status, MessageRecord *message);
 
@@ -107,7 +118,8 @@ typedef struct {
     };
     int64_t posted_ns; /* 0 while a persistent request is not active */
     bool is_persistent, is_cancelled;
+    bool is_unseen; /* its start was not written */
 } Request;
 
 /* `handle` points at the handle. */
-void request_add(Word handle, Request request);
+void request_add(Recorder *recorder, Word handle, Request request);

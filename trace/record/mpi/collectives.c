@@ -11,6 +11,13 @@ CollectiveRecord collective_begin(Recorder *recorder, Communicator *communicator
                                communicator->members,
                                bytes};
     EVENTS_WRITE(recorder, record, 0);
+    if (communicator->members) {
+        posting_round(recorder, (Round){record.context, record.sequence, root, 0, waiting, bytes},
+                      record.members);
+        posting_wish(recorder, wish_to_meet(&record));
+    }
+    if (recorder->is_counting)
+        events_amount(recorder, bytes);
     record.head.type = RECORD_COLLECTED;
     return record;
 }
@@ -52,7 +59,7 @@ int handle_collective(Call *call)
     int result = call_real(call);
     int64_t now_ns = call_now(call);
     if (!result && function->request)
-        request_add(ARGUMENT(call, request), (Request){.collective = end});
+        request_add(call->recorder, ARGUMENT(call, request), (Request){.collective = end});
     else if (!result)
         EVENTS_WRITE(call->recorder, end, now_ns);
     events_leave(call->recorder, now_ns);
@@ -65,14 +72,19 @@ int handle_new_communicator(Call *call)
     Communicator *parent =
         function->has_no_parent ? NULL : communicator_of(ARGUMENT(call, communicator));
     int result = parent ? handle_collective(call) : handle_state(call);
-    if (!result)
-        communicator_add(handle_at(ARGUMENT(call, result), 0), parent, function->is_duplicate);
+    const Communicator *made = result ? NULL
+                                      : communicator_add(handle_at(ARGUMENT(call, result), 0),
+                                                         parent, function->is_duplicate);
+    if (made)
+        posting_team(call->recorder, made->id, made->members);
     return result;
 }
 
 int handle_communicator_end(Call *call)
 {
-    if (ARGUMENT(call, result))
-        communicator_remove(handle_at(ARGUMENT(call, result), 0));
+    Word handle = ARGUMENT(call, result) ? handle_at(ARGUMENT(call, result), 0) : 0;
+    uint32_t id = handle ? communicator_remove(handle) : 0;
+    if (id)
+        posting_team(call->recorder, id, 0)->has_left = true;
     return handle_state(call);
 }

@@ -109,10 +109,13 @@ static Communicator *add(Word handle, const Communicator *parent, Origin origin)
     return kept;
 }
 
-void communicator_add(Word handle, const Communicator *parent, bool is_duplicate)
+const Communicator *communicator_add(Word handle, const Communicator *parent, bool is_duplicate)
 {
-    if (handle != mpi.abi.null_communicator)
-        add(handle, parent, !parent ? ORPHAN : is_duplicate ? DUPLICATE : OF_PARENT);
+    return handle == mpi.abi.null_communicator ? NULL
+                                               : add(handle, parent,
+                                                     !parent        ? ORPHAN
+                                                     : is_duplicate ? DUPLICATE
+                                                                    : OF_PARENT);
 }
 
 Communicator *communicator_find(Word handle)
@@ -131,14 +134,16 @@ Communicator *communicator_find(Word handle)
     return last_found.communicator;
 }
 
-void communicator_remove(Word handle)
+uint32_t communicator_remove(Word handle)
 {
     mpi.freed_handles++;
     library_lock();
     Communicator *gone = table_take(&by_handle, handle);
     removals++;
     library_unlock();
+    uint32_t id = gone ? gone->id : 0;
     communicator_release(gone);
+    return id;
 }
 
 Communicator *communicator_hold(Communicator *communicator)

@@ -39,8 +39,9 @@ static inline int communicator_peer(const Communicator *communicator, int rank)
 
 /* `parent` is NULL if not all of one communicator's members made the call. A duplicate may not be
  * usable yet, so its members are taken from its parent. */
-void communicator_add(Word handle, const Communicator *parent, bool is_duplicate);
-void communicator_remove(Word handle);
+const Communicator *communicator_add(Word handle, const Communicator *parent, bool is_duplicate);
+/* Returns its id, or 0. */
+uint32_t communicator_remove(Word handle);
 
 /* For a request that may outlive the handle. */
 Communicator *communicator_hold(Communicator *communicator);

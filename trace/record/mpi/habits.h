@@ -22,12 +22,19 @@ static inline uint64_t habit_era(const Recorder *recorder)
 static inline void habit_learn(const Call *call, const Communicator *communicator)
 {
     const Word *w = call->words;
-    if (call->function->has_habit && !call->has_large_counts && !call->recorder->is_paused) {
-        Habit *habit = habit_at(call->recorder, call->site.address);
-        *habit = (Habit){
-            call->site.address,        call->function, {w[2], w[3], w[4], w[5], w[6]},
-            habit_era(call->recorder), communicator,   .first_phrase = call->recorder->last_phrase};
-    }
+    const Recorder *recorder = call->recorder;
+    const Glance *glance = posting_glance(recorder);
+    bool is_lumped = glance->wishes[0].kind == WISH_SEND && recorder->last_lane->tag == LUMPED;
+    if (call->function->has_habit && !call->has_large_counts && !recorder->is_paused && !is_lumped)
+        *habit_at(recorder, call->site.address) = (Habit){call->site.address,
+                                                          call->function,
+                                                          {w[2], w[3], w[4], w[5], w[6]},
+                                                          habit_era(recorder),
+                                                          communicator,
+                                                          .wish = glance->wishes[0],
+                                                          .lane = recorder->last_lane,
+                                                          .site = glance->site,
+                                                          .first_phrase = recorder->last_phrase};
 }
 
 /* NULL unless this call is the same. */
@@ -36,7 +43,7 @@ __attribute__((always_inline)) static inline Habit *habit_find(const Function *f
                                                                Word type, Word peer, Word tag,
                                                                Word communicator)
 {
-    if (!own_recorder.stream.header || own_recorder.depth || own_recorder.is_paused)
+    if (!own_recorder.stream.header || own_recorder.depth || !steering_is_idle(&own_recorder))
         return NULL;
     Habit *habit = habit_at(&own_recorder, caller);
     const uintptr_t *known = habit->arguments;
@@ -49,6 +56,18 @@ __attribute__((always_inline)) static inline Habit *habit_find(const Function *f
                : NULL;
 }
 
+__attribute__((always_inline)) static inline void habit_enter(const Habit *habit)
+{
+    Glance *glance = posting_glance(&own_recorder);
+    recorder_hold(&own_recorder);
+    int64_t now_ns = clock_now(&own_recorder.clock);
+    glance->wishes[0] = habit->wish;
+    glance->wish_count = 1;
+    glance->call_flags = 0;
+    posting_enter(&own_recorder, habit->site, now_ns);
+    events_again(&own_recorder, habit->first_phrase, now_ns);
+}
+
 typedef int SendFunction(Word, Word, Word, Word, Word, Word);
 typedef int ReceiveFunction(Word, Word, Word, Word, Word, Word, Word);
 
@@ -56,8 +75,8 @@ __attribute__((always_inline)) static inline int habit_send(const Habit *habit, 
                                                             Word buffer)
 {
     const uintptr_t *known = habit->arguments;
-    recorder_hold(&own_recorder);
-    events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
+    habit_enter(habit);
+    posting_count(&own_recorder, habit->lane, WAY_SENT, habit->wish.bytes);
     int result = real(buffer, known[0], known[1], known[2], known[3], known[4]);
     events_leave(&own_recorder, clock_now(&own_recorder.clock));
     recorder_let_go(&own_recorder);
@@ -75,6 +94,18 @@ static inline bool status_is(const void *status, const uint32_t *known)
     return !differences;
 }
 
+static inline void habit_learn_status(Habit *habit, const void *status, int result, int64_t now_ns)
+{
+    const Volume *received = &posting_glance(&own_recorder)->volumes[WAY_RECEIVED];
+    uint64_t bytes_before = received->bytes;
+    habit->has_status = receive_finish(&own_recorder, habit->context, status, result, now_ns) &&
+                        !result && own_recorder.last_lane->tag != LUMPED;
+    memcpy(habit->status, status, mpi.abi.status_bytes);
+    habit->last_phrase = own_recorder.last_phrase;
+    habit->lane = own_recorder.last_lane;
+    habit->bytes = received->bytes - bytes_before;
+}
+
 /* The same status means the same message. */
 __attribute__((always_inline)) static inline int habit_receive(Habit *habit, ReceiveFunction *real,
                                                                Word buffer, Word status)
@@ -82,17 +113,15 @@ __attribute__((always_inline)) static inline int habit_receive(Habit *habit, Rec
     const uintptr_t *known = habit->arguments;
     uint64_t own[MAX_STATUS_BYTES / sizeof(uint64_t)] = {0};
     const void *given = status == mpi.abi.no_status ? own : (void *)status;
-    recorder_hold(&own_recorder);
-    events_again(&own_recorder, habit->first_phrase, clock_now(&own_recorder.clock));
+    habit_enter(habit);
     int result = real(buffer, known[0], known[1], known[2], known[3], known[4], (Word)given);
     int64_t now_ns = clock_now(&own_recorder.clock);
     if (habit->has_status && !result && status_is(given, habit->status)) {
+        posting_count(&own_recorder, habit->lane, WAY_RECEIVED, habit->bytes);
+        posting_leave(&own_recorder, now_ns);
         events_again(&own_recorder, habit->last_phrase, now_ns);
-    } else if ((habit->has_status =
-                    receive_finish(&own_recorder, habit->context, given, result, now_ns) &&
-                    !result)) {
-        memcpy(habit->status, given, mpi.abi.status_bytes);
-        habit->last_phrase = own_recorder.last_phrase;
+    } else {
+        habit_learn_status(habit, given, result, now_ns);
     }
     recorder_let_go(&own_recorder);
     return result;

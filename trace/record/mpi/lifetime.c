@@ -44,6 +44,8 @@ int handle_init(Call *call)
         communicators_start(ranks);
         recorder_join_mpi(rank, ranks, job_hash());
         mpi.is_running = true;
+        posting_team(call->recorder, world.id, ranks);
+        posting_glance(call->recorder)->flags |= mpi.has_threads ? BOARD_HAS_THREADS : 0;
         EVENTS_WRITE(call->recorder, start, call_now(call));
     }
     return call_leave(call, result);
@@ -53,6 +55,7 @@ int handle_init(Call *call)
 int handle_finalize(Call *call)
 {
     call_enter(call);
+    posting_glance(call->recorder)->flags |= BOARD_IS_LEAVING;
     CollectiveRecord end = collective_begin(call->recorder, &world, MAY_WAIT_FOR_ALL, ANY, 0);
     int result = call_real(call);
     mpi.is_running = false;

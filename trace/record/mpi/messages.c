@@ -65,10 +65,11 @@ int handle_send(Call *call)
     if (is_message)
         habit_learn(call, NULL);
     int result = call_real(call);
-    if (call->function->request && is_message && !result && send_may_be_held(&message) &&
-        !call->recorder->is_paused)
-        request_add(ARGUMENT(call, request),
-                    (Request){.message = message, .posted_ns = written_ns});
+    if (call->function->request && is_message && !result && send_may_be_held(&message))
+        request_add(call->recorder, ARGUMENT(call, request),
+                    (Request){.message = message,
+                              .posted_ns = written_ns,
+                              .is_unseen = call->recorder->is_paused});
     return call_leave(call, result);
 }
 
@@ -80,7 +81,7 @@ int handle_send_init(Call *call)
     if (!result &&
         describe_send(call, communicator_of(ARGUMENT(call, communicator)), &request.message)) {
         request.message.flags |= MESSAGE_DEFERRED;
-        request_add(ARGUMENT(call, request), request);
+        request_add(call->recorder, ARGUMENT(call, request), request);
     }
     return call_leave(call, result);
 }
@@ -96,6 +97,16 @@ static int wanted_peer(const Call *call, const Communicator *communicator)
 static int wanted_tag(const Call *call)
 {
     return INTEGER(call, source_tag) < 0 ? ANY : INTEGER(call, source_tag);
+}
+
+static Wish wish_of(const Call *call, const Communicator *communicator)
+{
+    return (Wish){wanted_peer(call, communicator),
+                  wanted_tag(call),
+                  communicator ? communicator->id : 0,
+                  WISH_RECEIVE,
+                  0,
+                  0};
 }
 
 /* Only a status tells whom a wildcard heard from, so the call gets one if the program wants none.
@@ -133,13 +144,14 @@ static inline int finish_receive(const Call *call, const Communicator *communica
 int handle_receive(Call *call)
 {
     const Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
-    int peer = wanted_peer(call, communicator);
+    Wish wish = wish_of(call, communicator);
     if (call->function->peer) {
         enter_sending(call, communicator, &(MessageRecord){0});
-        events_await(call->recorder, peer, wanted_tag(call));
+        posting_wish(call->recorder, wish);
+        events_await(call->recorder, wish.peer, wish.tag);
     } else {
-        events_enter_awaiting(call->recorder, &call->function->region, call->site, peer,
-                              wanted_tag(call), call_now(call));
+        events_enter_awaiting(call->recorder, &call->function->region, call->site, wish,
+                              call_now(call));
         habit_learn(call, communicator);
     }
     Status own;
@@ -150,6 +162,7 @@ int handle_receive(Call *call)
 int handle_probe(Call *call)
 {
     int64_t began_ns = call_now(call);
+    posting_wish(call->recorder, wish_of(call, communicator_of(ARGUMENT(call, communicator))));
     Status own;
     const void *status = lend_status(call, &own);
     int result = call_real(call);
@@ -172,7 +185,7 @@ int handle_post(Call *call)
     events_await(call->recorder, peer, wanted_tag(call));
     bool is_persistent = call->function->is_persistent;
     request_add(
-        ARGUMENT(call, request),
+        call->recorder, ARGUMENT(call, request),
         (Request){.communicator = communicator_hold(communicator),
                   .message = {RECORD_HEAD(RECORD_RECEIVE, MessageRecord, MESSAGE_OF_PROGRAM), peer,
                               wanted_tag(call), communicator->id, 0, 0},

@@ -35,13 +35,21 @@ static Request *take(Word handle)
     return request;
 }
 
-void request_add(Word handle, Request request)
+static bool is_under_way(const Request *request)
+{
+    return request && request->head.type != RECORD_COLLECTED && request->posted_ns;
+}
+
+void request_add(Recorder *recorder, Word handle, Request request)
 {
     Request *kept = malloc(sizeof *kept);
-    if (kept)
-        put(handle_at(handle, 0), memcpy(kept, &request, sizeof request));
-    else
+    if (!kept) {
         communicator_release(request.communicator);
+        return;
+    }
+    if (is_under_way(&request))
+        posting_request(recorder, &request.message, +1);
+    put(handle_at(handle, 0), memcpy(kept, &request, sizeof request));
 }
 
 static int request_count(const Call *call)
@@ -60,11 +68,14 @@ int handle_start(Call *call)
         library_unlock();
         if (request && request->head.type == RECORD_SEND) {
             events_message(call->recorder, request->message, 0);
-            bool is_followed = send_may_be_held(&request->message) && !call->recorder->is_paused;
-            request->posted_ns = is_followed ? call->recorder->stream.last_ns : 0;
+            request->posted_ns =
+                send_may_be_held(&request->message) ? call->recorder->stream.last_ns : 0;
+            request->is_unseen = call->recorder->is_paused;
         } else if (request) {
             request->posted_ns = began_ns + i; /* keeps their order */
         }
+        if (is_under_way(request))
+            posting_request(call->recorder, &request->message, +1);
     }
     return call_leave(call, call_real(call));
 }
@@ -87,7 +98,10 @@ int handle_free(Call *call)
     Request *request = request_count(call) ? take(handle_at(ARGUMENT(call, request), 0)) : NULL;
     if (request && request->head.type == RECORD_RECEIVE && request->posted_ns &&
         !request->is_cancelled && request->message.peer != ANY && request->message.tag != ANY)
-        events_count_unseen(call->recorder, &request->message, request->posted_ns);
+        events_count_unseen(call->recorder, posting_message(call->recorder, &request->message),
+                            &request->message, request->posted_ns);
+    if (is_under_way(request))
+        posting_request(call->recorder, &request->message, -1);
     request_free(request);
     return call_leave(call, call_real(call));
 }
@@ -164,18 +178,18 @@ static void note_completion(Recorder *recorder, Request *request, const void *st
                             int64_t now_ns)
 {
     PostedRecord record = {.posted_ns = request->posted_ns};
+    if (is_under_way(request))
+        posting_request(recorder, &request->message, -1);
     if (request->head.type == RECORD_COLLECTED) {
         EVENTS_WRITE(recorder, request->collective, now_ns);
-    } else if (request->head.type == RECORD_SEND && request->posted_ns) {
+    } else if (request->head.type == RECORD_SEND && request->posted_ns && !request->is_unseen) {
         record.message = request->message;
         record.message.head = (RecordHead)RECORD_HEAD(RECORD_SENT, PostedRecord, 0);
         EVENTS_WRITE(recorder, record, now_ns);
     } else if (request->head.type == RECORD_RECEIVE && request->posted_ns &&
                message_received(request->communicator, status, &record.message)) {
         record.message.head.words = sizeof record / RECORD_WORD;
-        if (recorder->is_paused)
-            events_count_unseen(recorder, &record.message, record.posted_ns);
-        else
+        if (events_admit(recorder, &record.message, record.posted_ns))
             RECORDER_WRITE(recorder, record, now_ns);
     }
     request->posted_ns = 0;
@@ -191,6 +205,23 @@ static void note_awaited(const Call *call, const Completion *completion)
     }
 }
 
+static void post_wishes(const Call *call, const Completion *completion)
+{
+    Glance *glance = posting_glance(call->recorder);
+    glance->call_flags |= call->function->index ? CALL_TAKES_ANY : 0;
+    for (int i = 0; i < completion->count && !(glance->call_flags & CALL_WISHES_MORE); i++) {
+        const Request *request = completion->all[i].request;
+        if (request && request->head.type == RECORD_COLLECTED)
+            posting_wish(call->recorder, wish_to_meet(&request->collective));
+        else if (is_under_way(request) && !request->is_cancelled)
+            posting_wish(call->recorder, wish_for(&request->message));
+        else if (call->function->index &&
+                 (request ? request->is_cancelled
+                          : completion->all[i].handle != mpi.abi.null_request))
+            glance->call_flags |= CALL_WISHES_MORE;
+    }
+}
+
 int handle_completion(Call *call)
 {
     const Function *function = call->function;
@@ -198,6 +229,7 @@ int handle_completion(Call *call)
     int64_t began_ns = blocks ? call_enter(call) : call_now(call);
     Completion completion;
     prepare(call, &completion);
+    post_wishes(call, &completion);
     if (blocks)
         note_awaited(call, &completion);
     int result = call_real(call);

@@ -48,6 +48,7 @@ __attribute__((noinline)) static int dispatch(WORDS)
     Call call = {{0, ALL_WORDS}, function,       symbol->real,
                  recorder,       {caller, NULL}, symbol->has_large_counts};
     recorder_hold(recorder);
+    steering_begin_call(recorder, &function->region, call.site);
     int result = function->handle(&call);
     recorder_let_go(recorder);
     return result;

@@ -1,0 +1,122 @@
+#include "loadview/viewer/feed.h"
+
+#include "common/files.h"
+#include "loadview/totals.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* Snapshots are this far apart at least, and take at most this share of the time. */
+static const double least_gap_s = 2, most_share = 0.2;
+
+struct Feed {
+    const char *path;
+    const ChoiceOptions *options;
+    char *directory;
+    Atlas *atlas;
+    Choice *choice;
+    bool is_live;
+    int number; /* of the snapshot under way */
+    GPid taker;
+    int64_t begun_ns, due_ns;
+};
+
+bool feed_is_needed(const char *path)
+{
+    g_autoptr(Run) run = run_reopen(path, NULL);
+    return run && !run->is_finished;
+}
+
+static char *snapshot_path(const Feed *feed, int number)
+{
+    return g_strdup_printf("%s/%d.run", feed->directory, number % 2);
+}
+
+static bool begin_snapshot(Feed *feed, bool may_complain, GError **error)
+{
+    g_autofree char *directory = own_directory(),
+                    *program = g_build_filename(directory, "pmon", NULL),
+                    *into = snapshot_path(feed, feed->number);
+    directory_remove(into);
+    feed->begun_ns = clock_now_ns();
+    return g_spawn_async(
+        NULL, (char *[]){program, "watch", "--snapshot", into, "--", (char *)feed->path, NULL},
+        NULL, G_SPAWN_DO_NOT_REAP_CHILD | (may_complain ? 0 : G_SPAWN_STDERR_TO_DEV_NULL), NULL,
+        NULL, &feed->taker, error);
+}
+
+static bool show(Feed *feed, const char *path, GError **error)
+{
+    g_autoptr(Atlas) atlas = atlas_open(path, error);
+    Choice *choice = atlas ? choice_new(atlas, feed->options, error) : NULL;
+    if (!choice)
+        return false;
+    totals_sort_tasks(choice);
+    g_clear_pointer(&feed->choice, choice_free);
+    g_clear_pointer(&feed->atlas, atlas_free);
+    feed->choice = choice;
+    feed->atlas = g_steal_pointer(&atlas);
+    return true;
+}
+
+static bool end_snapshot(Feed *feed, int status, GError **error)
+{
+    g_autofree char *path = snapshot_path(feed, feed->number);
+    bool is_shown = (status == 0 || FAIL(error, "%s cannot be followed", feed->path)) &&
+                    show(feed, path, error);
+    feed->taker = 0;
+    feed->number += is_shown;
+    feed->due_ns =
+        feed->begun_ns +
+        MAX(ns_of(least_gap_s), (int64_t)((double)(clock_now_ns() - feed->begun_ns) / most_share));
+    return is_shown;
+}
+
+Feed *feed_open(const char *path, const ChoiceOptions *options, GError **error)
+{
+    g_autoptr(Feed) feed = g_new(Feed, 1);
+    *feed = (Feed){path, options, g_dir_make_tmp("loadview-XXXXXX", error), .is_live = true};
+    int status = -1;
+    if (!feed->directory || !begin_snapshot(feed, true, error))
+        return NULL;
+    waitpid(feed->taker, &status, 0);
+    return end_snapshot(feed, status, error) ? g_steal_pointer(&feed) : NULL;
+}
+
+void feed_close(Feed *feed)
+{
+    if (feed->taker && kill(feed->taker, SIGKILL) == 0)
+        waitpid(feed->taker, NULL, 0);
+    g_clear_pointer(&feed->choice, choice_free);
+    g_clear_pointer(&feed->atlas, atlas_free);
+    if (feed->directory)
+        directory_remove(feed->directory);
+    g_free(feed->directory);
+    g_free(feed);
+}
+
+bool feed_update(Feed *feed, bool is_wanted)
+{
+    int status;
+    if (feed->taker)
+        return waitpid(feed->taker, &status, WNOHANG) == feed->taker &&
+               end_snapshot(feed, status, NULL);
+    if (!feed->is_live || !is_wanted || clock_now_ns() < feed->due_ns)
+        return false;
+    feed->due_ns = clock_now_ns() + ns_of(least_gap_s);
+    if ((feed->is_live = feed_is_needed(feed->path))) {
+        begin_snapshot(feed, false, NULL);
+        return false;
+    }
+    return show(feed, feed->path, NULL);
+}
+
+const Choice *feed_choice(const Feed *feed)
+{
+    return feed->choice;
+}
+
+bool feed_is_live(const Feed *feed)
+{
+    return feed->is_live;
+}

@@ -1,0 +1,125 @@
+#include "pmon/watch/sentinel.h"
+
+#include "analysis/live/status.h"
+#include "common/cli.h"
+#include "pmon/watch/steer.h"
+
+#include <math.h>
+#include <signal.h>
+
+enum { GRACE_S = 5 };
+
+struct Sentinel {
+    Lookout *lookout;
+    bool kills;
+    char *told; /* the headline of the hang that it last said */
+    int64_t due_ns;
+    int signals_sent;
+};
+
+Sentinel *sentinel_new(const char *run_path, double patience_s, bool kills)
+{
+    Sentinel sentinel = {lookout_open(run_path, patience_s, NULL), kills, NULL, 0, 0};
+    if (sentinel.lookout)
+        sentinel.lookout->answer_s = 1;
+    return sentinel.lookout ? g_memdup2(&sentinel, sizeof sentinel) : NULL;
+}
+
+void sentinel_free(Sentinel *sentinel)
+{
+    lookout_free(sentinel->lookout);
+    g_free(sentinel->told);
+    g_free(sentinel);
+}
+
+/* Keeps only the findings that somebody waits for. Returns whether there are any. */
+static bool keep_waits(json_t *status)
+{
+    json_t *findings = json_object_get(status, "findings");
+    for (size_t i = json_array_size(findings); i--;) {
+        const json_t *finding = json_array_get(findings, i);
+        if (!json_array_size(json_object_get(finding, "waiting_tasks")) &&
+            g_strcmp0(member_text(finding, "cause"), "slow-transfer") != 0)
+            json_array_remove(findings, i);
+    }
+    return json_array_size(findings) > 0;
+}
+
+static void save(const char *run_path, const json_t *status)
+{
+    g_autofree char *path = g_build_filename(run_path, RUN_LAST_LOOK, NULL);
+    g_autoptr(GError) error = NULL;
+    if (access(path, F_OK) != 0 && !document_write(status, path, &error))
+        cli_say("%s", error->message);
+}
+
+/* A launcher ends its own ranks, but nobody would end the tasks that PVM's daemons started. */
+static void end_job(Sentinel *sentinel, const Job *job)
+{
+    const Look *look = sentinel->lookout->look;
+    bool is_first = !sentinel->signals_sent++;
+    g_autoptr(GArray) tasks = ARRAY_OF(int);
+    for (int i = 0; i < look_count(look); i++)
+        if (!is_first || look_task(look, i)->head.header.runtime == RUNTIME_PVM)
+            g_array_append_val(tasks, i);
+    g_autoptr(GError) error = NULL;
+    if (!signal_tasks(sentinel->lookout, tasks, is_first ? "TERM" : "KILL", &error))
+        cli_say("%s", error->message);
+    kill(job->pid, is_first ? SIGTERM : SIGKILL);
+    sentinel->due_ns = clock_now_ns() + GRACE_S * NS_PER_S;
+}
+
+static bool is_worth_telling(const json_t *finding)
+{
+    const char *cause = member_text(finding, "cause");
+    return cause &&
+           (finding_is_hang(finding) || strstr(cause, "deadlock") || strstr(cause, "unmatched") ||
+            strstr(cause, "collective") || strstr(cause, "dead-task"));
+}
+
+void sentinel_update(Sentinel *sentinel, const Job *job)
+{
+    if (clock_now_ns() < sentinel->due_ns)
+        return;
+    g_autoptr(json_t) status = lookout_status(sentinel->lookout, false);
+    sentinel->due_ns = clock_now_ns() + ns_of(fmin(sentinel->lookout->look->patience_s / 4, 15));
+    if (sentinel->signals_sent) {
+        end_job(sentinel, job);
+        return;
+    }
+    const json_t *findings = json_object_get(status, "findings"),
+                 *first = keep_waits(status) ? json_array_get(findings, 0) : NULL;
+    const char *headline = is_worth_telling(first) ? member_text(first, "evidence") : NULL;
+    bool kills = false;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        kills |= sentinel->kills && member_flag(json_array_get(findings, i), "certain");
+    if (kills || (headline && g_strcmp0(headline, sentinel->told) != 0)) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        status_append_findings(text, findings);
+        cli_say(kills                           ? "the job hangs, and is being killed."
+                : member_flag(first, "certain") ? "the job hangs."
+                                                : "the job seems to hang.");
+        fputs(text->str, stderr);
+    }
+    g_free(sentinel->told);
+    sentinel->told = g_strdup(headline);
+    if (kills) {
+        save(sentinel->lookout->target->path, status);
+        end_job(sentinel, job);
+    }
+}
+
+void keep_last_look(const char *run_path)
+{
+    g_autoptr(Lookout) lookout = lookout_open(run_path, 1, NULL);
+    if (!lookout)
+        return;
+    lookout->answer_s = WIRE_PEER_TIMEOUT_S + 1;
+    lookout_look(lookout, false);
+    if (!lookout->look->has_lists)
+        return;
+    look_turn_back(lookout->look);
+    g_autoptr(json_t) status = status_of(lookout->look, true);
+    if (!status_is(status, "running") && keep_waits(status))
+        save(run_path, status);
+}

@@ -1,0 +1,75 @@
+#include "pmon/watch/snapshot.h"
+
+#include "common/files.h"
+#include "netprobe/link_load.h"
+#include "netprobe/remote/meter.h"
+#include "pmon/launch/gather.h"
+
+static void add_hosts(const Lookout *lookout, Run *run)
+{
+    const Client *client = lookout->stations.client;
+    const char *own_instance = client ? member_text(client_hello(client), "instance") : "";
+    run_add_host(run, g_get_host_name());
+    POINTERS_EACH (const Station, station, lookout->stations.all) {
+        if (station->host == NOBODY || station->is_retired)
+            continue;
+        const char *id = look_host(lookout->look, station->host)->id;
+        bool is_here = !station->address || g_strcmp0(station->instance, own_instance) == 0;
+        int index = is_here ? 0 : run_add_host(run, id);
+        RunHost *host = ARRAY_AT(RunHost, run->hosts, index);
+        g_free(host->id);
+        g_free(host->address);
+        host->id = g_strdup(id);
+        host->address = g_strdup(is_here ? "" : station->address);
+    }
+}
+
+/* Its clock readings and its log of the links hold only where it was started. */
+static void borrow_from(Run *original, Run *run)
+{
+    run->started_s = original->started_s;
+    run->is_summary = original->is_summary;
+    run->keeps_sources = original->keeps_sources;
+    run->topology = g_steal_pointer(&original->topology);
+    if (g_strcmp0(original->home, g_get_host_name()) != 0)
+        return;
+    ARRAY_EACH (const RunHost, known, original->hosts)
+        ARRAY_EACH (const RunHost, host, run->hosts)
+            if (g_str_equal(known->id, host->id))
+                g_array_append_vals(host->fixes, known->fixes->data, known->fixes->len);
+    g_autofree char *from = g_build_filename(original->path, LINK_LOAD_FILE, NULL),
+                    *to = g_build_filename(run->path, LINK_LOAD_FILE, NULL), *log = NULL;
+    size_t size;
+    if (g_file_get_contents(from, &log, &size, NULL))
+        g_file_set_contents(to, log, (gssize)size, NULL);
+}
+
+bool snapshot_write(const Lookout *lookout, const char *path, GError **error)
+{
+    const Target *target = lookout->target;
+    g_autoptr(Run) original = target->path ? run_reopen(target->path, NULL) : NULL;
+    g_autoptr(Run) run = run_create(path, original ? original->command : NULL, error);
+    if (!run)
+        return false;
+    run->id = g_strdup(target->id);
+    run->is_snapshot = run->keeps_sources = true;
+    run_add_note(run, "This is a snapshot of a job that was still running.");
+    add_hosts(lookout, run);
+    if (original)
+        borrow_from(original, run);
+    g_autoptr(Roster) roster = roster_resume(run, client_connect(NULL), NULL);
+    if (!original && roster->client)
+        run->topology = topology_from_pmond(roster->client, NULL);
+    roster->owner = target->owner;
+    if (original) {
+        g_free(roster->inbox);
+        roster->inbox = g_build_filename(target->path, "inbox", NULL);
+    }
+    roster_await_tasks(roster, 0);
+    if (gather(roster, error) &&
+        (run_has_tasks(run) ||
+         FAIL(error, "no task of %s has recorded anything yet", target->name)))
+        return true;
+    directory_remove(path);
+    return false;
+}

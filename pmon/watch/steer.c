@@ -1,0 +1,206 @@
+#include "pmon/watch/steer.h"
+
+#include "pmon/launch/remote.h"
+
+#include <string.h>
+
+static const char *const kinds[ACTIVITY_UNKNOWN] = {
+    [ACTIVITY_COMPUTE] = "regions", [ACTIVITY_SEND] = "send",
+    [ACTIVITY_RECEIVE] = "receive", [ACTIVITY_COLLECTIVE] = "collective",
+    [ACTIVITY_MANAGE] = "manage",   [ACTIVITY_PACK] = "pack",
+    [ACTIVITY_FILE] = "file"};
+
+static uint32_t kind_bit(const char *word)
+{
+    for (int kind = 0; kind < ACTIVITY_UNKNOWN; kind++)
+        if (g_ascii_strcasecmp(word, kinds[kind]) == 0)
+            return 1U << kind;
+    return 0;
+}
+
+static GPtrArray *split(const char *list)
+{
+    g_autofree char **words = g_strsplit(list ? list : "", ",", -1);
+    GPtrArray *kept = g_ptr_array_new_with_free_func(g_free);
+    for (char **word = words; *word; word++) {
+        if (*g_strstrip(*word))
+            g_ptr_array_add(kept, *word);
+        else
+            g_free(*word);
+    }
+    return kept;
+}
+
+static bool join(GPtrArray *names, char into[ORDER_NAMES_BYTES], GError **error)
+{
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(",", (char **)names->pdata);
+    return g_strlcpy(into, list, ORDER_NAMES_BYTES) < ORDER_NAMES_BYTES ||
+           FAIL(error,
+                "the names would take more than %d characters. A pattern such as 'solve_*' stands "
+                "for many",
+                ORDER_NAMES_BYTES - 1);
+}
+
+static gboolean is_same_name(const void *a, const void *b)
+{
+    return g_ascii_strcasecmp(a, b) == 0;
+}
+
+static bool switch_names(Orders *orders, const Steering *steering, GError **error)
+{
+    g_autoptr(GPtrArray) names = split(orders->names_off), off = split(steering->off),
+                         on = split(steering->on);
+    guint at;
+    POINTERS_EACH (const char, word, on) {
+        orders->kinds_off &= is_same_name(word, "all") ? 0 : ~kind_bit(word);
+        if (is_same_name(word, "all"))
+            g_ptr_array_set_size(names, 0);
+        else if (g_ptr_array_find_with_equal_func(names, word, is_same_name, &at))
+            g_ptr_array_remove_index(names, at);
+    }
+    POINTERS_EACH (const char, word, off) {
+        orders->kinds_off |= kind_bit(word);
+        if (!kind_bit(word) && !g_ptr_array_find_with_equal_func(names, word, is_same_name, NULL))
+            g_ptr_array_add(names, g_strdup(word));
+    }
+    return join(names, orders->names_off, error);
+}
+
+static bool change_orders(Orders *orders, const Steering *steering, GError **error)
+{
+    orders->recording = steering->sets_recording ? steering->recording : orders->recording;
+    orders->releases += steering->releases;
+    g_autoptr(GPtrArray) breaks =
+        split(!steering->breaks                        ? orders->breaks
+              : is_same_name(steering->breaks, "none") ? ""
+                                                       : steering->breaks);
+    return join(breaks, orders->breaks, error) && switch_names(orders, steering, error);
+}
+
+static bool is_reachable(const Lookout *lookout, int task, GError **error)
+{
+    const Sighting *sighting = look_task(lookout->look, task);
+    if (sighting->is_unseen)
+        return FAIL(error, "task %d cannot be seen", task);
+    const char *failure = look_host(lookout->look, sighting->host)->failure;
+    if (failure)
+        return FAIL(error, "task %d cannot be reached: %s", task, failure);
+    return !sighting->is_hearsay ||
+           FAIL(error, "task %d is on a host with no pmond, and can be steered only from there",
+                task);
+}
+
+/* Those that can be reached get their orders even if others cannot. */
+bool steer_tasks(Lookout *lookout, const GArray *tasks, const Steering *steering, GError **error)
+{
+    g_autoptr(GArray) calls = calls_new();
+    g_autoptr(GError) first = NULL;
+    ARRAY_EACH (const int, task, tasks) {
+        if (!is_reachable(lookout, *task, first ? NULL : &first) ||
+            !look_task(lookout->look, *task)->is_live)
+            continue;
+        const Post *post = lookout_post(lookout, *task);
+        Orders orders = post->sighting->head.glance.orders;
+        if (!change_orders(&orders, steering, error))
+            return false;
+        post->sighting->head.glance.orders = orders;
+        if (!post->station) {
+            if (!board_give_orders(post->fd, &orders))
+                return FAIL_ERRNO(error, "cannot steer task %d", *task);
+            continue;
+        }
+        json_t *request = stations_request(&lookout->stations, post, "run.steer");
+        json_object_update_new(
+            request,
+            json_pack("{si si sI so so}", "recording", (int)orders.recording, "kinds_off",
+                      (int)orders.kinds_off, "releases", (json_int_t)orders.releases, "names_off",
+                      json_text(orders.names_off), "breaks", json_text(orders.breaks)));
+        stations_add_call(&lookout->stations, calls, post, request);
+    }
+    if (calls->len)
+        client_call_all(lookout->stations.client, calls);
+    ARRAY_EACH (const Call, call, calls)
+        if (call->failure)
+            return FAIL(error, "%s", call->failure);
+    return !first || FAIL(error, "%s", first->message);
+}
+
+static void host_processes_clear(void *processes)
+{
+    g_string_free(((HostProcesses *)processes)->pids, TRUE);
+}
+
+GArray *processes_by_host(const Lookout *lookout, const GArray *tasks)
+{
+    GArray *hosts = ARRAY_OF(HostProcesses);
+    g_array_set_clear_func(hosts, host_processes_clear);
+    g_autofree guint *places = g_new0(guint, lookout->look->hosts->len + 1);
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ARRAY_EACH (const int, task, tasks) {
+        const Sighting *sighting = look_task(lookout->look, *task);
+        if (!sighting->is_live || sighting->pid <= 0 ||
+            !g_hash_table_add(listed, g_strdup_printf("%d %d", sighting->host, sighting->pid)))
+            continue;
+        const char *id = look_host(lookout->look, sighting->host)->id;
+        if (!places[sighting->host])
+            places[sighting->host] =
+                g_array_append_vals(
+                    hosts,
+                    &(HostProcesses){id, lookout_post(lookout, *task)->is_here ? NULL : id,
+                                     g_string_new(NULL)},
+                    1)
+                    ->len;
+        g_string_append_printf(ARRAY_AT(HostProcesses, hosts, places[sighting->host] - 1)->pids,
+                               " %d", sighting->pid);
+    }
+    return hosts;
+}
+
+bool signal_tasks(Lookout *lookout, const GArray *tasks, const char *name, GError **error)
+{
+    g_autoptr(GArray) hosts = processes_by_host(lookout, tasks);
+    g_autoptr(GArray) errands = errands_new();
+    ARRAY_EACH (const HostProcesses, host, hosts)
+        errands_add(errands, host->reach, g_strdup_printf("kill -%s%s", name, host->pids->str));
+    errands_run(errands);
+    for (guint i = 0; i < hosts->len; i++)
+        if (!ARRAY_AT(Errand, errands, i)->has_succeeded)
+            return FAIL(error,
+                        "cannot signal the tasks on %s. Another host is reached by ssh, or by the "
+                        "program in PMON_RSH",
+                        ARRAY_AT(HostProcesses, hosts, i)->host);
+    return true;
+}
+
+bool continue_tasks(Lookout *lookout, const GArray *tasks, GError **error)
+{
+    g_autoptr(GArray) stopped = ARRAY_OF(int), at_break = ARRAY_OF(int);
+    ARRAY_EACH (const int, task, tasks) {
+        const Sighting *sighting = look_task(lookout->look, *task);
+        if (sighting->head.glance.posture == POSTURE_BREAK)
+            g_array_append_val(at_break, *task);
+        else if (!sighting->state)
+            g_array_append_val(stopped, *task);
+        if (sighting->state == 'T')
+            g_array_append_val(stopped, *task);
+    }
+    return steer_tasks(lookout, at_break, &(Steering){.releases = true}, error) &&
+           signal_tasks(lookout, stopped, "CONT", error);
+}
+
+char *debugger_command(const Lookout *lookout, int task)
+{
+    const Sighting *sighting = look_task(lookout->look, task);
+    if (!sighting->is_live)
+        return NULL;
+    if (lookout_post(lookout, task)->is_here)
+        return g_strdup_printf("gdb -p %d", sighting->pid);
+    const char *id = look_host(lookout->look, sighting->host)->id;
+    g_autofree char *host =
+        g_regex_match_simple("^\\w[\\w.:-]*$", id, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0)
+            ? g_strdup(id)
+            : g_shell_quote(id);
+    return g_strdup_printf("%s %s gdb -p %d", remote_shell() ? remote_shell() : "ssh -t", host,
+                           sighting->pid);
+}

@@ -1,0 +1,58 @@
+#include "pmond/lately.h"
+
+#include <string.h>
+
+static const int64_t half_ns = 500 * NS_PER_MS;
+
+void lately_add_load(Lately *lately, const HostLoad *load)
+{
+    if (lately->current.span_ns >= half_ns)
+        *lately = (Lately){.earlier = lately->current};
+    lately->current.span_ns += load->span_ns;
+    for (int i = 0; i < LOAD_COUNT; i++)
+        lately->current.weighted[i] += load->value[i] * (double)load->span_ns;
+}
+
+/* When there is no room, the least active makes way. */
+static void add_outsider(LatelySums *sums, const ProcessRecord *process)
+{
+    ProcessRecord *least = sums->outsiders;
+    for (ProcessRecord *known = least; known < sums->outsiders + sums->outsider_count; known++) {
+        if (known->pid == process->pid) {
+            known->cpu_ns += process->cpu_ns;
+            known->major_faults += process->major_faults;
+            memcpy(known->name, process->name, sizeof known->name);
+            return;
+        }
+        least = known->cpu_ns < least->cpu_ns ? known : least;
+    }
+    if (sums->outsider_count < LATELY_OUTSIDERS)
+        sums->outsiders[sums->outsider_count++] = *process;
+    else if (least->cpu_ns < process->cpu_ns)
+        *least = *process;
+}
+
+void lately_add_outsider(Lately *lately, const ProcessRecord *process)
+{
+    add_outsider(&lately->current, process);
+}
+
+json_t *lately_to_json(const Lately *lately)
+{
+    LatelySums sums = lately->earlier;
+    double span_ns = (double)(sums.span_ns + lately->current.span_ns);
+    for (int i = 0; i < lately->current.outsider_count; i++)
+        add_outsider(&sums, &lately->current.outsiders[i]);
+    json_t *load = json_array(), *outsiders = json_array();
+    for (int i = 0; i < LOAD_COUNT; i++)
+        json_array_append_new(
+            load, json_measure((sums.weighted[i] + lately->current.weighted[i]) / span_ns));
+    for (const ProcessRecord *each = sums.outsiders; each < sums.outsiders + sums.outsider_count;
+         each++)
+        json_array_append_new(
+            outsiders,
+            json_pack("{si sI so so so}", "pid", each->pid, "uid", (json_int_t)each->uid, "name",
+                      json_text(each->name), "cpus", json_measure((double)each->cpu_ns / span_ns),
+                      "major_faults_per_s", json_measure(1e9 * each->major_faults / span_ns)));
+    return json_pack("{so so}", "load", load, "outsiders", outsiders);
+}

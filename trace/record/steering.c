@@ -1,0 +1,153 @@
+#include "trace/record/steering.h"
+
+#include "trace/format/attach.h"
+#include "trace/record/events.h"
+#include "trace/record/trimming.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+enum { NAP_NS = 10000000 };
+enum { VERDICT_KNOWN = 1, VERDICT_OFF = 2, VERDICT_BREAK = 4 };
+
+static bool wants_summary;
+
+void steering_configure(void)
+{
+    const char *list = secure_getenv(ENV_RUN_WITH);
+    wants_summary = list && strstr(list, "summary");
+}
+
+static bool is_among(const char *patterns, const char *name, size_t length)
+{
+    char pattern[ORDER_NAMES_BYTES], whole[ORDER_NAMES_BYTES];
+    length = length < sizeof whole ? length : sizeof whole - 1;
+    ((char *)memcpy(whole, name, length))[length] = '\0';
+    for (size_t size; *patterns; patterns += size + (patterns[size] == ',')) {
+        size = strcspn(patterns, ",");
+        ((char *)memcpy(pattern, patterns, size))[size] = '\0';
+        if (fnmatch(pattern, whole, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
+}
+
+void steering_tell_gap(Recorder *recorder, Gap gap, int64_t time_ns)
+{
+    RecordHead record = RECORD_HEAD(RECORD_GAP, RecordHead, gap);
+    if (gap != GAP_NONE || gap != posting_glance(recorder)->gap)
+        RECORDER_WRITE(recorder, record, time_ns);
+    posting_glance(recorder)->gap = gap;
+}
+
+static void take_orders(Recorder *recorder, uint32_t serial)
+{
+    Memory *memory = recorder->memory;
+    memory->orders = posting_glance(recorder)->orders;
+    memory->orders.names_off[ORDER_NAMES_BYTES - 1] = '\0';
+    memory->orders.breaks[ORDER_NAMES_BYTES - 1] = '\0';
+    memset(memory->verdicts, 0, sizeof memory->verdicts);
+    recorder->obeyed_serial = serial;
+    recorder->definitions++; /* ends all habits */
+}
+
+static void obey_at(Recorder *recorder, int64_t time_ns)
+{
+    const Orders *orders = &recorder->memory->orders;
+    uint32_t serial = atomic_load_explicit(&posting_glance(recorder)->serial, memory_order_acquire);
+    bool is_news = serial != recorder->obeyed_serial;
+    if (is_news)
+        take_orders(recorder, serial);
+    Gap gap = recorder->has_paused_itself || orders->recording == RECORDING_PAUSED ? GAP_PAUSED
+              : orders->recording == RECORDING_COUNTS                              ? GAP_COUNTED
+                                                                                   : GAP_NONE;
+    if (is_news || gap != posting_glance(recorder)->gap)
+        events_flush_unseen(recorder);
+    if (gap != posting_glance(recorder)->gap) {
+        time_ns = time_ns ? time_ns : clock_now(&recorder->clock);
+        steering_tell_gap(recorder, gap, time_ns);
+        surroundings_write(recorder, time_ns, true);
+    }
+    recorder->is_paused = gap != GAP_NONE;
+    recorder->is_counting = gap == GAP_COUNTED;
+    recorder->idle_serial = serial;
+    if (recorder->is_paused || orders->kinds_off || orders->names_off[0] || orders->breaks[0])
+        steering_alert(recorder);
+}
+
+void steering_obey(Recorder *recorder)
+{
+    int saved_errno = errno;
+    obey_at(recorder, 0);
+    if (recorder->is_trim_due)
+        trimming_trim(recorder);
+    errno = saved_errno;
+}
+
+void steering_begin(Recorder *recorder, int64_t start_ns)
+{
+    Glance *glance = posting_glance(recorder);
+    glance->changed_ns = start_ns;
+    glance->site = NO_SITE;
+    if (wants_summary)
+        recorder->memory->orders.recording = glance->orders.recording = RECORDING_COUNTS;
+    obey_at(recorder, start_ns);
+}
+
+bool steering_is_off(const Recorder *recorder, const char *name, size_t length)
+{
+    const char *patterns = recorder->memory->orders.names_off;
+    return *patterns && is_among(patterns, name, length);
+}
+
+void steering_sift(Recorder *recorder, Activity activity, bool is_off)
+{
+    if (is_off || recorder->memory->orders.kinds_off >> activity & 1) {
+        recorder->is_counting |= !recorder->is_paused;
+        recorder->is_paused = true;
+    }
+}
+
+static uint8_t verdict_on(const Recorder *recorder, const Region *region)
+{
+    const Orders *orders = &recorder->memory->orders;
+    uint8_t *verdict = &recorder->memory->verdicts[region->id];
+    if (!*verdict)
+        *verdict =
+            VERDICT_KNOWN |
+            (steering_is_off(recorder, region->name, strlen(region->name)) ? VERDICT_OFF : 0) |
+            (is_among(orders->breaks, region->name, strlen(region->name)) ? VERDICT_BREAK : 0);
+    return *verdict;
+}
+
+static void take_break(Recorder *recorder, const Region *region, Site site)
+{
+    int saved_errno = errno;
+    Glance *glance = posting_glance(recorder);
+    uint32_t releases = recorder->memory->orders.releases;
+    posting_enter(recorder, events_site(recorder, region, site), clock_now(&recorder->clock));
+    glance->posture = POSTURE_BREAK;
+    glance->wish_count = 0;
+    while (recorder->memory->orders.releases == releases &&
+           verdict_on(recorder, region) & VERDICT_BREAK) {
+        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+        steering_obey(recorder);
+    }
+    glance->posture = POSTURE_WORK;
+    errno = saved_errno;
+}
+
+void steering_steer_call(Recorder *recorder, const Region *region, Site site)
+{
+    steering_obey(recorder);
+    if (verdict_on(recorder, region) & VERDICT_BREAK)
+        take_break(recorder, region, site);
+    steering_sift(recorder, region->activity, verdict_on(recorder, region) & VERDICT_OFF);
+}
+
+void steering_pause(Recorder *recorder, bool is_paused)
+{
+    recorder->has_paused_itself = is_paused;
+    steering_obey(recorder);
+}

@@ -1,0 +1,50 @@
+/* Decides, as each call or region begins, whether it is written, only counted, or ignored: by the
+ * program's own pauses, and by the orders that a watcher leaves on the board. */
+#pragma once
+
+#include "trace/record/posting.h"
+
+/* At load: reads what `pmon run` asked for. */
+void steering_configure(void);
+
+/* As a thread's recording begins. */
+void steering_begin(Recorder *recorder, int64_t start_ns);
+
+/* Whether everything is written, and no new order has come. */
+static inline bool steering_is_idle(const Recorder *recorder)
+{
+    return __builtin_expect(atomic_load_explicit(&posting_glance(recorder)->serial,
+                                                 memory_order_relaxed) == recorder->idle_serial,
+                            1);
+}
+
+/* Makes the next call or region take a look. */
+static inline void steering_alert(Recorder *recorder)
+{
+    recorder->idle_serial = UINT64_MAX;
+}
+
+/* Takes any new orders, and sets `is_paused` and `is_counting` for what lies between calls. */
+void steering_obey(Recorder *recorder);
+
+/* Whether the orders name it. */
+bool steering_is_off(const Recorder *recorder, const char *name, size_t length);
+
+/* After steering_obey, sets them for something of this kind. */
+void steering_sift(Recorder *recorder, Activity activity, bool is_off);
+
+void steering_steer_call(Recorder *recorder, const Region *region, Site site);
+
+/* Before anything else of a call. At a break, it does not return until it is told to. */
+static inline void steering_begin_call(Recorder *recorder, const Region *region, Site site)
+{
+    if (!steering_is_idle(recorder))
+        steering_steer_call(recorder, region, site);
+    posting_glance(recorder)->wish_count = 0;
+    posting_glance(recorder)->call_flags = 0;
+}
+
+void steering_pause(Recorder *recorder, bool is_paused);
+
+/* Writes the state of recording, if it is a gap or has changed. */
+void steering_tell_gap(Recorder *recorder, Gap gap, int64_t time_ns);

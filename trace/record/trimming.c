@@ -1,0 +1,95 @@
+#include "trace/record/trimming.h"
+
+#include "trace/format/attach.h"
+#include "trace/record/events.h"
+#include "trace/record/steering.h"
+
+#include <stdlib.h>
+
+enum { SPANS_IN_TIME = 8, SPANS_IN_SIZE = 16 };
+
+static int64_t kept_ns;
+
+void trimming_configure(void)
+{
+    const char *list = secure_getenv(ENV_RUN_WITH), *last = list ? strstr(list, WITH_LAST) : NULL;
+    kept_ns = last ? strtoll(last + strlen(WITH_LAST), NULL, 10) : 0;
+}
+
+void trimming_begin(Recorder *recorder, int64_t start_ns)
+{
+    if (kept_ns > 0)
+        recorder->memory->checkpoints[recorder->checkpoint_count++] =
+            (struct Checkpoint){0, start_ns};
+}
+
+void trimming_check(Recorder *recorder, int64_t now_ns)
+{
+    if (!recorder->checkpoint_count || !recorder->stream.window)
+        return;
+    const struct Checkpoint *last = &recorder->memory->checkpoints[recorder->checkpoint_count - 1];
+    if (now_ns - last->time_ns >= kept_ns / SPANS_IN_TIME ||
+        stream_size(&recorder->stream) - last->byte >= recorder->stream.room / SPANS_IN_SIZE) {
+        recorder->is_trim_due = true;
+        steering_alert(recorder);
+    }
+}
+
+static void write_earlier_messages(Recorder *recorder)
+{
+    const Lane *lanes = recorder->board->lanes;
+    for (const Lane *lane = lanes; lane < lanes + posting_glance(recorder)->lane_count; lane++) {
+        for (uint64_t left = (uint64_t)lane->count, part;
+             lane->way <= WAY_RECEIVED && lane->tag != LUMPED && left; left -= part) {
+            part = left < UINT32_MAX ? left : UINT32_MAX;
+            UnseenRecord record = lane_unseen(lane, RECORD_EARLIER, part);
+            RECORDER_WRITE(recorder, record, 0);
+        }
+    }
+}
+
+static struct Checkpoint write_checkpoint(Recorder *recorder)
+{
+    Memory *memory = recorder->memory;
+    Stream *stream = &recorder->stream;
+    events_flush_unseen(recorder);
+    int64_t now_ns = clock_now(&recorder->clock);
+    stream->last_ns = now_ns > stream->last_ns ? now_ns : stream->last_ns;
+    struct Checkpoint checkpoint = {stream_size(stream), stream->last_ns};
+    stream_store(stream, &(TimeRecord){RECORD_HEAD(RECORD_TIME, TimeRecord, 0), stream->last_ns},
+                 sizeof(TimeRecord));
+    stream->era++;
+    recorder->definitions++;
+    memset(memory->phrases, 0, sizeof memory->phrases);
+    memset(memory->sampled, 0, sizeof memory->sampled);
+    write_earlier_messages(recorder);
+    for (unsigned i = 0; i < memory->open_count; i++) {
+        RecordHead open = RECORD_HEAD(RECORD_STILL_OPEN, RecordHead, memory->open[i].site);
+        if (!memory->open[i].is_counted)
+            RECORDER_WRITE(recorder, open, 0);
+    }
+    steering_tell_gap(recorder, posting_glance(recorder)->gap, 0);
+    recorder->counters = surroundings_read_counters(recorder->schedstat.fd);
+    RECORDER_WRITE(recorder, recorder->counters, 0);
+    return checkpoint;
+}
+
+void trimming_trim(Recorder *recorder)
+{
+    struct Checkpoint *all = recorder->memory->checkpoints, fresh = write_checkpoint(recorder);
+    Glance *glance = posting_glance(recorder);
+    Stream *stream = &recorder->stream;
+    recorder->is_trim_due = false;
+    if (!stream->window)
+        return;
+    /* What was given up last time goes only now, so that a snapshot under way can finish. */
+    stream_drop_before(stream, glance->first_byte);
+    all[recorder->checkpoint_count++] = fresh;
+    while (recorder->checkpoint_count > 1 && (recorder->checkpoint_count == MOST_CHECKPOINTS ||
+                                              fresh.time_ns - all[1].time_ns >= kept_ns ||
+                                              fresh.byte - all[0].byte > stream->room / 4 * 3))
+        memmove(all, all + 1, --recorder->checkpoint_count * sizeof *all);
+    glance->first_byte = all[0].byte;
+    atomic_thread_fence(memory_order_release);
+    glance->first_ns = all[0].time_ns;
+}
