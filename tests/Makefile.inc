@@ -13,7 +13,7 @@ tests_libsupport_a_SOURCES = \
 	tests/support/wirings.c tests/support/wirings.h
 
 TESTS = \
-	tests/analysis/explain_test tests/analysis/inside_test tests/analysis/link_blame_test \
+	tests/analysis/explain_test tests/analysis/hangs_test tests/analysis/inside_test tests/analysis/link_blame_test \
 	tests/analysis/predict_test tests/analysis/tally_test tests/common/address_test \
 	tests/common/hostlist_test tests/common/session_test tests/common/text_test \
 	tests/common/times_test tests/common/units_test tests/configview/layout_test \

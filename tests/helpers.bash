@@ -43,7 +43,9 @@ is_gone() {
 
 # holds FILE JQ-CONDITION
 holds() {
-    jq -e "$2" "$1" >/dev/null || { echo "does not hold: $2" && jq -c . "$1" && return 1; }
+    local document
+    document=$(cat "$1")
+    [[ -n $document ]] && jq -e "$2" <<<"$document" >/dev/null || { echo "does not hold: $2" && jq -c . <<<"$document" && return 1; }
 }
 
 contains() {

@@ -412,3 +412,32 @@ viewerTest("a server gives every call of a big run", serve, async (viewer, page)
   for (const fact of ["pvm_recv", "Tag7", "task 23 on n6"]) await viewer.has("#details", fact);
   assert.equal(await page.textContent("#status"), "");
 });
+
+async function serveRunningJob(context) {
+  writeFileSync(
+    join(scratch, "slow.c"),
+    '#include <unistd.h>\nvoid step(void) { usleep(20000); }\nint main(void) { while (access("stop", F_OK)) step(); }\n',
+  );
+  command("pmon", "instrument", "cc", "slow.c", "-o", "slow");
+  spawn("pmon", ["run", "-o", "slow.run", "--", "./slow"], { cwd: scratch, stdio: "ignore" });
+  context.after(() => writeFileSync(join(scratch, "stop"), ""));
+  command("sh", "-c", "until pmon watch slow.run --once | grep -q computing; do sleep 0.1; done");
+  const server = spawn("loadview", ["slow.run", "--serve"], {
+    cwd: scratch,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  context.after(() => server.kill());
+  return String((await once(server.stdout, "data"))[0]).trim();
+}
+
+viewerTest("the page follows a running job to its end", serveRunningJob, async (viewer, page) => {
+  await page.waitForSelector("#following");
+  const first = await viewer.shown();
+  await page.waitForEvent("load");
+  await page.waitForSelector("#following");
+  const later = await viewer.shown();
+  assert.ok(later.from === first.from && later.to > first.to);
+  writeFileSync(join(scratch, "stop"), "");
+  await page.waitForSelector("#duration:text-matches('on 1 task[.]')");
+  assert.ok(await page.isHidden("#following"));
+});

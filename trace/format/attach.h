@@ -12,7 +12,7 @@
 #define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream */
 /* Any of "sample", "counters", "memory", "summary", and WITH_LAST and its nanoseconds. */
 #define ENV_RUN_WITH "PMON_TRACE_WITH"
-#define WITH_LAST "last="
+#define WITH_LAST "last:" /* Open MPI would not pass on a value with "=" in it */
 #define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
 
 /* Where they go if it cannot see the inbox either. The run's id follows. */
