@@ -123,7 +123,7 @@ mentions() {
         eventually is_gone "$JOB"
         contains "$(cat said)" "is being killed"
         holds <(pmon explain job.run --json) '.hangs[0].cause == "deadlock"'
-        run ! on n1 pgrep -r R,S '^stuck_'
+        eventually none_runs '^stuck_'
     done
 }
 

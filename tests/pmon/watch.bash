@@ -46,11 +46,21 @@ finish() {
 
 # Ends the job as a time limit would, with all its tasks.
 end_job() {
-    local pids
-    mapfile -t pids < <(jq '.tasks[] | select(.state != "dead" and .tid) | .pid // empty' look.json)
-    ((${#pids[@]} == 0)) || on n1 kill -KILL "${pids[@]}" 2>/dev/null || true
+        local host pid killers=()
+    while read -r host pid; do
+        on "$host" kill -KILL "$pid" 2>/dev/null </dev/null &
+        killers+=($!)
+    done < <(jq -r '.tasks[] | select(.state != "dead" and .state != "finished" and .tid and .pid) | "\(.host) \(.pid)"' look.json)
+    ((${#killers[@]} == 0)) || wait "${killers[@]}" || true
     kill "$JOB" 2>/dev/null || true
     wait "$JOB" || true
+}
+
+none_runs() {
+    local host
+    for host in n1 n2 n3; do
+        ! on $host pgrep -r R,S "$1" || return
+    done
 }
 
 # The run of "steady" is whole, with every message of every round.

@@ -263,13 +263,13 @@ restart_pmond() {
     finish
     is_whole
     holds <(pmon explain job.run --json) 'all(.notes[]; contains("lacks the samples") | not)'
-    eventually sh -c '! pmon lab exec n1 pgrep -r R,S pmon-keeper'
+    eventually none_runs pmon-keeper
 }
 
 @test "with no pmond, the tasks whose streams can be read are watched and steered" {
     local host
     for host in n1 n2 n3; do signal_pmond TERM $host; done
-    eventually sh -c '! pmon lab exec n1 pgrep -r R,S -x pmond'
+    eventually none_runs '^pmond$'
     start pvm steady
     is_going
     holds look.json 'all(.hosts[]; .cpu_share == null)'
