@@ -51,6 +51,14 @@ for clang_prefix in $clang_prefixes; do
 done
 AM_CONDITIONAL([HAVE_LIBCLANG], [test "$have_libclang" = yes])
 
+AC_ARG_WITH([otf2], [AS_HELP_STRING([--without-otf2], [leave out reading and writing OTF2])])
+have_otf2=no
+AS_IF([test "$with_otf2" != no], [AC_CHECK_HEADER([otf2/otf2.h],
+  [AC_CHECK_LIB([otf2], [OTF2_EvtWriter_NonBlockingCollectiveRequest], [have_otf2=yes])])])
+AS_IF([test "$with_otf2$have_otf2" = yesno], [AC_MSG_ERROR([libotf2 3 is missing; install libotf2-trace-dev])])
+AS_IF([test "$have_otf2" = yes], [AC_DEFINE([HAVE_OTF2]) AC_SUBST([OTF2_LIBS], [-lotf2])])
+AM_CONDITIONAL([HAVE_OTF2], [test "$have_otf2" = yes])
+
 dnl For an example.
 AC_PATH_PROG([FORTRAN], [gfortran])
 AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FORTRAN"])
@@ -65,4 +73,4 @@ AS_IF([test "$enable_sanitizers" = yes],
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AC_MSG_NOTICE([tracing of PVM: $have_pvm; Open MPI: $have_openmpi; MPICH: $have_mpich; loops in C: $have_libclang; unit tests: $have_cmocka])
+AC_MSG_NOTICE([tracing of PVM: $have_pvm; Open MPI: $have_openmpi; MPICH: $have_mpich; loops in C: $have_libclang; OTF2: $have_otf2; unit tests: $have_cmocka])

@@ -1,7 +1,7 @@
 noinst_LIBRARIES += analysis/libanalysis.a
 analysis_libanalysis_a_SOURCES = \
 	analysis/open.c analysis/open.h analysis/prose.c analysis/prose.h analysis/tally/calls.c \
-	analysis/tally/filter.c analysis/tally/filter.h analysis/tally/messages.c \
+	analysis/tally/messages.c \
 	analysis/tally/report.c analysis/tally/report.h analysis/tally/report_calls.c \
 	analysis/tally/report_inside.c analysis/tally/report_messages.c \
 	analysis/tally/report_waits.c analysis/tally/tables.c analysis/tally/tally.c \

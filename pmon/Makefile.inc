@@ -22,5 +22,6 @@ bin_pmon_SOURCES = \
 	pmon/watch/stations.c pmon/watch/stations.h \
 	pmon/watch/steer.c pmon/watch/steer.h \
 	pmon/watch/target.c pmon/watch/target.h \
-	pmon/watch/unwind.c pmon/watch/unwind.h
-bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(ANALYSIS_LINK) $(DRAWING_LINK) loadmon/libloadmon.a $(COMMON_LINK) $(DWARF_LIBS) $(CURSES_LIBS)
+	pmon/watch/unwind.c pmon/watch/unwind.h \
+	pmon/export.c pmon/import.c pmon/import/history.c pmon/import/history.h
+bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(CONVERT_LINK) $(ANALYSIS_LINK) $(DRAWING_LINK) loadmon/libloadmon.a $(COMMON_LINK) $(DWARF_LIBS) $(CURSES_LIBS)

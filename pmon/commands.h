@@ -13,3 +13,5 @@ int gather_command(int argc, char **argv);
 int tally_command(int argc, char **argv);
 int stack_command(int argc, char **argv);
 int watch_command(int argc, char **argv);
+int export_command(int argc, char **argv);
+int import_command(int argc, char **argv);

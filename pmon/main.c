@@ -23,6 +23,8 @@ int main(int argc, char **argv)
         {"tally", "sum up a run's time, messages and waits", tally_command},
         {"predict", "say how long a run would take under other conditions", predict_command},
         {"compare", "say why one run was slower than another", compare_command},
+        {"export", "write a run as OTF2, Perfetto, Pajé, SDDF or CSV", export_command},
+        {"import", "make a run of an OTF2, Pajé or SDDF trace", import_command},
         {"keygen", "make or rotate the cluster key", keygen_command},
         {"lab", "try it all on a cluster of namespaces on this machine", lab_command},
         {NULL, NULL, NULL}};

@@ -2,7 +2,7 @@ EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/n
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
-LDADD = tests/libsupport.a $(LOADVIEW_LINK) $(INSTRUMENT_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_LINK) $(CMOCKA_LIBS)
+LDADD = tests/libsupport.a $(CONVERT_LINK) $(LOADVIEW_LINK) $(INSTRUMENT_LINK) $(LAB_LINK) $(PMOND_LINK) $(COMMON_LINK) $(CMOCKA_LIBS)
 
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \

@@ -45,7 +45,7 @@ is_gone() {
 holds() {
     local document
     document=$(cat "$1")
-    [[ -n $document ]] && jq -e "$2" <<<"$document" >/dev/null || { echo "does not hold: $2" && jq -c . <<<"$document" && return 1; }
+    jq -e "$2" <<<"${document:-nothing}" >/dev/null || { echo "does not hold: $2" && jq -c . <<<"$document" && return 1; }
 }
 
 contains() {

@@ -13,8 +13,38 @@ trace_run_librun_a_SOURCES = \
 	trace/run/stream_writer.h trace/run/trace.c trace/run/trace.h trace/run/walk.c \
 	trace/run/walk.h trace/run/index/digest.c trace/run/index/digest.h trace/run/index/piece.h \
 	trace/run/index/pyramid.h trace/run/index/pyramid_read.c trace/run/index/pyramid_write.c \
-	trace/run/index/shelf.c trace/run/index/shelf.h
+	trace/run/index/shelf.c trace/run/index/shelf.h \
+	trace/run/filter.c trace/run/filter.h
 RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
+
+noinst_LIBRARIES += trace/convert/libconvert.a
+trace_convert_libconvert_a_SOURCES = \
+	trace/convert/export/csv.c trace/convert/export/export.c trace/convert/export/export.h \
+	trace/convert/export/paje.c trace/convert/export/perfetto.c trace/convert/export/playback.c \
+	trace/convert/export/playback.h trace/convert/export/sddf.c trace/convert/export/trace_events.c \
+	trace/convert/import/builder.c trace/convert/import/builder.h trace/convert/import/import.c \
+	trace/convert/import/import.h trace/convert/import/lines.c trace/convert/import/lines.h \
+	trace/convert/import/packing.c trace/convert/import/paje.c trace/convert/import/paje.h \
+	trace/convert/import/paje_links.c trace/convert/import/paje_links.h trace/convert/import/paje_syntax.c \
+	trace/convert/import/readers.h trace/convert/import/sddf.c trace/convert/import/sddf_map.c \
+	trace/convert/import/sddf_map.h trace/convert/import/sddf_syntax.c trace/convert/import/sddf_syntax.h \
+	trace/convert/import/spool.c trace/convert/import/spool.h trace/convert/losses.c \
+	trace/convert/losses.h trace/convert/vocabulary.c trace/convert/vocabulary.h
+if HAVE_OTF2
+trace_convert_libconvert_a_SOURCES += \
+	trace/convert/export/otf2.c trace/convert/export/otf2_definitions.c trace/convert/export/otf2_writer.h \
+	trace/convert/import/otf2.c trace/convert/import/otf2_definitions.c trace/convert/import/otf2_definitions.h \
+	trace/convert/import/otf2_events.c trace/convert/import/otf2_events.h trace/convert/otf2_common.c \
+	trace/convert/otf2_common.h
+endif
+CONVERT_LINK = trace/convert/libconvert.a $(OTF2_LIBS)
+
+mappingdir = $(pkglibdir)
+nodist_mapping_DATA = lib/pmon/pmon.sddf-map lib/pmon/pvm.sddf-map
+EXTRA_DIST += trace/convert/import/pmon.sddf-map trace/convert/import/pvm.sddf-map
+CLEANFILES += $(nodist_mapping_DATA)
+lib/pmon/%.sddf-map: trace/convert/import/%.sddf-map
+	$(AM_V_GEN)$(MKDIR_P) lib/pmon && cat $< >$@
 
 noinst_LIBRARIES += trace/instrument/libinstrument.a
 trace_instrument_libinstrument_a_SOURCES = \

@@ -122,7 +122,7 @@ static void examine_job(const Waits *waits, json_t *findings)
 void pulse_find(const Waits *waits, json_t *findings)
 {
     const Look *look = waits->look;
-    g_autofree Residents *all = g_new(Residents, look->hosts->len + 1);
+    g_autofree Residents *all = g_new0(Residents, look->hosts->len + 1);
     for (guint i = 0; i < look->hosts->len; i++)
         all[i] = (Residents){ARRAY_OF(int), ARRAY_OF(int), ARRAY_OF(int), 0, 0};
     for (int i = 0; i < look_count(look); i++) {

@@ -1,7 +1,7 @@
 /* A run's page faults, resident pages and references, by the name of the data. */
 #pragma once
 
-#include "analysis/tally/filter.h"
+#include "trace/run/filter.h"
 
 typedef enum { DATA_GLOBAL, DATA_HEAP, DATA_FILE, DATA_LIBRARY, DATA_UNNAMED } DataKind;
 

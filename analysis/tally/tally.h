@@ -1,8 +1,8 @@
 /* Where a run's time went, what it sent, and who waited for whom. */
 #pragma once
 
-#include "analysis/tally/filter.h"
 #include "common/ledger.h"
+#include "trace/run/filter.h"
 
 typedef struct {
     uint64_t messages, bytes;

@@ -184,7 +184,8 @@ screen() {
 }
 
 sees() {
-    screen capture-pane -p >screen.txt && grep -qE "$1" screen.txt || { cat screen.txt && return 1; }
+    screen capture-pane -p >screen.txt
+    grep -qE "$1" screen.txt || { cat screen.txt && return 1; }
 }
 
 press() {

@@ -121,6 +121,6 @@ SESSION='"session": "0123456789abcdef0123456789abcdef0123456789abcdef0123456789a
     is_watched() { on n1 pmond_client '{"op": "clock", "via": "10.1.0.2"}' && grep -q TCP sent; }
     eventually is_watched
     on n1 pmon run -o job.run -- master1
-    grep -q PMONSTR job.run/streams/0.load
+    grep -q PMONSTR job.run/streams/*.load
     run -1 grep -E 'TCP.*(PMONSTR|slave1|pvm_|"id)' sent
 }

@@ -116,7 +116,7 @@ print(world.sendrecv({"from": world.rank}, 1 - world.rank)["from"] + world.allre
 
 @test "regions nest, marks and counters are kept, and a pause loses no later match" {
     traced openmpi n1,n2 "$JOB.openmpi" notes
-    is_sound
+    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0 and (.notes[0] | contains("paused on 2 tasks"))'
     holds tally.json "$(count_of inner) == 6 and $(count_of 'outer <b>') == 2 and $(count_of hidden) == null and $(count_of MPI_Send) == 10"
     holds tally.json '.messages.matched == 10 and .missized_messages == 0 and [.marks[].name] == ["pause", "resume", "halfway"] and .counters[0].last_value == 0.25'
     holds tally.json '.calls[] | select(.name == "inner") | .inclusive_s > .exclusive_s'

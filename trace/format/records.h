@@ -123,6 +123,7 @@ typedef enum {
     /* These two are of a checkpoint, and count only where a trimmed stream begins. */
     RECORD_EARLIER,    /* an UnseenRecord of all messages so far */
     RECORD_STILL_OPEN, /* just a head: the thread is in the region of site `subject` */
+    RECORD_REPEATS,    /* an AmountRecord: the innermost region stands for so many calls */
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -171,6 +172,7 @@ enum {
     MESSAGE_DIRECT = 1 << 0,      /* PVM was asked to route it past its daemons */
     MESSAGE_SYNCHRONOUS = 1 << 1, /* its send cannot end before its receive has begun */
     MESSAGE_DEFERRED = 1 << 2,    /* its call only starts it */
+    MESSAGE_ALONE = 1 << 3,       /* its other end is known to be left out */
 };
 
 /* A send, once for each receiver, or a completed receive. Under MPI the peer is a rank in the

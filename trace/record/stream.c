@@ -62,7 +62,7 @@ bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes)
                  .last_ns = start_ns,
                  .era = 1,
                  .room = max_bytes > STREAM_HEADER_BYTES ? max_bytes - STREAM_HEADER_BYTES : 0,
-                 .dropped_end = (FIRST_RECORD_OFFSET / ALIGNMENT + 1) * ALIGNMENT};
+                 .dropped_end = ((uint64_t)FIRST_RECORD_OFFSET / ALIGNMENT + 1) * ALIGNMENT};
     stream->max_bytes = FIRST_RECORD_OFFSET + stream->room;
     stream->window = map_window(stream->file.fd, 0);
     void *header = stream->window ? mmap(NULL, FIRST_RECORD_OFFSET, PROT_READ | PROT_WRITE,

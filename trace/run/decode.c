@@ -222,6 +222,9 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *
     case RECORD_AMOUNT:
         decoder_frame(decoder)->bytes += record->amount.bytes;
         break;
+    case RECORD_REPEATS:
+        decoder_frame(decoder)->calls = (uint32_t)MIN(record->amount.bytes, UINT32_MAX);
+        break;
     case RECORD_AWAIT:
         decoder->task.awaited = record->await.peer;
         decoder->names_sender = record->await.peer != ANY;

@@ -64,6 +64,7 @@ static void decode_send(Decoder *decoder, int64_t time_ns, const MessageRecord *
     send->bytes = MIN(record->bytes, most_bytes);
     send->kind = kind_of(record);
     send->flags = (uint8_t)record->flags;
+    send->receipt.task = record->flags & MESSAGE_ALONE ? UNRECORDED : NOBODY;
     if (!(record->flags & MESSAGE_DEFERRED))
         decoder->unfinished_send = decoder->task.sends->len;
 }
@@ -91,6 +92,8 @@ static void decode_receive(Decoder *decoder, int64_t time_ns, const Event *event
     Receipt *receipt = add_receipt(decoder, record->peer, record->tag, record->context,
                                    was_posted ? event->record->posted.posted_ns : event->time_ns);
     receipt->posted = posted;
+    receipt->is_posted = was_posted;
+    receipt->send.task = record->flags & MESSAGE_ALONE ? UNRECORDED : NOBODY;
     receipt->bytes = MIN(record->bytes, most_bytes);
     receipt->kind = kind_of(record);
     receipt->is_named = decoder->names_sender;

@@ -82,3 +82,11 @@ void annex_clear(Annex *annex)
     g_clear_pointer(&annex->store, store_free);
     g_clear_pointer(&annex->of_task, g_free);
 }
+
+bool task_has_step_between(const Task *task, uint32_t first, uint32_t last)
+{
+    for (uint32_t i = first + 1; i < last; i++)
+        if (task_moment(task, i)->step != STEP_NONE)
+            return true;
+    return false;
+}

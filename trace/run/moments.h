@@ -47,6 +47,9 @@ static inline uint32_t wait_start(const Task *task, uint32_t first)
     return start;
 }
 
+/* Whether a call is entered or left after the first of these moments and before the second. */
+bool task_has_step_between(const Task *task, uint32_t first, uint32_t last);
+
 /* What must have come before: the send, the last or the root's entry, the spawn. Its task is NOBODY
  * if there is none. */
 static inline Point trace_cause(const Trace *trace, const Task *task, const Moment *moment)

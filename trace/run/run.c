@@ -52,6 +52,7 @@ void run_free(Run *run)
     g_free(run->path);
     g_free(run->id);
     g_free(run->home);
+    g_free(run->source);
     g_free(run->home_addresses);
     json_decref(run->sites);
     g_hash_table_unref(run->origins);
@@ -99,7 +100,8 @@ static bool write_manifest(const Run *run, GError **error)
                                                "interrupted", run->was_interrupted, "passing_notes",
                                                (int)run->passing_notes, "sites", run->sites));
     json_object_update_new(manifest,
-                           json_pack("{sb so sb}", "summary", run->is_summary, "home_addresses",
+                           json_pack("{so sb so sb}", "source", json_text(run->source), "summary",
+                                     run->is_summary, "home_addresses",
                                      json_text(run->home_addresses), "snapshot", run->is_snapshot));
     g_autofree char *path = g_build_filename(run->path, RUN_MANIFEST, NULL);
     return document_write(manifest, path, error);
@@ -287,6 +289,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     run->id = id && *id && !id[strspn(id, "0123456789abcdef")] ? g_strdup(id) : NULL;
     run->home = g_strdup(member_text(manifest, "home"));
     run->home_addresses = g_strdup(member_text(manifest, "home_addresses"));
+    run->source = g_strdup(member_text(manifest, "source"));
     run->is_summary = member_flag(manifest, "summary");
     run->is_snapshot = member_flag(manifest, "snapshot");
     run->keeps_sources = member_flag(manifest, "keeps_sources");

@@ -91,11 +91,16 @@ static void shift(Trace *trace, int64_t origin_ns)
             sample->time_ns -= origin_ns;
 }
 
-void settle_times(Trace *trace)
+bool settle_is_needed(const Trace *trace)
 {
     Search search = {trace, false};
     parallel_each(trace_task_count(trace), find_backward_step, &search);
-    if (search.is_found)
+    return search.is_found;
+}
+
+void settle_times(Trace *trace)
+{
+    if (settle_is_needed(trace))
         put_causes_first(trace);
     int64_t origin_ns = INT64_MAX;
     ARRAY_EACH (const Task, task, trace->tasks)

@@ -4,3 +4,6 @@
 #include "trace/run/trace.h"
 
 void settle_times(Trace *trace);
+
+/* Whether anything comes before its cause. */
+bool settle_is_needed(const Trace *trace);

@@ -7,7 +7,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { MOST_MAPPED_BYTES = 512 << 20, HUGE_FROM_BYTES = 4 << 20, LOOK_EVERY_US = 5000 };
+static size_t most_mapped_bytes = 512 << 20;
+
+enum { HUGE_FROM_BYTES = 4 << 20, LOOK_EVERY_US = 5000 };
 
 struct Store {
     char *base;
@@ -24,6 +26,16 @@ static struct {
     GAsyncQueue *ending;
 } sweeper;
 
+void store_limit_residence(size_t bytes)
+{
+    most_mapped_bytes = bytes;
+}
+
+size_t store_residence_limit(void)
+{
+    return most_mapped_bytes;
+}
+
 static long mapped_bytes(int statm)
 {
     char text[128] = "", *rest = text;
@@ -38,7 +50,7 @@ static void *sweep(void *ending)
 {
     AUTO_FD int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     while (!g_async_queue_timeout_pop(ending, LOOK_EVERY_US)) {
-        if (mapped_bytes(statm) < MOST_MAPPED_BYTES)
+        if ((size_t)mapped_bytes(statm) < most_mapped_bytes)
             continue;
         g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper.lock);
         for (const GSList *each = sweeper.stores; each && locker; each = each->next)

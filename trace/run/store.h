@@ -14,6 +14,10 @@ typedef struct {
 
 typedef struct Store Store;
 
+/* How much of the stores that spill is kept in memory. Set it before there is any. */
+void store_limit_residence(size_t bytes);
+size_t store_residence_limit(void);
+
 /* `room` covers all that will be taken, by store_room. It spills if `spilled_bytes`, the most that
  * will be written, is not 0 and the disk has that much free. Returns NULL if there is no memory. */
 Store *store_new(size_t room, size_t spilled_bytes);

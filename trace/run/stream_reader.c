@@ -53,6 +53,7 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_LINE] = sizeof(LineRecord),
     [RECORD_TOTAL] = sizeof(TotalRecord),
     [RECORD_VOLUME] = sizeof(VolumeRecord),
+    [RECORD_REPEATS] = sizeof(AmountRecord),
     [RECORD_EARLIER] = sizeof(UnseenRecord),
 };
 
@@ -129,7 +130,7 @@ static bool read_board(StreamReader *reader, GError **error)
         return FAIL(error, "%s is damaged in its board", reader->path);
     header->flags |= STREAM_TRIMMED;
     reader->time_ns = header->start_ns = MAX(glance->first_ns, header->start_ns);
-    reader->unread_bytes = header->record_bytes -= glance->first_byte;
+    header->record_bytes = reader->unread_bytes -= glance->first_byte;
     fill_block(reader, board_definitions(reader->board));
     return true;
 }

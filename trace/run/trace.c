@@ -15,9 +15,6 @@
 /* A stream's moments are counted in 32 bits. */
 static const uint64_t max_stream_bytes = UINT64_C(4) << 30, max_run_bytes = UINT64_C(64) << 30;
 
-/* About 13 million events. Analysing them takes three times as many bytes. */
-static const uint64_t spill_from_bytes = 256 << 20;
-
 static void task_clear(void *data)
 {
     Task *task = data;
@@ -180,7 +177,7 @@ static int64_t survey_streams(Reading *reading, GError **error)
         }
     }
     trace->origin_ns = room ? trace->origin_ns : 0;
-    trace->is_large = bytes >= spill_from_bytes;
+    trace->is_large = bytes >= store_residence_limit() / 2; /* usually about 13 million events */
     size_t gathering_bytes = collectives_room(bytes * PHRASE_MAX_WORDS);
     if (!(trace->store =
               store_new(room + store_room(gathering_bytes), trace->is_large ? 3 * bytes : 0))) {
@@ -287,6 +284,17 @@ static void report_runtime_down(Trace *trace, const GArray *entries)
     }
 }
 
+/* Another tool's tasks may have names of their own, and then its file gives the job's. */
+static char *name_job(const Trace *trace)
+{
+    const char *first = trace_task(trace, 0)->name;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        if (trace->run->source && trace->run->command && trace->run->command[0] &&
+            !g_str_equal(task->name, first))
+            return g_path_get_basename(trace->run->command[0]);
+    return g_strdup(first);
+}
+
 Trace *trace_load(const char *path, GError **error)
 {
     Run *run = run_open(path, error);
@@ -314,7 +322,9 @@ Trace *trace_load(const char *path, GError **error)
     for (int task = 0; task < trace_task_count(trace); task++)
         loose_ends_clear(&ends[task]);
     collectives_match_sure(trace);
-    drift_correct(trace);
+    trace->clock_error_ns = -1;
+    if (!run->source || settle_is_needed(trace)) /* another tool has aligned its own clocks */
+        drift_correct(trace);
     collectives_match_by_time(trace);
     recognise_tasks(trace);
     report_runtime_down(trace, entries);
@@ -323,6 +333,6 @@ Trace *trace_load(const char *path, GError **error)
     settle_times(trace);
     confirm_polling(trace);
     remarks_add(trace);
-    trace->name = g_strdup(trace_task(trace, 0)->name);
+    trace->name = name_job(trace);
     return g_steal_pointer(&trace);
 }

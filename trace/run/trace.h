@@ -84,7 +84,8 @@ typedef struct {
     int32_t peer, tag;
     uint32_t context;
     uint8_t kind;
-    bool is_named; /* the call asked for this sender */
+    bool is_named;  /* the call asked for this sender */
+    bool is_posted; /* an earlier call began it */
 } Receipt;
 
 typedef enum { AWAITS_NOBODY, AWAITS_ALL, AWAITS_ROOT } Awaits;

@@ -10,7 +10,7 @@ typedef struct {
 } FilterOptions;
 
 #define FILTER_OPTIONS(options)                                                                    \
-    CLI_TEXT("from", 0, &(options)->from, "TIME", "count only from this time in the run"),         \
+    CLI_TEXT("from", 0, &(options)->from, "TIME", "only from this time in the run"),               \
         CLI_TEXT("to", 0, &(options)->to, "TIME", "and up to this one"),                           \
         CLI_TEXT("task", 0, &(options)->tasks, "LIST", "only these tasks, such as 0,4-7"),         \
         CLI_TEXT("host", 0, &(options)->hosts, "LIST",                                             \

@@ -1,4 +1,4 @@
-#include "analysis/tally/filter.h"
+#include "trace/run/filter.h"
 
 #include "common/hostlist.h"
 #include "common/units.h"

@@ -1,0 +1,299 @@
+#!/usr/bin/env bats
+# Traces in and out, judged by other tools' readers.
+# shellcheck disable=SC2016,SC2154
+
+load ../helpers
+load mpi
+
+setup_file() {
+    lab_up <<<$'switch s\nhost n1 n2 n3 n4 on s'
+    write_rsh
+    write_mpich_fix
+    mpicc.openmpi -g -O1 -w -pthread -I"$SOURCE/trace/api" "$SOURCE/tests/support/mpi_job.c" "${LINKED[@]}" -o "$BATS_FILE_TMPDIR/job"
+    on n1 netprobe map --hosts 'n[1-4]' -o "$BATS_FILE_TMPDIR/map.json"
+}
+
+teardown_file() {
+    lab_down
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# All that a tally counts and times.
+essence() {
+    pmon tally "$@" --json 2>/dev/null | jq -S '{wall_s, messages, marks, counters, sizes, durations,
+        tasks: [.tasks[] | {name, host, start_s, end_s, busy_s, send_s, receive_s, collective_s, pack_s, manage_s, file_s, unrecorded_s, sent, received}],
+        sites: [.sites[] | {call, source, count, bytes, inclusive_s, exclusive_s}] | sort, matrix: [.matrix[] | {from, to, messages, bytes}] | sort}'
+}
+
+imports() {
+    rm -rf in.run
+    pmon import "$@" -o in.run 2>said
+    pmon tally in.run --json >tally.json 2>/dev/null
+}
+
+is_read_by_otf2_print() {
+    otf2-print -A -Werror "$1" >printed 2>warnings
+    [[ ! -s warnings ]] || { cat warnings && return 1; }
+}
+
+# Each host's busy share, each time that it changes.
+load_of() {
+    pmon export "$1" --table load -o - 2>/dev/null | sort -s -t, -k1,1 | cut -d, -f1,5 | uniq
+}
+
+comes_back_whole() {
+    local format
+    rm -rf out out.*
+    for format in otf2 paje sddf; do
+        pmon export job.run --format $format -o out.$format 2>/dev/null
+        imports out.$format
+        diff <(essence job.run) <(essence in.run)
+                diff <(load_of job.run) <(load_of in.run)
+done
+    is_read_by_otf2_print out.otf2
+    pj_dump out.paje >dumped
+}
+
+@test "export and import keep every count, byte and time of seeded random runs" {
+    local seed
+    for seed in 3 4; do
+        traced openmpi n1,n2,n3,n4 "$BATS_FILE_TMPDIR/job" random $seed
+        comes_back_whole
+        holds tally.json ".messages.matched == $(grep -c '^Link' dumped) and .messages.matched == $(grep -cE '^MPI_I?SEND ' printed)"
+        trace pvm_random $seed
+        comes_back_whole
+    done
+}
+
+@test "so they do of collectives, threads, polls, marks, pauses and a crash" {
+    local scene
+    for scene in collectives threads polling notes awkward; do
+        traced openmpi n1,n2 "$BATS_FILE_TMPDIR/job" $scene
+        comes_back_whole
+    done
+    rm -rf job.run
+    make_run job.run 4 2 '=a,<b> #é\' 6 crash
+    comes_back_whole
+}
+
+@test "OTF2 has the map as its system tree, source lines, collectives and load" {
+    on n1 pmon run -o job.run -- cg 2>/dev/null
+    run -0 pmon export job.run --format otf2 -o archive
+    contains "$output" "Not carried over: "
+    is_read_by_otf2_print archive/traces.otf2
+    grep -qE '^SYSTEM_TREE_NODE .*Name: "n3".*Class: "node".*Parent: "(switch|unresolved)::' printed
+    grep -qE '^REGION .*Name: "pvm_recv".*cg\.c.*Begin: [1-9]' printed
+    grep -qE '^MPI_COLLECTIVE_END .*BARRIER' printed
+    grep -qE '^METRIC .*host_cpu_busy_share' printed
+    run -1 pmon export job.run --format otf2 -o archive
+    contains "$output" "never overwritten"
+}
+
+@test "filters choose what tally counts, and what they leave is well formed" {
+    make_run job.run 6 3 - 20
+    local filter words format
+    for filter in "--from 0.03 --to 0.09" "--task 1,4" "--host n2" "--call pvm_recv" "--tag 7 --to 0.1"; do
+        read -ra words <<<"$filter"
+        rm -rf out out.*
+        for format in otf2 paje sddf; do
+            pmon export job.run "${words[@]}" -o out.$format 2>/dev/null
+            imports out.$format
+            holds tally.json ".messages.backwards == 0 and .messages.unmatched == 0 and $(count_of pvm_recv) == $(pmon tally job.run "${words[@]}" --json | jq "$(count_of pvm_recv)")"
+        done
+        is_read_by_otf2_print out.otf2
+        pj_dump -q out.paje
+    done
+    run -2 pmon export job.run --task 99 -o out.csv
+    run -2 pmon export job.run -o out.what
+}
+
+@test "Perfetto's packets have balanced slices, paired flows and counter tracks" {
+    make_run job.run 4 2 '"</b>' 6
+    pmon tally job.run --json >tally.json
+    pmon export job.run --format perfetto -o out.pftrace
+    protoc --decode_raw <out.pftrace >decoded
+    local begun messages
+    begun=$(grep -c '^    9: 1$' decoded) messages=$(jq .messages.matched tally.json)
+    holds tally.json "([.calls[].count] | add) == $begun and $begun == $(grep -c '^    9: 2$' decoded)"
+    diff <(sed -n 's/^    47: //p' decoded | sort -u) <(sed -n 's/^    48: //p' decoded | sort)
+    [[ $(grep -c '^    47: ' decoded) == "$messages" ]]
+    grep -q '2: "host_cpu_busy_share"' decoded
+    grep -q '^    44: ' decoded
+    pmon export job.run --format perfetto -o out.json
+    holds out.json ".traceEvents | (map(.ph) | group_by(.) | map({(.[0]): length}) | add | .B == $begun and .E == $begun and .s == $messages and .f == $messages and .C > 0) and any(.name == \"\\\"</b>\")"
+}
+
+@test "CSV has each event's load, and a name that begins with = stays text" {
+    make_run job.run 4 2 '=SUM(1,"2")' 6
+    pmon tally job.run --json >tally.json
+    rows() {
+        pmon export job.run --format csv --table "$1" -o - 2>/dev/null | python3 -c 'import csv, json, sys; print(json.dumps(list(csv.DictReader(sys.stdin, restkey="extra"))))'
+    }
+    holds <(rows events) "all(length == 24 and .host_cpu_throttled_share != null) and any(.name == \"'=SUM(1,\\\"2\\\")\") and
+        (map(select(.event == \"leave\")) | length == $(jq '[.calls[].count] | add' tally.json) and all(.host_cpu_busy_share != \"\"))"
+    holds <(rows messages) "all(length == 32) and length == $(jq .messages.matched tally.json) and (map(.bytes | tonumber) | add) == $(jq '[.tasks[].sent.bytes] | add' tally.json)"
+    holds <(rows load) 'all(length == 15) and (map(.host) | unique | length == 2 and all(.[1:2] == "="))'
+}
+
+# The count and the seconds of each state, from lines of "name<tab>seconds".
+has_states() {
+    jq -Rs --slurpfile tally tally.json -e --argjson slack "${2:-0}" '[split("\n")[] | select(. != "") | split("\t")] | group_by(.[0]) | map({name: .[0][0], count: length, s: (map(.[1] | tonumber) | add)}) as $theirs
+        | ($tally[0].calls | sort_by(.name)) as $ours | ($theirs | map([.name, .count])) == ($ours | map([.name, .count])) and
+        ([$theirs, $ours] | transpose | all((.[0].s - .[1].inclusive_s | fabs) <= 2e-9 * .[0].count + $slack))' "$1"
+}
+
+matches_otf2_print() {
+    local ticks
+    ticks=$(otf2-print -G "$1" 2>/dev/null | sed -n 's/.*Ticks per Seconds: \([0-9]*\).*/\1/p')
+    otf2-print "$1" 2>/dev/null >printed
+    awk -F'"' -v ticks="$ticks" '{ split($1, w, " ") } w[1] == "ENTER" { t[w[2], ++d[w[2]]] = w[3] } w[1] == "LEAVE" { printf "%s\t%.12f\n", $2, (w[3] - t[w[2], d[w[2]]--]) / ticks }' printed >states
+    has_states states "$2"
+    holds tally.json "[.tasks[].sent.messages] | add == $(grep -cE '^MPI_I?SEND ' printed)"
+    holds tally.json "[.tasks[].received.messages] | add == $(grep -cE '^MPI_I?RECV ' printed)"
+}
+
+works_with_everything() {
+    pmon explain in.run 2>&1 | grep -q "This run was imported from"
+    pmon predict in.run --cpu-speed 2 >/dev/null 2>&1
+    local view
+    for view in "${@:-combined}"; do
+        loadview in.run --view "$view" -o "$view.png" 2>/dev/null
+    done
+}
+
+@test "every Pajé sample has the counts and times of pj_dump" {
+    need_shared_data
+    local file
+    for file in "$DATA"/paje/*.trace; do
+        imports "$file"
+        # pj_dump gives up on one, where a variable goes back in time. It is compared up to there.
+        if ! pj_dump -n -l 9 "$file" >dumped 2>&1; then
+            head -n $(($(sed -n 's/.*not time-ordered in (Line: \([0-9]*\).*/\1/p' dumped) - 1)) "$file" >part.trace
+            pj_dump -n -l 9 part.trace >dumped
+            imports part.trace
+        fi
+        awk -F', ' '$1 == "State" { print $8 "\t" $6 }' dumped >states
+        has_states states
+        holds tally.json ".messages.matched == $(grep -c ^Link dumped) and ([.marks[].count] | add // 0) == $(grep -c ^Event dumped) and ([.counters[].count] | add // 0) == $(grep -c ^Variable dumped)"
+        diff <(awk -F', ' '$1 == "Link" { print $4 "," $5 }' dumped | sort) <(pmon export in.run --table messages -o - 2>/dev/null | tail -n +2 | cut -d, -f1,4 | sort)
+        works_with_everything
+    done
+}
+
+@test "the Score-P sample has those of otf2-print, and every view shows it" {
+    need_shared_data
+    imports "$DATA/otf2/ping-pong"
+    matches_otf2_print "$DATA/otf2/ping-pong/traces.otf2" 0
+    holds tally.json '.messages.matched == 16 and all(.tasks[]; .host == "quartz10" and .sent.bytes == 4177920) and any(.sites[]; .source == "ping-pong.c:5")'
+    works_with_everything combined timeline cluster overview matrix histogram profile scatter surface source
+    loadview in.run -o in.html 2>/dev/null
+    loadview in.run -o in.pdf 2>/dev/null
+}
+
+@test "so has EZTrace's trace of hpcc, beneath which the hosts' history is laid" {
+    sed 's/^1000  *Ns/100 Ns/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+    on n1 mpirun.openmpi --oversubscribe --mca mpi_yield_when_idle 1 -n 4 eztrace -t openmpi hpcc >/dev/null 2>&1 </dev/null
+    imports hpcc_trace
+    # Its ranks' clocks differ a little, and an event that would precede its cause is moved.
+    matches_otf2_print hpcc_trace/eztrace_log.otf2 "$(jq '.clock | .corrected * .largest_correction_s' tally.json)"
+    contains "$(cat said)" "the tasks' hosts"
+    run -1 on n1 pmon import hpcc_trace -o loaded.run --load
+    contains "$output" "--hosts"
+    eventually on n1 pmon import hpcc_trace -o loaded.run --load --hosts n1,n2 --topology "$BATS_FILE_TMPDIR/map.json"
+    holds <(pmon tally loaded.run --json) '[.tasks[].host] == ["n1", "n1", "n2", "n2"] and (.links | length) > 0'
+    pmon export loaded.run --table load -o - | awk -F, '$1 == "n1" && $5 > 0.2 { busy = 1 } END { exit !busy }'
+    loadview loaded.run -o loaded.png
+}
+
+@test "PVM's tracer file has the messages that the program counted" {
+    mkfifo commands
+    pmon lab exec n1 tracer -T pvm.sddf <commands >tracer.log 2>&1 3>&- &
+    exec 4>commands
+    eventually grep -q "Tracer connected" tracer.log
+    eventually sh -c 'pmon lab exec n1 master1 && sleep 0.2 && grep -q newtask pvm.sddf'
+    echo quit >&4
+    wait $! || true # as it always does
+    imports pvm.sddf
+    holds tally.json "$(count_of pvm_recv) == $(grep -c '^"recv(0.0)" {' pvm.sddf) and .messages.matched == $(grep -c '^"recv(1.1)" {' pvm.sddf) and .messages.unmatched == 0 and
+        ([.tasks[].host] | unique) == [\"n1\", \"n2\", \"n3\", \"n4\"] and any(.tasks[]; .name == \"slave1\" and .sent.bytes == 12)"
+    contains "$(cat said)" 'Not carried over: records "host_sync(0)" (3)'
+    works_with_everything
+    eventually on n1 pmon import pvm.sddf -o loaded.run --load
+}
+
+@test "a mapping file gives other SDDF its meaning" {
+    cat >old.sddf <<'END'
+SDDFA
+/* "Origin" "a test" */ ;;
+#7:
+// "what" "a burst"
+"Burst" { double "Begin"; double "Length"; int "Node"; char "Kind"[]; int "Grid"[][]; };;
+#8: "Message" { double "Begin"; int "Node"; int "To"; int "Size"; };;
+#9: "Arrival" { double "Begin"; int "Node"; int "From"; };;
+#10: "Noise" { int "Node"; };;
+%3: ;;
+"Burst" { 0.5, 1.5e0, 0, [6] { "solve" }, [2][2] { { 1, 2 }, { 3, 4 } } };;
+"Message" { 1.0, 0, 1, 64 };; "Noise" { 1 };;
+"Arrival" { 1.25, 1, 0 };;
+END
+    run -1 pmon import old.sddf -o in.run
+    contains "$output" "--mapping FILE"
+    cat >old.map <<'END'
+defaults seconds=Begin task=Node   # of all
+record Burst state name=Kind other-seconds=Length
+record Message send peer=To bytes=Size
+record Arrival receive peer=From bytes=64
+END
+    imports old.sddf --mapping old.map
+    holds tally.json '.wall_s == 1.5 and .calls[0].name == "solve" and .messages.matched == 1 and .tasks[1].received.bytes == 64 and any(.notes[]; contains("\"Noise\" (1)"))'
+    sed -i s/=To/=Too/ old.map
+    run -1 pmon import old.sddf --mapping old.map -o bad.run
+    contains "$output" 'old.sddf:11: "Message" has no number "Too", which old.map:3 takes as its peer'
+}
+
+@test "text reads the same however it was saved" {
+    make_run job.run 3 2 'two wörds' 4
+    local format change
+    for format in paje sddf; do
+        pmon export job.run -o plain.$format 2>/dev/null
+        for change in "sed 's/\$/\r/'" "printf '\357\273\277'; cat" "sed -E 's/^([^\"]*) /\1\t /; s/^/\t/'" "sed '1~3i # a remark\n'" "head -c -1" "tr '\n' '\r'" \
+            "iconv -t UTF-16" "iconv -t LATIN1" "sed -E '/^[0-9]+ [0-9.]+ t/s/ (t[0-9]+) / \"\1\" /'"; do
+            LC_ALL=C.UTF-8 sh -c "$change" <plain.$format >saved
+            imports saved
+            diff <(essence job.run) <(essence in.run)
+        done
+    done
+}
+
+refuses() {
+    run -1 pmon import "$1" -o bad.run
+    [[ $output =~ $2 ]] || { echo "$output" && return 1; }
+    [[ -z $(compgen -G 'bad.run*') ]]
+}
+
+@test "a truncated or damaged file gets its place and cause, and leaves no run" {
+    make_run job.run 3 2 - 40
+    local format
+    for format in paje sddf otf2; do pmon export job.run -o whole.$format 2>/dev/null; done
+    head -n 300 whole.paje >cut && refuses cut "cut:300: the file is truncated"
+    { head -n 299 whole.paje && printf '12 0.5'; } >cut && refuses cut "cut:300: event 12 has 3 fields, but this line has 1"
+    head -n 3 whole.paje >cut && refuses cut "cut:3: the file ends inside a definition"
+    sed '300s/ [0-9.]* / 1.2.3 /' whole.paje >bad && refuses bad 'bad:300: "1.2.3" is not a time'
+    sed '300s/.*/12 9.0 nobody S/' whole.paje >bad && refuses bad 'bad:300: there is no container "nobody"'
+    sed '300s/ /\x0/' whole.paje >bad && refuses bad "bad:300: there is a zero byte"
+    head -n 300 whole.sddf >cut && refuses cut "cut:300: the file is truncated"
+    head -n 300 whole.sddf | head -c -5 >cut && refuses cut "cut:300: the file ends where there should be"
+    sed '300s/,/;/' whole.sddf >bad && refuses bad 'bad:300: there should be ","'
+    { head -n 300 whole.paje && head -c 2000000 /dev/zero | tr '\0' x; } >bad && refuses bad "bad:301: the line is longer than the limit"
+    { head -n 300 whole.paje && yes '10 9 t0 S s0' | head -n 70000; } >bad && refuses bad "limit of 65,536 states within each other"
+    : >empty && refuses empty "empty is empty"
+    refuses job.run/manifest.json "not a trace that pmon reads"
+    refuses nothing "cannot read nothing"
+    truncate -s -300 whole/1.evt && refuses whole.otf2 "whole/1.evt is truncated or damaged at event [0-9]+"
+    truncate -s 200 whole.def && refuses whole.otf2 "whole.def is missing, truncated or damaged"
+    run -1 pmon import whole.paje -o job.run
+    contains "$output" "never overwritten"
+}

@@ -1,0 +1,45 @@
+/* Writes the chosen part of a run in another tool's format. */
+#pragma once
+
+#include "common/ledger.h"
+#include "trace/convert/losses.h"
+#include "trace/convert/vocabulary.h"
+#include "trace/run/filter.h"
+#include "trace/run/moments.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const Trace *trace;
+    const Filter *filter;
+    int *ranks; /* of each task's process, from 0 with no gaps */
+    int rank_count;
+    Ledger processes;
+    bool *has_host;
+    int64_t epoch_ns; /* the wall clock at time 0; or 0 if unknown */
+    json_t *losses;
+    /* Receives that an earlier call began: the first of each moment and the next of each, plus one.
+     */
+    Annex first_posted, next_posted;
+} Export;
+
+Export *export_new(const Trace *trace, const Filter *filter);
+void export_free(Export *export);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
+
+/* The first task of the process that `task` knows by this id, or NOBODY. */
+int export_peer(const Export *export, int task, int32_t id);
+
+/* "task 3 cg" */
+char *export_task_name(const Export *export, int task);
+
+typedef void TextWriter(Export *export, FILE *file);
+TextWriter export_paje, export_sddf, export_perfetto, export_perfetto_json, export_csv_events,
+    export_csv_messages, export_csv_load;
+
+/* `path` is a directory to create, or an anchor file that ends in ".otf2". */
+MUST_CHECK bool export_otf2(Export *export, const char *path, GError **error);
+
+/* For printf: a time that is not negative, in seconds and exactly. */
+#define SECONDS "%" G_GINT64_FORMAT ".%09d"
+#define SECONDS_OF(ns) (ns) / NS_PER_S, (int)((ns) % NS_PER_S)

@@ -1,0 +1,358 @@
+#include "trace/convert/export/playback.h"
+
+#include "common/parallel.h"
+
+typedef struct {
+    int32_t site;
+    bool is_shown;
+} Frame;
+
+typedef struct {
+    int task, host;
+    GArray *queue, *frames;
+    guint given;
+    uint32_t next; /* moment, or a host's sample */
+    uint32_t send, meeting, amount, mark, untimed;
+    bool has_begun, has_ended;
+} Player;
+
+struct Playback {
+    Export *export;
+    GArray *players;
+    Heap order;
+    Player *last; /* whose event was given last */
+};
+
+static Played *emit(Player *player, PlayKind kind, int64_t time_ns)
+{
+    Played *played = ARRAY_AT(Played, g_array_set_size(player->queue, player->queue->len + 1),
+                              player->queue->len - 1);
+    *played = (Played){time_ns, kind, player->task, player->host, .calls = 1, .peer = NOBODY};
+    return played;
+}
+
+static bool has_moment(const Export *export, int task, uint32_t moment, uint32_t within)
+{
+    const Task *owner = trace_task(export->trace, task);
+    return export->filter->has_task[task] &&
+           filter_has_time(export->filter, task_moment(owner, moment)->time_ns) &&
+           export->filter
+               ->has_place[task_moment(owner, MIN(within, owner->moments->len - 1))->place];
+}
+
+static bool has_send(const Export *export, Ref ref)
+{
+    const Send *send = trace_send(export->trace, ref);
+    return send->kind != END_UNSEEN && filter_has_tag(export->filter, send->tag) &&
+           has_moment(export, ref.task, send->moment, send->moment + 1);
+}
+
+static bool has_receipt(const Export *export, Ref ref)
+{
+    const Receipt *receipt = trace_receipt(export->trace, ref);
+    return filter_has_tag(export->filter, receipt->tag) &&
+           has_moment(export, ref.task, receipt->moment, receipt->moment);
+}
+
+static uint64_t message_id(Ref send)
+{
+    return (uint64_t)(send.task + 1) << 32 | send.index;
+}
+
+static bool has_completion(const Export *export, int task, const Send *send)
+{
+    return send->flags & MESSAGE_DEFERRED && send->done &&
+           filter_has_time(export->filter,
+                           task_moment(trace_task(export->trace, task), send->done)->time_ns);
+}
+
+static void emit_send(const Export *export, Player *player, PlayKind kind, uint32_t index,
+                      int64_t time_ns)
+{
+    Ref own = {player->task, index};
+    const Send *send = trace_send(export->trace, own);
+    if (!has_send(export, own) || (kind == PLAY_SENT && !has_completion(export, own.task, send)))
+        return;
+    bool is_whole = send_is_matched(send) && has_receipt(export, send->receipt);
+    Played *played = emit(player, kind, time_ns);
+    played->peer =
+        send_is_matched(send) ? send->receipt.task : export_peer(export, own.task, send->peer);
+    played->tag = send->tag;
+    played->context = is_whole                       ? send->context
+                      : send->receipt.task == NOBODY ? CONTEXT_UNMATCHED_SEND
+                                                     : CONTEXT_LONE_SEND;
+    played->bytes = send->bytes;
+    played->id = is_whole ? message_id(own) : 0;
+    played->index = index;
+    played->is_deferred = has_completion(export, own.task, send);
+    played->is_internal = send->kind == END_OF_COLLECTIVE;
+}
+
+static void emit_receipt(const Export *export, Player *player, PlayKind kind, uint32_t index,
+                         int64_t time_ns)
+{
+    const Task *task = trace_task(export->trace, player->task);
+    const Receipt *receipt = task_receipt(task, index);
+    if (!has_receipt(export, (Ref){player->task, index}))
+        return;
+    bool is_whole = receipt->send.task >= 0 && has_send(export, receipt->send);
+    Played *played = emit(player, kind, time_ns);
+    played->peer = receipt->send.task >= 0 ? receipt->send.task
+                                           : export_peer(export, player->task, receipt->peer);
+    played->tag = receipt->tag;
+    played->context = is_whole                       ? receipt->context
+                      : receipt->send.task == NOBODY ? CONTEXT_UNMATCHED_RECEIVE
+                                                     : CONTEXT_LONE_RECEIVE;
+    played->bytes = receipt->bytes;
+    played->id = is_whole ? message_id(receipt->send) : 0;
+    played->index = index;
+    played->is_deferred = receipt->is_posted;
+    played->posted_ns =
+        played->is_deferred
+            ? filter_clip(export->filter, task_moment(task, receipt->posted)->time_ns)
+            : task_moment(task, receipt->moment)->time_ns;
+    played->is_internal = receipt->kind == END_OF_COLLECTIVE;
+}
+
+static void emit_meeting(Export *export, Player *player, PlayKind kind, uint32_t index,
+                         int64_t time_ns)
+{
+    const Task *task = trace_task(export->trace, player->task);
+    const Meeting *meeting = task_meeting(task, index);
+    bool has_entry = has_moment(export, player->task, meeting->moment, meeting->moment + 1);
+    if (!meeting->left || !meeting->has_entered)
+        losses_add(export->losses, "halves of collectives", has_entry && (kind == PLAY_JOIN));
+    if (!meeting->left || !meeting->has_entered || !has_entry ||
+        !filter_has_time(export->filter, task_moment(task, meeting->left)->time_ns))
+        return;
+    Played *played = emit(player, kind, time_ns);
+    played->meeting = meeting;
+    played->context = meeting->context;
+    played->bytes = meeting->bytes;
+    played->index = index;
+    played->site = moment_site(task_moment(task, meeting->moment + 1));
+    played->is_deferred = task_has_step_between(task, meeting->moment, meeting->left);
+    played->peer = trace_gathering(export->trace, meeting)->members
+                       ? trace_gathering(export->trace, meeting)->root.task
+                       : NOBODY;
+}
+
+/* Calls that were not timed are one state of no length. */
+static void emit_counted(const Export *export, Player *player, int64_t time_ns, int32_t site,
+                         uint64_t calls, uint64_t bytes)
+{
+    if (!export->filter->has_place[site + 1])
+        return;
+    emit(player, PLAY_ENTER, time_ns)->site = site;
+    Played *left = emit(player, PLAY_LEAVE, time_ns);
+    left->site = site;
+    left->calls = calls;
+    left->bytes = bytes;
+}
+
+static void leave(Player *player, int64_t time_ns, Amount amount)
+{
+    Frame frame = *ARRAY_AT(Frame, player->frames, player->frames->len - 1);
+    g_array_set_size(player->frames, player->frames->len - 1);
+    if (!frame.is_shown || !player->has_begun)
+        return;
+    Played *left = emit(player, PLAY_LEAVE, time_ns);
+    left->site = frame.site;
+    left->calls = amount.calls;
+    left->bytes = amount.bytes;
+}
+
+static void begin(Player *player, int64_t time_ns)
+{
+    player->has_begun = true;
+    emit(player, PLAY_BEGIN, time_ns);
+    ARRAY_EACH (const Frame, frame, player->frames)
+        if (frame->is_shown)
+            emit(player, PLAY_ENTER, time_ns)->site = frame->site;
+}
+
+/* A receive that began before the window begins with it. */
+static void post_earlier(const Export *export, Player *player, int64_t time_ns)
+{
+    for (uint32_t moment = 0; moment < player->next; moment++)
+        for (uint32_t link = *ANNEX_AT(uint32_t, export->first_posted, player->task, moment); link;
+             link = *ANNEX_AT(uint32_t, export->next_posted, player->task, link - 1))
+            emit_receipt(export, player, PLAY_POST, link - 1, time_ns);
+}
+
+static void end(const Export *export, Player *player, int64_t time_ns)
+{
+    const Task *task = trace_task(export->trace, player->task);
+    player->has_ended = true;
+    if (!player->has_begun)
+        return;
+    while (player->frames->len)
+        leave(player, time_ns, (Amount){.calls = 1});
+    if (filter_has_all_time(export->filter, export->trace))
+        ARRAY_EACH (const CountedCalls, total, task->totals)
+            emit_counted(export, player, time_ns, total->site, total->calls, total->bytes);
+    emit(player, PLAY_END, time_ns);
+}
+
+static void play_arrivals(Export *export, Player *player, const Task *task, const Moment *moment)
+{
+    if (moment->need == NEEDS_MESSAGE)
+        emit_receipt(export, player, PLAY_RECEIVE, moment->index, moment->time_ns);
+    else if (moment->need == NEEDS_DEPARTURE)
+        emit_send(export, player, PLAY_SENT, moment->index, moment->time_ns);
+    else if (moment->need == NEEDS_MEETING)
+        emit_meeting(export, player, PLAY_PART, moment->index, moment->time_ns);
+    for (const Untimed *untimed;
+         player->untimed < task->untimed->len &&
+         ((untimed = ARRAY_AT(Untimed, task->untimed, player->untimed))->moment <= player->next ||
+          moment == task_end(task));
+         player->untimed++)
+        if (player->has_begun)
+            emit_counted(export, player, moment->time_ns, untimed->site, untimed->calls, 0);
+    for (const TraceMark *mark;
+         player->mark < task->marks->len &&
+         (mark = ARRAY_AT(TraceMark, task->marks, player->mark))->moment <= player->next;
+         player->mark++) {
+        if (!player->has_begun)
+            continue;
+        Played *played = emit(player, mark->is_counter ? PLAY_COUNTER : PLAY_MARK, moment->time_ns);
+        played->site = mark->region;
+        played->value = mark->value;
+    }
+}
+
+static void play_starts(Export *export, Player *player, const Task *task, int64_t time_ns)
+{
+    for (uint32_t link = *ANNEX_AT(uint32_t, export->first_posted, player->task, player->next);
+         link && player->has_begun;
+         link = *ANNEX_AT(uint32_t, export->next_posted, player->task, link - 1))
+        emit_receipt(export, player, PLAY_POST, link - 1, time_ns);
+    for (; player->send < task->sends->len && task_send(task, player->send)->moment <= player->next;
+         player->send++)
+        emit_send(export, player, PLAY_SEND, player->send, time_ns);
+    for (; player->meeting < task->meetings->len &&
+           task_meeting(task, player->meeting)->moment <= player->next;
+         player->meeting++)
+        emit_meeting(export, player, PLAY_JOIN, player->meeting, time_ns);
+}
+
+static void play_moment(Export *export, Player *player)
+{
+    const Filter *filter = export->filter;
+    const Task *task = trace_task(export->trace, player->task);
+    const Moment *moment = task_moment(task, player->next);
+    if (!player->has_begun && moment->time_ns >= filter->from_ns &&
+        task_moment(task, 0)->time_ns <= filter->to_ns) {
+        begin(player, MAX(task_moment(task, 0)->time_ns, filter->from_ns));
+        post_earlier(export, player, MAX(task_moment(task, 0)->time_ns, filter->from_ns));
+    }
+    if (moment->time_ns > filter->to_ns) {
+        end(export, player, filter->to_ns);
+        return;
+    }
+    play_arrivals(export, player, task, moment);
+    if (moment->step == STEP_LEAVE && player->frames->len) {
+        leave(player, moment->time_ns,
+              moment->has_amount ? *ARRAY_AT(Amount, task->amounts, player->amount++)
+                                 : (Amount){.calls = 1});
+    } else if (moment->step == STEP_ENTER) {
+        Frame frame = {moment_site(moment + 1), filter->has_place[moment[1].place]};
+        g_array_append_val(player->frames, frame);
+        if (frame.is_shown && player->has_begun)
+            emit(player, PLAY_ENTER, moment->time_ns)->site = frame.site;
+    }
+    play_starts(export, player, task, moment->time_ns);
+    if (++player->next % 4096 == 0)
+        progress_add(4096);
+    if (player->next == task->moments->len)
+        end(export, player, moment->time_ns);
+}
+
+static void play_sample(const Export *export, Player *player)
+{
+    const GArray *samples = trace_host(export->trace, player->host)->samples;
+    if ((player->has_ended = player->next == samples->len))
+        return;
+    const HostSample *sample = ARRAY_AT(HostSample, samples, player->next++);
+    int64_t from_ns =
+        MAX(sample_start_ns(sample), player->next > 1 ? sample[-1].time_ns : INT64_MIN);
+    if (sample->time_ns > export->filter->from_ns && from_ns < export->filter->to_ns)
+        emit(player, PLAY_LOAD, MAX(from_ns, export->filter->from_ns))->load = &sample->load;
+}
+
+/* Or NULL, if it has no more. */
+static const Played *upcoming(Export *export, Player *player)
+{
+    if (player->given == player->queue->len)
+        player->given = g_array_set_size(player->queue, 0)->len;
+    while (!player->queue->len && !player->has_ended) {
+        if (player->task == NOBODY)
+            play_sample(export, player);
+        else
+            play_moment(export, player);
+    }
+    return player->queue->len ? ARRAY_AT(Played, player->queue, player->given) : NULL;
+}
+
+static void add_player(Playback *playback, int task, int host)
+{
+    Player player = {task, task == NOBODY ? host : trace_task(playback->export->trace, task)->host,
+                     g_array_new(FALSE, FALSE, sizeof(Played)), ARRAY_OF(Frame), .given = 0};
+    const Played *first = upcoming(playback->export, &player);
+    if (first)
+        heap_push(&playback->order, (double)first->time_ns, playback->players->len);
+    g_array_append_val(playback->players, player);
+}
+
+static Playback *playback_new(Export *export)
+{
+    return g_memdup2(&(Playback){.export = export, .players = ARRAY_OF(Player)}, sizeof(Playback));
+}
+
+Playback *playback_of_one(Export *export, int task, int host)
+{
+    Playback *playback = playback_new(export);
+    add_player(playback, task, host);
+    return playback;
+}
+
+Playback *playback_of_all(Export *export)
+{
+    Playback *playback = playback_new(export);
+    for (int host = 0; host < (int)export->trace->hosts->len; host++)
+        if (export->has_host[host])
+            add_player(playback, NOBODY, host);
+    for (int task = 0; task < trace_task_count(export->trace); task++)
+        if (export->filter->has_task[task])
+            add_player(playback, task, NOBODY);
+    return playback;
+}
+
+void playback_free(Playback *playback)
+{
+    ARRAY_EACH (Player, player, playback->players) {
+        g_array_unref(player->queue);
+        g_array_unref(player->frames);
+    }
+    g_array_unref(playback->players);
+    g_free(playback->order.items);
+    g_free(playback);
+}
+
+const Played *playback_next(Playback *playback)
+{
+    if (cli_interruption())
+        return NULL;
+    Player *player = playback->last;
+    const Played *next = player ? upcoming(playback->export, player) : NULL;
+    if (!next || (playback->order.count && playback->order.items[0].key < (double)next->time_ns)) {
+        if (next)
+            heap_push(&playback->order, (double)next->time_ns,
+                      (uint64_t)(player - ARRAY_AT(Player, playback->players, 0)));
+        if (!playback->order.count)
+            return NULL;
+        player = playback->last =
+            ARRAY_AT(Player, playback->players, heap_pop(&playback->order).value);
+    }
+    return ARRAY_AT(Played, player->queue, player->given++);
+}

@@ -1,0 +1,22 @@
+/* The events of one location of an OTF2 archive. */
+#pragma once
+
+#include "trace/convert/import/otf2_definitions.h"
+
+typedef struct {
+    Builder *builder;
+    const Definitions *definitions;
+    bool is_pmons;
+    uint32_t attributes[ATTRIBUTE_COUNT]; /* their ids in this archive */
+    int32_t rank;
+    const char *program;
+    Track *host, *task;   /* the first may be NULL; the second is until it has an event */
+    Ledger *sequences;    /* of collectives, by process and communicator */
+    GHashTable *requests; /* an id to the Jot that began it */
+    int64_t last_posted_ns;
+    uint64_t understood; /* how many events */
+    const char *fault;   /* why it stopped, or NULL */
+} Location;
+
+/* Their user data is a Location. */
+OTF2_EvtReaderCallbacks *otf2_event_callbacks(void);

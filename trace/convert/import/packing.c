@@ -1,0 +1,389 @@
+/* Turns what a builder holds into the streams of a run. */
+#include "common/text.h"
+#include "trace/convert/import/builder.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MODULE "source"
+
+enum { LOCAL_IDS = 1 << 16 };
+
+typedef struct {
+    uint64_t key;
+    int number; /* plus one */
+} Numbered;
+
+typedef struct {
+    uint64_t meeting_bytes;
+    uint32_t send_flags;
+    bool is_gap;
+} Frame;
+
+typedef struct {
+    Builder *builder;
+    Run *run;
+    int64_t shift_ns, end_ns; /* the second after shifting */
+    Ledger ranks;
+    GArray *kinds; /* for each region, its activity and above that its sends' flags */
+    /* Of the stream in hand: */
+    StreamWriter *writer;
+    Ledger regions, sites;
+    GArray *frames;
+    LoadRecord load;
+    int64_t load_from_ns;
+} Packer;
+
+static int64_t shifted(const Packer *packer, int64_t time_ns)
+{
+    return (int64_t)CLAMP((__int128)time_ns + packer->shift_ns, 0, TIME_LIMIT_NS - 1);
+}
+
+static int32_t rank_of(const Packer *packer, int32_t process)
+{
+    if (!packer->builder->renumbers)
+        return process;
+    const Numbered *rank = ledger_find(&packer->ranks, (uint32_t)process);
+    return rank ? rank->number - 1 : -1;
+}
+
+/* A stream has few ids, so they start again when all are used. Returns whether it is new. */
+static bool find_local_id(Ledger *ids, int32_t id, uint16_t *local)
+{
+    Numbered *known = ledger_find(ids, (uint32_t)id);
+    bool is_new = !known;
+    if (is_new && ids->rows->len == LOCAL_IDS) {
+        ledger_clear(ids);
+        *ids = LEDGER_OF(Numbered);
+    }
+    if (is_new) {
+        known = ledger_add(ids, (uint32_t)id);
+        known->number = (int)ids->rows->len;
+    }
+    *local = (uint16_t)(known->number - 1);
+    return is_new;
+}
+
+static const char *region_name(const Packer *packer, int32_t region)
+{
+    return ARRAY_AT(BuiltRegion, packer->builder->regions, region)->name;
+}
+
+static uint16_t local_region(Packer *packer, int64_t time_ns, int32_t region)
+{
+    uint16_t local;
+    if (!find_local_id(&packer->regions, region, &local))
+        return local;
+    union {
+        RegionRecord region;
+        char bytes[RECORD_MAX_BYTES];
+    } record = {.bytes = ""};
+    size_t at = offsetof(RegionRecord, name),
+           length = g_strlcpy(record.bytes + at, region_name(packer, region), sizeof record - at);
+    record.region.head =
+        (RecordHead){RECORD_REGION, (uint8_t)((at + length) / RECORD_WORD + 1), local, 0};
+    record.region.activity = (uint8_t)*ARRAY_AT(uint32_t, packer->kinds, region);
+    stream_writer_add(packer->writer, time_ns, &record);
+    return local;
+}
+
+static void pack_entry(Packer *packer, int64_t time_ns, int32_t site)
+{
+    int32_t region = ARRAY_AT(BuiltSite, packer->builder->sites, site)->region;
+    uint32_t kind = *ARRAY_AT(uint32_t, packer->kinds, region);
+    bool is_in_gap =
+        packer->frames->len && ARRAY_AT(Frame, packer->frames, packer->frames->len - 1)->is_gap;
+    Frame frame = {0, kind >> 8, (uint8_t)kind == ACTIVITY_UNKNOWN && !is_in_gap};
+    g_array_append_val(packer->frames, frame);
+    uint16_t local = frame.is_gap && g_str_equal(region_name(packer, region), PAUSED_GAP_NAME)
+                         ? GAP_PAUSED
+                         : GAP_COUNTED;
+    if (!frame.is_gap && find_local_id(&packer->sites, site, &local))
+        stream_writer_add(packer->writer, time_ns,
+                          &(SiteRecord){RECORD_HEAD(RECORD_SITE, SiteRecord, local),
+                                        local_region(packer, time_ns, region),
+                                        .address = (uint64_t)site + 1, .module = MODULE});
+    stream_writer_add(
+        packer->writer, time_ns,
+        &(RecordHead)RECORD_HEAD(frame.is_gap ? RECORD_GAP : RECORD_CALL, RecordHead, local));
+}
+
+static void pack_exit(Packer *packer, int64_t time_ns, uint64_t calls, uint64_t bytes)
+{
+    if (!packer->frames->len)
+        return;
+    Frame frame = *ARRAY_AT(Frame, packer->frames, packer->frames->len - 1);
+    g_array_set_size(packer->frames, packer->frames->len - 1);
+    if (calls != 1)
+        stream_writer_add(packer->writer, time_ns,
+                          &(AmountRecord){RECORD_HEAD(RECORD_REPEATS, AmountRecord, 0), calls});
+    if (bytes > frame.meeting_bytes)
+        stream_writer_add(packer->writer, time_ns,
+                          &(AmountRecord){RECORD_HEAD(RECORD_AMOUNT, AmountRecord, 0),
+                                          bytes - frame.meeting_bytes});
+    stream_writer_add(
+        packer->writer, time_ns,
+        &(RecordHead)RECORD_HEAD(frame.is_gap ? RECORD_GAP : RECORD_LEAVE, RecordHead, GAP_NONE));
+}
+
+static void pack_message(Packer *packer, int64_t time_ns, const Jot *jot, const Frame *frame)
+{
+    RecordType type = jot->kind == JOT_SEND   ? RECORD_SEND
+                      : jot->kind == JOT_SENT ? RECORD_SENT
+                                              : RECORD_RECEIVE;
+    PostedRecord record = {{RECORD_HEAD(type, MessageRecord, jot->is_internal),
+                            rank_of(packer, jot->id), jot->tag, jot->context,
+                            type == RECORD_SEND ? jot->flags | frame->send_flags : 0, jot->bytes},
+                           shifted(packer, jot->posted_ns)};
+    if (jot->context == CONTEXT_LONE_SEND || jot->context == CONTEXT_LONE_RECEIVE)
+        record.message.flags |= MESSAGE_ALONE;
+    if (jot->is_posted)
+        record.message.head.words = sizeof record / RECORD_WORD;
+    stream_writer_add(packer->writer, time_ns, &record);
+}
+
+/* A host's values hold from when they are set, but a sample tells of the span before it. */
+static void pack_load_until(Packer *packer, int64_t time_ns)
+{
+    bool has_any = false;
+    for (int i = 0; i < LOAD_COUNT; i++)
+        has_any |= !isnan(packer->load.load.value[i]);
+    if (has_any && (packer->load.load.span_ns = time_ns - packer->load_from_ns) > 0)
+        stream_writer_add(packer->writer, time_ns, &packer->load);
+    packer->load_from_ns = time_ns;
+}
+
+static void pack_jot(Packer *packer, const Jot *jot)
+{
+    int64_t time_ns = shifted(packer, jot->time_ns);
+    Frame outside = {0}, *frame = packer->frames->len
+                                      ? ARRAY_AT(Frame, packer->frames, packer->frames->len - 1)
+                                      : &outside;
+    switch (jot->kind) {
+    case JOT_ENTER:
+        pack_entry(packer, time_ns, jot->id);
+        break;
+    case JOT_LEAVE:
+        pack_exit(packer, time_ns, jot->calls, jot->bytes);
+        break;
+    case JOT_JOIN:
+    case JOT_PART:
+        frame->meeting_bytes += jot->kind == JOT_JOIN ? jot->bytes : 0;
+        stream_writer_add(packer->writer, time_ns,
+                          &(CollectiveRecord){RECORD_HEAD(jot->kind == JOT_JOIN ? RECORD_COLLECTIVE
+                                                                                : RECORD_COLLECTED,
+                                                          CollectiveRecord, jot->flags),
+                                              jot->context, (uint32_t)jot->tag,
+                                              rank_of(packer, jot->id), 0, jot->bytes});
+        break;
+    case JOT_BARRIER:
+        stream_writer_add(packer->writer, time_ns,
+                          &(BarrierRecord){RECORD_HEAD(RECORD_BARRIER, BarrierRecord, 0),
+                                           jot->context, jot->tag});
+        break;
+    case JOT_MARK:
+        stream_writer_add(packer->writer, time_ns,
+                          &(RecordHead)RECORD_HEAD(RECORD_MARK, RecordHead,
+                                                   local_region(packer, time_ns, jot->id)));
+        break;
+    case JOT_VALUE:
+        stream_writer_add(packer->writer, time_ns,
+                          &(ValueRecord){RECORD_HEAD(RECORD_VALUE, ValueRecord,
+                                                     local_region(packer, time_ns, jot->id)),
+                                         jot->value});
+        break;
+    case JOT_LOAD:
+        pack_load_until(packer, time_ns);
+        packer->load.load.value[jot->id] = fabs(jot->value) < 1e30 ? (float)jot->value : NAN;
+        break;
+    default:
+        pack_message(packer, time_ns, jot, frame);
+    }
+}
+
+static int compare_jots(const void *a, const void *b)
+{
+    return COMPARE(((const Jot *)a)->time_ns, ((const Jot *)b)->time_ns);
+}
+
+/* Only a track that is out of order is held whole. GLib's sort is stable. */
+static void pack_jots(Packer *packer, Track *track)
+{
+    g_autoptr(GArray) whole = ARRAY_OF(Jot);
+    Jot chunk[REEL_CHUNK];
+    for (size_t done = 0, count;
+         (count = reel_read(&packer->builder->spool, &track->reel, done, chunk)); done += count) {
+        if (track->is_unordered)
+            g_array_append_vals(whole, chunk, (guint)count);
+        for (size_t i = 0; !track->is_unordered && i < count; i++)
+            pack_jot(packer, &chunk[i]);
+    }
+    g_array_sort(whole, compare_jots);
+    ARRAY_EACH (const Jot, jot, whole)
+        pack_jot(packer, jot);
+    reel_clear(&track->reel);
+}
+
+static bool pack_track(Packer *packer, Track *track, int host, StreamHeader *header, GError **error)
+{
+    header->wall_offset_ns =
+        packer->builder->knows_epoch
+            ? (int64_t)((uint64_t)packer->builder->epoch_ns - (uint64_t)packer->shift_ns)
+            : 0;
+    if (!(packer->writer = run_add_stream(packer->run, host, header, error)))
+        return false;
+    packer->regions = LEDGER_OF(Numbered);
+    packer->sites = LEDGER_OF(Numbered);
+    for (int i = 0; i < LOAD_COUNT; i++)
+        packer->load.load.value[i] = NAN;
+    pack_jots(packer, track);
+    while (packer->frames->len)
+        pack_exit(packer, shifted(packer, track->end_ns), 1, 0);
+    if (header->kind == STREAM_HOST)
+        pack_load_until(packer, MAX(packer->end_ns, packer->load_from_ns));
+    else
+        stream_writer_add(packer->writer, shifted(packer, track->end_ns),
+                          &(RecordHead)RECORD_HEAD(RECORD_END, RecordHead, 0));
+    ledger_clear(&packer->regions);
+    ledger_clear(&packer->sites);
+    return stream_writer_finish(packer->writer, error) && builder_check(packer->builder, error);
+}
+
+static bool pack_tasks(Packer *packer, GError **error)
+{
+    Builder *builder = packer->builder;
+    builder_sort_tasks(builder);
+    POINTERS_EACH (const Track, task, builder->tasks)
+        if (track_is_kept(task) && !ledger_find(&packer->ranks, (uint32_t)task->process)) {
+            Numbered *rank = ledger_add(&packer->ranks, (uint32_t)task->process);
+            rank->number = (int)packer->ranks.rows->len;
+        }
+    int threads = 0, last_pid = 0;
+    POINTERS_EACH (Track, task, builder->tasks) {
+        if (!track_is_kept(task)) {
+            losses_add(builder->losses, "events of tasks that the mapping skips", task->reel.count);
+            continue;
+        }
+        int pid = ((const Numbered *)ledger_find(&packer->ranks, (uint32_t)task->process))->number;
+        StreamHeader header = {.kind = STREAM_THREAD,
+                               .start_ns = shifted(packer, task->start_ns),
+                               .flags = STREAM_ENDED | STREAM_CLOSED,
+                               .runtime = builder->runtime,
+                               .task = rank_of(packer, task->process),
+                               .parent_task = task->parent,
+                               .pid = pid,
+                               .thread = pid == last_pid ? MOST_TRACKS + ++threads : pid};
+        last_pid = pid;
+        g_strlcpy(header.program, task->name, sizeof header.program);
+        if (!pack_track(packer, task, task->host->index, &header, error))
+            return false;
+    }
+    return true;
+}
+
+static bool pack_hosts(Packer *packer, GError **error)
+{
+    POINTERS_EACH (Track, task, packer->builder->tasks) {
+        task->host = task->host || !track_is_kept(task)
+                         ? task->host
+                         : builder_host(packer->builder, UNKNOWN_HOST);
+        if (track_is_kept(task))
+            task->host->index = true;
+    }
+    POINTERS_EACH (Track, host, packer->builder->hosts) {
+        if (!host->index && !host->reel.count)
+            continue;
+        host->index = run_add_host(packer->run, host->name);
+        if (host->reel.count &&
+            !pack_track(packer, host, host->index, &(StreamHeader){.kind = STREAM_HOST}, error))
+            return false;
+    }
+    return true;
+}
+
+static void describe_names(Packer *packer)
+{
+    ARRAY_EACH (const BuiltRegion, region, packer->builder->regions) {
+        bool is_gap = g_str_equal(region->name, PAUSED_GAP_NAME) ||
+                      g_str_equal(region->name, COUNTED_GAP_NAME);
+        g_array_append_vals(packer->kinds,
+                            &(uint32_t){is_gap ? ACTIVITY_UNKNOWN
+                                               : activity_named(region->name) |
+                                                     send_flags_named(region->name) << 8},
+                            1);
+    }
+    for (guint i = 0; i < packer->builder->sites->len; i++) {
+        const BuiltSite *site = ARRAY_AT(BuiltSite, packer->builder->sites, i);
+        const char *colon = site->source ? strrchr(site->source, ':') : NULL;
+        g_autofree char *key = run_code_key(MODULE, i + 1, 0),
+                        *file = colon ? g_strndup(site->source, (size_t)(colon - site->source))
+                                      : g_strdup(site->source);
+        if (file || site->function)
+            json_object_set_new(packer->run->sites, key,
+                                json_pack("{so so sI}", "function", json_text(site->function),
+                                          "file", json_text(file), "line",
+                                          colon ? strtoll(colon + 1, NULL, 10) : 0LL));
+    }
+}
+
+static void note_lacks(Builder *builder, Run *run)
+{
+    bool has_load = false;
+    POINTERS_EACH (const Track, host, builder->hosts)
+        has_load |= host->reel.count > 0;
+    const char *lacks[] = {"time off the CPU",
+                           "other processes",
+                           has_load ? NULL : "host load",
+                           !g_hash_table_contains(builder->host_ids, UNKNOWN_HOST) ? NULL
+                           : run->hosts->len > 1 ? "some tasks' hosts"
+                                                 : "the tasks' hosts",
+                           builder->states ? NULL : "states",
+                           !builder->messages         ? "messages"
+                           : !builder->sized_messages ? "the sizes of messages"
+                                                      : NULL};
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(lacks); i++)
+        if (lacks[i])
+            g_string_append_printf(list, "%s%s", list->len ? "; " : "", lacks[i]);
+    run_add_note(run, "This run was imported from %s, which does not tell: %s.", builder->source,
+                 list->str);
+    if (builder->unended_receives)
+        run_add_note(run,
+                     "Its source has no end for %" G_GUINT64_FORMAT
+                     " receive%s, so those messages are unmatched.",
+                     builder->unended_receives, plural(builder->unended_receives));
+    g_autofree char *losses = losses_text(builder->losses);
+    if (losses)
+        run_add_note(run, "%s", losses);
+}
+
+bool builder_finish(Builder *builder, Run *run, GError **error)
+{
+    int64_t from_ns, to_ns;
+    builder_span(builder, &from_ns, &to_ns);
+    if (from_ns > to_ns)
+        return FAIL(error, "it has no events of any task");
+    if ((__int128)to_ns - from_ns > TIME_LIMIT_NS / 2)
+        return FAIL(error,
+                    "its events are more than 18 years apart. Is the unit of its times right?");
+    g_autoptr(GArray) kinds = ARRAY_OF(uint32_t), frames = ARRAY_OF(Frame);
+    /* With room before it, for a sample that began earlier. */
+    const int64_t start_ns = 100000 * NS_PER_S;
+    Packer packer = {builder,
+                     run,
+                     start_ns - from_ns,
+                     start_ns + to_ns - from_ns,
+                     LEDGER_OF(Numbered),
+                     kinds,
+                     .frames = frames,
+                     .load.head = RECORD_HEAD(RECORD_LOAD, LoadRecord, 0)};
+    describe_names(&packer);
+    bool is_packed = pack_hosts(&packer, error) && pack_tasks(&packer, error);
+    ledger_clear(&packer.ranks);
+    run->source = g_strdup(builder->source);
+    run->started_s =
+        builder->knows_epoch ? seconds_of(builder->epoch_ns) + seconds_of(from_ns) : NAN;
+    note_lacks(builder, run);
+    return is_packed && run_finish(run, error);
+}

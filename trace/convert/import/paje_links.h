@@ -1,0 +1,22 @@
+/* Pajé's links, whose ends share a key, as messages, whose ends are matched by their order. */
+#pragma once
+
+#include "trace/convert/import/builder.h"
+
+typedef struct {
+    Builder *builder;
+    GHashTable *halves;
+    Ledger routes;
+} Links;
+
+Links links_new(Builder *builder);
+void links_clear(Links *links);
+
+/* `jot` is a send or a receive with no peer. Returns false if that end of the link is open already.
+ */
+bool links_add_end(Links *links, const char *key, Track *track, Jot jot);
+
+static inline guint links_open_count(const Links *links)
+{
+    return g_hash_table_size(links->halves);
+}
