@@ -23,7 +23,7 @@ trace_convert_libconvert_a_SOURCES = \
 	trace/convert/export/paje.c trace/convert/export/perfetto.c trace/convert/export/playback.c \
 	trace/convert/export/playback.h trace/convert/export/sddf.c trace/convert/export/trace_events.c \
 	trace/convert/import/builder.c trace/convert/import/builder.h trace/convert/import/import.c \
-	trace/convert/import/import.h trace/convert/import/lines.c trace/convert/import/lines.h \
+	trace/convert/import/import.h trace/convert/import/lines.c trace/convert/import/lines.h trace/convert/import/names.h \
 	trace/convert/import/packing.c trace/convert/import/paje.c trace/convert/import/paje.h \
 	trace/convert/import/paje_links.c trace/convert/import/paje_links.h trace/convert/import/paje_syntax.c \
 	trace/convert/import/readers.h trace/convert/import/sddf.c trace/convert/import/sddf_map.c \

@@ -1,6 +1,7 @@
 /* A container is a process. Each of its types of state is one task, since they overlap freely. */
 #include "trace/convert/import/paje.h"
 
+#include "trace/convert/import/names.h"
 #include "trace/convert/import/paje_links.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@ typedef struct {
     PajeKind kind;
     int number;
     char *name;
-    GHashTable *values; /* an alias or a name to its region, plus one */
+    Names values; /* an alias or a name to its region, plus one */
 } Type;
 
 typedef struct Container {
@@ -42,7 +43,7 @@ typedef struct {
     PajeSyntax *syntax;
     Builder *builder;
     GPtrArray *all_types, *all_containers;
-    GHashTable *types, *containers; /* by alias and by name */
+    Names *types, *containers; /* by alias and by name */
     Ledger strands;
     Links links;
     GString *key;
@@ -55,7 +56,7 @@ static void type_free(void *data)
 {
     Type *type = data;
     g_free(type->name);
-    g_hash_table_unref(type->values);
+    names_clear(&type->values);
     g_free(type);
 }
 
@@ -65,18 +66,13 @@ static void container_free(void *container)
     g_free(container);
 }
 
-static GHashTable *names_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
-
 /* Names need not be unique, so an alias outranks one. */
-static void list_under(GHashTable *table, const char *alias, const char *name, void *thing)
+static void list_under(Names *table, const char *alias, const char *name, void *thing)
 {
     if (alias && *alias)
-        g_hash_table_insert(table, g_strdup(alias), thing);
-    if (!alias || !*alias || !g_hash_table_contains(table, name))
-        g_hash_table_insert(table, g_strdup(name), thing);
+        names_put(table, alias, thing);
+    if (!alias || !*alias || !names_find(table, name))
+        names_put(table, name, thing);
 }
 
 static void add_type(Paje *paje, PajeKind kind, const char *alias, const char *name)
@@ -97,9 +93,9 @@ static Container *add_container(Paje *paje, const char *alias, const char *name)
     return container;
 }
 
-static void *find(const Paje *paje, GHashTable *table, const char *name, GError **error)
+static void *find(const Paje *paje, const Names *table, const char *name, GError **error)
 {
-    void *found = g_hash_table_lookup(table, name);
+    void *found = names_find(table, name);
     if (!found)
         lines_fail(paje->lines, error, "there is no %s \"%s\"",
                    table == paje->types ? "type" : "container", name);
@@ -167,7 +163,7 @@ static bool create(Paje *paje, const PajeEvent *event, GError **error)
 
 static int32_t region_of(Paje *paje, const Type *type, const char *value)
 {
-    int32_t known = GPOINTER_TO_INT(g_hash_table_lookup(type->values, value));
+    int32_t known = GPOINTER_TO_INT(names_find(&type->values, value));
     return known ? known - 1 : builder_region(paje->builder, value);
 }
 
@@ -323,10 +319,10 @@ static bool play(Paje *paje, const PajeEvent *event, GError **error)
     if (event->kind < PAJE_VALUE) {
         add_type(paje, event->kind, event->fields[FIELD_ALIAS], event->fields[FIELD_NAME]);
     } else if (event->kind == PAJE_VALUE) {
-        const Type *type = find(paje, paje->types, event->fields[FIELD_TYPE], error);
+        Type *type = find(paje, paje->types, event->fields[FIELD_TYPE], error);
         if (type)
             list_under(
-                type->values, event->fields[FIELD_ALIAS], event->fields[FIELD_NAME],
+                &type->values, event->fields[FIELD_ALIAS], event->fields[FIELD_NAME],
                 GINT_TO_POINTER(builder_region(paje->builder, event->fields[FIELD_NAME]) + 1));
         return type != NULL;
     } else if (event->kind == PAJE_DESTROY) {
@@ -371,15 +367,15 @@ bool read_paje(Lines *lines, double unit_s, Builder *builder, GError **error)
     g_autoptr(PajeSyntax) syntax = paje_syntax_new(lines, unit_s);
     g_autoptr(GPtrArray) all_types = g_ptr_array_new_with_free_func(type_free),
                          all_containers = g_ptr_array_new_with_free_func(container_free);
-    g_autoptr(GHashTable) types = names_new(), containers = names_new();
+    g_auto(Names) types = names_new(), containers = names_new();
     g_autoptr(GString) key = g_string_new(NULL);
     Paje paje = {lines,
                  syntax,
                  builder,
                  all_types,
                  all_containers,
-                 types,
-                 containers,
+                 &types,
+                 &containers,
                  LEDGER_OF(Strand),
                  links_new(builder),
                  key,

@@ -1,5 +1,7 @@
 #include "trace/convert/import/paje.h"
 
+#include "trace/convert/import/names.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -66,27 +68,33 @@ typedef struct {
 struct PajeSyntax {
     Lines *lines;
     double unit_s;
-    GHashTable *definitions;
+    GPtrArray *definitions;
+    Names ids;
     Definition *open;
 };
 
 PajeSyntax *paje_syntax_new(Lines *lines, double unit_s)
 {
-    return g_memdup2(&(PajeSyntax){lines, unit_s,
-                                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                                   NULL},
-                     sizeof(PajeSyntax));
+    return g_memdup2(
+        &(PajeSyntax){lines, unit_s, g_ptr_array_new_with_free_func(g_free), names_new(), NULL},
+        sizeof(PajeSyntax));
 }
 
 void paje_syntax_free(PajeSyntax *syntax)
 {
-    g_hash_table_unref(syntax->definitions);
+    g_ptr_array_unref(syntax->definitions);
+    names_clear(&syntax->ids);
     g_free(syntax);
 }
 
 static inline bool is_blank(char letter)
 {
     return letter == ' ' || (letter >= '\t' && letter <= '\r');
+}
+
+static inline bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
 }
 
 /* Returns how many there are, or -1 for an open quote. It stops one past the most. */
@@ -103,7 +111,7 @@ static int split(char *line, char *words[MOST_WORDS + 2])
                 return -1;
             continue;
         }
-        for (words[count++] = at; *at && *at != '#' && !is_blank(*at);)
+        for (words[count++] = at; (uint8_t)*at > '#' || (*at && *at != '#' && !is_blank(*at));)
             at++;
         if (!is_blank(*at)) {
             *at = '\0';
@@ -117,13 +125,17 @@ static int split(char *line, char *words[MOST_WORDS + 2])
 bool paje_time(const PajeSyntax *syntax, const char *text, int64_t *time_ns, GError **error)
 {
     const char *at = text;
-    int64_t seconds = 0, fraction = 0, scale = NS_PER_S;
-    for (; g_ascii_isdigit(*at) && at < text + 10; at++)
+    int64_t seconds = 0, fraction = 0;
+    int places = 0;
+    for (; is_digit(*at) && at < text + 10; at++)
         seconds = 10 * seconds + (*at - '0');
     bool has_digits = at > text;
     if (*at == '.')
-        for (at++; g_ascii_isdigit(*at); at++, scale /= 10)
-            fraction += scale > 1 ? (*at - '0') * (scale / 10) : scale && *at >= '5';
+        for (at++; is_digit(*at); at++, places++)
+            fraction =
+                places < 9 ? 10 * fraction + (*at - '0') : fraction + (places == 9 && *at >= '5');
+    for (; places < 9; places++)
+        fraction *= 10;
     if (has_digits && !*at && syntax->unit_s == 1 && seconds < SOURCE_TIME_LIMIT_NS / NS_PER_S) {
         *time_ns = seconds * NS_PER_S + fraction;
         return true;
@@ -143,13 +155,12 @@ static bool begin_definition(PajeSyntax *syntax, char **words, int count, GError
         return lines_fail(syntax->lines, error,
                           syntax->open ? "the definition before has no %%EndEventDef"
                                        : "%%EventDef needs a name and an id");
-    if (g_hash_table_contains(syntax->definitions, words[2]) ||
-        g_hash_table_size(syntax->definitions) == MOST_DEFINITIONS)
+    if (names_find(&syntax->ids, words[2]) || syntax->definitions->len == MOST_DEFINITIONS)
         return lines_fail(syntax->lines, error,
                           "event %s is defined twice, or past the limit of %d definitions",
                           words[2], MOST_DEFINITIONS);
-    g_hash_table_insert(syntax->definitions, g_strdup(words[2]),
-                        syntax->open = g_new0(Definition, 1));
+    g_ptr_array_add(syntax->definitions, syntax->open = g_new0(Definition, 1));
+    names_put(&syntax->ids, words[2], syntax->open);
     while (syntax->open->kind < PAJE_OTHER &&
            g_ascii_strcasecmp(kinds[syntax->open->kind].name, words[1]) != 0)
         syntax->open->kind++;
@@ -200,7 +211,7 @@ static bool read_definition(PajeSyntax *syntax, char **words, int count, GError 
 static bool read_event(PajeSyntax *syntax, char **words, int count, PajeEvent *event,
                        GError **error)
 {
-    const Definition *definition = g_hash_table_lookup(syntax->definitions, words[0]);
+    const Definition *definition = names_find(&syntax->ids, words[0]);
     if (syntax->open || !definition)
         return lines_fail(syntax->lines, error,
                           syntax->open ? "\"%s\" is inside a definition, which has no %%EndEventDef"
