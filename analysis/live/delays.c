@@ -159,11 +159,10 @@ static json_t *tell_of(const Look *look, Delay delay, const GArray *tasks, json_
                                                 ? "slow or dead"
                                                 : "slow but not stuck on any other"));
     default:
-        return live_finding(
-            findings, "slow-transfer", tasks,
-            g_strdup_printf(
-                "what %s wait%s for is under way: the data is large, or a link is slow or cut.",
-                names, is_one ? "s" : ""));
+        return live_finding(findings, "slow-transfer", tasks,
+                            g_strdup_printf("what %s wait%s for is under way, as far as is known: "
+                                            "the data is large, or a link is slow or cut.",
+                                            names, is_one ? "s" : ""));
     }
 }
 

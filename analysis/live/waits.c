@@ -153,10 +153,16 @@ static Company *all_pvm_tasks(Waits *waits)
     if (!find_company(waits, g_strdup("pvm"), &company))
         return company;
     company->is_open = has_unseen_pvm_tasks(waits->look);
-    for (int i = 0; i < look_count(waits->look); i++)
-        if (look_task(waits->look, i)->head.header.runtime == RUNTIME_PVM &&
-            waits->mail.leader[i] == i)
+    int founders = 0;
+    for (int i = 0; i < look_count(waits->look); i++) {
+        const StreamHeader *header = &look_task(waits->look, i)->head.header;
+        if (header->runtime == RUNTIME_PVM && waits->mail.leader[i] == i) {
             g_array_append_val(company->tasks, i);
+            founders += !header->parent_task;
+        }
+    }
+    /* A task that is alone may be a server. Where two have joined by themselves, a third may. */
+    company->is_one_family = company->tasks->len > 1 && founders <= 1;
     return company;
 }
 
@@ -203,6 +209,7 @@ static int64_t claims_before(const Waits *waits, int task, const Wish *wish)
         claims += other->kind == WISH_RECEIVE &&
                   is_same_wish(wish, other->peer, other->tag, other->context);
     if (posted && g_str_equal(call, "MPI_Recv") &&
+        !(sighting->head.glance.flags & BOARD_HAS_CANCELLED) &&
         !waits->mail.has_threads[waits->mail.leader[task]])
         ARRAY_EACH (const Lane, lane, posted)
             claims += is_same_wish(wish, lane->peer, lane->tag, lane->context) ? lane->count : 0;
@@ -224,9 +231,10 @@ static Demand demand_to_receive(Waits *waits, int task, const Wish *wish)
     Company *company = wish->peer != ANY ? company_of_one(waits, sender)
                        : is_pvm          ? all_pvm_tasks(waits)
                                 : members_before(waits, sighting, wish->context, INT64_MAX);
-    /* A PVM task that is alone may be a server for another job. */
-    return (Demand){wish, company, 1, pending > claims_before(waits, task, wish),
-                    !is_pvm || wish->peer != ANY || company->tasks->len > 1};
+    return (Demand){
+        wish, company, 1, pending > claims_before(waits, task, wish),
+        !is_pvm || wish->peer != ANY ||
+            (company->is_one_family && !(sighting->head.glance.flags & BOARD_GETS_NOTICES))};
 }
 
 /* A small message may be held up just because the network's buffers are full. */
@@ -265,7 +273,9 @@ static Demand demand_to_meet(Waits *waits, int task, const Wish *wish)
     Company *absent = members_before(waits, sighting, wish->context, (uint32_t)wish->tag);
     const Round *round = round_of(sighting, wish->context, (uint32_t)wish->tag);
     bool is_root = round && round->root == sighting->head.header.task;
-    bool is_sure = round && (!round->bytes || round->waiting == WAITS_FOR_ALL ||
+    /* Making a communicator needs all. Moving data may need only neighbours, or nobody. */
+    bool is_sure = round && (sighting_site(sighting, round->site)->activity == ACTIVITY_MANAGE ||
+                             round->waiting == WAITS_FOR_ALL ||
                              (round->waiting == ROOT_WAITS_FOR_ALL && is_root));
     if (round && round->waiting == WAITS_FOR_ROOT && !is_root)
         ARRAY_EACH (const int, other, absent->tasks)
@@ -294,6 +304,13 @@ static void add_demands(Waits *waits, int task)
     }
 }
 
+static bool may_send_unseen(const Sighting *task)
+{
+    uint32_t flags = task->head.glance.flags;
+    return flags & BOARD_LOST_LANES ||
+           (task->is_live && flags & BOARD_IS_LEAVING && flags & BOARD_HAS_CALLBACKS);
+}
+
 Waits *waits_new(const Look *look)
 {
     Waits *waits = g_new(Waits, 1);
@@ -308,7 +325,7 @@ Waits *waits_new(const Look *look)
     for (int i = 0; i < look_count(look); i++) {
         waits->standings[i] = standing_of(look, look_task(look, i));
         waits->demands[i] = ARRAY_OF(Demand);
-        has_lost_count |= look_task(look, i)->head.glance.flags & BOARD_LOST_LANES;
+        has_lost_count |= may_send_unseen(look_task(look, i));
     }
     for (int i = 0; i < look_count(look); i++) {
         if (look_task(look, i)->is_live)

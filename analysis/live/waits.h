@@ -16,8 +16,9 @@ typedef enum {
 /* Leaders. Many tasks may wait for the same ones. */
 typedef struct {
     GArray *tasks;
-    bool is_open;    /* there may be others, which are not seen */
-    int round, able; /* how many could get further, when last counted */
+    bool is_open;       /* there may be others, which are not seen */
+    bool is_one_family; /* PVM: one task spawned the rest */
+    int round, able;    /* how many could get further, when last counted */
 } Company;
 
 /* One of a call's wishes. It needs so many of a company to act. */

@@ -38,7 +38,8 @@ static uint64_t key_for(const Tally *tally, const Nesting *nesting, bool by_site
 
 static bool is_listed(const Tally *tally, const Nesting *nesting)
 {
-    return nesting->sums.count && tally->filter->has_place[nesting_site(nesting) + 1];
+    return (nesting->sums.count || nesting->sums.inclusive_ns) &&
+           tally->filter->has_place[nesting_site(nesting) + 1];
 }
 
 /* Time in a call that is within itself is inclusive only once. */
@@ -98,7 +99,7 @@ static void add_branches(const Tally *tally, const GArray *branches, int first, 
     json_array_foreach (sorted, i, row) {
         int first_child = (int)member_integer(row, "first_child");
         json_object_del(row, "first_child");
-        if (member_integer(row, "count"))
+        if (member_integer(row, "count") || member_number(row, "inclusive_s") > 0)
             json_array_append(out, row);
         add_branches(tally, branches, first_child, json_object_get(row, "path"), knows_run_delay,
                      out);

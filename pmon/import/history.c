@@ -88,7 +88,7 @@ static GArray *ask(Client *client, const Track *host, const char *address, Span 
         calls_add(calls, host->name, is_here ? NULL : address,
                   json_pack("{ss ss sI sI sI}", "op", "load.history", "subject", subjects[i],
                             "from_s", (json_int_t)span.from_s, "to_s",
-                            (json_int_t)(span.from_s + span.points * span.step_s), "step_s",
+                            span.from_s + (json_int_t)span.points * span.step_s, "step_s",
                             (json_int_t)span.step_s));
     ARRAY_EACH (Call, call, calls)
         client_start(client, call);

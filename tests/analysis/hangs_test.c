@@ -90,6 +90,8 @@ TEST(a_message_in_flight_breaks_a_cycle_unless_an_earlier_receive_takes_it)
     expect(look, "stalled", "slow-transfer", "task 1 waits for is under way");
     count(look, 1, WAY_POSTED, 0, 3, 1);
     expect(look, "deadlocked", "deadlock", "");
+    look_task(look, 1)->head.glance.flags = BOARD_HAS_CANCELLED;
+    expect(look, "stalled", "slow-transfer", "");
 }
 
 TEST(one_of_several_requests_is_enough_only_for_a_call_that_takes_any)
@@ -120,6 +122,25 @@ TEST(what_is_in_doubt_is_never_called_a_deadlock)
         glance->flags = doubt == 2 ? BOARD_HAS_THREADS : doubt == 3 ? BOARD_LOST_LANES : 0;
         look_task(look, 1)->is_hearsay = doubt == 4;
         expect(look, "stalled", "possible-deadlock", "though a poll");
+    }
+}
+
+TEST(more_pvm_tasks_may_join_unless_all_were_spawned)
+{
+    for (int is_spawned = 0; is_spawned < 2; is_spawned++) {
+        g_autoptr(Look) look = look_at_ranks(2);
+        StreamHeader *master = &look_task(look, 0)->head.header,
+                     *worker = &look_task(look, 1)->head.header;
+        master->runtime = worker->runtime = RUNTIME_PVM;
+        master->task = 7;
+        master->spawned = (uint32_t)is_spawned;
+        worker->parent_task = is_spawned ? master->task : 0;
+        worker->flags = STREAM_ENDED;
+        receive(look, 0, ANY, 1);
+        g_autoptr(json_t) status = status_of(look, true);
+        assert_int_equal(
+            member_flag(json_array_get(json_object_get(status, "findings"), 0), "certain"),
+            is_spawned);
     }
 }
 
@@ -244,7 +265,8 @@ TEST(in_random_programs_the_doomed_never_move_and_all_that_are_stuck_are_found)
 
 RUN_TESTS(T(a_message_in_flight_breaks_a_cycle_unless_an_earlier_receive_takes_it),
           T(one_of_several_requests_is_enough_only_for_a_call_that_takes_any),
-          T(what_is_in_doubt_is_never_called_a_deadlock), T(a_near_miss_is_found_among_lumped_tags),
-          T(collectives_differ_by_root_and_by_size),
+          T(what_is_in_doubt_is_never_called_a_deadlock),
+          T(more_pvm_tasks_may_join_unless_all_were_spawned),
+          T(a_near_miss_is_found_among_lumped_tags), T(collectives_differ_by_root_and_by_size),
           T(those_at_a_barrier_are_victims_of_a_deadlock_among_the_rest),
           T(in_random_programs_the_doomed_never_move_and_all_that_are_stuck_are_found))

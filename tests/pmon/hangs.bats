@@ -96,6 +96,23 @@ mentions() {
     done
 }
 
+# is_spared RUNTIME SCENE
+is_spared() {
+    start "$1" "$2" --on-hang kill --hang-after 500ms
+    eventually shows '([.tasks[].quiet_s | values] | min) > 1.5 and all(.findings[]; .certain | not)'
+    finish
+    run ! grep killed said
+}
+
+@test "a wait for neighbours, for a callback of MPI_Finalize or for a notice is not killed" {
+    is_spared openmpi neighbours
+    is_spared openmpi late-callback
+    rm stop
+    on n1 env -C "$PWD" "$PMON_BUILD/tests/support/stuck_pvm" outsider 1 >outsider 3>&- &
+    eventually test -s outsider
+    is_spared pvm notice
+}
+
 @test "a message on a slow link is under way, and never deadlocked" {
     local runtime fault
     for runtime in pvm openmpi; do

@@ -101,6 +101,45 @@ goes_on() {
     loadview job.run -o job.png
 }
 
+@test "steering within regions loses no time, and counts none twice" {
+    cat >nested.c <<'END'
+#include <mpi.h>
+#include <pmon.h>
+#include <unistd.h>
+int main(void)
+{
+    MPI_Init(NULL, NULL);
+    for (int goes_on = 1, turn = 0; goes_on; turn++) {
+        pmon_begin("outer");
+        for (int i = 0; i < 5; i++) {
+            pmon_begin("inner");
+            usleep(5000);
+            pmon_end();
+            goes_on = access("stop", F_OK);
+            MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
+            MPI_Sendrecv_replace(&turn, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        }
+        pmon_end();
+    }
+    return MPI_Finalize();
+}
+END
+    mpicc.openmpi -I"$SOURCE/trace/api" nested.c "$PMON_BUILD/lib/libpmon.a" -o "$BATS_FILE_TMPDIR/stuck_nested"
+    launcher openmpi n1,n2,n3
+    pmon lab exec n1 pmon run -o job.run -- "${LAUNCH[@]}" "$BATS_FILE_TMPDIR/stuck_nested" </dev/null 3>&- &
+    JOB=$!
+    is_going
+    watch --off outer
+    goes_on 60
+    watch --on all --pause
+    goes_on 60
+    watch --resume
+    goes_on 10
+    finish
+    holds <(pmon tally job.run --json) '(.calls | INDEX(.name)) as $call | ([.tasks[].unrecorded_s] | add) as $gaps |
+        ($call["(not recorded)"].exclusive_s - $gaps | fabs) < 0.001 and $call.outer.exclusive_s < 0.2 * $call.outer.inclusive_s'
+}
+
 @test "--summary keeps counts, and --last the latest events, for a snapshot or after a crash" {
     start pvm steady --summary
     is_going

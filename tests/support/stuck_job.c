@@ -211,17 +211,95 @@ static void busy(void)
     go_round(self == 1 ? 20000000 : 0, 0);
 }
 
+#ifdef WITH_MPI
+static void await_stop(void)
+{
+    while (!is_told_to_stop())
+        usleep(10000);
+}
+
+/* Task 1 needs only task 0, which is slow. Task 2 has no neighbour, and waits for task 1 first. */
+static void neighbours(void)
+{
+    MPI_Comm pair;
+    int peer = 1 - self, degree = self < 2, one = 1, zero = 0;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, degree, &peer, &one, degree, &peer, &one,
+                                   MPI_INFO_NULL, 0, &pair);
+    if (self == 0)
+        await_stop();
+    if (self == 2)
+        RECEIVE(1, 1);
+    MPI_Neighbor_alltoallv(data, &one, &zero, MPI_INT, other, &one, &zero, MPI_INT, pair);
+    if (self == 1)
+        SEND(2, 1, 8);
+}
+
+static int send_at_last(MPI_Comm communicator, int key, void *value, void *state)
+{
+    await_stop();
+    return SEND(0, 1, 8);
+}
+
+static void late_callback(void)
+{
+    int key;
+    if (self == 1) {
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_at_last, &key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    } else if (self == 0) {
+        RECEIVE(1, 1);
+    }
+}
+#else
+/* Task 0 awaits the end of the task that the file "outsider" names. */
+static void notice(void)
+{
+    char line[32];
+    FILE *file = self ? NULL : fopen("outsider", "r");
+    if (file && fgets(line, sizeof line, file)) {
+        pvm_notify(PvmTaskExit, 5, 1, (int[]){(int)strtol(line, NULL, 10)});
+        RECEIVE(ANYONE, 5);
+    }
+    if (file)
+        fclose(file);
+    MEET();
+}
+
+static void outsider(void)
+{
+    if (!self)
+        printf("%d\n", pvm_mytid());
+    fflush(stdout);
+    while (!is_told_to_stop())
+        usleep(10000);
+}
+#endif
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"ring", ring},           {"large-sends", large_sends},
-                  {"wrong-tag", wrong_tag}, {"never-sent", never_sent},
-                  {"skipped", skipped},     {"different", different},
-                  {"dead", dead},           {"long-work", long_work},
-                  {"transfer", transfer},   {"polling", polling},
-                  {"steady", steady},       {"busy", busy}};
+    } scenes[] = {
+        {"ring", ring},
+        {"large-sends", large_sends},
+        {"wrong-tag", wrong_tag},
+        {"never-sent", never_sent},
+        {"skipped", skipped},
+        {"different", different},
+        {"dead", dead},
+        {"long-work", long_work},
+        {"transfer", transfer},
+        {"polling", polling},
+        {"steady", steady},
+        {"busy", busy},
+#ifdef WITH_MPI
+        {"neighbours", neighbours},
+        {"late-callback", late_callback},
+#else
+        {"notice", notice},       {"outsider", outsider},
+#endif
+    };
     begin(argc, argv);
     MEET();
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)

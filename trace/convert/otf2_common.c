@@ -12,7 +12,7 @@ static OTF2_ErrorCode keep_error(void *data, const char *file, uint64_t line, co
                                  OTF2_ErrorCode code, const char *format, va_list arguments)
 {
     if (!*first_error && code > OTF2_SUCCESS) {
-        g_autofree char *detail = g_strdup_vprintf(format ? format : "", arguments);
+        g_autofree char *detail = format ? g_strdup_vprintf(format, arguments) : g_strdup("");
         g_snprintf(first_error, sizeof first_error, "%s: %s", OTF2_Error_GetDescription(code),
                    detail);
     }

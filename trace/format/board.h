@@ -7,7 +7,7 @@
 #include "trace/format/records.h"
 
 enum {
-    BOARD_WISHES = 24,
+    BOARD_WISHES = 64,
     BOARD_TEAMS = 128,
     BOARD_ROUNDS = 32,
     /* Past the first, new tags are lumped together by peer. Past the second, nothing is known. */
@@ -53,7 +53,10 @@ enum {
     BOARD_HAS_THREADS = 1 << 0, /* other threads of the process may communicate at any time */
     BOARD_LOST_LANES = 1 << 1,
     BOARD_LOST_TOTALS = 1 << 2,
-    BOARD_IS_LEAVING = 1 << 3, /* it has begun MPI_Finalize, or pvm_exit */
+    BOARD_IS_LEAVING = 1 << 3,    /* it has begun MPI_Finalize, or pvm_exit */
+    BOARD_HAS_CALLBACKS = 1 << 4, /* MPI_Finalize may run the program's code */
+    BOARD_HAS_CANCELLED = 1 << 5, /* an open receive may take no message */
+    BOARD_GETS_NOTICES = 1 << 6,  /* PVM's daemon may send it a message */
 };
 
 typedef struct {

@@ -163,7 +163,7 @@ void events_fold(Recorder *recorder, const Region *region, Site site, int64_t be
     uint16_t id = events_site(recorder, region, site);
     posting_brief(recorder, id, region->activity == ACTIVITY_RECEIVE, began_ns, ended_ns);
     if (recorder->is_counting) {
-        posting_add_total(recorder, id, ended_ns - began_ns, recorder->counted_inner_ns);
+        posting_add_total(recorder, id, ended_ns - began_ns, ended_ns - began_ns);
         events_amount(recorder, bytes);
     }
     if (recorder->is_paused)

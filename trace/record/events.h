@@ -78,7 +78,7 @@ __attribute__((always_inline)) static inline void events_leave(Recorder *recorde
     const Glance *glance = posting_glance(recorder);
     if (__builtin_expect(recorder->is_counting, 0))
         posting_add_total(recorder, glance->site, time_ns - glance->changed_ns,
-                          recorder->counted_inner_ns);
+                          time_ns - glance->changed_ns);
     posting_leave(recorder, time_ns);
     if (recorder->is_paused)
         return;

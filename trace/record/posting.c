@@ -93,12 +93,10 @@ TotalRecord *posting_total(Recorder *recorder, uint16_t site)
     return &recorder->board->totals[*known - 1];
 }
 
-void posting_add_total(Recorder *recorder, uint16_t site, int64_t length_ns,
-                       int64_t inner_before_ns)
+void posting_add_total(Recorder *recorder, uint16_t site, int64_t length_ns, int64_t exclusive_ns)
 {
     TotalRecord *total = posting_total(recorder, site);
     total->calls++;
     total->inclusive_ns += length_ns;
-    total->exclusive_ns += length_ns - (recorder->counted_inner_ns - inner_before_ns);
-    recorder->counted_inner_ns = inner_before_ns + length_ns;
+    total->exclusive_ns += exclusive_ns;
 }

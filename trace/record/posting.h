@@ -109,6 +109,4 @@ void posting_define(Recorder *recorder, const RecordHead *record);
 /* The sums of a site's calls that were only counted. Never NULL. */
 TotalRecord *posting_total(Recorder *recorder, uint16_t site);
 
-/* `inner_before_ns` is what the recorder's `counted_inner_ns` was when it began. */
-void posting_add_total(Recorder *recorder, uint16_t site, int64_t length_ns,
-                       int64_t inner_before_ns);
+void posting_add_total(Recorder *recorder, uint16_t site, int64_t length_ns, int64_t exclusive_ns);

@@ -28,7 +28,8 @@ typedef int MessageHandler(int);
     MANAGES(X, pvm_delhosts, (char **names, int count, int *results), (names, count, results))     \
     MANAGES(X, pvm_kill, (int tid), (tid))                                                         \
     MANAGES(X, pvm_sendsig, (int tid, int number), (tid, number))                                  \
-    MANAGES(X, pvm_notify, (int what, int tag, int count, int *tids), (what, tag, count, tids))    \
+    X(pvm_notify, MANAGE, false, (int what, int tag, int count, int *tids),                        \
+      (what, tag, count, tids), posting_glance(call.recorder)->flags |= BOARD_GETS_NOTICES, )      \
     MANAGES(X, pvm_newcontext, (void), ())                                                         \
     MANAGES(X, pvm_freecontext, (int context), (context))                                          \
     MANAGES(X, pvm_putinfo, (char *name, int buffer, int flags), (name, buffer, flags))            \

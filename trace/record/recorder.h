@@ -148,7 +148,7 @@ typedef struct {
     bool is_paused, is_counting; /* the current call is not written; but it is counted */
     bool has_paused_itself, has_unseen, is_trim_due;
     uint32_t obeyed_serial, checkpoint_count;
-    int64_t counted_inner_ns; /* the exclusive time of all that was only counted */
+    int64_t in_regions_ns; /* the exclusive time of those that have ended */
 
     FoldRecord *folds[OPEN_FOLDS];
     int fold_count;

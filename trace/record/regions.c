@@ -27,10 +27,6 @@ void regions_close(Recorder *recorder, uintptr_t key)
 void regions_count_open(Recorder *recorder)
 {
     int64_t now_ns = clock_now(&recorder->clock);
-    for (unsigned at = recorder->memory->open_count; at--;) {
-        const struct OpenRegion *region = &recorder->memory->open[at];
-        if (region->is_counted)
-            posting_add_total(recorder, region->site, now_ns - region->began_ns,
-                              region->inner_before_ns);
-    }
+    for (unsigned at = recorder->memory->open_count; at--;)
+        regions_account(recorder, &recorder->memory->open[at], now_ns);
 }

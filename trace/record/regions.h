@@ -3,6 +3,22 @@
 
 #include "trace/record/events.h"
 
+/* The time of all calls and regions that have ended, each moment once. */
+static inline int64_t regions_covered_ns(const Recorder *recorder)
+{
+    return recorder->in_regions_ns + posting_glance(recorder)->inside_ns;
+}
+
+static inline void regions_account(Recorder *recorder, const struct OpenRegion *region,
+                                   int64_t now_ns)
+{
+    int64_t length_ns = now_ns - region->began_ns,
+            own_ns = length_ns - (regions_covered_ns(recorder) - region->inner_before_ns);
+    recorder->in_regions_ns += own_ns;
+    if (__builtin_expect(region->is_counted, 0))
+        posting_add_total(recorder, region->site, length_ns, own_ns);
+}
+
 /* `key` tells which end belongs to it. In a pause, it is only counted. Returns false if it is too
  * deep to be recorded. */
 static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site,
@@ -13,7 +29,7 @@ static inline bool regions_push(Recorder *recorder, uintptr_t key, uint16_t site
         return false;
     int64_t now_ns = clock_now(&recorder->clock);
     memory->open[memory->open_count++] = (struct OpenRegion){
-        key, now_ns, recorder->counted_inner_ns, unrecorded, site, recorder->is_paused, {0}};
+        key, now_ns, regions_covered_ns(recorder), unrecorded, site, recorder->is_paused, {0}};
     if (recorder->is_paused)
         return true;
     RecordHead call = RECORD_HEAD(RECORD_CALL, RecordHead, site);
@@ -28,10 +44,8 @@ static inline int64_t regions_pop(Recorder *recorder)
     int64_t now_ns = clock_now(&recorder->clock);
     const struct OpenRegion *region = &recorder->memory->open[--recorder->memory->open_count];
     RecordHead leave = RECORD_HEAD(RECORD_LEAVE, RecordHead, 0);
-    if (__builtin_expect(region->is_counted, 0)) {
-        posting_add_total(recorder, region->site, now_ns - region->began_ns,
-                          region->inner_before_ns);
-    } else {
+    regions_account(recorder, region, now_ns);
+    if (__builtin_expect(!region->is_counted, 1)) {
         RECORDER_WRITE(recorder, leave, now_ns);
         surroundings_note(recorder, now_ns);
     }

@@ -53,9 +53,9 @@ static char format_of(const char *beginning)
         g_regex_new("(*ANYCRLF)^\\s*(?:(%\\s*EventDef)|SDDFA|#\\s*\\d+\\s*:\\s*(?://|\"|$))",
                     G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return !g_regex_match(telling, beginning, 0, &match) ? 0
-           : g_match_info_get_match_count(match) > 1     ? 'p'
-                                                         : 's';
+    if (!g_regex_match(telling, beginning, 0, &match))
+        return 0;
+    return g_match_info_get_match_count(match) > 1 ? 'p' : 's';
 }
 
 static bool read_file(const char *path, const ImportOptions *options, Builder *builder,
@@ -95,7 +95,7 @@ bool import_read(const char *path, const ImportOptions *options, Builder *builde
     g_autofree char *file =
         g_file_test(path, G_FILE_TEST_IS_DIR) ? anchor_in(path, &fault) : g_strdup(path);
     if (!file || !read_file(file, options, builder, &fault))
-        return FAIL(error, "%s", fault->message);
+        return FAIL(error, "%s", fault ? fault->message : file);
     if (!builder_check(builder, &fault))
         return FAIL(error, "%s: %s", file, fault->message);
     int64_t from_ns, to_ns;

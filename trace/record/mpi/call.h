@@ -76,7 +76,8 @@ static inline uint64_t call_bytes(const Call *call)
                : 0;
 }
 
-Handler handle_state, handle_poll, handle_init, handle_finalize, handle_type_end; /* lifetime.c */
+Handler handle_state, handle_poll, handle_init, handle_finalize, handle_type_end,
+    handle_new_key;                                                               /* lifetime.c */
 Handler handle_send, handle_send_init, handle_receive, handle_post, handle_probe; /* messages.c */
 Handler handle_start, handle_completion, handle_free, handle_cancel;              /* requests.c */
 Handler handle_collective, handle_new_communicator, handle_communicator_end; /* collectives.c */

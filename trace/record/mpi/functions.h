@@ -63,6 +63,8 @@
     X(Intercomm_create, intercomm_create, MANAGE, new_communicator, .result = 6,                   \
       .has_no_parent = true)                                                                       \
     X(Type_free, type_free, MANAGE, type_end, .flags = 0)                                          \
+    X(Comm_create_keyval, comm_create_keyval, MANAGE, new_key, .flags = 0)                         \
+    X(Keyval_create, keyval_create, MANAGE, new_key, .flags = 0)                                   \
     X(Comm_free, comm_free, MANAGE, communicator_end, .result = 1)                                 \
     X(Comm_disconnect, comm_disconnect, MANAGE, communicator_end, .result = 1)                     \
     X(Comm_spawn, comm_spawn, MANAGE, state, .flags = 0)                                           \

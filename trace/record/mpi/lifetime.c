@@ -71,3 +71,10 @@ int handle_type_end(Call *call)
     mpi.freed_handles++;
     return handle_poll(call);
 }
+
+/* An attribute of MPI_COMM_SELF has its callback run by MPI_Finalize. */
+int handle_new_key(Call *call)
+{
+    posting_glance(call->recorder)->flags |= BOARD_HAS_CALLBACKS;
+    return handle_state(call);
+}

@@ -83,6 +83,7 @@ int handle_start(Call *call)
 int handle_cancel(Call *call)
 {
     mpi.has_cancelled = true;
+    posting_glance(call->recorder)->flags |= BOARD_HAS_CANCELLED;
     Request *request = request_count(call) ? take(handle_at(ARGUMENT(call, request), 0)) : NULL;
     if (request) {
         request->is_cancelled = true;
