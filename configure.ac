@@ -33,12 +33,21 @@ AS_IF([test "$with_pvm$have_pvm" = yesno], [AC_MSG_ERROR([pvm3.h is missing; ins
 AM_CONDITIONAL([HAVE_PVM], [test "$have_pvm" = yes])
 
 dnl Only their headers are used: the trace library links with neither.
-PKG_CHECK_MODULES([OPENMPI], [ompi-c], [have_openmpi=yes], [have_openmpi=no])
-PKG_CHECK_MODULES([MPICH], [mpich], [have_mpich=yes], [have_mpich=no])
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--without-mpi], [leave out MPI tracing and its example])])
+have_openmpi=no have_mpich=no
+AS_IF([test "$with_mpi" != no], [
+  PKG_CHECK_MODULES([OPENMPI], [ompi-c], [have_openmpi=yes], [have_openmpi=no])
+  PKG_CHECK_MODULES([MPICH], [mpich], [have_mpich=yes], [have_mpich=no])])
 AS_IF([test "$have_openmpi" = yes], [AC_DEFINE([HAVE_OPENMPI])])
 AS_IF([test "$have_mpich" = yes], [AC_DEFINE([HAVE_MPICH])])
 AM_CONDITIONAL([HAVE_OPENMPI], [test "$have_openmpi" = yes])
 AM_CONDITIONAL([HAVE_MPICH], [test "$have_mpich" = yes])
+
+traced=
+AS_IF([test "$have_pvm" = yes], [traced="$traced pvm"])
+AS_IF([test "$have_openmpi" = yes], [traced="$traced openmpi"])
+AS_IF([test "$have_mpich" = yes], [traced="$traced mpich"])
+AC_DEFINE_UNQUOTED([TRACED_RUNTIMES], ["`echo $traced | tr ' ' ,`"])
 
 AC_ARG_WITH([libclang], [AS_HELP_STRING([--with-libclang=PREFIX], [where libclang is, for loops and calls in C])])
 have_libclang=no

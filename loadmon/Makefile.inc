@@ -7,7 +7,8 @@ loadmon_libloadmon_a_SOURCES = \
 	loadmon/prometheus.h loadmon/quotas.c loadmon/quotas.h loadmon/rates.c loadmon/rates.h \
 	loadmon/rdma.c loadmon/rdma.h loadmon/rrd_file.c loadmon/rrd_file.h loadmon/rrdcached.c \
 	loadmon/rrdcached.h loadmon/sample.c loadmon/sample.h loadmon/sampler.c loadmon/sampler.h \
-	loadmon/vitals.c loadmon/vitals.h
+	loadmon/vitals.c loadmon/vitals.h \
+	loadmon/facts.c loadmon/facts.h
 LOADMON_LINK = loadmon/libloadmon.a $(RRD_LIBS) $(NETLINK_LIBS)
 
 bin_PROGRAMS += bin/loadmon

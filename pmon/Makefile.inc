@@ -23,5 +23,7 @@ bin_pmon_SOURCES = \
 	pmon/watch/steer.c pmon/watch/steer.h \
 	pmon/watch/target.c pmon/watch/target.h \
 	pmon/watch/unwind.c pmon/watch/unwind.h \
-	pmon/export.c pmon/import.c pmon/import/history.c pmon/import/history.h
+	pmon/export.c pmon/import.c pmon/import/history.c pmon/import/history.h \
+	pmon/launch/batch.c pmon/launch/batch.h \
+	pmon/doctor.c pmon/doctor/checks.h pmon/doctor/cluster.c pmon/doctor/host.c pmon/doctor/local.c pmon/doctor/verdicts.c
 bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(CONVERT_LINK) $(ANALYSIS_LINK) $(DRAWING_LINK) loadmon/libloadmon.a $(COMMON_LINK) $(DWARF_LIBS) $(CURSES_LIBS)

@@ -3,6 +3,7 @@
 
 int compare_command(int argc, char **argv);
 int predict_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int instrument_command(int argc, char **argv);
 int keygen_command(int argc, char **argv);

@@ -25,6 +25,7 @@ int main(int argc, char **argv)
         {"compare", "say why one run was slower than another", compare_command},
         {"export", "write a run as OTF2, Perfetto, Pajé, SDDF or CSV", export_command},
         {"import", "make a run of an OTF2, Pajé or SDDF trace", import_command},
+        {"doctor", "check a host or a cluster, and say how to mend each fault", doctor_command},
         {"keygen", "make or rotate the cluster key", keygen_command},
         {"lab", "try it all on a cluster of namespaces on this machine", lab_command},
         {NULL, NULL, NULL}};

@@ -6,6 +6,7 @@
 #include "common/units.h"
 #include "netprobe/remote/meter.h"
 #include "pmon/commands.h"
+#include "pmon/launch/batch.h"
 #include "pmon/launch/gather.h"
 #include "pmon/launch/job.h"
 #include "pmon/launch/link_log.h"
@@ -27,7 +28,9 @@ typedef struct {
 
 static char *unused_path(const char *program)
 {
-    g_autofree char *name = g_path_get_basename(program);
+    /* Batch jobs may start at once, in one directory. */
+    g_autofree char *base = g_path_get_basename(program),
+                    *name = g_strjoin("-", base, batch_job_id(), NULL);
     char *path = g_strconcat(name, ".run", NULL);
     for (int number = 2; access(path, F_OK) == 0; number++) {
         g_free(path);
@@ -86,6 +89,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
     run->topology = g_steal_pointer(&topology);
     run->keeps_sources = plan->keeps_sources;
     run->is_summary = plan->is_summary;
+    run->slurm_job_id = g_strdup(batch_job_id());
     AUTO_FD int lock = resume_lock(plan->path, false);
     g_autoptr(Roster) roster = enrol(run, plan);
     guint notes_said = run->notes->len;
@@ -175,7 +179,7 @@ int run_command(int argc, char **argv)
             "Run a PVM or MPI program, unmodified, and record it with every task it spawns and its "
             "hosts' load.\n"
             "The job's hosts are found as its tasks start; name HOSTS only to record others "
-            "too. The "
+            "too. In a Slurm job, HOSTS are those of the allocation. The "
             "job's output and exit status are its own. pmon writes only to standard error.",
         .examples = "pmon run -o cg.run -- ./cg --size 400\npmon run --topology topology.json -- "
                     "mpirun -n 8 ./stencil",
@@ -208,7 +212,8 @@ int run_command(int argc, char **argv)
                  "how long to wait for tasks that outlive COMMAND (default: 5s)"),
         CLI_END};
     g_auto(GStrv) command = cli_parse(&help, options, argc, argv, 1, INT_MAX);
-    g_auto(GStrv) hosts = host_options_take(&chosen);
+    g_auto(GStrv) named = host_options_take(&chosen), allocated = batch_hosts();
+    char **hosts = named[0] ? named : allocated;
     path = path ? path : unused_path(command[0]);
     Plan plan = {command,           hosts, path,   topology_path, 5,
                  DEFAULT_MAX_BYTES, 0,     10,     probes_links,  !omits_sources,

@@ -1,6 +1,7 @@
 #include "pmond/operations.h"
 
 #include "common/files.h"
+#include "loadmon/facts.h"
 #include "netprobe/station/interfaces.h"
 #include "netprobe/topology.h"
 #include "pmond/load_requests.h"
@@ -28,6 +29,11 @@ static void handle_hello(Request *request)
 static void handle_clock(Request *request)
 {
     request_reply(request, json_pack("{sI}", "clock_ns", (json_int_t)clock_now_ns()));
+}
+
+static void handle_facts(Request *request)
+{
+    request_reply(request, host_facts(request->daemon->config->root));
 }
 
 static char *map_path(const Request *request)
@@ -61,6 +67,7 @@ static const struct {
     Operation operation;
 } operations[] = {
     {"clock", ANY_USER, {handle_clock, 1}},
+    {"facts", ANY_USER, {handle_facts, 200}},
     {"hello", ANY_USER, {handle_hello, 20}},
     {"load.history", ANY_USER, {handle_load_history, 200}},
     {"load.recent", ANY_USER, {handle_load_recent, 20}},

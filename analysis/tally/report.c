@@ -196,6 +196,7 @@ json_t *tally_to_json(const Tally *tally, bool with_pairs)
     json_array_extend(json_object_get(document, "notes"), remarks);
     json_object_set_new(document, "overhead_subtracted",
                         json_boolean(tally->filter->subtracts_overhead));
+    json_object_set_new(document, "slurm_job_id", json_text(trace->run->slurm_job_id));
     json_object_set_new(document, "probe_cost", probe_cost_to_json(trace));
     report_inside(tally, document);
     g_autoptr(MemoryUse) memory = memory_use_new(trace, tally->filter);

@@ -79,7 +79,8 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
         gathering->kept_from_ns =
             MIN(gathering->kept_from_ns, header->flags & STREAM_TRIMMED ? header->start_ns : 0);
     host = host < 0 ? host_of(gathering, header) : host;
-    align_by_wall_clock(run, host, header);
+    if (!roster_is_away(gathering->roster))
+        align_by_wall_clock(run, host, header);
     StreamWriter *writer = run_add_stream(run, host, header, error);
     if (!writer)
         return false;
@@ -201,6 +202,21 @@ static void note_troubles(const Gathering *gathering, const GPtrArray *unasked)
     run->passing_notes = gathering->troubles->len;
 }
 
+/* A host whose streams came through a shared directory need not be asked by ssh. */
+static GPtrArray *unheard_strangers(const Roster *roster, guint first_stream)
+{
+    const Run *run = roster->run;
+    g_autoptr(GHashTable) heard = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = first_stream; i < run->streams->len; i++)
+        g_hash_table_add(
+            heard, ARRAY_AT(RunHost, run->hosts, ARRAY_AT(RunStream, run->streams, i)->host)->id);
+    GPtrArray *unheard = g_ptr_array_new();
+    POINTERS_EACH (char, host, roster->strangers)
+        if (!g_hash_table_contains(heard, host))
+            g_ptr_array_add(unheard, host);
+    return unheard;
+}
+
 bool gather(Roster *roster, GError **error)
 {
     Run *run = roster->run;
@@ -213,10 +229,13 @@ bool gather(Roster *roster, GError **error)
     Gathering gathering = {roster, run, seen, sources, troubles, INT64_MAX};
     run->lost_streams = false;
     mkdir(fetched, 0700);
-    g_autoptr(GPtrArray) holders = fetch_streams(roster->strangers, run->id, fetched, unasked);
-    bool is_packed =
-        gather_daemons(&gathering, error) && pack_directory(&gathering, roster->inbox, error) &&
-        pack_directory(&gathering, strays, error) && pack_directory(&gathering, fetched, error);
+    guint earlier = run->streams->len;
+    bool is_packed = gather_daemons(&gathering, error) &&
+                     pack_directory(&gathering, roster->inbox, error) &&
+                     pack_directory(&gathering, strays, error);
+    g_autoptr(GPtrArray) unheard = unheard_strangers(roster, earlier),
+                         holders = fetch_streams(unheard, run->id, fetched, unasked);
+    is_packed = is_packed && pack_directory(&gathering, fetched, error);
     directory_remove(fetched);
     if (!is_packed || !sources_save(sources, error))
         return false;

@@ -2,6 +2,7 @@
 
 #include "common/cli.h"
 #include "common/files.h"
+#include "pmon/launch/batch.h"
 #include "trace/format/attach.h"
 
 #include <errno.h>
@@ -35,11 +36,11 @@ static GStrv append_to(GStrv environment, const char *name, const char *separato
     return g_environ_setenv(environment, name, value, TRUE);
 }
 
-/* MPICH and Slurm pass the whole environment on. Open MPI's documented list may not be combined
+/* MPICH passes the whole environment on. Open MPI's documented list may not be combined
  * with a user's own -x; this is the one that its -x options in tuning files go to. */
 static GStrv export_to_tasks(GStrv environment, const char *name)
 {
-    return append_to(append_to(environment, "PVM_EXPORT", ":", name),
+    return append_to(append_to(batch_export(environment, name), "PVM_EXPORT", ":", name),
                      "OMPI_MCA_mca_base_env_list_internal", ";", name);
 }
 

@@ -23,6 +23,11 @@ int resume_lock(const char *path, bool waits)
     return fd;
 }
 
+static bool is_at_home(const Run *run)
+{
+    return g_strcmp0(run->home, g_get_host_name()) == 0;
+}
+
 static Roster *reopen(Run *run, char *const *hosts, GError **error)
 {
     if (!run->id) {
@@ -30,12 +35,8 @@ static Roster *reopen(Run *run, char *const *hosts, GError **error)
                   run->path);
         return NULL;
     }
-    if (g_strcmp0(run->home, g_get_host_name()) != 0) {
-        error_set(error, "%s must be gathered on %s, where it was started", run->path,
-                  run->home ? run->home : "the host");
-        return NULL;
-    }
-    return roster_resume(run, client_connect(NULL), hosts);
+    g_autoptr(Roster) roster = roster_resume(run, client_connect(NULL), hosts);
+    return is_at_home(run) || roster_reach_home(roster, error) ? g_steal_pointer(&roster) : NULL;
 }
 
 static bool gather_locked(const char *path, char *const *hosts, GError **error)
@@ -44,6 +45,12 @@ static bool gather_locked(const char *path, char *const *hosts, GError **error)
     g_autoptr(Roster) roster = run ? reopen(run, hosts, error) : NULL;
     if (!roster)
         return false;
+    if (roster_is_away(roster) && !run->is_finished) { /* a lock may not reach so far */
+        roster_await_tasks(roster, 0);
+        ARRAY_EACH (const Member, member, roster->members)
+            if (member->live)
+                return FAIL(error, "%s is still being recorded", path);
+    }
     if (!run->is_finished) {
         keep_last_look(path);
         run->was_interrupted = true;
@@ -69,7 +76,9 @@ void resume_if_abandoned(const char *path)
     g_autoptr(Run) run = run_reopen(path, NULL);
     AUTO_FD int lock = run && !run->is_finished ? resume_lock(path, false) : -1;
     g_autoptr(GError) error = NULL;
-    if (lock >= 0 && !gather_locked(path, NULL, &error))
+    if (lock >= 0 && !is_at_home(run))
+        cli_say("If its job has ended, fetch its streams with: pmon gather %s", path);
+    else if (lock >= 0 && !gather_locked(path, NULL, &error))
         cli_say("%s", error->message);
 }
 

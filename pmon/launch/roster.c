@@ -70,16 +70,20 @@ static void read_clocks(Roster *roster, guint first)
         const Member *member = ARRAY_AT(Member, roster->members, first + i);
         addresses[i] = member->failure ? "" : member->address;
     }
-    client_read_clocks(roster->client, addresses, count, readings);
-    for (guint i = 0; i < count; i++) {
-        ClockFix fix = {readings[i].local_ns + readings[i].offset_ns, readings[i].offset_ns,
-                        readings[i].error_ns};
+    /* The reference is the clock at home. */
+    addresses[count] = ARRAY_AT(Member, roster->members, 0)->address;
+    client_read_clocks(roster->client, addresses, count + roster_is_away(roster), readings);
+    ClockReading home = roster_is_away(roster) ? readings[count] : (ClockReading){0};
+    for (guint i = 0; i < count && home.error_ns >= 0; i++) {
+        ClockFix fix = {readings[i].local_ns + readings[i].offset_ns,
+                        readings[i].offset_ns - home.offset_ns,
+                        readings[i].error_ns + home.error_ns};
         GArray *fixes = ARRAY_AT(RunHost, roster->run->hosts,
                                  ARRAY_AT(Member, roster->members, first + i)->host)
                             ->fixes;
         const ClockFix *last = fixes->len ? ARRAY_AT(ClockFix, fixes, fixes->len - 1) : NULL;
         /* A slow round trip is worth less than the last fix, which drifts by 100 ppm at most. */
-        if (fix.error_ns >= 0 &&
+        if (readings[i].error_ns >= 0 &&
             (!last || (fix.host_ns > last->host_ns &&
                        fix.error_ns <= last->error_ns + (fix.host_ns - last->host_ns) / 10000)))
             g_array_append_val(fixes, fix);
@@ -175,6 +179,24 @@ Roster *roster_resume(Run *run, Client *client, char *const *hosts)
     return roster;
 }
 
+bool roster_reach_home(Roster *roster, GError **error)
+{
+    const Run *run = roster->run;
+    g_auto(GStrv) addresses = g_strsplit(run->home_addresses ? run->home_addresses : "", ",", -1);
+    Member *home = ARRAY_AT(Member, roster->members, 0);
+    for (char **address = addresses; roster->client && *address && !home->address; address++) {
+        g_auto(Call) call = {*address, *address, .request = json_pack("{ss}", "op", "hello")};
+        if (client_call(roster->client, &call, NULL) &&
+            g_strcmp0(member_text(call.reply.head, "instance"),
+                      member_text(client_hello(roster->client), "instance")) != 0)
+            home->address = g_strdup(*address);
+    }
+    return home->address ||
+           FAIL(error,
+                "%s must be gathered on %s, where it was started, or where pmond reaches that host",
+                run->path, run->home ? run->home : "the host");
+}
+
 Roster *roster_open(Run *run, Client *client, char *const *hosts)
 {
     Roster *roster = roster_new(run, client);
@@ -234,7 +256,7 @@ static void reconnect(Roster *roster)
     client_free(roster->client);
     roster->client = fresh;
     g_auto(Call) opening = {.request = opening_at_home(roster)};
-    if (roster->run->is_snapshot || !client_call(fresh, &opening, NULL))
+    if (roster->run->is_snapshot || roster_is_away(roster) || !client_call(fresh, &opening, NULL))
         return;
     Member *self = ARRAY_AT(Member, roster->members, 0);
     g_free(self->instance);

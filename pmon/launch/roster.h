@@ -20,7 +20,7 @@ typedef struct {
     GPtrArray *strangers; /* named hosts that have no pmond */
     Client *client;       /* NULL without a pmond here */
     char *home;      /* this host's addresses, for the job's daemons to call; "" without a pmond */
-    GArray *members; /* this host first */
+    GArray *members; /* its home first */
     int64_t clocks_read_ns;
     unsigned clock_readings;
 } Roster;
@@ -30,6 +30,14 @@ typedef struct {
 Roster *roster_open(Run *run, Client *client, char *const *hosts);
 /* Takes up a run that was opened before. `hosts` may be NULL. */
 Roster *roster_resume(Run *run, Client *client, char *const *hosts);
+
+/* For one that is resumed on another host than its first. */
+MUST_CHECK bool roster_reach_home(Roster *roster, GError **error);
+
+static inline bool roster_is_away(const Roster *roster)
+{
+    return ARRAY_AT(Member, roster->members, 0)->address != NULL;
+}
 
 void roster_free(Roster *roster);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Roster, roster_free)

@@ -53,6 +53,7 @@ void run_free(Run *run)
     g_free(run->id);
     g_free(run->home);
     g_free(run->source);
+    g_free(run->slurm_job_id);
     g_free(run->home_addresses);
     json_decref(run->sites);
     g_hash_table_unref(run->origins);
@@ -100,8 +101,9 @@ static bool write_manifest(const Run *run, GError **error)
                                                "interrupted", run->was_interrupted, "passing_notes",
                                                (int)run->passing_notes, "sites", run->sites));
     json_object_update_new(manifest,
-                           json_pack("{so sb so sb}", "source", json_text(run->source), "summary",
-                                     run->is_summary, "home_addresses",
+                           json_pack("{so so sb so sb}", "slurm_job_id",
+                                     json_text(run->slurm_job_id), "source", json_text(run->source),
+                                     "summary", run->is_summary, "home_addresses",
                                      json_text(run->home_addresses), "snapshot", run->is_snapshot));
     g_autofree char *path = g_build_filename(run->path, RUN_MANIFEST, NULL);
     return document_write(manifest, path, error);
@@ -289,6 +291,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     run->id = id && *id && !id[strspn(id, "0123456789abcdef")] ? g_strdup(id) : NULL;
     run->home = g_strdup(member_text(manifest, "home"));
     run->home_addresses = g_strdup(member_text(manifest, "home_addresses"));
+    run->slurm_job_id = g_strdup(member_text(manifest, "slurm_job_id"));
     run->source = g_strdup(member_text(manifest, "source"));
     run->is_summary = member_flag(manifest, "summary");
     run->is_snapshot = member_flag(manifest, "snapshot");

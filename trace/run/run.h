@@ -32,6 +32,7 @@ typedef struct {
     char *id, *home;      /* what the daemons know it by, and where it was started; or NULL */
     char *home_addresses; /* of the pmond there, separated by commas; or NULL */
     char *source;         /* what it was imported from, in words; or NULL */
+    char *slurm_job_id;   /* or NULL */
     GStrv command;
     double started_s;
     int exit_status; /* -1 if unknown */

@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# Jobs under Debian's own Slurm, whose daemons run in the lab.
+# shellcheck disable=SC2016
+
+load ../helpers
+load ../trace/mpi
+
+setup_file() {
+    need_root
+    lab_up <<<$'switch s\nswitch a b on s rate=20Mbit\nhost n1 n2 on a rate=20Mbit\nhost n3 n4 on b rate=20Mbit'
+    cd "$BATS_FILE_TMPDIR" || return
+    local plugins program host
+    plugins=$(echo "$PEERS"/usr/lib/*/slurm-wlm)
+    export SLURM_CONF=$PWD/slurm.conf LD_LIBRARY_PATH=$plugins PATH=$PWD/bin:$PATH
+    mkdir bin state
+    for program in slurmctld slurmd slurmstepd; do
+        ln -s "$PEERS/usr/sbin/$program-wlm" bin/$program
+    done
+    cat >slurm.conf <<END
+ClusterName=lab
+SlurmctldHost=n1
+PluginDir=$plugins
+AuthInfo=socket=$PWD/munge.socket
+StateSaveLocation=$PWD/state
+SlurmdSpoolDir=/run/slurmd
+TmpFS=/run
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+TopologyPlugin=topology/tree
+MpiDefault=pmix
+MailProg=/bin/true
+ReturnToService=2
+NodeName=n[1-4] CPUs=1
+PartitionName=all Nodes=ALL Default=YES
+END
+    echo CgroupPlugin=cgroup/v1 >cgroup.conf # which, unlike v2, does nothing until it is used
+    on n1 netprobe map --learning --hosts 'n[1-4]' -o topology.json
+    configview topology.json -o topology.conf
+    mungekey --keyfile munge.key
+    on n1 munged --foreground --force --key-file munge.key --socket "$PWD/munge.socket" --pid-file /run/munged.pid --seed-file /run/munged.seed &>munged.log 3>&- &
+    eventually test -S munge.socket
+    on n1 slurmctld -D &>slurmctld.log 3>&- &
+    for host in n1 n2 n3 n4; do
+        on $host mkdir /run/slurmd
+        on $host slurmd -D -d "$PWD/bin/slurmstepd" &>"slurmd-$host.log" 3>&- &
+    done
+    eventually is_idle || { tail -n 5 ./*.log && return 1; }
+    mpicc.openmpi -g -DWITH_MPI "$SOURCE/tests/support/stuck_job.c" -o bin/stuck_mpi
+}
+
+teardown_file() {
+    lab_down
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_mpi_yield_when_idle=1
+}
+
+is_idle() {
+    [[ $(on n1 sinfo -h -o '%T %N') == 'idle n[1-4]' ]]
+}
+
+# submit SBATCH-OPTION... <SCRIPT: sets ID.
+submit() {
+    { echo '#!/bin/bash' && declare -p PATH LD_LIBRARY_PATH "${!OMPI_@}" && cat; } >job.sh
+    ID=$(on n1 sbatch --parsable -o said "$@" job.sh)
+}
+
+is_in_state() {
+    [[ $(on n1 squeue -h -t all -j "$ID" -o %T) == "$1" ]]
+}
+
+@test "slurmctld takes ConfigView's topology.conf" {
+    run -0 on n1 scontrol show topology
+    [[ $(awk '{ print $2, $4 }' <<<"$output" | sort | xargs) == 'Level=0 Nodes=n1,n2 Level=0 Nodes=n3,n4 Level=1 Nodes=n[1-4]' ]]
+}
+
+@test "one word in a batch script records the allocation's hosts and the job's id" {
+    touch stop
+    submit -N 4 <<<'pmon run -- srun -N 3 -n 3 stuck_mpi steady'
+    eventually is_in_state COMPLETED || { cat said && return 1; }
+    pmon tally "srun-$ID.run" --json >tally.json
+    is_sound
+    holds tally.json ".slurm_job_id == \"$ID\" and (.tasks | length) == 3 and .messages.matched == 3"
+    holds "srun-$ID.run/manifest.json" '[.hosts[].id] == ["n1", "n2", "n3", "n4"]'
+    contains "$(cat said)" "recorded srun-$ID.run"
+}
+
+@test "so it does when the job exports only some variables" {
+    touch stop
+    submit -N 3 --export=PATH,LD_LIBRARY_PATH,OMPI_MCA_pml,OMPI_MCA_btl <<<'pmon run -o job.run -- srun stuck_mpi steady'
+    eventually is_in_state COMPLETED || { cat said && return 1; }
+    holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 3'
+}
+
+is_stuck() {
+    holds <(on n1 pmon watch job.run --once --json --patience 500ms) '.state == "deadlocked" and ([.tasks[].quiet_s] | min) > 2'
+}
+
+is_explained() {
+    holds <(pmon tally job.run --json) '(.complete | not) and (.tasks | length) == 3 and .messages.backwards == 0'
+    holds <(pmon explain job.run --json) '.hangs[0].cause == "deadlock"'
+}
+
+@test "a job that meets its time limit keeps its run, and is explained" {
+    submit -N 3 --time 5 <<<'pmon run -o job.run -- srun stuck_mpi ring'
+    eventually is_stuck || { cat said && return 1; }
+    on n1 scontrol update JobId="$ID" EndTime=now+1
+    eventually is_in_state TIMEOUT || eventually is_in_state TIMEOUT
+    contains "$(cat said)" "DUE TO TIME LIMIT"
+    eventually holds job.run/manifest.json .finished
+    is_explained
+}
+
+# As a cgroup does, once the batch script has died.
+@test "when pmon is killed with the job, the run is gathered from another host" {
+    submit -w 'n[1-3]' <<<'pmon run -o job.run -- srun stuck_mpi ring'
+    eventually is_stuck || { cat said && return 1; }
+    local pid
+    for pid in $(on n1 pgrep -x pmon-guardian) $(on n1 pgrep -f '^pmon run -o job.run'); do
+        on n1 kill -KILL "$pid" || true
+    done
+    eventually is_idle
+    run -1 on n4 pmon explain job.run
+    contains "$output" "pmon gather job.run"
+    on n4 pmon gather job.run
+    is_explained
+}
