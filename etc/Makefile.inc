@@ -33,3 +33,11 @@ install-data-local: etc/pmond.conf
 uninstall-local: etc/pmond.conf
 	! cmp -s etc/pmond.conf "$(DESTDIR)$(sysconfdir)/pmon/pmond.conf" || \
 		rm "$(DESTDIR)$(sysconfdir)/pmon/pmond.conf"
+
+# bash-completion looks for a file with the command's name.
+completiondir = $(datadir)/bash-completion/completions
+nodist_completion_DATA = $(bin_PROGRAMS:bin/%=etc/completions/%)
+EXTRA_DIST += etc/completion.bash
+CLEANFILES += $(nodist_completion_DATA)
+etc/completions/%: etc/completion.bash
+	$(FILL_IN)

@@ -86,3 +86,24 @@ commands_under() {
     loadview "$fixtures/master1.run" -o run.svg
     grep -q '>n4<' map.svg run.svg
 }
+
+# What bash offers for the end of a line.
+completions_of() {
+    bash -c 'source /usr/share/bash-completion/bash_completion; source "$1"; COMP_LINE=$2 COMP_POINT=${#2}
+        read -ra COMP_WORDS <<<"$2"; [[ $2 != *" " ]] || COMP_WORDS+=(""); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _pmon_complete 2>/dev/null; echo "${COMPREPLY[*]}"' - "$PMON_BUILD/etc/completions/${1%% *}" "$1"
+}
+
+@test "bash completes subcommands, options and files" {
+    cd "$BATS_TEST_TMPDIR"
+    mkdir cg.run
+    [[ $(completions_of 'pmon ex') == 'explain export' && $(completions_of 'pmon lab f') == fault ]]
+    [[ $(completions_of 'pmon run --ha') == --hang-after && $(completions_of 'pmon run --out') == --output ]]
+    [[ $(completions_of 'pmon explain c') == cg.run && $(completions_of 'pmon run --last c') == '' ]]
+    [[ $(completions_of 'pmon run -o c') == cg.run && $(completions_of 'pmon run -- netpro') == netprobe* ]]
+    [[ $(completions_of 'netprobe m') == map && $(completions_of 'loadmon w') == who ]]
+    local command
+    for command in pmond configview loadview; do
+        [[ $(completions_of "$command --vers") == --version ]]
+    done
+}
