@@ -17,7 +17,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = README.md autogen.sh bench docs scripts .ci .clang-format .clang-tidy .shellcheckrc \
+EXTRA_DIST = README.md autogen.sh bench debian docs scripts .ci .clang-format .clang-tidy .shellcheckrc \
 	eslint.config.js package.json package-lock.json tsconfig.json
 
 include common/Makefile.inc
