@@ -31,11 +31,15 @@ G_NORETURN static void give_up(const Builder *builder, const GError *error)
     _exit(EXIT_FAILURE);
 }
 
+/* Found before the lab has its own mounts. After that, a path in a chroot shows with its outer
+ * part. */
+static char *programs;
+
 static GStrv environment_of(const char *node)
 {
     g_autofree char *top = lab_path(NULL, NULL), *home = lab_path(node, NULL),
                     *temporary = lab_path(node, "tmp");
-    g_autofree char *rsh = lab_path(NULL, LAB_RSH), *programs = own_directory();
+    g_autofree char *rsh = lab_path(NULL, LAB_RSH);
     const char *const pairs[][2] = {
         {"PMON_LAB_DIR", top},
         {"PMON_LAB_HOST", node},
@@ -132,9 +136,12 @@ static bool cover_file(const char *path, const char *name, const char *text, GEr
 
 static bool isolate(const Lab *lab, GError **error)
 {
-    if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0 ||
-        mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+    programs = own_directory();
+    if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0)
         return FAIL_ERRNO(error, "cannot make the lab's namespaces");
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
+        return FAIL_ERRNO(error, "cannot keep the lab's mounts to itself (a chroot must be a mount "
+                                 "point: mount --bind DIR DIR)");
     g_autofree char *hosts = wiring_hosts_file(lab);
     if (!mount_own_proc(error) || !cover_file("/etc/hosts", "etc-hosts", hosts, error) ||
         !cover_file("/etc/resolv.conf", "etc-resolv.conf", "", error))

@@ -118,6 +118,14 @@ sampled() {
     [[ ! -e lab ]]
 }
 
+@test "a lab starts in a chroot" {
+    need_root
+    printf 'switch s\nhost n1 n2 on s\n' >two.lab
+    export PMON_LAB_DIR=$PWD/lab
+    unshare --mount sh -c 'mount --rbind / /mnt && exec chroot /mnt pmon lab up --while $1 "$PWD/two.lab"' - $$ 3>&-
+    [[ $(on n2 printenv PMON_LAB_BIN) == "$(realpath "$PMON_BUILD/bin")" ]]
+}
+
 @test "the memory fault makes its host page" {
     two_subnets --no-pvm
     pmon lab fault memory n2 --size 64M &
