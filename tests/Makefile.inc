@@ -1,4 +1,9 @@
-EXTRA_DIST += tests/fixtures tests/helpers.bash tests/pmond/daemons.bash tests/netprobe/maps.bash tests/trace/mpi.bash tests/pmon/watch.bash tests/support/mpi_job.c tests/support/random_traffic.h tests/support/mpi_job.F90 tests/support/leaks.txt tests/support/inside_job.c tests/loadview/viewer_test.js $(wildcard $(srcdir)/tests/*/*.bats)
+EXTRA_DIST += \
+	tests/fixtures tests/helpers.bash tests/loadview/viewer_test.js \
+	tests/netprobe/maps.bash tests/pmon/watch.bash tests/pmond/daemons.bash \
+	tests/support/inside_job.c tests/support/leaks.txt tests/support/mpi_job.F90 \
+	tests/support/mpi_job.c tests/support/random_traffic.h tests/trace/mpi.bash
+EXTRA_DIST += $(wildcard $(srcdir)/tests/*/*.bats $(srcdir)/tests/fuzz/findings/*)
 
 if HAVE_CMOCKA
 # The default for programs that name no libraries of their own: the tests.
@@ -6,26 +11,38 @@ LDADD = tests/libsupport.a $(CONVERT_LINK) $(LOADVIEW_LINK) $(INSTRUMENT_LINK) $
 
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \
-	tests/support/maps.c tests/support/maps.h tests/support/script.c tests/support/script.h \
-	tests/support/simulated_flows.c tests/support/simulated_network.c \
+	tests/support/frames.h tests/support/maps.c tests/support/maps.h tests/support/script.c \
+	tests/support/script.h tests/support/simulated_flows.c tests/support/simulated_network.c \
 	tests/support/simulated_network.h tests/support/solver_script.c \
 	tests/support/solver_script.h tests/support/unit.c tests/support/unit.h \
 	tests/support/wirings.c tests/support/wirings.h
 
 TESTS = \
-	tests/analysis/explain_test tests/analysis/hangs_test tests/analysis/inside_test tests/analysis/link_blame_test \
-	tests/analysis/predict_test tests/analysis/tally_test tests/common/address_test \
-	tests/common/hostlist_test tests/common/session_test tests/common/text_test \
-	tests/common/times_test tests/common/units_test tests/configview/layout_test \
-	tests/lab/description_test tests/loadmon/busy_log_test tests/loadmon/history_test \
-	tests/loadmon/procfs_test tests/loadmon/prometheus_test tests/loadmon/quotas_test \
-	tests/loadmon/rates_test tests/loadmon/sampler_test tests/loadview/timeline_test \
-	tests/netprobe/announcement_test tests/netprobe/changes_test tests/netprobe/flow_test \
-	tests/netprobe/packet_test tests/netprobe/routing_test tests/netprobe/slow_links_test \
-	tests/netprobe/survey_test tests/netprobe/topology_test tests/pmond/config_test \
-	tests/trace/load_page_test tests/trace/pyramid_test tests/trace/store_test \
-	tests/trace/stream_reader_test tests/trace/trace_test
-check_PROGRAMS += $(TESTS) tests/support/make_run tests/support/random_program tests/support/map_simulated tests/support/random_lab tests/support/same_wiring tests/support/send_frames tests/support/pmond_client
+	tests/analysis/explain_test tests/analysis/hangs_test tests/analysis/inside_test \
+	tests/analysis/link_blame_test tests/analysis/predict_test tests/analysis/tally_test \
+	tests/common/address_test tests/common/hostlist_test tests/common/session_test \
+	tests/common/text_test tests/common/times_test tests/common/units_test \
+	tests/configview/layout_test tests/fuzz/replay_test tests/lab/description_test \
+	tests/loadmon/busy_log_test tests/loadmon/history_test tests/loadmon/procfs_test \
+	tests/loadmon/prometheus_test tests/loadmon/quotas_test tests/loadmon/rates_test \
+	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/announcement_test \
+	tests/netprobe/changes_test tests/netprobe/flow_test tests/netprobe/packet_test \
+	tests/netprobe/routing_test tests/netprobe/slow_links_test tests/netprobe/survey_test \
+	tests/netprobe/topology_test tests/pmond/config_test tests/trace/load_page_test \
+	tests/trace/pyramid_test tests/trace/store_test tests/trace/stream_reader_test \
+	tests/trace/trace_test
+check_PROGRAMS += $(TESTS)
+check_PROGRAMS += \
+	tests/support/make_run tests/support/map_simulated tests/support/pmond_client \
+	tests/support/random_lab tests/support/random_program tests/support/same_wiring \
+	tests/support/send_frames
+
+FUZZ_TARGETS = tests/fuzz/seeds.c tests/fuzz/stored.c tests/fuzz/targets.c tests/fuzz/targets.h
+tests_fuzz_replay_test_SOURCES = tests/fuzz/replay_test.c $(FUZZ_TARGETS)
+# Only clang links it: see scripts/fuzz.
+EXTRA_PROGRAMS = tests/fuzz/fuzzer
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/libfuzzer.c $(FUZZ_TARGETS)
+tests_fuzz_fuzzer_LDFLAGS = -fsanitize=fuzzer
 endif
 
 if HAVE_PVM

@@ -72,11 +72,10 @@ void atlas_free(Atlas *atlas)
     g_free(atlas);
 }
 
-/* Takes the descriptor. Returns NULL unless the file is a sound index of the run as it is. */
-static Atlas *load(const Run *run, int fd)
+Atlas *atlas_new(const char *path, int fd)
 {
-    g_autoptr(Atlas) atlas = g_new(Atlas, 1);
-    *atlas = (Atlas){.path = g_strdup(run->path),
+    Atlas *atlas = g_new(Atlas, 1);
+    *atlas = (Atlas){.path = g_strdup(path),
                      .tasks = ARRAY_OF(AtlasTask),
                      .hosts = ARRAY_OF(AtlasHost),
                      .sites = ARRAY_OF(AtlasSite),
@@ -87,6 +86,13 @@ static Atlas *load(const Run *run, int fd)
                      .marks = g_ptr_array_new_with_free_func(g_free),
                      .shelf.fd = fd};
     g_array_set_clear_func(atlas->findings, finding_clear);
+    return atlas;
+}
+
+/* Takes the descriptor. Returns NULL unless the file is a sound index of the run as it is. */
+static Atlas *load(const Run *run, int fd)
+{
+    g_autoptr(Atlas) atlas = atlas_new(run->path, fd);
     Label found, wanted = label_for(run);
     struct stat status;
     if (fstat(fd, &status) != 0 || pread(fd, &found, sizeof found, 0) != sizeof found ||

@@ -30,6 +30,9 @@ static inline void charting_finish(Charting *charting, Track track, int owner, P
                               charting->trace->hosts->len)] = pyramid_finish(pyramid);
 }
 
+/* atlas.c: an empty one, which takes the descriptor. */
+Atlas *atlas_new(const char *path, int fd);
+
 /* task_tracks.c */
 void chart_calls(Charting *charting, int index);
 void chart_rest_of_task(Charting *charting, int index);

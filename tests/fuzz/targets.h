@@ -1,0 +1,31 @@
+/* Each parser, as something that takes any bytes. They work in the current directory. */
+#pragma once
+
+#include "trace/run/run.h"
+
+typedef struct {
+    const char *name;
+    bool (*accepts)(const uint8_t *bytes, size_t size);
+} FuzzTarget;
+
+/* It ends with one that has no name. */
+extern const FuzzTarget fuzz_targets[];
+
+/* Call it before leaving the directory that the program was started in. */
+const char *fuzz_source_tree(void);
+
+/* GBytes that the target must accept. */
+GPtrArray *fuzz_seeds(const char *target);
+
+/* Writes the bytes to a file of that name, and returns the name. */
+const char *fuzz_file(const char *name, const void *bytes, size_t size);
+
+/* stored.c */
+bool fuzz_streams(const uint8_t *bytes, size_t size);
+bool fuzz_manifest(const uint8_t *bytes, size_t size);
+bool fuzz_index_tracks(const uint8_t *bytes, size_t size);
+bool fuzz_index_names(const uint8_t *bytes, size_t size);
+
+/* Makes an empty run, and takes it through every analysis once it is finished. */
+Run *fuzz_begin_run(void);
+bool fuzz_analyse(void);
