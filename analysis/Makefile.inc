@@ -1,37 +1,32 @@
 noinst_LIBRARIES += analysis/libanalysis.a
 analysis_libanalysis_a_SOURCES = \
-	analysis/open.c analysis/open.h analysis/prose.c analysis/prose.h analysis/tally/calls.c \
-	analysis/tally/messages.c \
-	analysis/tally/report.c analysis/tally/report.h analysis/tally/report_calls.c \
-	analysis/tally/report_inside.c analysis/tally/report_messages.c \
-	analysis/tally/report_waits.c analysis/tally/tables.c analysis/tally/tally.c \
-	analysis/tally/tally.h analysis/tally/waits.c analysis/replay/arrivals.c \
-	analysis/replay/baseline.c analysis/replay/baseline.h analysis/replay/calibrate.c \
-	analysis/replay/calibrate.h analysis/replay/culprit.h analysis/replay/engine.h \
-	analysis/replay/fabric.c analysis/replay/fabric.h analysis/replay/farm.c \
-	analysis/replay/farm.h analysis/replay/foreign.c analysis/replay/foreign.h \
-	analysis/replay/link_blame.c analysis/replay/link_blame.h analysis/replay/map_faults.c \
-	analysis/replay/map_faults.h analysis/replay/model.c analysis/replay/model.h \
-	analysis/replay/processors.c analysis/replay/processors.h analysis/replay/replay.c \
-	analysis/replay/replay.h analysis/replay/servers.c analysis/replay/servers.h \
-	analysis/replay/thefts.c analysis/replay/thefts.h analysis/replay/wires.c \
-	analysis/replay/wires.h analysis/explain/compare.c analysis/explain/compare.h \
-	analysis/explain/explain.c analysis/explain/explain.h analysis/explain/findings_text.c \
-	analysis/explain/findings_text.h analysis/explain/inside.c analysis/explain/inside.h \
-	analysis/explain/victims.c analysis/explain/victims.h analysis/explain/wording.c \
-	analysis/explain/wording.h analysis/predict/placement.c analysis/predict/placement.h \
+	analysis/open.c analysis/open.h analysis/prose.c analysis/prose.h analysis/atlas/about.c \
+	analysis/atlas/atlas.c analysis/atlas/atlas.h analysis/atlas/charting.h \
+	analysis/atlas/load_tracks.c analysis/atlas/task_tracks.c analysis/explain/compare.c \
+	analysis/explain/compare.h analysis/explain/explain.c analysis/explain/explain.h \
+	analysis/explain/findings_text.c analysis/explain/findings_text.h analysis/explain/inside.c \
+	analysis/explain/inside.h analysis/explain/victims.c analysis/explain/victims.h \
+	analysis/explain/wording.c analysis/explain/wording.h analysis/live/delays.c \
+	analysis/live/delays.h analysis/live/hangs.c analysis/live/hangs.h analysis/live/look.c \
+	analysis/live/look.h analysis/live/mail.c analysis/live/mail.h analysis/live/mismatch.c \
+	analysis/live/pulse.c analysis/live/pulse.h analysis/live/status.c analysis/live/status.h \
+	analysis/live/waits.c analysis/live/waits.h analysis/live/words.c analysis/live/words.h \
+	analysis/memory/lines.c analysis/memory/lines.h analysis/memory/memory.c \
+	analysis/memory/memory.h analysis/memory/report.c analysis/memory/space.c \
+	analysis/memory/space.h analysis/predict/placement.c analysis/predict/placement.h \
 	analysis/predict/predict.c analysis/predict/predict.h analysis/predict/setup.c \
-	analysis/predict/setup.h analysis/atlas/about.c analysis/atlas/atlas.c \
-	analysis/atlas/atlas.h analysis/atlas/charting.h analysis/atlas/load_tracks.c \
-	analysis/atlas/task_tracks.c analysis/memory/lines.c analysis/memory/lines.h \
-	analysis/memory/memory.c analysis/memory/memory.h analysis/memory/report.c \
-	analysis/memory/space.c analysis/memory/space.h \
-	analysis/live/delays.c analysis/live/delays.h \
-	analysis/live/hangs.c analysis/live/hangs.h \
-	analysis/live/look.c analysis/live/look.h \
-	analysis/live/mail.c analysis/live/mail.h \
-	analysis/live/pulse.c analysis/live/pulse.h \
-	analysis/live/status.c analysis/live/status.h \
-	analysis/live/waits.c analysis/live/waits.h \
-	analysis/live/words.c analysis/live/words.h
+	analysis/predict/setup.h analysis/replay/arrivals.c analysis/replay/baseline.c \
+	analysis/replay/baseline.h analysis/replay/calibrate.c analysis/replay/calibrate.h \
+	analysis/replay/culprit.h analysis/replay/engine.h analysis/replay/fabric.c \
+	analysis/replay/fabric.h analysis/replay/farm.c analysis/replay/farm.h \
+	analysis/replay/foreign.c analysis/replay/foreign.h analysis/replay/link_blame.c \
+	analysis/replay/link_blame.h analysis/replay/map_faults.c analysis/replay/map_faults.h \
+	analysis/replay/model.c analysis/replay/model.h analysis/replay/processors.c \
+	analysis/replay/processors.h analysis/replay/replay.c analysis/replay/replay.h \
+	analysis/replay/servers.c analysis/replay/servers.h analysis/replay/thefts.c \
+	analysis/replay/thefts.h analysis/replay/wires.c analysis/replay/wires.h \
+	analysis/tally/calls.c analysis/tally/messages.c analysis/tally/report.c \
+	analysis/tally/report.h analysis/tally/report_calls.c analysis/tally/report_inside.c \
+	analysis/tally/report_messages.c analysis/tally/report_waits.c analysis/tally/tables.c \
+	analysis/tally/tally.c analysis/tally/tally.h analysis/tally/waits.c
 ANALYSIS_LINK = analysis/libanalysis.a $(RUN_LINK)

@@ -3,20 +3,21 @@ loadview_libloadview_a_SOURCES = \
 	loadview/animation.c loadview/choice.c loadview/choice.h loadview/picture.c \
 	loadview/picture.h loadview/report.c loadview/report.h loadview/stage.c loadview/stage.h \
 	loadview/totals.c loadview/totals.h loadview/views.c loadview/views.h loadview/window.c \
-	loadview/window.h loadview/panels/callouts.c loadview/panels/callouts.h \
+	loadview/window.h loadview/charts/addresses.c loadview/charts/charts.c \
+	loadview/charts/charts.h loadview/charts/counters.c loadview/charts/histogram.c \
+	loadview/charts/matrix.c loadview/charts/measures.c loadview/charts/measures.h \
+	loadview/charts/overview.c loadview/charts/profile.c loadview/charts/regions.c \
+	loadview/charts/regions.h loadview/charts/scatter.c loadview/charts/source.c \
+	loadview/charts/surface.c loadview/panels/callouts.c loadview/panels/callouts.h \
 	loadview/panels/captions.c loadview/panels/captions.h loadview/panels/cluster.c \
 	loadview/panels/cluster.h loadview/panels/details.c loadview/panels/details.h \
 	loadview/panels/messages.c loadview/panels/messages.h loadview/panels/scene.c \
 	loadview/panels/scene.h loadview/panels/states.c loadview/panels/states.h \
 	loadview/panels/strips.c loadview/panels/strips.h loadview/panels/timeline.c \
-	loadview/panels/timeline.h loadview/charts/addresses.c loadview/charts/charts.c \
-	loadview/charts/charts.h loadview/charts/counters.c loadview/charts/histogram.c \
-	loadview/charts/matrix.c loadview/charts/measures.c loadview/charts/measures.h \
-	loadview/charts/overview.c loadview/charts/profile.c loadview/charts/regions.c \
-	loadview/charts/regions.h loadview/charts/scatter.c loadview/charts/source.c \
-	loadview/charts/surface.c loadview/viewer/files.h loadview/viewer/feed.c loadview/viewer/feed.h loadview/viewer/page.c \
-	loadview/viewer/page.h loadview/viewer/server.c loadview/viewer/server.h \
-	loadview/viewer/slice.c loadview/viewer/slice.h
+	loadview/panels/timeline.h loadview/viewer/feed.c loadview/viewer/feed.h \
+	loadview/viewer/files.h loadview/viewer/page.c loadview/viewer/page.h \
+	loadview/viewer/server.c loadview/viewer/server.h loadview/viewer/slice.c \
+	loadview/viewer/slice.h
 LOADVIEW_LINK = loadview/libloadview.a $(CONFIGVIEW_LINK) $(ANALYSIS_LINK) $(VIEWER_LIBS)
 
 bin_PROGRAMS += bin/loadview
@@ -26,12 +27,12 @@ bin_loadview_LDADD = $(LOADVIEW_LINK) $(COMMON_LINK)
 # The viewer goes into the program, so that it has no files to find.
 WEB_FILES = \
 	loadview/web/arrows.js loadview/web/cluster.js loadview/web/details.js loadview/web/dom.js \
-	loadview/web/findings.js loadview/web/follow.js loadview/web/format.js loadview/web/gestures.js \
-	loadview/web/index.html loadview/web/legend.js loadview/web/main.js \
-	loadview/web/measure.js loadview/web/overview.js loadview/web/player.js \
-	loadview/web/rows.js loadview/web/ruler.js loadview/web/run.js loadview/web/search.js \
-	loadview/web/states.js loadview/web/statistics.js loadview/web/style.css \
-	loadview/web/timeline.js loadview/web/types.js loadview/web/view.js
+	loadview/web/findings.js loadview/web/follow.js loadview/web/format.js \
+	loadview/web/gestures.js loadview/web/index.html loadview/web/legend.js loadview/web/main.js \
+	loadview/web/measure.js loadview/web/overview.js loadview/web/player.js loadview/web/rows.js \
+	loadview/web/ruler.js loadview/web/run.js loadview/web/search.js loadview/web/states.js \
+	loadview/web/statistics.js loadview/web/style.css loadview/web/timeline.js \
+	loadview/web/types.js loadview/web/view.js
 EXTRA_DIST += $(WEB_FILES)
 nodist_loadview_libloadview_a_SOURCES = loadview/web_files.c
 CLEANFILES += loadview/web_files.c

@@ -5,8 +5,8 @@ netprobe_libnetprobe_a_SOURCES = \
 	netprobe/matching.c netprobe/matching.h netprobe/network.c netprobe/network.h \
 	netprobe/paths.c netprobe/paths.h netprobe/routing.c netprobe/routing.h \
 	netprobe/slow_links.c netprobe/slow_links.h netprobe/topology.c netprobe/topology.h \
-	netprobe/topology_json.c netprobe/infer/chart.c netprobe/infer/chart.h \
-	netprobe/infer/crew.c netprobe/infer/crew.h netprobe/infer/draft.c netprobe/infer/draft.h \
+	netprobe/topology_json.c netprobe/infer/chart.c netprobe/infer/chart.h netprobe/infer/crew.c \
+	netprobe/infer/crew.h netprobe/infer/draft.c netprobe/infer/draft.h \
 	netprobe/infer/learning.c netprobe/infer/learning.h netprobe/infer/loads.c \
 	netprobe/infer/loads.h netprobe/infer/measure.c netprobe/infer/measure.h \
 	netprobe/infer/positions.c netprobe/infer/positions.h netprobe/infer/routers.c \

@@ -1,41 +1,45 @@
 noinst_LIBRARIES += trace/run/librun.a
 trace_run_librun_a_SOURCES = \
-	trace/format/attach.h trace/format/board.h trace/format/board_file.h trace/format/load_page.h trace/format/note.h \
-	trace/format/records.h trace/run/board_records.c trace/run/board_records.h trace/run/task_order.c trace/run/task_order.h \
-	trace/run/collectives.c trace/run/collectives.h trace/run/decode.c trace/run/decode.h \
-	trace/run/decode_ends.c trace/run/decode_inside.c trace/run/decode_names.c \
-	trace/run/decode_stalls.c trace/run/decoder.h trace/run/drift.c trace/run/drift.h \
-	trace/run/endings.c trace/run/endings.h trace/run/implied_waits.c \
+	trace/format/attach.h trace/format/board.h trace/format/board_file.h \
+	trace/format/load_page.h trace/format/note.h trace/format/records.h \
+	trace/run/board_records.c trace/run/board_records.h trace/run/collectives.c \
+	trace/run/collectives.h trace/run/decode.c trace/run/decode.h trace/run/decode_ends.c \
+	trace/run/decode_inside.c trace/run/decode_names.c trace/run/decode_stalls.c \
+	trace/run/decoder.h trace/run/drift.c trace/run/drift.h trace/run/endings.c \
+	trace/run/endings.h trace/run/filter.c trace/run/filter.h trace/run/implied_waits.c \
 	trace/run/implied_waits.h trace/run/match.c trace/run/match.h trace/run/moments.c \
-	trace/run/moments.h trace/run/remarks.c trace/run/remarks.h trace/run/run.c \
-	trace/run/run.h trace/run/settle.c trace/run/settle.h trace/run/store.c trace/run/store.h \
+	trace/run/moments.h trace/run/remarks.c trace/run/remarks.h trace/run/run.c trace/run/run.h \
+	trace/run/settle.c trace/run/settle.h trace/run/store.c trace/run/store.h \
 	trace/run/stream_reader.c trace/run/stream_reader.h trace/run/stream_writer.c \
-	trace/run/stream_writer.h trace/run/trace.c trace/run/trace.h trace/run/walk.c \
-	trace/run/walk.h trace/run/index/digest.c trace/run/index/digest.h trace/run/index/piece.h \
-	trace/run/index/pyramid.h trace/run/index/pyramid_read.c trace/run/index/pyramid_write.c \
-	trace/run/index/shelf.c trace/run/index/shelf.h \
-	trace/run/filter.c trace/run/filter.h
+	trace/run/stream_writer.h trace/run/task_order.c trace/run/task_order.h trace/run/trace.c \
+	trace/run/trace.h trace/run/walk.c trace/run/walk.h trace/run/index/digest.c \
+	trace/run/index/digest.h trace/run/index/piece.h trace/run/index/pyramid.h \
+	trace/run/index/pyramid_read.c trace/run/index/pyramid_write.c trace/run/index/shelf.c \
+	trace/run/index/shelf.h
 RUN_LINK = trace/run/librun.a $(NETPROBE_LINK) $(ZSTD_LIBS)
 
 noinst_LIBRARIES += trace/convert/libconvert.a
 trace_convert_libconvert_a_SOURCES = \
-	trace/convert/export/csv.c trace/convert/export/export.c trace/convert/export/export.h \
-	trace/convert/export/paje.c trace/convert/export/perfetto.c trace/convert/export/playback.c \
-	trace/convert/export/playback.h trace/convert/export/sddf.c trace/convert/export/trace_events.c \
-	trace/convert/import/builder.c trace/convert/import/builder.h trace/convert/import/import.c \
-	trace/convert/import/import.h trace/convert/import/lines.c trace/convert/import/lines.h trace/convert/import/names.h \
+	trace/convert/losses.c trace/convert/losses.h trace/convert/vocabulary.c \
+	trace/convert/vocabulary.h trace/convert/export/csv.c trace/convert/export/export.c \
+	trace/convert/export/export.h trace/convert/export/paje.c trace/convert/export/perfetto.c \
+	trace/convert/export/playback.c trace/convert/export/playback.h trace/convert/export/sddf.c \
+	trace/convert/export/trace_events.c trace/convert/import/builder.c \
+	trace/convert/import/builder.h trace/convert/import/import.c trace/convert/import/import.h \
+	trace/convert/import/lines.c trace/convert/import/lines.h trace/convert/import/names.h \
 	trace/convert/import/packing.c trace/convert/import/paje.c trace/convert/import/paje.h \
-	trace/convert/import/paje_links.c trace/convert/import/paje_links.h trace/convert/import/paje_syntax.c \
-	trace/convert/import/readers.h trace/convert/import/sddf.c trace/convert/import/sddf_map.c \
-	trace/convert/import/sddf_map.h trace/convert/import/sddf_syntax.c trace/convert/import/sddf_syntax.h \
-	trace/convert/import/spool.c trace/convert/import/spool.h trace/convert/losses.c \
-	trace/convert/losses.h trace/convert/vocabulary.c trace/convert/vocabulary.h
+	trace/convert/import/paje_links.c trace/convert/import/paje_links.h \
+	trace/convert/import/paje_syntax.c trace/convert/import/readers.h \
+	trace/convert/import/sddf.c trace/convert/import/sddf_map.c trace/convert/import/sddf_map.h \
+	trace/convert/import/sddf_syntax.c trace/convert/import/sddf_syntax.h \
+	trace/convert/import/spool.c trace/convert/import/spool.h
 if HAVE_OTF2
 trace_convert_libconvert_a_SOURCES += \
-	trace/convert/export/otf2.c trace/convert/export/otf2_definitions.c trace/convert/export/otf2_writer.h \
-	trace/convert/import/otf2.c trace/convert/import/otf2_definitions.c trace/convert/import/otf2_definitions.h \
-	trace/convert/import/otf2_events.c trace/convert/import/otf2_events.h trace/convert/otf2_common.c \
-	trace/convert/otf2_common.h
+	trace/convert/otf2_common.c trace/convert/otf2_common.h trace/convert/export/otf2.c \
+	trace/convert/export/otf2_definitions.c trace/convert/export/otf2_writer.h \
+	trace/convert/import/otf2.c trace/convert/import/otf2_definitions.c \
+	trace/convert/import/otf2_definitions.h trace/convert/import/otf2_events.c \
+	trace/convert/import/otf2_events.h
 endif
 CONVERT_LINK = trace/convert/libconvert.a $(OTF2_LIBS)
 
@@ -48,13 +52,12 @@ lib/pmon/%.sddf-map: trace/convert/import/%.sddf-map
 
 noinst_LIBRARIES += trace/instrument/libinstrument.a
 trace_instrument_libinstrument_a_SOURCES = \
-	trace/instrument/c_source.c trace/instrument/command_line.c \
-	trace/instrument/command_line.h trace/instrument/compile.c trace/instrument/compile.h \
-	trace/instrument/construct.c trace/instrument/construct.h trace/instrument/fortran.h \
+	trace/instrument/c_source.c trace/instrument/command_line.c trace/instrument/command_line.h \
+	trace/instrument/compile.c trace/instrument/compile.h trace/instrument/construct.c \
+	trace/instrument/construct.h trace/instrument/fortran.h \
 	trace/instrument/fortran_constructs.c trace/instrument/fortran_keys.c \
-	trace/instrument/fortran_lines.c trace/instrument/fortran_rewrite.c \
-	trace/instrument/rules.c trace/instrument/rules.h trace/instrument/source.c \
-	trace/instrument/source.h
+	trace/instrument/fortran_lines.c trace/instrument/fortran_rewrite.c trace/instrument/rules.c \
+	trace/instrument/rules.h trace/instrument/source.c trace/instrument/source.h
 INSTRUMENT_LINK = trace/instrument/libinstrument.a
 
 if HAVE_LIBCLANG
@@ -83,14 +86,14 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/descriptor.h trace/record/events.c trace/record/events.h trace/record/notes.c \
 	trace/record/posting.c trace/record/posting.h trace/record/recorder.c \
 	trace/record/recorder.h trace/record/regions.c trace/record/regions.h \
-	trace/record/steering.c trace/record/steering.h trace/record/stream.c \
-	trace/record/stream.h trace/record/surroundings.c trace/record/surroundings.h \
-	trace/record/symbols.c trace/record/symbols.h trace/record/trimming.c \
-	trace/record/trimming.h trace/record/inside/blocks.c trace/record/inside/faults.c \
-	trace/record/inside/inside.c trace/record/inside/inside.h trace/record/inside/interpose.h \
-	trace/record/inside/meter.c trace/record/inside/patterns.c trace/record/inside/patterns.h \
-	trace/record/inside/probes.c trace/record/inside/references.c trace/record/mpi/abi.h \
-	trace/record/mpi/call.h trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
+	trace/record/steering.c trace/record/steering.h trace/record/stream.c trace/record/stream.h \
+	trace/record/surroundings.c trace/record/surroundings.h trace/record/symbols.c \
+	trace/record/symbols.h trace/record/trimming.c trace/record/trimming.h \
+	trace/record/inside/blocks.c trace/record/inside/faults.c trace/record/inside/inside.c \
+	trace/record/inside/inside.h trace/record/inside/interpose.h trace/record/inside/meter.c \
+	trace/record/inside/patterns.c trace/record/inside/patterns.h trace/record/inside/probes.c \
+	trace/record/inside/references.c trace/record/mpi/abi.h trace/record/mpi/call.h \
+	trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
 	trace/record/mpi/communicators.h trace/record/mpi/functions.h trace/record/mpi/habits.h \
 	trace/record/mpi/library.c trace/record/mpi/library.h trace/record/mpi/lifetime.c \
 	trace/record/mpi/messages.c trace/record/mpi/requests.c trace/record/mpi/table.c \

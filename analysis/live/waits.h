@@ -57,11 +57,22 @@ void waits_spread(Waits *waits, bool *is_able, bool doubts);
 
 bool waits_can_meet(Waits *waits, const Demand *demand, const bool *is_able);
 
-/* The first among the recent collectives of the task's current one, or NULL. */
+/* mismatch.c: the first among the recent collectives of the task's current one, or NULL. */
 const Mismatch *waits_mismatch(Waits *waits, int task);
 
 /* At most `most` of those that it waits for. */
 GArray *waits_awaited(const Waits *waits, int task, guint most);
+
+static inline bool is_colleague(const Sighting *a, const Sighting *b)
+{
+    return a->job == b->job && a->head.header.runtime == b->head.header.runtime;
+}
+
+static inline const Round *latest_round(const Sighting *task)
+{
+    guint latest = (task->head.glance.round_count + BOARD_ROUNDS - 1) % BOARD_ROUNDS;
+    return latest < task->rounds->len ? ARRAY_AT(Round, task->rounds, latest) : NULL;
+}
 
 static inline bool wish_is_meeting(const Wish *wish)
 {
