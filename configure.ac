@@ -52,11 +52,11 @@ AC_DEFINE_UNQUOTED([TRACED_RUNTIMES], ["`echo $traced | tr ' ' ,`"])
 AC_ARG_WITH([libclang], [AS_HELP_STRING([--with-libclang=PREFIX], [where libclang is, for loops and calls in C])])
 have_libclang=no
 AS_CASE([$with_libclang], [no], [clang_prefixes=], [yes|""], [clang_prefixes="`ls -dv /usr/lib/llvm-* 2>/dev/null | tac` /usr"],
-  [clang_prefixes=$with_libclang])
+  [clang_prefixes=$with_libclang clang_rpath=-Wl,-rpath,$with_libclang/lib])
 for clang_prefix in $clang_prefixes; do
   AS_IF([test "$have_libclang" = no && test -f "$clang_prefix/include/clang-c/Index.h"], [have_libclang=yes
     AC_SUBST([CLANG_CFLAGS], ["-idirafter$clang_prefix/include"])
-    AC_SUBST([CLANG_LIBS], ["-L$clang_prefix/lib -Wl,-rpath,$clang_prefix/lib -lclang"])])
+    AC_SUBST([CLANG_LIBS], ["-L$clang_prefix/lib $clang_rpath -lclang"])])
 done
 AM_CONDITIONAL([HAVE_LIBCLANG], [test "$have_libclang" = yes])
 

@@ -108,7 +108,7 @@ is_spared() {
     is_spared openmpi neighbours
     is_spared openmpi late-callback
     rm stop
-    on n1 env -C "$PWD" "$PMON_BUILD/tests/support/stuck_pvm" outsider 1 >outsider 3>&- &
+    on n1 stuck_pvm outside 1 >outsider 3>&- &
     eventually test -s outsider
     is_spared pvm notice
 }

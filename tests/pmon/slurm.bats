@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Jobs under Debian's own Slurm, whose daemons run in the lab.
 # shellcheck disable=SC2016
+# bats file_tags=sturdy
 
 load ../helpers
 load ../trace/mpi

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What is missing, cut short or stopped gets a clear message, and neither a crash nor a hang.
 # shellcheck disable=SC2016,SC2154
+# bats file_tags=sturdy
 
 load ../helpers
 

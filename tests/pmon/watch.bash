@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016
 # Jobs on three lab hosts that are watched while they run.
 
 JOB_SOURCE=$SOURCE/tests/support/stuck_job.c
@@ -46,7 +47,7 @@ finish() {
 
 # Ends the job as a time limit would, with all its tasks.
 end_job() {
-        local host pid killers=()
+    local host pid killers=()
     while read -r host pid; do
         on "$host" kill -KILL "$pid" 2>/dev/null </dev/null &
         killers+=($!)
@@ -68,4 +69,15 @@ is_whole() {
     pmon tally job.run --json >tally.json
     is_sound
     holds tally.json "(.tasks | length) == 3 and .messages.matched >= 3 * $(cat output) and .messages.matched <= 3 * $(cat output) + 2"
+}
+
+revive_pmond() {
+    eventually on "$1" flock -n /run/pmon/lock true
+    on "$1" sh -c 'cd "$1"; setsid pmond --foreground --config pmond.conf </dev/null >>pmond.log 2>&1 & echo $! >pmond.pid' - "$PMON_LAB_DIR/hosts/$1" 3>&-
+    eventually on "$1" loadmon top --once
+}
+
+restart_pmond() {
+    signal_pmond "$1" "$2"
+    revive_pmond "$2"
 }

@@ -279,14 +279,6 @@ press() {
     is_whole
 }
 
-restart_pmond() {
-    local directory=$PMON_LAB_DIR/hosts/$2
-    signal_pmond "$1" "$2"
-    eventually on "$2" flock -n /run/pmon/lock true
-    on "$2" sh -c 'cd "$1"; setsid pmond --foreground --config pmond.conf </dev/null >>pmond.log 2>&1 & echo $! >pmond.pid' - "$directory" 3>&-
-    eventually on "$2" loadmon top --once
-}
-
 @test "killing the watcher and restarting pmonds leave the job and its trace whole" {
     start pvm steady
     is_going

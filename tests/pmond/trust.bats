@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2153
+# bats file_tags=sturdy
 
 load daemons
 

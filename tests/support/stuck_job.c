@@ -206,6 +206,11 @@ static void steady(void)
     go_round(0, 2000);
 }
 
+static void fast(void)
+{
+    go_round(0, 0);
+}
+
 static void busy(void)
 {
     go_round(self == 1 ? 20000000 : 0, 0);
@@ -293,11 +298,12 @@ int main(int argc, char **argv)
         {"polling", polling},
         {"steady", steady},
         {"busy", busy},
+        {"fast", fast},
 #ifdef WITH_MPI
         {"neighbours", neighbours},
         {"late-callback", late_callback},
 #else
-        {"notice", notice},       {"outsider", outsider},
+        {"notice", notice},       {"outside", outsider},
 #endif
     };
     begin(argc, argv);

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Traces in and out, judged by other tools' readers.
 # shellcheck disable=SC2016,SC2154
+# bats file_tags=sturdy
 
 load ../helpers
 load mpi
@@ -75,7 +76,7 @@ done
         comes_back_whole
     done
     rm -rf job.run
-    make_run job.run 4 2 '=a,<b> #é\' 6 crash
+    make_run job.run 4 2 "=a,<b> #é\\" 6 crash
     comes_back_whole
 }
 
@@ -278,14 +279,14 @@ refuses() {
     make_run job.run 3 2 - 40
     local format
     for format in paje sddf otf2; do pmon export job.run -o whole.$format 2>/dev/null; done
-    head -n 300 whole.paje >cut && refuses cut "cut:300: the file is truncated"
-    { head -n 299 whole.paje && printf '12 0.5'; } >cut && refuses cut "cut:300: event 12 has 3 fields, but this line has 1"
-    head -n 3 whole.paje >cut && refuses cut "cut:3: the file ends inside a definition"
+    head -n 300 whole.paje >short && refuses short "short:300: the file is truncated"
+    { head -n 299 whole.paje && printf '12 0.5'; } >short && refuses short "short:300: event 12 has 3 fields, but this line has 1"
+    head -n 3 whole.paje >short && refuses short "short:3: the file ends inside a definition"
     sed '300s/ [0-9.]* / 1.2.3 /' whole.paje >bad && refuses bad 'bad:300: "1.2.3" is not a time'
     sed '300s/.*/12 9.0 nobody S/' whole.paje >bad && refuses bad 'bad:300: there is no container "nobody"'
     sed '300s/ /\x0/' whole.paje >bad && refuses bad "bad:300: there is a zero byte"
-    head -n 300 whole.sddf >cut && refuses cut "cut:300: the file is truncated"
-    head -n 300 whole.sddf | head -c -5 >cut && refuses cut "cut:300: the file ends where there should be"
+    head -n 300 whole.sddf >short && refuses short "short:300: the file is truncated"
+    head -n 300 whole.sddf | head -c -5 >short && refuses short "short:300: the file ends where there should be"
     sed '300s/,/;/' whole.sddf >bad && refuses bad 'bad:300: there should be ","'
     { head -n 300 whole.paje && head -c 2000000 /dev/zero | tr '\0' x; } >bad && refuses bad "bad:301: the line is longer than the limit"
     { head -n 300 whole.paje && yes '10 9 t0 S s0' | head -n 70000; } >bad && refuses bad "limit of 65,536 states within each other"
