@@ -9,6 +9,7 @@ setup() {
 
 teardown() {
     lab_down
+    leave_public_directory
 }
 
 # A command and, as its help lists them, all below it.
@@ -46,6 +47,19 @@ commands_under() {
     on n1 pmon run -o job.run -- master1
     holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 7'
     [[ -s "my root/usr/local/share/man/man1/pmond.1" ]]
+}
+
+@test "an ordinary user with no pmond traces, explains and draws from an installation of their own" {
+    need_root
+    PUBLIC=$(mktemp -d /tmp/pmon-public-XXXXXX)
+    make -s -C "$PMON_BUILD" install DESTDIR="$PUBLIC"
+    chown -R 4242 "$PUBLIC"
+    cd "$PUBLIC"
+    mine() { as_user 4242 env PATH="$PUBLIC/usr/local/bin:/usr/bin:/bin" PMON_RUN_DIR=/nowhere TMPDIR="$PUBLIC" "$@"; }
+    mine pmon run -o job.run -- mpirun.openmpi -n 2 --oversubscribe usr/local/lib/pmon/examples/stencil.openmpi 100 20 </dev/null
+    holds <(mine pmon tally job.run --json) '.complete and (.tasks | length) == 2 and .messages.matched > 0'
+    mine pmon explain job.run
+    mine loadview job.run -o job.png
 }
 
 @test "a program builds with the installed pkg-config file, and runs traced or not" {
