@@ -120,11 +120,14 @@ Sightings sightings_new(void)
 
 void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting *sighting)
 {
-    double margin_ns = sighting->transit_ns / 2 + noise_ns;
+    int bin = bin_of(blame, sighting->time_ns), size = sighting->bytes >= LARGE_BYTES;
+    /* Daemons wait for each fragment's acknowledgement, which queues behind the job's own data on
+     * the way back. */
+    double margin_ns =
+        sighting->transit_ns * (sighting->has_daemons && size == LARGE ? 2 : 0.5) + noise_ns;
     bool is_late = sighting->excess_ns > margin_ns;
     if (!is_late && sighting->bound_ns > margin_ns)
         return;
-    int bin = bin_of(blame, sighting->time_ns), size = sighting->bytes >= LARGE_BYTES;
     /* A daemon that waits for a CPU makes messages late too, and has no counters to say so. */
     uint64_t short_bins =
         blame->short_bins[sighting->hosts >> 32] | blame->short_bins[(uint32_t)sighting->hosts];

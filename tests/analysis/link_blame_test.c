@@ -14,7 +14,7 @@ typedef struct {
     int first_round;
     double mapped_bps; /* of that link, if not as the others */
     const char *talkers;
-    bool has_no_map, has_busy_daemon;
+    bool has_no_map, has_daemons, has_busy_host;
 } Scene;
 
 static void write_load(const Scene *scene, const Topology *map)
@@ -40,7 +40,7 @@ static json_t *explain_scene(Scene scene)
     Actor actors[HOSTS];
     for (int i = 0; i < HOSTS; i++)
         actors[i] = actor_task(run, i, i + 1, 0, 0,
-                               &(Actor){.flags = scene.has_busy_daemon ? 0 : MESSAGE_DIRECT});
+                               &(Actor){.flags = scene.has_daemons ? 0 : MESSAGE_DIRECT});
     for (int hop = 0; hop < ROUNDS * HOSTS; hop++) {
         int from = hop % HOSTS, to = (hop + 1) % HOSTS;
         bool is_hit = hop / HOSTS >= scene.first_round &&
@@ -54,7 +54,7 @@ static json_t *explain_scene(Scene scene)
     }
     for (int i = 0; i < HOSTS; i++)
         actor_end(&actors[i]);
-    if (scene.has_busy_daemon)
+    if (scene.has_busy_host)
         script_host_with(run, scene.crossed - 1, 5000, &(Bystander){0}, LOAD_CPU_BUSY, 1);
     script_end(run);
     g_autoptr(Trace) trace = trace_load(scene.path, NULL);
@@ -131,12 +131,22 @@ TEST(with_no_map_a_hosts_link_is_still_found_and_the_lack_is_said)
 
 TEST(a_daemon_on_a_full_host_does_not_pass_for_a_slow_link)
 {
-    g_autoptr(json_t) document =
-        explain_scene((Scene){"daemon", SCRIPT_BYTES_PER_MS, 3, 9, .has_busy_daemon = true});
+    g_autoptr(json_t) document = explain_scene(
+        (Scene){"daemon", SCRIPT_BYTES_PER_MS, 3, 9, .has_daemons = true, .has_busy_host = true});
     assert_null(blame_in(document));
 }
 
-RUN_TESTS(T(a_daemon_on_a_full_host_does_not_pass_for_a_slow_link),
+TEST(daemons_may_take_twice_the_time_on_a_sound_link_but_not_five_times)
+{
+    const uint64_t bytes = UINT64_C(4) * SCRIPT_BYTES_PER_MS;
+    g_autoptr(json_t) sound = explain_scene((Scene){"sound", bytes, 3, 6, .has_daemons = true}),
+                      slow = explain_scene((Scene){"slow", bytes, 3, 24, .has_daemons = true});
+    assert_null(blame_in(sound));
+    assert_string_equal(member_text(blame_in(slow), "link"), "n3--b");
+}
+
+RUN_TESTS(T(daemons_may_take_twice_the_time_on_a_sound_link_but_not_five_times),
+          T(a_daemon_on_a_full_host_does_not_pass_for_a_slow_link),
           T(a_link_that_falls_short_of_the_map_in_mid_run_is_named),
           T(a_link_that_the_map_shows_to_be_slow_costs_what_its_peers_would_save),
           T(a_delay_is_told_from_a_slow_link_by_small_messages),

@@ -12,8 +12,8 @@ teardown() {
     export PMON_LAB_DIR=$PWD/lab
     sed -n '/^```sh$/,/^```$/ { /^```/d; p }' "$SOURCE/docs/tutorial.md" >tutorial.sh
     bash -e tutorial.sh </dev/null 3>&-
-    holds <(pmon explain quiet.run --json) 'any(.findings[]; .cause == "imbalance")'
+    holds <(pmon explain quiet.run --json) '.findings[0].cause == "imbalance"'
     holds <(pmon explain busy.run --json) '.findings[0] | .cause == "cpu-contention" and .host == "n4" and .process == "backup"'
-    holds <(pmon explain cable.run --json) 'first(.findings[] | select(.link)) | .cause == "slow-link" and (.link | test("n3"))'
+    holds <(pmon explain cable.run --json) '.findings[0] | .cause == "slow-link" and (.link | test("n3"))'
     [[ -s map.png && -s busy.html && -s cable.png ]]
 }
