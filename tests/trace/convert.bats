@@ -237,7 +237,7 @@ SDDFA
 #10: "Noise" { int "Node"; };;
 %3: ;;
 "Burst" { 0.5, 1.5e0, 0, [6] { "solve" }, [2][2] { { 1, 2 }, { 3, 4 } } };;
-"Message" { 1.0, 0, 1, 64 };; "Noise" { 1 };;
+"Message" { 1.0, 0, 1, 640E-1 };; "Noise" { 1 };;
 "Arrival" { 1.25, 1, 0 };;
 END
     run -1 pmon import old.sddf -o in.run
@@ -249,7 +249,7 @@ record Message send peer=To bytes=Size
 record Arrival receive peer=From bytes=64
 END
     imports old.sddf --mapping old.map
-    holds tally.json '.wall_s == 1.5 and .calls[0].name == "solve" and .messages.matched == 1 and .tasks[1].received.bytes == 64 and any(.notes[]; contains("\"Noise\" (1)"))'
+    holds tally.json '.wall_s == 1.5 and .calls[0].name == "solve" and .messages.matched == 1 and .tasks[0].sent.bytes == 64 and .tasks[1].received.bytes == 64 and any(.notes[]; contains("\"Noise\" (1)"))'
     sed -i s/=To/=Too/ old.map
     run -1 pmon import old.sddf --mapping old.map -o bad.run
     contains "$output" 'old.sddf:11: "Message" has no number "Too", which old.map:3 takes as its peer'

@@ -142,11 +142,11 @@ static bool read_number(SddfParser *parser, SddfNumber *number, GError **error)
     *number = (SddfNumber){(double)whole, whole};
     if (end == digits || g_ascii_isalnum(*end) || *end == '.') {
         number->real = g_ascii_strtod(parser->at, &end);
+        char *whole_end;
+        whole = g_ascii_strtoll(parser->at, &whole_end, 10);
         number->whole = !(fabs(number->real) < 9e18) ? 0
-                        : end[-1] >= '0' && !memchr(parser->at, '.', (size_t)(end - parser->at)) &&
-                                !memchr(parser->at, 'e', (size_t)(end - parser->at))
-                            ? g_ascii_strtoll(parser->at, NULL, 10)
-                            : (int64_t)number->real;
+                        : whole_end == end           ? whole
+                                                     : (int64_t)number->real;
     }
     if (end == parser->at)
         return lacks(parser, "a number", error);
