@@ -145,8 +145,9 @@ static bool read_time(const char *option, const char *text, double least_s, doub
                       GError **error)
 {
     if (!text || (parse_seconds(text, seconds, error) &&
-                  ((*seconds >= least_s && *seconds <= 1e9) ||
-                   FAIL(error, "it must be at least %s", format_seconds(least_s).text))))
+                  (*seconds >= least_s ||
+                   FAIL(error, "it must be at least %s", format_seconds(least_s).text)) &&
+                  (*seconds <= 1e9 || FAIL(error, "it must be at most 31 years"))))
         return true;
     g_prefix_error(error, "%s: ", option);
     return false;
