@@ -8,15 +8,16 @@ bin_pmon_SOURCES = \
 	pmon/launch/download.c pmon/launch/download.h pmon/launch/fetch.c pmon/launch/fetch.h \
 	pmon/launch/gather.c pmon/launch/gather.h pmon/launch/inbox.c pmon/launch/inbox.h \
 	pmon/launch/job.c pmon/launch/job.h pmon/launch/link_log.c pmon/launch/link_log.h \
-	pmon/launch/remote.c pmon/launch/remote.h pmon/launch/resume.c pmon/launch/resume.h \
-	pmon/launch/roster.c pmon/launch/roster.h pmon/launch/sources.c pmon/launch/sources.h \
-	pmon/watch/lists.c pmon/watch/lists.h pmon/watch/lookout.c pmon/watch/lookout.h \
-	pmon/watch/post.c pmon/watch/post.h pmon/watch/rows.c pmon/watch/rows.h pmon/watch/screen.c \
-	pmon/watch/sentinel.c pmon/watch/sentinel.h pmon/watch/session.c pmon/watch/session.h \
-	pmon/watch/snapshot.c pmon/watch/snapshot.h pmon/watch/stacks.c pmon/watch/stacks.h \
-	pmon/watch/stations.c pmon/watch/stations.h pmon/watch/steer.c pmon/watch/steer.h \
-	pmon/watch/target.c pmon/watch/target.h pmon/watch/unwind.c pmon/watch/unwind.h \
-	pmon/what_if/answer.c pmon/what_if/answer.h pmon/what_if/live_load.c \
+	pmon/launch/preload.c pmon/launch/preload.h pmon/launch/remote.c pmon/launch/remote.h \
+	pmon/launch/resume.c pmon/launch/resume.h pmon/launch/roster.c pmon/launch/roster.h \
+	pmon/launch/sources.c pmon/launch/sources.h pmon/watch/lists.c pmon/watch/lists.h \
+	pmon/watch/lookout.c pmon/watch/lookout.h pmon/watch/post.c pmon/watch/post.h \
+	pmon/watch/processes.c pmon/watch/processes.h pmon/watch/rows.c pmon/watch/rows.h \
+	pmon/watch/screen.c pmon/watch/sentinel.c pmon/watch/sentinel.h pmon/watch/session.c \
+	pmon/watch/session.h pmon/watch/snapshot.c pmon/watch/snapshot.h pmon/watch/stacks.c \
+	pmon/watch/stacks.h pmon/watch/stations.c pmon/watch/stations.h pmon/watch/steer.c \
+	pmon/watch/steer.h pmon/watch/target.c pmon/watch/target.h pmon/watch/unwind.c \
+	pmon/watch/unwind.h pmon/what_if/answer.c pmon/what_if/answer.h pmon/what_if/live_load.c \
 	pmon/what_if/live_load.h pmon/what_if/question.c pmon/what_if/question.h \
 	pmon/what_if/sweep.c pmon/what_if/sweep.h pmon/what_if/sweep_plot.c
 bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(CONVERT_LINK) $(ANALYSIS_LINK) $(DRAWING_LINK) loadmon/libloadmon.a $(COMMON_LINK) $(DWARF_LIBS) $(CURSES_LIBS)

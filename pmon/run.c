@@ -10,6 +10,7 @@
 #include "pmon/launch/gather.h"
 #include "pmon/launch/job.h"
 #include "pmon/launch/link_log.h"
+#include "pmon/launch/preload.h"
 #include "pmon/launch/resume.h"
 #include "pmon/watch/sentinel.h"
 #include "trace/format/attach.h"
@@ -94,7 +95,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
     g_autoptr(Roster) roster = enrol(run, plan);
     guint notes_said = run->notes->len;
     g_autoptr(LinkLog) links = roster->client ? link_log_open(run, plan->probes_links) : NULL;
-    g_auto(GStrv) environment = job_environment(
+    g_auto(GStrv) environment = preload_environment(
         &(TraceSettings){run->id, roster->home, roster->inbox, plan->max_bytes, plan->with}, error);
     if (!environment || !job_start(job, plan->command, environment, error)) {
         g_auto(Call) closing = {.request = roster_request(roster, "run.close")};
@@ -124,7 +125,7 @@ static bool record(const Plan *plan, Job *job, GError **error)
     if (!is_gathered)
         return false;
     if (!run_has_tasks(run))
-        job_explain_silence(plan->command[0]);
+        preload_explain_silence(plan->command[0]);
     /* In a child, so that neither Ctrl-C nor a lack of memory there changes our exit status. */
     pid_t summariser = fork();
     if (summariser == 0) {

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "pmon/commands.h"
+#include "pmon/watch/processes.h"
 #include "pmon/watch/session.h"
 #include "pmon/watch/snapshot.h"
 #include "pmon/watch/stacks.h"

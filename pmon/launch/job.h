@@ -1,15 +1,9 @@
-/* The user's command, run with the trace library preloaded and otherwise as it would have been. */
+/* The user's command as a child, which gets its signals and ends as it would have alone. */
 #pragma once
 
 #include "common/base.h"
 
 #include <sys/types.h>
-
-typedef struct {
-    const char *run_id, *home, *inbox;
-    double max_bytes;
-    const char *with; /* as ENV_RUN_WITH has it */
-} TraceSettings;
 
 typedef struct {
     pid_t pid;
@@ -18,15 +12,9 @@ typedef struct {
     int witness; /* a socket to a process in our group that tells of the signals it gets */
 } Job;
 
-/* The environment for a traced job. Fails if the trace library is not installed. */
-GStrv job_environment(const TraceSettings *settings, GError **error);
-
 /* From then on, signals that are sent to this process alone go to the job. If the command cannot
  * be run, the job has ended with the status that a shell would give. */
 MUST_CHECK bool job_start(Job *job, char *const *command, char *const *environment, GError **error);
-
-/* Says so if the program is one that no library can be preloaded into. */
-void job_explain_silence(const char *program);
 
 /* Returns whether it has ended. */
 bool job_wait(Job *job, int timeout_ms);

@@ -2,6 +2,7 @@
 #include "analysis/live/status.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "pmon/watch/processes.h"
 #include "pmon/watch/session.h"
 #include "pmon/watch/stacks.h"
 #include "pmon/watch/steer.h"

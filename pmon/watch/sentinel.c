@@ -2,7 +2,7 @@
 
 #include "analysis/live/status.h"
 #include "common/cli.h"
-#include "pmon/watch/steer.h"
+#include "pmon/watch/processes.h"
 
 #include <math.h>
 #include <signal.h>

@@ -2,9 +2,10 @@
 
 #include "analysis/prose.h"
 #include "common/files.h"
+#include "pmon/launch/preload.h"
 #include "pmon/launch/remote.h"
+#include "pmon/watch/processes.h"
 #include "pmon/watch/rows.h"
-#include "pmon/watch/steer.h"
 #include "pmon/watch/unwind.h"
 
 /* Each host's id to its processes. */
@@ -39,7 +40,7 @@ static json_t *outer_frames(const json_t *frames, const Sighting *task)
     size_t first = 0;
     for (size_t i = 0; task->head.glance.posture != POSTURE_WORK && i < json_array_size(frames);
          i++)
-        first = g_strcmp0(member_text(json_array_get(frames, i), "module"), "libpmon-trace.so") == 0
+        first = g_strcmp0(member_text(json_array_get(frames, i), "module"), TRACE_LIBRARY) == 0
                     ? i + 1
                     : first;
     json_t *outer = json_array();

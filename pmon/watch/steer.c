@@ -1,8 +1,6 @@
 #include "pmon/watch/steer.h"
 
-#include "pmon/launch/remote.h"
-
-#include <string.h>
+#include "pmon/watch/processes.h"
 
 static const char *const kinds[ACTIVITY_UNKNOWN] = {
     [ACTIVITY_COMPUTE] = "regions", [ACTIVITY_SEND] = "send",
@@ -126,53 +124,6 @@ bool steer_tasks(Lookout *lookout, const GArray *tasks, const Steering *steering
     return !first || FAIL(error, "%s", first->message);
 }
 
-static void host_processes_clear(void *processes)
-{
-    g_string_free(((HostProcesses *)processes)->pids, TRUE);
-}
-
-GArray *processes_by_host(const Lookout *lookout, const GArray *tasks)
-{
-    GArray *hosts = ARRAY_OF(HostProcesses);
-    g_array_set_clear_func(hosts, host_processes_clear);
-    g_autofree guint *places = g_new0(guint, lookout->look->hosts->len + 1);
-    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    ARRAY_EACH (const int, task, tasks) {
-        const Sighting *sighting = look_task(lookout->look, *task);
-        if (!sighting->is_live || sighting->pid <= 0 ||
-            !g_hash_table_add(listed, g_strdup_printf("%d %d", sighting->host, sighting->pid)))
-            continue;
-        const char *id = look_host(lookout->look, sighting->host)->id;
-        if (!places[sighting->host])
-            places[sighting->host] =
-                g_array_append_vals(
-                    hosts,
-                    &(HostProcesses){id, lookout_post(lookout, *task)->is_here ? NULL : id,
-                                     g_string_new(NULL)},
-                    1)
-                    ->len;
-        g_string_append_printf(ARRAY_AT(HostProcesses, hosts, places[sighting->host] - 1)->pids,
-                               " %d", sighting->pid);
-    }
-    return hosts;
-}
-
-bool signal_tasks(Lookout *lookout, const GArray *tasks, const char *name, GError **error)
-{
-    g_autoptr(GArray) hosts = processes_by_host(lookout, tasks);
-    g_autoptr(GArray) errands = errands_new();
-    ARRAY_EACH (const HostProcesses, host, hosts)
-        errands_add(errands, host->reach, g_strdup_printf("kill -%s%s", name, host->pids->str));
-    errands_run(errands);
-    for (guint i = 0; i < hosts->len; i++)
-        if (!ARRAY_AT(Errand, errands, i)->has_succeeded)
-            return FAIL(error,
-                        "cannot signal the tasks on %s. Another host is reached by ssh, or by the "
-                        "program in PMON_RSH",
-                        ARRAY_AT(HostProcesses, hosts, i)->host);
-    return true;
-}
-
 bool continue_tasks(Lookout *lookout, const GArray *tasks, GError **error)
 {
     g_autoptr(GArray) stopped = ARRAY_OF(int), at_break = ARRAY_OF(int);
@@ -187,20 +138,4 @@ bool continue_tasks(Lookout *lookout, const GArray *tasks, GError **error)
     }
     return steer_tasks(lookout, at_break, &(Steering){.releases = true}, error) &&
            signal_tasks(lookout, stopped, "CONT", error);
-}
-
-char *debugger_command(const Lookout *lookout, int task)
-{
-    const Sighting *sighting = look_task(lookout->look, task);
-    if (!sighting->is_live)
-        return NULL;
-    if (lookout_post(lookout, task)->is_here)
-        return g_strdup_printf("gdb -p %d", sighting->pid);
-    const char *id = look_host(lookout->look, sighting->host)->id;
-    g_autofree char *host =
-        g_regex_match_simple("^\\w[\\w.:-]*$", id, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0)
-            ? g_strdup(id)
-            : g_shell_quote(id);
-    return g_strdup_printf("%s %s gdb -p %d", remote_shell() ? remote_shell() : "ssh -t", host,
-                           sighting->pid);
 }
