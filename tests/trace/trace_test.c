@@ -125,6 +125,37 @@ TEST(with_no_pmond_messages_align_a_clock_within_a_round_trip)
     }
 }
 
+/* The second host's clock is three hours off, and its task began 5 ms before the first. */
+TEST(samples_move_with_the_clock_that_messages_align)
+{
+    Run *run = script_begin("sampled", 2);
+    g_array_append_vals(ARRAY_AT(RunHost, run->hosts, 1)->fixes, &(ClockFix){0, 0, -1}, 1);
+    Actor a = actor_task(run, 0, 1, 0, 5, NULL),
+          b = actor_task(run, 1, 2, 0, 0, &(Actor){.clock_offset_ms = 10800e3});
+    actor_send(&a, 2, 1, 8);
+    actor_receive(&b, 1, 1, 8, 6);
+    actor_send(&b, 1, 2, 8);
+    actor_receive(&a, 2, 2, 8, 7);
+    Actor *both[] = {&a, &b};
+    for (int task = 0; task < 2; task++) {
+        actor_compute(both[task], 10, 0);
+        /* A time of 0 is that of the record before. */
+        actor_enter(both[task], "work");
+        stream_writer_add(both[task]->writer, 0,
+                          &(AmountRecord){RECORD_HEAD(RECORD_SAMPLE, AmountRecord, 0), NS_PER_MS});
+        actor_leave(both[task]);
+        actor_end(both[task]);
+    }
+    script_end(run);
+
+    g_autoptr(Trace) trace = trace_load("sampled", NULL);
+    for (int index = 0; index < 2; index++) {
+        const Task *task = trace_task(trace, index);
+        assert_int_equal(task->samples->len, 1);
+        assert_int_equal(ARRAY_AT(CodeSample, task->samples, 0)->time_ns, task_end(task)->time_ns);
+    }
+}
+
 TEST(what_the_clocks_put_before_its_cause_is_moved_and_counted)
 {
     g_autoptr(Trace) trace = exchange_with_clock("late", (Actor){.clock_offset_ms = -4}, NULL, 0);
@@ -195,6 +226,7 @@ RUN_TESTS(T(messages_match_by_tag_and_then_in_order),
           T(messages_taken_in_any_order_find_their_own_sends),
           T(a_clock_hours_off_and_drifting_is_aligned),
           T(with_no_pmond_messages_align_a_clock_within_a_round_trip),
+          T(samples_move_with_the_clock_that_messages_align),
           T(what_the_clocks_put_before_its_cause_is_moved_and_counted),
           T(a_spawned_task_with_no_stream_is_reported),
           T(nonsense_is_analysed_without_a_crash_or_a_hang))

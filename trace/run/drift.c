@@ -136,9 +136,14 @@ static void apply(const Fit *fit, int64_t *time_ns)
 
 static void move_host(Trace *trace, int host, const Fit *fit)
 {
-    ARRAY_EACH (Task, task, trace->tasks)
-        for (guint i = 0; task->host == host && i < task->moments->len; i++)
-            apply(fit, &task_moment(task, i)->time_ns);
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        if (task->host != host)
+            continue;
+        ARRAY_EACH (Moment, moment, task->moments)
+            apply(fit, &moment->time_ns);
+        ARRAY_EACH (CodeSample, sample, task->samples)
+            apply(fit, &sample->time_ns);
+    }
     ARRAY_EACH (HostSample, sample, trace_host(trace, host)->samples)
         apply(fit, &sample->time_ns);
 }

@@ -3,5 +3,5 @@
 
 #include "trace/run/trace.h"
 
-/* Moves their tasks' moments, and sets the trace's clock error. */
+/* Moves their moments and samples, and sets the trace's clock error. */
 void drift_correct(Trace *trace);

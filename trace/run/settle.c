@@ -83,9 +83,12 @@ static void put_causes_first(Trace *trace)
 static void shift(Trace *trace, int64_t origin_ns)
 {
     trace->origin_ns += origin_ns;
-    ARRAY_EACH (const Task, task, trace->tasks)
+    ARRAY_EACH (const Task, task, trace->tasks) {
         ARRAY_EACH (Moment, moment, task->moments)
             moment->time_ns -= origin_ns;
+        ARRAY_EACH (CodeSample, sample, task->samples)
+            sample->time_ns -= origin_ns;
+    }
     ARRAY_EACH (Host, host, trace->hosts)
         ARRAY_EACH (HostSample, sample, host->samples)
             sample->time_ns -= origin_ns;
