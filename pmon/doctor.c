@@ -3,7 +3,6 @@
 #include "pmon/commands.h"
 #include "pmon/doctor/checks.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 int doctor_command(int argc, char **argv)

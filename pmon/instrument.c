@@ -1,13 +1,11 @@
 #include "common/cli.h"
 #include "common/json.h"
 #include "common/table.h"
-#include "common/text.h"
 #include "pmon/commands.h"
 #include "trace/instrument/command_line.h"
 #include "trace/instrument/compile.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct {
     gboolean omits_functions, loops, calls, communication, references, lists, prints, as_json,

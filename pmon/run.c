@@ -1,6 +1,5 @@
 #include "analysis/atlas/atlas.h"
 #include "analysis/explain/wording.h"
-#include "analysis/open.h"
 #include "common/files.h"
 #include "common/hostlist.h"
 #include "common/units.h"
@@ -96,7 +95,8 @@ static bool record(const Plan *plan, Job *job, GError **error)
     guint notes_said = run->notes->len;
     g_autoptr(LinkLog) links = roster->client ? link_log_open(run, plan->probes_links) : NULL;
     g_auto(GStrv) environment = preload_environment(
-        &(TraceSettings){run->id, roster->home, roster->inbox, plan->max_bytes, plan->with}, error);
+        &(TraceSettings){run->id, run->home_addresses, roster->inbox, plan->max_bytes, plan->with},
+        error);
     if (!environment || !job_start(job, plan->command, environment, error)) {
         g_auto(Call) closing = {.request = roster_request(roster, "run.close")};
         if (roster->client && !client_call(roster->client, &closing, NULL))

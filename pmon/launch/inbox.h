@@ -3,6 +3,8 @@
 
 #include "trace/run/stream_reader.h"
 
+#define RUN_INBOX "inbox" /* in the run's directory */
+
 typedef struct {
     int64_t live;   /* tasks that may still be writing */
     int64_t unseen; /* tasks spawned, less those that have begun a stream */

@@ -133,7 +133,7 @@ static Roster *roster_new(Run *run, Client *client)
     g_autofree char *absolute = g_canonicalize_filename(run->path, NULL);
     Roster *roster = g_new(Roster, 1);
     *roster = (Roster){.run = run,
-                       .inbox = g_build_filename(absolute, "inbox", NULL),
+                       .inbox = g_build_filename(absolute, RUN_INBOX, NULL),
                        .strangers = g_ptr_array_new_with_free_func(g_free),
                        .client = client,
                        .owner = geteuid(),
@@ -212,8 +212,7 @@ Roster *roster_open(Run *run, Client *client, char *const *hosts)
         g_clear_pointer(&roster->client, client_free);
     }
     const json_t *hello = roster->client ? client_hello(roster->client) : NULL;
-    roster->home = hello ? home_addresses(hello) : g_strdup("");
-    run->home_addresses = g_strdup(roster->home);
+    run->home_addresses = hello ? home_addresses(hello) : g_strdup("");
     add_member(roster, NULL, hello ? member_text(hello, "host") : g_get_host_name(), NULL,
                member_text(hello, "instance"));
     if (roster->client)
@@ -228,7 +227,6 @@ void roster_free(Roster *roster)
 {
     g_clear_pointer(&roster->client, client_free);
     g_array_unref(roster->members);
-    g_free(roster->home);
     g_free(roster->inbox);
     g_ptr_array_unref(roster->strangers);
     g_free(roster);

@@ -19,13 +19,12 @@ typedef struct {
     char *inbox;
     GPtrArray *strangers; /* named hosts that have no pmond */
     Client *client;       /* NULL without a pmond here */
-    char *home;      /* this host's addresses, for the job's daemons to call; "" without a pmond */
-    GArray *members; /* its home first */
+    GArray *members;      /* its home first */
     int64_t clocks_read_ns;
     unsigned clock_readings;
 } Roster;
 
-/* Opens the run on the local pmond and on the hosts named. What fails is said, and noted in the
+/* Opens the run on the local pmond and on the hosts named. What fails is noted in the
  * run. The run's topology, if it has one, gives hosts their ids. */
 Roster *roster_open(Run *run, Client *client, char *const *hosts);
 /* Takes up a run that was opened before. `hosts` may be NULL. */

@@ -61,14 +61,6 @@ static void read_manifest(Lookout *lookout)
     stations_learn(&lookout->stations, run);
 }
 
-static int host_named(Look *look, const char *id)
-{
-    for (int i = 0; i < (int)look->hosts->len; i++)
-        if (g_str_equal(look_host(look, i)->id, id))
-            return i;
-    return look_add_host(look, id);
-}
-
 static void add_file(Lookout *lookout, const char *path)
 {
     AUTO_FD int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -84,7 +76,8 @@ static void add_file(Lookout *lookout, const char *path)
     post->sighting->pid = head.header.pid;
     post->sighting->is_hearsay = !post->is_here && (fstatfs(fd, &system) != 0 ||
                                                     !is_local_file_system((uint32_t)system.f_type));
-    post->fd = dup(fd);
+    post->fd = fd;
+    fd = -1;
     g_hash_table_insert(lookout->files, g_strdup(path), post);
 }
 
@@ -106,7 +99,7 @@ static void read_file(void *path, void *value, void *unused)
 static void read_files(Lookout *lookout)
 {
     const Target *target = lookout->target;
-    g_autofree char *inbox = target->path ? g_build_filename(target->path, "inbox", NULL) : NULL,
+    g_autofree char *inbox = target->path ? g_build_filename(target->path, RUN_INBOX, NULL) : NULL,
                     *strays = g_strconcat(STRAY_DIRECTORY, target->id, NULL);
     g_autoptr(GPtrArray) paths = inbox_list(strays);
     if (inbox)

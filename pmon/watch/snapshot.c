@@ -4,6 +4,7 @@
 #include "netprobe/link_load.h"
 #include "netprobe/remote/meter.h"
 #include "pmon/launch/gather.h"
+#include "pmon/launch/inbox.h"
 
 static void add_hosts(const Lookout *lookout, Run *run)
 {
@@ -63,7 +64,7 @@ bool snapshot_write(const Lookout *lookout, const char *path, GError **error)
     roster->owner = target->owner;
     if (original) {
         g_free(roster->inbox);
-        roster->inbox = g_build_filename(target->path, "inbox", NULL);
+        roster->inbox = g_build_filename(target->path, RUN_INBOX, NULL);
     }
     roster_await_tasks(roster, 0);
     if (gather(roster, error) &&

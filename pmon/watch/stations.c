@@ -33,13 +33,18 @@ static Station *known_as(const Stations *stations, const char *instance)
     return NULL;
 }
 
+int host_named(Look *look, const char *id)
+{
+    for (int i = 0; i < (int)look->hosts->len; i++)
+        if (g_str_equal(look_host(look, i)->id, id))
+            return i;
+    return look_add_host(look, id);
+}
+
 static void name_station(Stations *stations, Station *station, const char *id)
 {
-    for (int i = 0; station->host == NOBODY && i < (int)stations->look->hosts->len; i++)
-        if (g_str_equal(look_host(stations->look, i)->id, id))
-            station->host = i;
     if (station->host == NOBODY)
-        station->host = look_add_host(stations->look, id);
+        station->host = host_named(stations->look, id);
 }
 
 Stations stations_open(const Target *target, Look *look)

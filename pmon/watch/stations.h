@@ -22,6 +22,9 @@ typedef struct {
     bool knows_home, is_closed; /* the second once the daemon at home has let the run go */
 } Stations;
 
+/* Its index in the look, to which it is added if it is new. */
+int host_named(Look *look, const char *id);
+
 Stations stations_open(const Target *target, Look *look);
 void stations_close(Stations *stations);
 

@@ -30,9 +30,8 @@ static Target *find_by_directory(const char *path, uid_t owner, GError **error)
     }
     if (!run)
         return NULL;
-    Target target = {g_strdup(path), g_strdup(run->id),
-                     g_strdup(path), g_strdup(run->home_addresses),
-                     owner,          run->is_finished};
+    Target target = {g_strdup(path), g_strdup(run->id), g_strdup(path),
+                     g_strdup(run->home_addresses), owner};
     return g_memdup2(&target, sizeof target);
 }
 
@@ -59,8 +58,8 @@ static Target *target_from_json(Client *client, const json_t *item)
     const char *id = member_text(item, "run"), *home = member_text(item, "home");
     if (!id || !home || id[strspn(id, "0123456789abcdef")])
         return NULL;
-    Target target = {g_strdup(member_text(item, "path")),  g_strdup(id), NULL, g_strdup(home),
-                     (uid_t)member_integer(item, "owner"), false};
+    Target target = {g_strdup(member_text(item, "path")), g_strdup(id), NULL, g_strdup(home),
+                     (uid_t)member_integer(item, "owner")};
     target.name = target.name ? target.name : name_at_home(client, &target);
     return g_memdup2(&target, sizeof target);
 }

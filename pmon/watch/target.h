@@ -11,7 +11,6 @@ typedef struct {
     char *path; /* NULL if this host cannot see its directory */
     char *home_addresses;
     uid_t owner;
-    bool is_finished;
 } Target;
 
 /* `name` may be NULL, for the user's only job on this host. Fails for another user's job. */

@@ -28,24 +28,19 @@ GArray *live_load_read(char *const *hosts, GError **error)
     g_autoptr(Client) client = client_connect(error);
     if (!client)
         return NULL;
-    guint count = g_strv_length((char **)hosts);
     g_auto(GStrv) addresses = address_resolve_all(hosts);
-    g_autoptr(GArray) all = g_array_set_size(ARRAY_OF(Call), count);
-    Call *calls = ARRAY_AT(Call, all, 0);
-    for (guint i = 0; i < count; i++)
-        calls[i] = (Call){.host = hosts[i],
-                          .address = addresses[i],
-                          .request = json_pack("{ss}", "op", "load.recent")};
-    client_call_all(client, all);
+    g_autoptr(GArray) calls = calls_new();
+    for (size_t i = 0; hosts[i]; i++)
+        calls_add(calls, hosts[i], addresses[i], json_pack("{ss}", "op", "load.recent"));
+    client_call_all(client, calls);
     g_autoptr(GArray) states = ARRAY_OF(HostState);
-    for (guint i = 0; i < count; i++) {
-        HostState state = state_of(hosts[i], calls[i].reply.head);
+    ARRAY_EACH (const Call, call, calls) {
+        HostState state = state_of(call->host, call->reply.head);
         if (state.cpus > 0 && isfinite(state.outsiders))
             g_array_append_val(states, state);
         else
-            cli_say("%s%s It is left out.", calls[i].failure ? calls[i].failure : hosts[i],
-                    calls[i].failure ? "" : " has not sampled its load yet.");
-        call_clear(&calls[i]);
+            cli_say("%s%s It is left out.", call->failure ? call->failure : call->host,
+                    call->failure ? "" : " has not sampled its load yet.");
     }
     if (!states->len)
         error_set(error, "no host told of its load");
