@@ -2,7 +2,6 @@
 
 #include "common/cli.h"
 #include "common/files.h"
-#include "common/text.h"
 #include "trace/instrument/command_line.h"
 
 #include <errno.h>
@@ -103,10 +102,10 @@ static void excuse_warnings(Build *build, Language language)
 static bool rewrite(Build *build, const SourceWord *word, GError **error)
 {
     const char *path = build->given[word->word];
-    g_autofree char *has_names = rules_symbol(build->how->rules);
+    g_autofree char *symbol = rules_symbol(build->how->rules);
+    bool may_unhook = symbol && word->language == LANGUAGE_C;
     bool wants_marks = rules_may_choose(build->how->rules, REWRITTEN_KINDS, path);
-    if (word->language == LANGUAGE_OTHER ||
-        !(wants_marks || (has_names && word->language == LANGUAGE_C)))
+    if (word->language == LANGUAGE_OTHER || !(wants_marks || may_unhook))
         return true;
     g_autoptr(GError) fault = NULL;
     g_autoptr(Source) source = source_read(
@@ -121,8 +120,8 @@ static bool rewrite(Build *build, const SourceWord *word, GError **error)
     report_skips(build, source);
     bool has_marks = false;
     ARRAY_EACH (const Construct, construct, source->constructs)
-        has_marks |= construct_is_marked(construct) || (has_names && word->language == LANGUAGE_C &&
-                                                        construct_is_unhooked(construct));
+        has_marks |=
+            construct_is_marked(construct) || (may_unhook && construct_is_unhooked(construct));
     if (!has_marks)
         return true;
     g_autoptr(GString) text = source_rewrite(source);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const char *const kind_names[] = {"function", "loop", "call", "communication", NULL};
+const char *const kind_names[] = {"function", "loop", "call", "communication"};
 
 static void construct_clear(void *data)
 {

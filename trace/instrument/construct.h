@@ -5,7 +5,7 @@
 
 typedef enum { KIND_FUNCTION, KIND_LOOP, KIND_CALL, KIND_COMMUNICATION, KIND_COUNT } ConstructKind;
 
-extern const char *const kind_names[KIND_COUNT + 1];
+extern const char *const kind_names[KIND_COUNT];
 
 typedef struct {
     ConstructKind kind;

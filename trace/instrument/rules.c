@@ -111,9 +111,9 @@ bool rules_may_choose(const GArray *rules, unsigned kinds, const char *path)
     unsigned possible = 0;
     ARRAY_EACH (const Rule, rule, rules) {
         bool has_line = strchr(rule->pattern, ':'),
-             is_whole = g_str_equal(rule->pattern, "*") ||
-                        (path && names_file(rule) && fits_file(rule, path, ""));
-        if (rule->includes && (is_whole || !path || !names_file(rule) || has_line))
+             is_whole =
+                 g_str_equal(rule->pattern, "*") || (names_file(rule) && fits_file(rule, path, ""));
+        if (rule->includes && (is_whole || !names_file(rule) || has_line))
             possible |= rule->kinds & ~(has_line ? 1U << KIND_FUNCTION : 0);
         else if (!rule->includes && is_whole)
             possible &= ~rule->kinds;

@@ -19,7 +19,7 @@ MUST_CHECK bool rules_read(GArray *rules, const char *path, GError **error);
 
 void rules_choose(const GArray *rules, const char *path, GArray *constructs);
 
-/* Whether any of these kinds may be chosen in a file, or with NULL in any. */
+/* Whether any of these kinds may be chosen in a file. */
 bool rules_may_choose(const GArray *rules, unsigned kinds, const char *path);
 
 /* The symbol that tells the tracer which functions to record, or NULL if it is all. */

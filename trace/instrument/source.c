@@ -35,7 +35,7 @@ static bool read_text(Source *source, GError **error)
 Source *source_read(const char *path, Language language, char *const *flags, GError **error)
 {
     g_autoptr(Source) source = g_new(Source, 1);
-    *source = (Source){g_strdup(path), .language = language, .constructs = constructs_new()};
+    *source = (Source){g_strdup(path), .constructs = constructs_new()};
     if (!read_text(source, error))
         return NULL;
     if (language == LANGUAGE_C)

@@ -19,7 +19,6 @@ typedef struct Fortran Fortran;
 typedef struct {
     char *path, *text;
     size_t size;
-    Language language;
     GArray *constructs;
     Fortran *fortran;
 } Source;

@@ -21,7 +21,8 @@ typedef struct Track {
     int32_t process, parent; /* the source's ids; peers are named by the first */
     int64_t start_ns, end_ns, last_ns;
     uint32_t depth;
-    int index; /* a host's, in the run */
+    int index;      /* a host's, in the run */
+    bool has_tasks; /* a host's, once it is being packed */
     bool is_unordered, is_skipped;
     Reel reel;
 } Track;

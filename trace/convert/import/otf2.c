@@ -7,8 +7,7 @@
 #include <sys/stat.h>
 
 typedef struct {
-    const char *path;
-    char *stem; /* of its other files */
+    char *stem; /* of its files' paths */
     OTF2_Reader *reader;
     Definitions definitions;
     Location shared; /* what all locations have alike */
@@ -166,7 +165,7 @@ bool read_otf2(const char *anchor_path, Builder *builder, GError **error)
                     anchor_path, complaint());
     g_autofree char *stem = g_strndup(anchor_path, strlen(anchor_path) - strlen(".otf2"));
     g_auto(Ledger) sequences = ledger_new(2 * sizeof(uint64_t));
-    Archive archive = {anchor_path, stem, reader,
+    Archive archive = {stem, reader,
                        .shared = {builder, &archive.definitions, .sequences = &sequences,
                                   .last_posted_ns = INT64_MIN}};
     bool is_read = read_archive(&archive, builder, error);

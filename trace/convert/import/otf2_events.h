@@ -10,7 +10,7 @@ typedef struct {
     uint32_t attributes[ATTRIBUTE_COUNT]; /* their ids in this archive */
     int32_t rank;
     const char *program;
-    Track *host, *task;   /* the first may be NULL; the second is until it has an event */
+    Track *host, *task;   /* either may be NULL: the task, until it has an event */
     Ledger *sequences;    /* of collectives, by process and communicator */
     GHashTable *requests; /* an id to the Jot that began it */
     int64_t last_posted_ns;

@@ -289,10 +289,10 @@ static bool pack_hosts(Packer *packer, GError **error)
                          ? task->host
                          : builder_host(packer->builder, UNKNOWN_HOST);
         if (track_is_kept(task))
-            task->host->index = true;
+            task->host->has_tasks = true;
     }
     POINTERS_EACH (Track, host, packer->builder->hosts) {
-        if (!host->index && !host->reel.count)
+        if (!host->has_tasks && !host->reel.count)
             continue;
         host->index = run_add_host(packer->run, host->name);
         if (host->reel.count &&

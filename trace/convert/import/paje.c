@@ -4,7 +4,6 @@
 #include "trace/convert/import/names.h"
 #include "trace/convert/import/paje_links.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
