@@ -23,12 +23,12 @@ noinst_LIBRARIES += netprobe/station/libstation.a
 netprobe_station_libstation_a_SOURCES = \
 	netprobe/station/flows.c netprobe/station/flows.h netprobe/station/frames.c \
 	netprobe/station/frames.h netprobe/station/hops.c netprobe/station/hops.h \
-	netprobe/station/interfaces.c netprobe/station/interfaces.h netprobe/station/overhearing.c \
-	netprobe/station/overhearing.h netprobe/station/packet.c netprobe/station/packet.h \
-	netprobe/station/pings.c netprobe/station/pings.h netprobe/station/probe_socket.c \
-	netprobe/station/probe_socket.h netprobe/station/solicitation.c \
-	netprobe/station/solicitation.h netprobe/station/station.c netprobe/station/station.h \
-	netprobe/station/traffic.c netprobe/station/traffic.h
+	netprobe/station/interfaces.c netprobe/station/interfaces.h netprobe/station/link_watch.c \
+	netprobe/station/link_watch.h netprobe/station/overhearing.c netprobe/station/overhearing.h \
+	netprobe/station/packet.c netprobe/station/packet.h netprobe/station/pings.c \
+	netprobe/station/pings.h netprobe/station/probe_socket.c netprobe/station/probe_socket.h \
+	netprobe/station/solicitation.c netprobe/station/solicitation.h netprobe/station/station.c \
+	netprobe/station/station.h netprobe/station/traffic.c netprobe/station/traffic.h
 STATION_LINK = netprobe/station/libstation.a $(NETPROBE_LINK)
 
 bin_PROGRAMS += bin/netprobe

@@ -1,6 +1,7 @@
 #include "netprobe/station/overhearing.h"
 
 #include "netprobe/station/interfaces.h"
+#include "netprobe/station/link_watch.h"
 
 #include <linux/if_packet.h>
 #include <string.h>
