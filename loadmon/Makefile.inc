@@ -17,5 +17,5 @@ bin_loadmon_SOURCES = \
 	loadmon/command/fleet.c loadmon/command/fleet.h loadmon/command/graph.c \
 	loadmon/command/main.c loadmon/command/query.c loadmon/command/query.h \
 	loadmon/command/sample.c loadmon/command/series.c loadmon/command/series.h \
-	loadmon/command/top.c loadmon/command/who.c
+	loadmon/command/span.c loadmon/command/span.h loadmon/command/top.c loadmon/command/who.c
 bin_loadmon_LDADD = $(LOADMON_LINK) $(DRAWING_LINK) $(COMMON_LINK) $(CURSES_LIBS)

@@ -8,8 +8,6 @@
 #include <string.h>
 
 #define DEFAULT_FROM "-5min"
-#define DEFAULT_SERIES                                                                             \
-    "cpu.busy,memory.used,paging.major_faults,disk.read,disk.write,network.rx,network.tx"
 
 enum { MOST_POINTS = 360, LEAST_COLUMN_WIDTH = 11 };
 
@@ -138,11 +136,10 @@ int fetch_command(int argc, char **argv)
         CLI_FLAG("json", &as_json, "print a pmon-history document"),
         CLI_END};
     g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 0, INT_MAX);
-    g_autofree char *wanted = g_strjoinv(",", words);
     g_autoptr(GError) error = NULL;
     Span span;
     g_autoptr(GArray) series = span_take(&when, DEFAULT_FROM, MOST_POINTS, &span, &error)
-                                   ? series_parse(words[0] ? wanted : DEFAULT_SERIES, &error)
+                                   ? series_parse(words, &error)
                                    : NULL;
     if (!series || (as_csv && as_json))
         return cli_usage("%s", error ? error->message : "give --csv or --json, not both");

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 #define DEFAULT_FROM "-1h"
-#define HOST_SERIES                                                                                \
-    "cpu.busy,memory.used,paging.major_faults,disk.read,disk.write,network.rx,network.tx"
 
 enum { MOST_POINTS = 450 };
 
@@ -60,11 +58,10 @@ int graph_command(int argc, char **argv)
         HOST_OPTIONS(&chosen), SPAN_OPTIONS(&when, DEFAULT_FROM),
         CLI_TEXT("output", 'o', &path, "FILE", "a .png, .pdf or .svg file"), CLI_END};
     g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 0, INT_MAX);
-    g_autofree char *wanted = g_strjoinv(",", words);
     g_autoptr(GError) error = NULL;
     Span span;
     g_autoptr(GArray) series = span_take(&when, DEFAULT_FROM, MOST_POINTS, &span, &error)
-                                   ? series_parse(words[0] ? wanted : HOST_SERIES, &error)
+                                   ? series_parse(words, &error)
                                    : NULL;
     if (!series || !path || !canvas_can_write(path))
         return cli_usage("%s", error ? error->message : "name a .png, .pdf or .svg file with -o");

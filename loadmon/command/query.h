@@ -3,6 +3,7 @@
 
 #include "loadmon/command/fleet.h"
 #include "loadmon/command/series.h"
+#include "loadmon/command/span.h"
 
 typedef struct {
     const Fleet *fleet;

@@ -1,7 +1,6 @@
-/* Which measures, over which span and at which step: what a question about history asks for. */
+/* The measures that a question about history asks for. */
 #pragma once
 
-#include "common/cli.h"
 #include "loadmon/metrics.h"
 #include "loadmon/sample.h"
 
@@ -11,34 +10,10 @@ typedef struct {
     const Field *field;
 } Series;
 
-/* A list such as "cpu,memory.used,interface.rx:eth0". A subject alone is all its fields. */
-GArray *series_parse(const char *text, GError **error);
+/* Each argument is a list such as "cpu,memory.used,interface.rx:eth0". A subject alone is all its
+ * fields. With no arguments it gives the main ones, of which cpu.busy is the first. */
+GArray *series_parse(char *const *arguments, GError **error);
 
 /* "cpu.busy", and with the unit, for a column: "cpu_busy_percent". */
 char *series_name(const Series *series);
 char *series_key(const Series *series);
-
-/* Point i covers the step that ends at from_s + (i + 1) * step_s. */
-typedef struct {
-    int64_t from_s, to_s, step_s;
-    size_t points;
-} Span;
-
-typedef struct {
-    char *from, *to, *step;
-} SpanOptions;
-
-#define SPAN_OPTIONS(options, default_from)                                                        \
-    CLI_TEXT("from", 0, &(options)->from, "TIME",                                                  \
-             "such as -2h, 'yesterday 02:00' or 2026-03-01T02:00 (default: " default_from ")"),    \
-        CLI_TEXT("to", 0, &(options)->to, "TIME", "(default: now)")
-
-/* Frees the options. With no step given, takes a round one that gives at most `most_points` and is
- * no finer than what is still kept. */
-MUST_CHECK bool span_take(SpanOptions *options, const char *default_from, size_t most_points,
-                          Span *span, GError **error);
-
-static inline int64_t span_time_s(const Span *span, size_t point)
-{
-    return span->from_s + ((int64_t)point + 1) * span->step_s;
-}

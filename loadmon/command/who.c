@@ -2,7 +2,7 @@
 #include "common/times.h"
 #include "loadmon/command/commands.h"
 #include "loadmon/command/fleet.h"
-#include "loadmon/command/series.h"
+#include "loadmon/command/span.h"
 
 #include <stdlib.h>
 
