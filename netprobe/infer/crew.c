@@ -17,7 +17,7 @@ typedef struct {
 struct Crew {
     Network *network;
     Draft *draft;
-    Progress *progress;
+    ProgressReporter *progress;
     const Stage *stage;
     GQueue subjects;
     GPtrArray *line; /* the seats that wait, longest first */
@@ -57,7 +57,7 @@ static void *work(void *data)
     return NULL;
 }
 
-Crew *crew_new(Network *network, Draft *draft, Progress *progress)
+Crew *crew_new(Network *network, Draft *draft, ProgressReporter *progress)
 {
     Crew *crew = g_new(Crew, 1);
     *crew = (Crew){.network = network,

@@ -10,7 +10,7 @@
 
 enum { CREW_SEATS = 16 };
 
-typedef void Progress(const char *activity, size_t done, size_t total);
+typedef void ProgressReporter(const char *activity, size_t done, size_t total);
 typedef struct Crew Crew;
 
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
 } Stage;
 
 /* `progress` may be NULL. */
-Crew *crew_new(Network *network, Draft *draft, Progress *progress);
+Crew *crew_new(Network *network, Draft *draft, ProgressReporter *progress);
 void crew_free(Crew *crew);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Crew, crew_free)
 

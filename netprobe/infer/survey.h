@@ -5,7 +5,7 @@
 
 typedef struct {
     bool use_learning;
-    Progress *progress; /* may be NULL */
+    ProgressReporter *progress; /* may be NULL */
 } Survey;
 
 /* The map's first nodes are the hosts that probes reach, in the network's order. */
