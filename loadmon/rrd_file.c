@@ -6,7 +6,6 @@
 #include <math.h>
 #include <rrd.h>
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

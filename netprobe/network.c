@@ -21,7 +21,8 @@ void trial_free(Trial *trial)
     g_free(trial);
 }
 
-double trial_duration_ns(const Trial *trial)
+/* How long its paced flows last. */
+static double trial_duration_ns(const Trial *trial)
 {
     double duration_ns = 0;
     ARRAY_EACH (const Flow, flow, trial->flows)

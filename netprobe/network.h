@@ -71,9 +71,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trial, trial_free)
 /* Makes them say that everything was lost. */
 void trial_clear_results(Trial *trial);
 
-/* How long its paced flows last. */
-double trial_duration_ns(const Trial *trial);
-
 /* When, after the start of the flows, the pings leave for the nth time. */
 double trial_ping_time_ns(const Trial *trial, int nth);
 

@@ -1,7 +1,6 @@
 #include "netprobe/routing.h"
 
 #include <math.h>
-#include <string.h>
 
 typedef struct {
     LinkLoad *load;

@@ -10,8 +10,6 @@
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static const double traced_interval_s = 0.05, sparing_interval_s = 0.25;
 static const int64_t scan_interval_ns = 5 * NS_PER_S;

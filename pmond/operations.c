@@ -1,6 +1,5 @@
 #include "pmond/operations.h"
 
-#include "common/files.h"
 #include "loadmon/facts.h"
 #include "netprobe/station/interfaces.h"
 #include "netprobe/topology.h"

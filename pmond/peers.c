@@ -1,7 +1,6 @@
 #include "pmond/peers.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 enum { MAX_PEERS = 8192, MAX_CALLS = 32768, MAX_CALLS_PER_USER = 2048, IDLE_S = 60 };
 

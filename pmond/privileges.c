@@ -1,6 +1,5 @@
 #include "pmond/privileges.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>

@@ -5,7 +5,6 @@
 #include "trace/format/board_file.h"
 
 #include <errno.h>
-#include <string.h>
 
 enum { MAX_STREAMS_AT_A_LOOK = 512 };
 

@@ -5,7 +5,6 @@
 #include "pmond/peers.h"
 #include "trace/format/board_file.h"
 
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -97,7 +96,7 @@ static void on_load(void *data, const HostLoad *load, int64_t clock_ns)
     Runs *runs = data;
     process_table_scan_lightly(runs->processes);
     bool is_wanted = false, is_full = true;
-    g_autoptr(GList) all = g_hash_table_get_values(runs->by_key);
+    g_autoptr(GList) all = runs_list(runs);
     for (const GList *each = all; each; each = each->next) {
         HeldRun *run = each->data;
         if (was_active_within(run, SAMPLED_FOR_S)) {
@@ -185,7 +184,7 @@ typedef struct {
 static Holdings holdings_of(const Runs *runs, uid_t uid)
 {
     Holdings holdings = {0};
-    g_autoptr(GList) all = g_hash_table_get_values(runs->by_key);
+    g_autoptr(GList) all = runs_list(runs);
     for (const GList *each = all; each; each = each->next) {
         const HeldRun *run = each->data;
         holdings.runs += run->job.uid == uid;

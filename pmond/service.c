@@ -1,6 +1,7 @@
 #include "pmond/service.h"
 
 #include "common/files.h"
+#include "common/text.h"
 #include "netprobe/station/overhearing.h"
 #include "netprobe/station/traffic.h"
 #include "pmond/exporter.h"
@@ -119,7 +120,7 @@ static void on_hangup(int signal_number, short what, void *data)
     sd_notify(0, "RELOADING=1");
     if (reload(service, &error))
         g_message("reloaded the configuration and %d key%s", service->daemon.keyring.count,
-                  service->daemon.keyring.count == 1 ? "" : "s");
+                  plural(service->daemon.keyring.count));
     else
         g_message("keeping the old configuration: %s", error->message);
     sd_notify(0, "READY=1");

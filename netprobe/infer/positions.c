@@ -3,8 +3,6 @@
 #include "common/quantile.h"
 #include "netprobe/infer/loads.h"
 
-#include <stdlib.h>
-
 enum { CROWD = 16 };
 
 static const guint sample_counts[] = {2, 5, 9};

@@ -152,7 +152,8 @@ void meter_close(Meter *meter)
     g_free(meter);
 }
 
-const char *meter_complaint(const Meter *meter)
+/* Why the first of the unmeasured hosts told nothing, or NULL. */
+static const char *meter_complaint(const Meter *meter)
 {
     ARRAY_EACH (const Gauge, gauge, meter->gauges)
         if (gauge->complaint)

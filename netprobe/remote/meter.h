@@ -14,9 +14,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_close)
 /* The load since the last reading. A host that is slow to answer is not waited for. */
 LinkLoad *meter_read(Meter *meter);
 
-/* Why the first of the unmeasured hosts told nothing, or NULL. */
-const char *meter_complaint(const Meter *meter);
-
 /* Adds what light probes reveal of traffic between hosts that have no daemon. */
 MUST_CHECK bool meter_probe(Meter *meter, LinkLoad *load, GError **error);
 
