@@ -3,7 +3,21 @@
 #include "common/text.h"
 #include "common/units.h"
 
-enum { TEXT_WIDTH = 96 };
+enum { TEXT_WIDTH = 96, MAX_LISTED_TASKS = 8 };
+
+char *words_for_tasks(const GArray *tasks)
+{
+    if (tasks->len > MAX_LISTED_TASKS)
+        return g_strdup_printf("%u tasks", tasks->len);
+    GString *out = g_string_new(tasks->len == 1 ? "task" : "tasks");
+    for (guint i = 0; i < tasks->len; i++)
+        g_string_append_printf(out, "%s%d",
+                               i == 0               ? " "
+                               : i + 1 < tasks->len ? ", "
+                                                    : " and ",
+                               *ARRAY_AT(int, tasks, i));
+    return g_string_free(out, FALSE);
+}
 
 char *prose_for_run(const Trace *trace)
 {

@@ -1,9 +1,19 @@
-/* Paragraphs for the terminal, alike in every analysis. */
+/* Phrases, and paragraphs for the terminal, alike in every analysis. */
 #pragma once
 
 #include "trace/run/trace.h"
 
 enum { PROSE_INDENT = 17 };
+
+/* "task 3", "tasks 1, 2 and 5", "12 tasks". */
+char *words_for_tasks(const GArray *tasks);
+
+/* Takes the text, and gives it a capital. */
+static inline char *as_opening(char *text)
+{
+    text[0] = g_ascii_toupper(text[0]);
+    return text;
+}
 
 /* "cg took 12.4 s on 8 tasks." */
 char *prose_for_run(const Trace *trace);

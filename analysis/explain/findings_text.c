@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { MAX_LISTED_TASKS = 8 };
-
 static const struct {
     const char *name;
     const char *subject; /* before the host's or the link's name */
@@ -40,20 +38,6 @@ static char *words_for_span(const Trace *trace, const Finding *finding)
     int decimals = trace->wall_ns < NS_PER_S ? 3 : trace->wall_ns < 300 * NS_PER_S ? 1 : 0;
     return g_strdup_printf("from %.*f s to %.*f s", decimals, seconds_of(finding->from_ns),
                            decimals, seconds_of(finding->to_ns));
-}
-
-char *words_for_tasks(const GArray *tasks)
-{
-    if (tasks->len > MAX_LISTED_TASKS)
-        return g_strdup_printf("%u tasks", tasks->len);
-    GString *out = g_string_new(tasks->len == 1 ? "task" : "tasks");
-    for (guint i = 0; i < tasks->len; i++)
-        g_string_append_printf(out, "%s%d",
-                               i == 0               ? " "
-                               : i + 1 < tasks->len ? ", "
-                                                    : " and ",
-                               *ARRAY_AT(int, tasks, i));
-    return g_string_free(out, FALSE);
 }
 
 char *words_for_site(const Trace *trace, int32_t site)

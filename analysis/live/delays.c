@@ -1,7 +1,7 @@
 #include "analysis/live/delays.h"
 
-#include "analysis/explain/findings_text.h"
 #include "analysis/live/pulse.h"
+#include "analysis/prose.h"
 #include "common/units.h"
 
 enum { MOST_DETAILS = 4 };

@@ -2,7 +2,7 @@
  * that could then get further were waiting because of it. */
 #include "analysis/live/hangs.h"
 
-#include "analysis/explain/findings_text.h"
+#include "analysis/prose.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/live/pulse.h"
 
-#include "analysis/explain/findings_text.h"
+#include "analysis/prose.h"
 #include "common/units.h"
 
 #include <math.h>

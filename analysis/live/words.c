@@ -1,6 +1,6 @@
 #include "analysis/live/words.h"
 
-#include "analysis/explain/findings_text.h"
+#include "analysis/prose.h"
 #include "common/units.h"
 
 enum { MOST_WISHES_TOLD = 3 };

@@ -119,11 +119,23 @@ static void share(volatile long *first, volatile long *second)
     printf("%ld\n", __atomic_add_fetch(first, *second, __ATOMIC_RELAXED));
 }
 
+static void name_steps(int steps)
+{
+    for (int step = 0; step < steps; step++) {
+        char name[32];
+        snprintf(name, sizeof name, "step %d", step);
+        pmon_begin(name);
+        pmon_end();
+    }
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
     if (!strcmp(mode, "functions"))
         functions(100000);
+    else if (!strcmp(mode, "names"))
+        name_steps(3000);
     else if (!strcmp(mode, "walk"))
         walk();
     else if (!strcmp(mode, "touch"))

@@ -75,6 +75,16 @@ void events_describe_code(Recorder *recorder, uint16_t id, const struct link_map
                module);
 }
 
+void events_redescribe_sites(Recorder *recorder, const Region *region)
+{
+    int saved_errno = errno;
+    const struct KnownSite *sites = recorder->memory->sites;
+    for (int slot = 0; slot < 1 << SITE_BITS; slot++)
+        if (sites[slot].region == region->id)
+            events_describe_site(recorder, region, sites[slot].site, (uint16_t)slot);
+    errno = saved_errno;
+}
+
 uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot)
 {
     struct KnownSite *sites = recorder->memory->sites;

@@ -26,6 +26,10 @@ void events_describe_code(Recorder *recorder, uint16_t id, const struct link_map
                           const void *address);
 
 void events_name_region(Recorder *recorder, const Region *region, size_t length);
+
+/* After a region's id was given to another name: a site keeps the name it was described with. */
+void events_redescribe_sites(Recorder *recorder, const Region *region);
+
 uint16_t events_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot);
 void events_count_unseen(Recorder *recorder, Lane *lane, const MessageRecord *message,
                          int64_t posted_ns);

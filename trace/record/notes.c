@@ -20,8 +20,11 @@ static Region region_named(Recorder *recorder, const char *name, size_t length)
     for (int i = 0; i < NAME_PROBES && known[slot] && known[slot] != hash; i++)
         slot = (slot + 1) % OWN_REGIONS;
     Region region = {(uint16_t)(FIRST_OWN_REGION + slot), ACTIVITY_COMPUTE, name};
-    if (known[slot] != hash)
-        events_name_region(recorder, &region, length);
+    if (known[slot] == hash)
+        return region;
+    events_name_region(recorder, &region, length);
+    if (known[slot])
+        events_redescribe_sites(recorder, &region);
     known[slot] = hash;
     return region;
 }
