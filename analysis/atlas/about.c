@@ -4,8 +4,6 @@
 
 #include "analysis/explain/wording.h"
 
-#include <math.h>
-
 enum { PEAKS = 64 };
 
 static json_t *tasks_to_json(const Charting *charting)

@@ -10,7 +10,7 @@ typedef struct {
     int tasks, hosts;
     bool is_complete;
     Breakdown breakdown;
-    json_t *findings; /* those on hosts and links, each with its "subject" */
+    json_t *findings; /* those on hosts and links, by the words for their culprits */
 } Outcome;
 
 Outcome outcome_of(const Explanation *explanation);

@@ -40,7 +40,8 @@ static char *words_for_span(const Trace *trace, const Finding *finding)
                            decimals, seconds_of(finding->to_ns));
 }
 
-char *words_for_site(const Trace *trace, int32_t site)
+/* "pvm_recv at cg.c:212". */
+static char *words_for_site(const Trace *trace, int32_t site)
 {
     return g_strjoin(" at ", trace_site_region(trace, site)->name, trace_site(trace, site)->source,
                      NULL);
@@ -159,10 +160,11 @@ static void append_link_evidence(GString *out, const Model *model, const Culprit
                                " of them came %s later than on other paths, however small.",
                                when, culprit->count, format_seconds(culprit->delay_ns / 1e9).text);
     else
-        g_string_append_printf(
-            out, " was slow %s: %" G_GUINT64_FORMAT " messages took %.1f times as long as %s%s %s.",
-            when, culprit->count, culprit->stretch, is_mapped ? "its " : "the best link's ",
-            capacity, "would allow");
+        g_string_append_printf(out,
+                               " was slow %s: %" G_GUINT64_FORMAT
+                               " messages took %.1f times as long as %s%s would allow.",
+                               when, culprit->count, culprit->stretch,
+                               is_mapped ? "its " : "the best link's ", capacity);
 }
 
 static char *on_link(const Explanation *explanation, const Finding *finding, const char *when)

@@ -7,9 +7,6 @@
 /* As in JSON: "cpu-contention". */
 const char *cause_name(Cause cause);
 
-/* "pvm_recv at cg.c:212". */
-char *words_for_site(const Trace *trace, int32_t site);
-
 /* What is to blame, to stand in a sentence: "“backup” on n3", "the slow link sw1–sw2". */
 char *words_for_culprit(const Explanation *explanation, const Finding *finding);
 

@@ -158,7 +158,8 @@ GPtrArray *explanation_remarks(const Explanation *explanation)
     return lines;
 }
 
-const char *finding_link_id(const Explanation *explanation, const Finding *finding)
+/* The id that the run's map gives a finding's link, or NULL. */
+static const char *finding_link_id(const Explanation *explanation, const Finding *finding)
 {
     const Fabric *fabric = explanation_model(explanation)->fabric;
     int link = finding_culprit(explanation, finding)->link;

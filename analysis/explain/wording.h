@@ -9,9 +9,6 @@ char *words_for_verdict(const Explanation *explanation);
 /* How long it took, and would have taken. */
 char *words_for_duration(const Explanation *explanation);
 
-/* The id that the run's map gives a finding's link, or NULL. */
-const char *finding_link_id(const Explanation *explanation, const Finding *finding);
-
 /* Sentences on what cost nothing, and on what is unknown. */
 GPtrArray *explanation_remarks(const Explanation *explanation);
 

@@ -2,7 +2,6 @@
 
 #include "analysis/live/pulse.h"
 #include "analysis/prose.h"
-#include "common/units.h"
 
 enum { MOST_DETAILS = 4 };
 

@@ -3,8 +3,6 @@
 #include "analysis/live/hangs.h"
 
 #include "analysis/prose.h"
-#include "common/text.h"
-#include "common/units.h"
 
 enum { MOST_FINDINGS = 8, MOST_DETAILS = 12 };
 
@@ -314,7 +312,7 @@ GArray *hangs_find(Waits *waits, json_t *findings)
 {
     static void (*const stages[])(Inquiry *, int, const Demand *) = {
         blame_the_dead, blame_mismatch, blame_near_miss, blame_the_finished, follow_chain};
-    g_autofree bool *is_able = waits_free_tasks(waits), *may_be_able = waits_free_tasks(waits);
+    g_autofree bool *is_able = waits_able_tasks(waits), *may_be_able = waits_able_tasks(waits);
     waits_spread(waits, may_be_able, true);
     waits_spread(waits, is_able, false);
     Inquiry inquiry = {waits, waits->look, findings, is_able, may_be_able, ARRAY_OF(int)};

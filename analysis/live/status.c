@@ -4,7 +4,6 @@
 #include "analysis/live/hangs.h"
 #include "analysis/live/pulse.h"
 #include "analysis/prose.h"
-#include "common/text.h"
 
 enum { STATUS_VERSION = 1, MOST_AWAITED = 256, MOST_PENDING = 64 };
 

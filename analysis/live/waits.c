@@ -337,7 +337,7 @@ void waits_free(Waits *waits)
     g_free(waits);
 }
 
-bool *waits_free_tasks(const Waits *waits)
+bool *waits_able_tasks(const Waits *waits)
 {
     bool *is_able = g_new(bool, look_count(waits->look) + 1);
     for (int i = 0; i < look_count(waits->look); i++)

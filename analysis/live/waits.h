@@ -50,7 +50,7 @@ void waits_free(Waits *waits);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Waits, waits_free)
 
 /* Who could get further by themselves. */
-bool *waits_free_tasks(const Waits *waits);
+bool *waits_able_tasks(const Waits *waits);
 
 /* Adds all who could once those have. With `doubts`, whatever is not sure is taken to be met. */
 void waits_spread(Waits *waits, bool *is_able, bool doubts);

@@ -1,7 +1,5 @@
 #include "analysis/replay/servers.h"
 
-#include <math.h>
-
 Servers servers_new(int count)
 {
     return (Servers){.all = g_new0(Server, count), .count = count};
