@@ -73,7 +73,7 @@ static json_t *finding_to_json(const Explanation *explanation, const Finding *fi
     return json_pack(
         "{ss si si sb sI sI sI so so so so so so}", "cause", cause_name(culprit->cause), "host",
         cause_is_on_host(culprit->cause) ? culprit->host : NOBODY, "link", culprit->link, "own",
-        culprit->cause >= CAUSE_COMMUNICATION, "lost_ns", (json_int_t)finding->lost_ns, "from_ns",
+        cause_is_own(culprit->cause), "lost_ns", (json_int_t)finding->lost_ns, "from_ns",
         (json_int_t)finding->from_ns, "to_ns", (json_int_t)finding->to_ns, "culprit",
         take_text(words_for_culprit(explanation, finding)), "label",
         take_text(words_for_label(explanation, finding)), "evidence",

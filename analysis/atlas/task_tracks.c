@@ -177,8 +177,7 @@ static void add_holdups(const Charting *charting, int index, Pyramid *pyramid)
 {
     const GArray *holdups = NULL;
     ARRAY_EACH (const Finding, finding, charting->explanation->findings)
-        if (!holdups &&
-            finding_culprit(charting->explanation, finding)->cause < CAUSE_COMMUNICATION)
+        if (!holdups && !cause_is_own(finding_culprit(charting->explanation, finding)->cause))
             holdups = finding->holdups;
     if (!holdups)
         return;

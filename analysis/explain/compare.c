@@ -23,7 +23,7 @@ Outcome outcome_of(const Explanation *explanation)
         const Finding *finding = ARRAY_AT(Finding, explanation->findings, i);
         g_autofree char *subject = words_for_culprit(explanation, finding),
                         *key = g_utf8_make_valid(subject, -1);
-        if (finding_culprit(explanation, finding)->cause < CAUSE_COMMUNICATION)
+        if (!cause_is_own(finding_culprit(explanation, finding)->cause))
             json_object_set(outcome.findings, key,
                             json_array_get(json_object_get(document, "findings"), i));
     }

@@ -37,7 +37,7 @@ static guint count_outside(const Explanation *explanation)
 static bool is_healthy(const Explanation *explanation)
 {
     ARRAY_EACH (const Finding, finding, explanation->findings)
-        if (finding_culprit(explanation, finding)->cause < CAUSE_COMMUNICATION)
+        if (!cause_is_own(finding_culprit(explanation, finding)->cause))
             return false;
     return !explanation_has_joint_cause(explanation);
 }

@@ -5,8 +5,6 @@
 /* Below about 60 Mbit/s, a pvmd sends a fragment again before the first can have been confirmed. */
 static const double resending_ns_per_byte = 8e9 / 60e6;
 
-enum { FRAGMENT_BYTES = 4080 };
-
 static Outcome outcome_of(const Trace *trace, const Replay *replay)
 {
     double busy_ns = 0, own_ns = 0, wall_ns = fmax((double)replay->wall_ns, 1);

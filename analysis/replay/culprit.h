@@ -32,6 +32,12 @@ static inline bool cause_is_on_link(Cause cause)
     return cause >= CAUSE_SLOW_LINK && cause <= CAUSE_LATENCY;
 }
 
+/* Whether it lies in the job's design, and so on no host or link. */
+static inline bool cause_is_own(Cause cause)
+{
+    return cause >= CAUSE_COMMUNICATION;
+}
+
 /* Whether quiet hosts and links would be free of it. */
 static inline bool cause_is_outside(Cause cause)
 {

@@ -2,10 +2,7 @@
 
 #include <math.h>
 
-enum {
-    LEAST_SHARED_BYTES = 256,
-    FRAGMENT_BYTES = 4080, /* a pvmd sends one and waits to hear that it came */
-};
+enum { LEAST_SHARED_BYTES = 256 };
 
 typedef struct {
     uint64_t key;

@@ -8,6 +8,9 @@
 #include "analysis/replay/servers.h"
 #include "trace/run/moments.h"
 
+/* A pvmd sends one, and waits to hear that it came. */
+enum { FRAGMENT_BYTES = 4080 };
+
 /* How a message travels. Each has its own usual overhead. */
 typedef enum {
     CARRIAGE_LOCAL,

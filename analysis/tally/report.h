@@ -25,3 +25,14 @@ void report_waits(const Tally *tally, json_t *document);
 /* Takes the rows, and returns them as an array in falling order of a member. Ties go by content, so
  * that the order does not depend on the threads. */
 json_t *report_sorted(GPtrArray *rows, const char *key);
+
+/* Each is null for the site NOBODY. */
+static inline json_t *report_call(const Trace *trace, int32_t site)
+{
+    return json_text(site == NOBODY ? NULL : trace_site_region(trace, site)->name);
+}
+
+static inline json_t *report_source(const Trace *trace, int32_t site)
+{
+    return json_text(site == NOBODY ? NULL : trace_site(trace, site)->source);
+}

@@ -109,17 +109,13 @@ static void add_meters(const Tally *tally, json_t *document)
     GPtrArray *rows = g_ptr_array_new();
     ARRAY_EACH (const MeterTally, sums, places.rows) {
         int32_t site = (int32_t)(sums->key >> 32) - 1;
-        g_ptr_array_add(
-            rows,
-            with_values(
-                json_pack(
-                    "{ss so so}", "doing",
-                    site == NOBODY  ? "computing"
-                    : sums->key & 1 ? "computing before"
-                                    : "in",
-                    "call", json_text(site == NOBODY ? NULL : trace_site_region(trace, site)->name),
-                    "source", json_text(site == NOBODY ? NULL : trace_site(trace, site)->source)),
-                sums));
+        g_ptr_array_add(rows, with_values(json_pack("{ss so so}", "doing",
+                                                    site == NOBODY  ? "computing"
+                                                    : sums->key & 1 ? "computing before"
+                                                                    : "in",
+                                                    "call", report_call(trace, site), "source",
+                                                    report_source(trace, site)),
+                                          sums));
     }
     json_object_update_new(document,
                            json_pack("{so so}", "meters",

@@ -6,16 +6,6 @@ enum { MAX_ORIGINS = 10 };
 
 static const char *const kind_names[] = {"late-sender", "late-receiver", "collective", "other"};
 
-static json_t *call_of(const Trace *trace, int32_t site)
-{
-    return json_text(site == NOBODY ? NULL : trace_site_region(trace, site)->name);
-}
-
-static json_t *source_of(const Trace *trace, int32_t site)
-{
-    return json_text(site == NOBODY ? NULL : trace_site(trace, site)->source);
-}
-
 static json_t *share_to_json(const Trace *trace, const Share *share)
 {
     const Doing *doing = &share->doing;
@@ -25,8 +15,8 @@ static json_t *share_to_json(const Trace *trace, const Share *share)
                      doing->is_before        ? "computing before"
                      : doing->site == NOBODY ? "computing"
                                              : "in",
-                     "call", call_of(trace, doing->site), "source", source_of(trace, doing->site),
-                     "time_s", json_seconds(share->time_ns));
+                     "call", report_call(trace, doing->site), "source",
+                     report_source(trace, doing->site), "time_s", json_seconds(share->time_ns));
 }
 
 static int compare_shares(const void *first, const void *second)
@@ -51,11 +41,12 @@ static json_t *waits_to_json(const Tally *tally)
         if (i + 1 < origins->len && share[1].wait == share->wait)
             continue;
         const WaitTally *wait = ledger_find(&tally->waits, share->wait);
-        g_ptr_array_add(
-            rows, json_pack("{ss so so sI so so}", "kind", kind_names[wait->kind], "call",
-                            call_of(trace, wait->site), "source", source_of(trace, wait->site),
-                            "count", (json_int_t)wait->count, "wait_s", json_seconds(wait->time_ns),
-                            "origins", report_sorted(g_steal_pointer(&own), "time_s")));
+        g_ptr_array_add(rows,
+                        json_pack("{ss so so sI so so}", "kind", kind_names[wait->kind], "call",
+                                  report_call(trace, wait->site), "source",
+                                  report_source(trace, wait->site), "count",
+                                  (json_int_t)wait->count, "wait_s", json_seconds(wait->time_ns),
+                                  "origins", report_sorted(g_steal_pointer(&own), "time_s")));
     }
     return report_sorted(rows, "wait_s");
 }
