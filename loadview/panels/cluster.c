@@ -140,6 +140,12 @@ static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
     }
 }
 
+static bool host_is_in_trouble(const Instant *now, int host)
+{
+    return host != NOBODY &&
+           trouble_at(now->choice, host, NOBODY, now->time_ns - now->choice->host_shift_ns[host]);
+}
+
 static void draw_host(const Instant *now, int node)
 {
     Canvas *canvas = now->canvas;
@@ -150,12 +156,9 @@ static void draw_host(const Instant *now, int node)
                       ? NAN
                       : recent_mean(strips->window, strips_values(strips, host, GAUGE_CPU),
                                     now->time_ns, HOST_WHILES);
-    bool is_in_trouble =
-        host != NOBODY &&
-        trouble_at(now->choice, host, NOBODY, now->time_ns - now->choice->host_shift_ns[host]);
-    Colour ground = is_in_trouble ? COLOUR_TROUBLE
-                    : isnan(load) ? COLOUR_PAPER
-                                  : colour_for_load(load);
+    Colour ground = host_is_in_trouble(now, host) ? COLOUR_TROUBLE
+                    : isnan(load)                 ? COLOUR_PAPER
+                                                  : colour_for_load(load);
     double radius = now->scale < 0.2 ? 0 : 6, x = box_centre(box).x;
     fill_box(canvas, box, radius, ground);
     if (ground == COLOUR_PAPER && host != NOBODY)
@@ -344,8 +347,7 @@ static void draw_map(const Instant *now, int64_t least_flight_ns)
         return;
     }
     ARRAY_EACH (const AtlasFinding, finding, now->choice->atlas->findings) {
-        if (finding->host != NOBODY &&
-            trouble_at(now->choice, finding->host, NOBODY, now->time_ns)) {
+        if (host_is_in_trouble(now, finding->host)) {
             point_out(now, finding->host);
             break;
         }

@@ -55,11 +55,16 @@ static void assert_in_step(const char *shift, int shift_px)
     g_autoptr(Cluster) cluster = cluster_new(timeline, room);
     const int times_ms[] = {299, 301, 1099, 1101};
     for (int i = 0; i < 4; i++) {
+        int64_t time_ns = (times_ms[i] + 2 * shift_px) * NS_PER_MS;
         canvas_clear(image);
-        double height = cluster_draw(image, cluster, room, (times_ms[i] + 2 * shift_px) * NS_PER_MS,
-                                     50 * NS_PER_MS);
+        double height = cluster_draw(image, cluster, room, time_ns, 50 * NS_PER_MS);
         int x = first_x(image, (Box){0, 0, 400, height - 60}, COLOUR_TROUBLE); /* above the key */
         assert_true(i == 1 || i == 2 ? x > 300 : x == -1); /* n4 is the last of four */
+
+        canvas_clear(image); /* a map too small for names has a ring round the host */
+        height = cluster_draw(image, cluster, (Box){0, 0, 400, 162}, time_ns, 50 * NS_PER_MS);
+        x = first_x(image, (Box){0, 0, 400, height - 56}, COLOUR_TROUBLE);
+        assert_int_equal(x >= 0, i == 1 || i == 2);
     }
 }
 
