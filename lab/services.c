@@ -12,7 +12,8 @@ static bool write_lab_file(const char *node, const char *name, const char *text,
                            GError **error)
 {
     g_autofree char *path = lab_path(node, name);
-    return file_write(path, text, strlen(text), error) && chmod(path, mode) == 0;
+    return file_write(path, text, strlen(text), error) &&
+           (chmod(path, mode) == 0 || FAIL_ERRNO(error, "cannot set the mode of %s", path));
 }
 
 static bool start_pmond(const char *host, bool has_cgroups, GError **error)

@@ -1,4 +1,5 @@
 #include "analysis/tally/tally.h"
+#include "loadview/charts/charts.h"
 #include "loadview/panels/cluster.h"
 #include "loadview/totals.h"
 #include "tests/support/solver_script.h"
@@ -75,6 +76,20 @@ TEST(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host)
     assert_in_step("n4=100ms", 50);
 }
 
+TEST(the_overview_blames_nobody_when_the_findings_are_hidden)
+{
+    script_ring("blame", 4, 4, "backup");
+    g_autoptr(Atlas) atlas = atlas_open("blame", NULL);
+    g_autoptr(Canvas) image = canvas_new_image(1280, 720);
+    for (int hides = 0; hides < 2; hides++) {
+        g_autoptr(Choice) choice =
+            choice_new(atlas, &(ChoiceOptions){.hide = hides ? "findings" : NULL}, NULL);
+        canvas_clear(image);
+        overview_draw(image, choice);
+        assert_int_equal(first_x(image, (Box){0, 0, 1280, 720}, COLOUR_TROUBLE) < 0, hides);
+    }
+}
+
 TEST(a_message_too_short_to_see_is_still_in_flight)
 {
     script_ring("short", 2, 2, "backup");
@@ -141,6 +156,7 @@ TEST(a_link_carries_the_bits_of_the_messages_that_cross_it)
 }
 
 RUN_TESTS(T(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host),
+          T(the_overview_blames_nobody_when_the_findings_are_hidden),
           T(a_message_too_short_to_see_is_still_in_flight),
           T(zoomed_out_a_pixel_has_the_true_mix_and_bundles_have_every_message),
           T(a_windows_totals_are_those_of_a_tally),
