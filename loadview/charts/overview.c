@@ -125,7 +125,7 @@ static void draw_cpu(Canvas *canvas, const Activities *all, Box plot)
     hatch_unknown_columns(canvas, plot, means, (int)count);
     stack(canvas, plot, (int)count,
           (Layer[]){{means, COLOUR_JOB_LOAD},
-                    {means + count, COLOUR_TROUBLE},
+                    {means + count, strips_culprit_colour(strips)},
                     {means + 2 * count, COLOUR_OTHER_LOAD}},
           3);
     strips_draw_legend(canvas, strips, 1, (Spot){LEFT, canvas->height - 16});

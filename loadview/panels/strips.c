@@ -64,7 +64,7 @@ void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int hos
     const float *values = strips_values(strips, host, gauge),
                 *job = strips_values(strips, host, GAUGE_JOB_CPU),
                 *culprits = strips_values(strips, host, GAUGE_CULPRIT_CPU);
-    bool is_split = gauge == GAUGE_CPU, blames = choice_shows(strips->choice, PART_FINDINGS);
+    bool is_split = gauge == GAUGE_CPU;
     g_autofree float *rest = g_new(float, count);
     for (int column = 0; column < count; column++)
         rest[column] = (float)(values[column] / strips->scale[gauge]) -
@@ -73,7 +73,7 @@ void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int hos
     if (box.height >= 3)
         hatch_unknown_columns(canvas, box, values, count);
     const Layer layers[] = {{job, COLOUR_JOB_LOAD},
-                            {culprits, blames ? COLOUR_TROUBLE : COLOUR_OTHER_LOAD},
+                            {culprits, strips_culprit_colour(strips)},
                             {rest, gauge_kinds[gauge].colour}};
     columns_stack(columns, box, layers + (is_split ? 0 : 2), is_split ? 3 : 1);
 }

@@ -31,6 +31,12 @@ static inline float *strips_values(const Strips *strips, int host, Gauge gauge)
     return strips->values + ((size_t)host * GAUGE_COUNT + gauge) * (size_t)strips->window.columns;
 }
 
+/* Without the findings, a culprit's CPU time is load like any other. */
+static inline Colour strips_culprit_colour(const Strips *strips)
+{
+    return choice_shows(strips->choice, PART_FINDINGS) ? COLOUR_TROUBLE : COLOUR_OTHER_LOAD;
+}
+
 /* The mean over a short while before this time, so that a figure can be read as it changes. NaN if
  * all of that is unknown. */
 double recent_mean(Window window, const float *values, int64_t time_ns, int whiles_in_window);
