@@ -1,5 +1,6 @@
 /* Who sent how much to whom. */
 #include "common/parallel.h"
+#include "common/text.h"
 #include "draw/columns.h"
 #include "draw/scale.h"
 #include "loadview/charts/charts.h"
@@ -90,12 +91,10 @@ static char *name_of(const Matrix *matrix, int party, bool is_brief)
 {
     int first = *ARRAY_AT(int, matrix->members, (size_t)party *(size_t)matrix->each);
     int end = MIN((party + 1) * matrix->each, (int)matrix->members->len),
-        last = *ARRAY_AT(int, matrix->members, end - 1);
-    if (!is_brief && matrix->choice->rows != ROWS_HOST && last > first &&
-        last - first == end - 1 - party * matrix->each)
+        last = *ARRAY_AT(int, matrix->members, end - 1), others = end - 1 - party * matrix->each;
+    if (!is_brief && matrix->choice->rows != ROWS_HOST && last > first && last - first == others)
         return g_strdup_printf("tasks %d–%d", first, last);
-    g_autofree char *more =
-        matrix->each > 1 && !is_brief ? g_strdup_printf(" +%d", matrix->each - 1) : g_strdup("");
+    g_autofree char *more = others && !is_brief ? g_strdup_printf(" +%d", others) : g_strdup("");
     return matrix->choice->rows == ROWS_HOST
                ? g_strconcat(atlas_host(matrix->choice->atlas, first)->id, more, NULL)
                : g_strdup_printf("%s%d%s", is_brief ? "" : "task ", first, more);
@@ -163,7 +162,7 @@ static char *name_pair(const Matrix *matrix, int cell, const char *between)
 static void list_pairs(Canvas *canvas, const Matrix *matrix, const GArray *pairs, Box room)
 {
     label_draw(canvas, (Spot){room.x, room.y - 11}, STYLE(12, COLOUR_INK, .is_bold = true),
-               "The busiest of %u pair%s", pairs->len, pairs->len == 1 ? "" : "s");
+               "The busiest of %u pair%s", pairs->len, plural(pairs->len));
     for (guint i = 0; i < MIN(pairs->len, LISTED_PAIRS); i++) {
         int cell = *ARRAY_AT(int, pairs, i);
         double y = room.y + 12 + i * 38;
