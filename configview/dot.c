@@ -31,20 +31,15 @@ static void append_label(GString *dot, const char *before, const char *first, co
     g_string_append_c(dot, '"');
 }
 
-static Colour colour_of(const Mark *mark, Colour plain)
-{
-    return mark->colour ? mark->colour : mark->is_on_path ? COLOUR_PATH : plain;
-}
-
 static void append_node(GString *dot, const Node *node, const Mark *mark)
 {
     static const char *const looks[] = {[NODE_HOST] = "shape=box, style=\"rounded,filled\"",
                                         [NODE_SWITCH] = "shape=box, style=filled",
                                         [NODE_ROUTER] = "shape=ellipse, style=filled",
                                         [NODE_UNRESOLVED] = "shape=box, style=\"dashed,filled\""};
-    Colour ground = colour_of(mark, node->kind == NODE_HOST         ? colour_for_load(0.08)
-                                    : node->kind == NODE_UNRESOLVED ? COLOUR_PAPER
-                                                                    : COLOUR_SWITCH);
+    Colour ground = mark_colour(mark, node->kind == NODE_HOST         ? colour_for_load(0.08)
+                                      : node->kind == NODE_UNRESOLVED ? COLOUR_PAPER
+                                                                      : COLOUR_SWITCH);
     append_id(dot, "    ", node->id);
     append_label(dot, " [label", node->id,
                  mark->caption     ? mark->caption
@@ -72,7 +67,7 @@ static void append_link(GString *dot, const Marks *marks, int index)
     g_string_append_printf(
         dot, ", penwidth=%s, color=\"#%06x\"%s];\n",
         g_ascii_formatd(width, sizeof width, "%.1f", marks_line_width(marks, link->capacity_bps)),
-        colour_of(&marks->links[index], COLOUR_WIRE),
+        mark_colour(&marks->links[index], COLOUR_WIRE),
         link_ends_at(topology, link, NODE_UNRESOLVED) ? ", style=dashed" : "");
 }
 

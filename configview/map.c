@@ -63,11 +63,7 @@ static void draw_wire(Canvas *canvas, const Layout *layout, const Marks *marks, 
         stroke_wire(canvas, wire, halo_colour(), width + 2 * HALO);
     use_dashes(canvas, link_ends_at(layout->topology, topology_link(layout->topology, index),
                                     NODE_UNRESOLVED));
-    stroke_wire(canvas, wire,
-                mark.colour       ? mark.colour
-                : mark.is_on_path ? COLOUR_PATH
-                                  : COLOUR_WIRE,
-                width);
+    stroke_wire(canvas, wire, mark_colour(&mark, COLOUR_WIRE), width);
     use_dashes(canvas, false);
 }
 
@@ -119,12 +115,12 @@ static void label_wire(Canvas *canvas, const Layout *layout, int link, const cha
         label_draw(canvas, (Spot){at.x, at.y + WIRE_LABEL_PITCH}, bold, "%s", mark.caption);
 }
 
-void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks, bool for_hosts_too)
+void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks)
 {
     const Topology *topology = layout->topology;
     for (int node = 0; node < (int)topology->nodes->len; node++) {
         const Place *place = &layout->places[node];
-        if (place->grid.width > 0 && for_hosts_too) {
+        if (place->grid.width > 0) {
             Bundle bundle = bundle_of(layout, marks, node);
             g_autofree char *rate = link_capacity_text(&bundle.typical),
                             *text = g_strdup_printf("%d × %s", bundle.hosts, rate);
@@ -134,9 +130,8 @@ void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks, b
             continue;
         const Link *link = topology_link(topology, place->uplink);
         g_autofree char *text = link_capacity_text(link);
-        if (for_hosts_too ||
-            (link->capacity_bps > 0 && topology_node(topology, node)->kind != NODE_HOST))
-            label_wire(canvas, layout, place->uplink, text, marks->links[place->uplink]);
+
+        label_wire(canvas, layout, place->uplink, text, marks->links[place->uplink]);
     }
 }
 

@@ -10,8 +10,8 @@ enum { WIRE_LABEL_SIZE = 10, WIRE_LABEL_PITCH = 13 };
 /* The links, and the frames of the grids. */
 void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks);
 
-/* The labels go on last, over whatever moves along the wires. Hosts' own are optional. */
-void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks, bool for_hosts_too);
+/* Each wire's capacity and caption, over the wire. */
+void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks);
 
 /* Switches, routers and unresolved parts. Hosts are left to the caller. */
 void map_draw_switches(Canvas *canvas, const Layout *layout, const Marks *marks);

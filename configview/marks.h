@@ -13,6 +13,11 @@ typedef struct {
     bool is_on_path;
 } Mark;
 
+static inline Colour mark_colour(const Mark *mark, Colour plain)
+{
+    return mark->colour ? mark->colour : mark->is_on_path ? COLOUR_PATH : plain;
+}
+
 typedef struct {
     Colour colour;
     const char *meaning;

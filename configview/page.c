@@ -194,7 +194,7 @@ static void draw_map(Canvas *canvas, const Page *page)
 {
     const Topology *topology = page->marks->topology;
     map_draw_wires(canvas, page->layout, page->marks);
-    map_draw_labels(canvas, page->layout, page->marks, true);
+    map_draw_labels(canvas, page->layout, page->marks);
     map_draw_switches(canvas, page->layout, page->marks);
     for (int node = 0; node < (int)topology->nodes->len; node++)
         if (topology_node(topology, node)->kind == NODE_HOST)
