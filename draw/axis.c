@@ -15,12 +15,17 @@ double axis_round_up_bytes(double value)
     return exp2(ceil(log2(value)));
 }
 
+void axis_draw_tick(Canvas *canvas, Spot at, const char *text)
+{
+    draw_line(canvas, at, (Spot){at.x, at.y + 5}, COLOUR_WIRE, 1);
+    label_draw(canvas, (Spot){at.x, at.y + 15},
+               STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE), "%s", text);
+}
+
 static void draw_tick(Canvas *canvas, Box plot, double share, const char *text)
 {
-    double x = round(plot.x + plot.width * share) + 0.5, y = plot.y + plot.height;
-    draw_line(canvas, (Spot){x, y}, (Spot){x, y + 5}, COLOUR_WIRE, 1);
-    label_draw(canvas, (Spot){x, y + 15}, STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE),
-               "%s", text);
+    axis_draw_tick(canvas, (Spot){round(plot.x + plot.width * share) + 0.5, plot.y + plot.height},
+                   text);
 }
 
 static void draw_baseline(Canvas *canvas, Box plot)

@@ -1,4 +1,4 @@
-/* Round numbers for axes. */
+/* Round numbers, ticks and axes of time. */
 #pragma once
 
 #include "draw/label.h"
@@ -8,6 +8,9 @@ double axis_round_up(double value);
 
 /* The same for a count of bytes: a power of two. */
 double axis_round_up_bytes(double value);
+
+/* One tick that hangs from `at`, and its label. */
+void axis_draw_tick(Canvas *canvas, Spot at, const char *text);
 
 /* Ticks and labels under `plot`, in seconds or milliseconds. */
 void axis_draw_seconds(Canvas *canvas, Box plot, double from_s, double to_s);

@@ -15,12 +15,8 @@ static double round_step(double least, Unit unit)
 
 Scale scale_linear(double least, double most, Unit unit)
 {
-    double step = round_step((most > least ? most - least
-                              : most > 0   ? most
-                                           : 1) /
-                                 8,
-                             unit),
-           from = floor(least / step) * step;
+    double range = most > least ? most - least : most > 0 ? most : 1;
+    double step = round_step(range / 8, unit), from = floor(least / step) * step;
     return (Scale){from, fmax(ceil(most / step - 1e-9) * step, from + step), unit, false};
 }
 
@@ -92,9 +88,7 @@ void scale_draw_below(Canvas *canvas, Box plot, Scale scale, const char *title)
     ARRAY_EACH (const double, tick, ticks) {
         double x = round(plot.x + plot.width * scale_share(scale, *tick)) + 0.5;
         draw_line(canvas, (Spot){x, plot.y}, (Spot){x, y}, COLOUR_WELL, 1);
-        draw_line(canvas, (Spot){x, y}, (Spot){x, y + 5}, COLOUR_WIRE, 1);
-        label_draw(canvas, (Spot){x, y + 15}, tick_style(ALIGN_CENTRE), "%s",
-                   unit_format(scale.unit, *tick).text);
+        axis_draw_tick(canvas, (Spot){x, y}, unit_format(scale.unit, *tick).text);
     }
     draw_line(canvas, (Spot){plot.x, y + 0.5}, (Spot){plot.x + plot.width, y + 0.5}, COLOUR_WIRE,
               1);

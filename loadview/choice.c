@@ -292,6 +292,24 @@ GArray *choice_hosts(const Choice *choice)
     return hosts;
 }
 
+GPtrArray *choice_tasks_by_host(const Choice *choice)
+{
+    GPtrArray *of_host = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    while (of_host->len < choice->atlas->hosts->len)
+        g_ptr_array_add(of_host, ARRAY_OF(int));
+    ARRAY_EACH (const int, task, choice->tasks)
+        g_array_append_val(of_host->pdata[atlas_task(choice->atlas, *task)->host], *task);
+    return of_host;
+}
+
+bool choice_blames(const Choice *choice, int host)
+{
+    ARRAY_EACH (const AtlasFinding, finding, choice->atlas->findings)
+        if (finding->host == host)
+            return choice_shows(choice, PART_FINDINGS);
+    return false;
+}
+
 Short choice_format_time(const Choice *choice, int64_t time_ns)
 {
     double unit = choice->to_ns < NS_PER_S ? 1e-3 : 1,

@@ -87,7 +87,13 @@ static inline bool choice_shows(const Choice *choice, int part)
 /* The hosts of the chosen tasks, in order; and the idle ones, unless some were chosen. */
 GArray *choice_hosts(const Choice *choice);
 
-/* For a subtitle: "cg, 8 tasks on 4 hosts, from 1 s to 2 s." */
+/* For each host of the run, an array of int: its chosen tasks, in order. */
+GPtrArray *choice_tasks_by_host(const Choice *choice);
+
+/* Whether a finding that is shown is on this host. */
+bool choice_blames(const Choice *choice, int host);
+
+/* For a subtitle: "cg: 2 of its 8 tasks, from 1.00 s to 2.00 s of 12.4 s." */
 char *choice_words(const Choice *choice);
 
 /* A time, to as many digits as the window needs. */

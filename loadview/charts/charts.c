@@ -1,9 +1,9 @@
 #include "loadview/charts/charts.h"
 
 #include "draw/axis.h"
+#include "draw/columns.h"
 
 #include <math.h>
-#include <string.h>
 
 void chart_heading(Canvas *canvas, const Choice *choice, const char *format, ...)
 {
@@ -29,8 +29,21 @@ int chart_label_stride(double row_height)
     return (int)axis_round_up(fmax(13 / row_height, 1));
 }
 
-char *chart_source_of(const AtlasSite *site)
+void chart_name_task(Canvas *canvas, const Atlas *atlas, int task, Spot at)
 {
-    const char *slash = site->file ? strrchr(site->file, '/') : NULL;
-    return site->file ? g_strdup_printf("%s:%d", slash ? slash + 1 : site->file, site->line) : NULL;
+    label_draw(canvas, (Spot){MARGIN, at.y}, STYLE(11, COLOUR_QUIET_INK, .max_width = 64), "%s",
+               atlas_host(atlas, atlas_task(atlas, task)->host)->id);
+    label_draw(canvas, (Spot){at.x - 8, at.y}, STYLE(11, COLOUR_INK, .alignment = ALIGN_RIGHT),
+               "task %d", task);
+}
+
+void chart_paint_heat(Canvas *canvas, Box plot, Scale scale, const float *values, int columns,
+                      int rows)
+{
+    size_t count = (size_t)rows * (size_t)columns;
+    g_autofree uint32_t *pixels = g_new(uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        pixels[i] = isnan(values[i]) ? 0 : pixel_of(colour_for_load(scale_share(scale, values[i])));
+    hatch_box(canvas, plot);
+    paint_pixels(canvas, plot, pixels, columns, rows);
 }

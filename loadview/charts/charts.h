@@ -1,7 +1,7 @@
 /* The views that sum a window up. Each fills a canvas, under a title that says what it found. */
 #pragma once
 
-#include "draw/label.h"
+#include "draw/scale.h"
 #include "loadview/choice.h"
 
 typedef void Chart(Canvas *canvas, const Choice *choice);
@@ -20,8 +20,12 @@ void chart_heading(Canvas *canvas, const Choice *choice, const char *format, ...
 /* For a chart with nothing to show. */
 void chart_draw_empty(Canvas *canvas, const Choice *choice, const char *title, const char *advice);
 
-/* How many of so many rows to skip between two that are named. */
+/* Every how many rows one is named, so that the names do not overlap. */
 int chart_label_stride(double row_height);
 
-/* "cg.c:212", or NULL. */
-char *chart_source_of(const AtlasSite *site);
+/* Writes a task and its host to the left of a row that begins at `at`. */
+void chart_name_task(Canvas *canvas, const Atlas *atlas, int task, Spot at);
+
+/* Values by row and column in the colours of load. NaN is hatched. */
+void chart_paint_heat(Canvas *canvas, Box plot, Scale scale, const float *values, int columns,
+                      int rows);

@@ -1,6 +1,5 @@
 /* Each task's instructions per cycle over time; or with the kernel's counters, its page faults. */
 #include "draw/axis.h"
-#include "draw/columns.h"
 #include "draw/scale.h"
 #include "loadview/charts/charts.h"
 #include "loadview/window.h"
@@ -76,21 +75,13 @@ static void draw_rows(Canvas *canvas, const Choice *choice, const Ratio *ratio, 
     for (size_t i = 0; i < count; i++)
         most = fmax(most, values[i]);
     Scale scale = scale_linear(0, ratio->unit == UNIT_SHARE ? 1 : most, ratio->unit);
-    g_autofree uint32_t *pixels = g_new(uint32_t, count);
-    for (size_t i = 0; i < count; i++)
-        pixels[i] = isnan(values[i]) ? 0 : pixel_of(colour_for_load(scale_share(scale, values[i])));
-    hatch_box(canvas, plot);
-    paint_pixels(canvas, plot, pixels, (int)columns, rows);
+    chart_paint_heat(canvas, plot, scale, values, (int)columns, rows);
     for (int row = 0; row < rows; row += chart_label_stride(pitch)) {
         int task = choice_task(choice, (guint)(row * each));
         double y = plot.y + row * pitch;
         if (pitch >= 13)
             draw_line(canvas, (Spot){plot.x, y}, (Spot){plot.x + plot.width, y}, COLOUR_PAPER, 2);
-        label_draw(canvas, (Spot){MARGIN, y + pitch / 2},
-                   STYLE(11, COLOUR_QUIET_INK, .max_width = 64), "%s",
-                   atlas_host(choice->atlas, atlas_task(choice->atlas, task)->host)->id);
-        label_draw(canvas, (Spot){plot.x - 8, y + pitch / 2},
-                   STYLE(11, COLOUR_INK, .alignment = ALIGN_RIGHT), "task %d", task);
+        chart_name_task(canvas, choice->atlas, task, (Spot){plot.x, y + pitch / 2});
     }
     axis_draw_seconds(canvas, plot, seconds_of(choice->from_ns), seconds_of(choice->to_ns));
     scale_draw_ramp(canvas, (Spot){plot.x, canvas->height - 24}, scale, ratio->title);

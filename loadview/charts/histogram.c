@@ -1,4 +1,5 @@
 /* How many calls or messages had each duration or size, and how much of the whole they were. */
+#include "draw/axis.h"
 #include "loadview/charts/charts.h"
 #include "loadview/charts/measures.h"
 #include "loadview/panels/states.h"
@@ -46,24 +47,12 @@ static Short edge_of(const Histogram *histogram, int octave)
                        octave ? ldexp(unit_of(histogram), octave - 1) : 0);
 }
 
-static Colour colour_of(State state)
-{
-    return state == STATE_WAITING ? COLOUR_MEMORY : state_colours[state];
-}
-
-static void draw_tick(Canvas *canvas, Spot at, const char *text)
-{
-    draw_line(canvas, at, (Spot){at.x, at.y + 5}, COLOUR_WIRE, 1);
-    label_draw(canvas, (Spot){at.x, at.y + 15},
-               STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE), "%s", text);
-}
-
 /* Sizes are round at the bars' edges, and times between them. */
 static void draw_ticks(Canvas *canvas, const Histogram *histogram, Box plot, double pitch)
 {
     double y = plot.y + plot.height, free_from = 0;
     if (histogram->has_zeros)
-        draw_tick(canvas, (Spot){plot.x - 1.5 * pitch, y}, "0");
+        axis_draw_tick(canvas, (Spot){plot.x - 1.5 * pitch, y}, "0");
     for (int step = 0; step < 60; step++) {
         double value = histogram->measure == MEASURE_SIZE
                            ? exp2(step)
@@ -72,8 +61,9 @@ static void draw_ticks(Canvas *canvas, const Histogram *histogram, Box plot, dou
         if (x < fmax(plot.x, free_from) - 0.01 || x > plot.x + plot.width + 0.01 ||
             (histogram->measure != MEASURE_SIZE && step % 3 && pitch < 58))
             continue;
-        draw_tick(canvas, (Spot){x, y},
-                  unit_format(measure_unit(histogram->measure), value * unit_of(histogram)).text);
+        axis_draw_tick(
+            canvas, (Spot){x, y},
+            unit_format(measure_unit(histogram->measure), value * unit_of(histogram)).text);
         free_from = x + 57;
     }
 }
@@ -97,7 +87,7 @@ static void draw_bars(Canvas *canvas, const Histogram *histogram, const Bars *ba
         for (State state = 0; state < STATE_COUNT; state++) {
             double part = height * bars->of[octave][state] / bars->sums[octave];
             y -= part;
-            fill_box(canvas, (Box){x + 1, y, pitch - 2, part}, 0, colour_of(state));
+            fill_box(canvas, (Box){x + 1, y, pitch - 2, part}, 0, state_solid_colour(state));
         }
         Style style = {10, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE};
         Short text = unit_format(unit, bars->sums[octave]);
@@ -118,7 +108,7 @@ static void draw_legend(Canvas *canvas, const Histogram *histogram, Spot at)
         for (int octave = 0; octave < OCTAVES; octave++)
             count += histogram->counts.of[octave][state];
         if (count > 0 && meanings[state])
-            at.x += label_key(canvas, at, colour_of(state), meanings[state]);
+            at.x += label_key(canvas, at, state_solid_colour(state), meanings[state]);
     }
 }
 

@@ -44,18 +44,12 @@ static void draw_tasks(Canvas *canvas, const Totals *totals, const GArray *regio
         for (guint part = 0; part < MIN(PARTS, regions->len); part++) {
             double width = plot.width * scale_share(scale, seconds[row * PARTS + part]);
             fill_box(canvas, (Box){x, y, width, pitch - gap}, 0,
-                     part < COLOURED_REGIONS ? ARRAY_AT(Region, regions, part)->colour
-                                             : COLOUR_RULE);
+                     ARRAY_AT(Region, regions, part)->colour);
             x += width;
         }
         int task = choice_task(choice, (guint)(row * each));
-        if (row % (size_t)chart_label_stride(pitch))
-            continue;
-        Spot at = {MARGIN, y + (pitch - gap) / 2};
-        label_draw(canvas, at, STYLE(11, COLOUR_QUIET_INK, .max_width = 64), "%s",
-                   atlas_host(choice->atlas, atlas_task(choice->atlas, task)->host)->id);
-        label_draw(canvas, (Spot){plot.x - 8, at.y},
-                   STYLE(11, COLOUR_INK, .alignment = ALIGN_RIGHT), "task %d", task);
+        if (row % (size_t)chart_label_stride(pitch) == 0)
+            chart_name_task(canvas, choice->atlas, task, (Spot){plot.x, y + (pitch - gap) / 2});
     }
 }
 
@@ -83,8 +77,7 @@ static void list_regions(Canvas *canvas, const GArray *regions, Box room, double
     for (guint i = 0; i < shown; i++) {
         const Region *region = ARRAY_AT(Region, regions, i);
         double y = room.y + 8 + i * LIST_PITCH, own_ns = fmax(region->total.own_ns, 0);
-        fill_box(canvas, (Box){room.x, y - 7, 14, 32}, 3,
-                 i < COLOURED_REGIONS ? region->colour : COLOUR_RULE);
+        fill_box(canvas, (Box){room.x, y - 7, 14, 32}, 3, region->colour);
         label_draw(canvas, (Spot){room.x + 24, y},
                    STYLE(13, COLOUR_INK, ALIGN_LEFT, true, room.width - 150), "%s", region->name);
         label_draw(canvas, (Spot){room.x + room.width - 46, y},

@@ -15,8 +15,8 @@ static void give_colours(GArray *regions)
         static const double lighter[] = {0, 0.45, -0.4, 0.72, -0.65, 0.22};
         Region *region = ARRAY_AT(Region, regions, i);
         double shade = lighter[seen[region->state]++ % (int)G_N_ELEMENTS(lighter)];
-        Colour base = region->state == STATE_WAITING ? COLOUR_MEMORY : state_colours[region->state];
-        region->colour = i >= COLOURED_REGIONS ? COLOUR_WELL
+        Colour base = state_solid_colour(region->state);
+        region->colour = i >= COLOURED_REGIONS ? COLOUR_RULE
                          : shade < 0           ? colour_mix(base, COLOUR_INK, -shade)
                                                : colour_mix(base, COLOUR_PAPER, shade);
     }

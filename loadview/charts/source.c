@@ -13,6 +13,12 @@ typedef struct {
     double time_ns, count, most_ns;
 } Line;
 
+static const char *base_name(const char *file)
+{
+    const char *slash = strrchr(file, '/');
+    return slash ? slash + 1 : file;
+}
+
 static int compare_places(const void *first, const void *second)
 {
     const AtlasSite *a = ((const Line *)first)->site, *b = ((const Line *)second)->site;
@@ -91,7 +97,7 @@ static void draw_cost(const Listing *listing, const Line *line)
     fill_box(
         canvas,
         (Box){MARGIN, y - 8, fmax(BAR_WIDTH * line->time_ns / listing->most_ns, 1.5), PITCH - 1}, 2,
-        line->site->state == STATE_WAITING ? COLOUR_MEMORY : state_colours[line->site->state]);
+        state_solid_colour(line->site->state));
     label_draw(canvas, (Spot){MARGIN + BAR_WIDTH + 62, y}, style, "%s",
                format_seconds(line->time_ns / 1e9).text);
     style.colour = COLOUR_QUIET_INK;
@@ -118,8 +124,7 @@ static void begin_file(Listing *listing, const char *file)
     if (listing->canvas)
         label_draw(listing->canvas, (Spot){MARGIN, listing->y},
                    STYLE(13, COLOUR_INK, ALIGN_LEFT, true, listing->canvas->width - 2 * MARGIN),
-                   "%s%s", strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
-                   text ? "" : " (the run has no copy of it)");
+                   "%s%s", base_name(file), text ? "" : " (the run has no copy of it)");
     listing->y += PITCH + 6;
 }
 
@@ -164,7 +169,8 @@ void source_draw(Canvas *canvas, const Choice *choice)
     const Line *first = ARRAY_AT(Line, lines, 0);
     g_autoptr(json_t) texts = run_read_sources(choice->atlas->path);
     Listing listing = {NULL, texts, first->time_ns, task_total_ns(&totals->all), .y = TOP};
-    g_autofree char *source = chart_source_of(first->site);
+    g_autofree char *source =
+        g_strdup_printf("%s:%d", base_name(first->site->file), first->site->line);
     bool is_placed = g_str_has_suffix(first->site->name, source);
     chart_heading(canvas, choice, "%s%s%s took %s of the tasks' time", first->site->name,
                   is_placed ? "" : " at ", is_placed ? "" : source,

@@ -47,9 +47,8 @@ static bool is_blamed(const Surface *surface, int row)
 {
     for (int i = row * surface->each; i < MIN((row + 1) * surface->each, (int)surface->hosts->len);
          i++)
-        ARRAY_EACH (const AtlasFinding, finding, surface->choice->atlas->findings)
-            if (finding->host == *ARRAY_AT(int, surface->hosts, i))
-                return choice_shows(surface->choice, PART_FINDINGS);
+        if (choice_blames(surface->choice, *ARRAY_AT(int, surface->hosts, i)))
+            return true;
     return false;
 }
 
@@ -99,15 +98,8 @@ static void name_row(Canvas *canvas, const Surface *surface, int row, Spot at, A
 
 static void draw_heat_map(Canvas *canvas, const Surface *surface, Box plot)
 {
-    size_t count = (size_t)surface->rows * (size_t)surface->columns;
-    g_autofree uint32_t *pixels = g_new(uint32_t, count);
-    for (size_t i = 0; i < count; i++)
-        pixels[i] =
-            isnan(surface->values[i])
-                ? 0
-                : pixel_of(colour_for_load(scale_share(surface->scale, surface->values[i])));
-    hatch_box(canvas, plot);
-    paint_pixels(canvas, plot, pixels, surface->columns, surface->rows);
+    chart_paint_heat(canvas, plot, surface->scale, surface->values, surface->columns,
+                     surface->rows);
     double pitch = plot.height / surface->rows;
     for (int row = 0; row < surface->rows; row++) {
         double y = plot.y + row * pitch;

@@ -75,16 +75,12 @@ Cluster *cluster_new(const Timeline *timeline, Box room)
                        marks_new(topology),
                        paths_new(topology),
                        g_new(int, topology->nodes->len),
-                       g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+                       choice_tasks_by_host(timeline->scene->choice),
                        .busiest_bps = 1};
     for (guint node = 0; node < topology->nodes->len; node++)
         cluster.host_of_node[node] = NOBODY;
-    for (int host = 0; host < (int)atlas->hosts->len; host++) {
+    for (int host = 0; host < (int)atlas->hosts->len; host++)
         cluster.host_of_node[atlas_host(atlas, host)->node] = host;
-        g_ptr_array_add(cluster.tasks_of, ARRAY_OF(int));
-    }
-    ARRAY_EACH (const int, task, timeline->scene->choice->tasks)
-        g_array_append_val(cluster.tasks_of->pdata[atlas_task(atlas, *task)->host], *task);
     read_traffic(&cluster);
     return g_memdup2(&cluster, sizeof cluster);
 }
@@ -109,11 +105,6 @@ typedef struct {
     double scale;
 } Instant;
 
-static Colour dot_colour(State state)
-{
-    return state == STATE_WAITING ? COLOUR_MEMORY : state_colours[state];
-}
-
 /* A dot for each task, or for many a bar of their states. */
 static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
 {
@@ -131,11 +122,11 @@ static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
         counts[state]++;
         if (has_dots && state != STATE_COUNT)
             fill_dot(now->canvas, (Spot){centre.x + (i - (tasks->len - 1) / 2.0) * pitch, centre.y},
-                     pitch / 2 - 1.3, dot_colour(state));
+                     pitch / 2 - 1.3, state_solid_colour(state));
     }
     for (State state = 0; state < STATE_COUNT && !has_dots; state++) {
         fill_box(now->canvas, (Box){x, centre.y - 4, counts[state] * pitch, 8}, 0,
-                 dot_colour(state));
+                 state_solid_colour(state));
         x += counts[state] * pitch;
     }
 }
@@ -321,7 +312,7 @@ static void draw_key(const Instant *now, Spot corner)
                 {STATE_COLLECTIVE, "collective"}, {STATE_SENDING, "sending"}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (is_used[keys[i].state] && at.x + 70 < canvas->width - MARGIN)
-            at.x += draw_dot_key(canvas, at, dot_colour(keys[i].state), 5, keys[i].meaning);
+            at.x += draw_dot_key(canvas, at, state_solid_colour(keys[i].state), 5, keys[i].meaning);
 }
 
 static void draw_map(const Instant *now, int64_t least_flight_ns)

@@ -75,11 +75,7 @@ static void make_bands(Scene *scene)
         }
         return;
     }
-    g_autoptr(GPtrArray) of_host = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    while (of_host->len < scene->atlas->hosts->len)
-        g_ptr_array_add(of_host, ARRAY_OF(int));
-    ARRAY_EACH (const int, task, choice->tasks)
-        g_array_append_val(of_host->pdata[atlas_task(scene->atlas, *task)->host], *task);
+    g_autoptr(GPtrArray) of_host = choice_tasks_by_host(choice);
     g_autoptr(GArray) hosts = choice_hosts(choice);
     ARRAY_EACH (const int, host, hosts) {
         const GArray *tasks = of_host->pdata[*host];

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-const Colour state_colours[STATE_COUNT] = {COLOUR_COMPUTE, COLOUR_RUNNABLE, COLOUR_TROUBLE,
-                                           COLOUR_SEND,    COLOUR_MANAGE,   COLOUR_COLLECTIVE,
-                                           COLOUR_HELD_UP, COLOUR_WAIT};
+static const Colour state_colours[STATE_COUNT] = {
+    COLOUR_COMPUTE, COLOUR_RUNNABLE,   COLOUR_TROUBLE, COLOUR_SEND,
+    COLOUR_MANAGE,  COLOUR_COLLECTIVE, COLOUR_HELD_UP, COLOUR_WAIT};
 
 typedef struct {
     const Choice *choice;
@@ -149,6 +149,11 @@ const Row *states_row_of(const States *states, int task, int64_t time_ns)
     return scene_row(states->scene,
                      (guint)states->home_row[task] +
                          (states->moved ? states->moved[cell_of(states, task, time_ns)] : 0));
+}
+
+Colour state_solid_colour(State state)
+{
+    return state == STATE_WAITING ? COLOUR_MEMORY : state_colours[state];
 }
 
 Colour states_colour(const Choice *choice, int layer)

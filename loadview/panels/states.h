@@ -4,7 +4,8 @@
 #include "draw/columns.h"
 #include "loadview/panels/scene.h"
 
-extern const Colour state_colours[STATE_COUNT];
+/* For a bar or a dot, where the timeline's colour for waiting would be too pale. */
+Colour state_solid_colour(State state);
 
 /* A row has a layer for each state, and these. */
 enum { LAYER_HIGHLIGHT = STATE_COUNT, LAYER_PATH, LAYER_COUNT };

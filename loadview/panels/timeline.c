@@ -118,14 +118,6 @@ static void draw_strips(Canvas *canvas, const Timeline *timeline)
     columns_end(columns);
 }
 
-static bool is_blamed(const Scene *scene, int host)
-{
-    ARRAY_EACH (const AtlasFinding, finding, scene->atlas->findings)
-        if (finding->host == host && choice_shows(scene->choice, PART_FINDINGS))
-            return true;
-    return false;
-}
-
 static bool is_free(const GArray *taken, double y, double size)
 {
     ARRAY_EACH (const double, other, taken)
@@ -145,7 +137,7 @@ static void name_hosts(Canvas *canvas, const Scene *scene)
             double height = band->bottom - band->top, y = band->top + fmin(height, 16) / 2;
             Style style = {10.5, pass ? COLOUR_INK : COLOUR_TROUBLE, ALIGN_LEFT, true,
                            HOST_LABEL_WIDTH + (has_row_labels ? 0 : ROW_LABEL_WIDTH)};
-            if (is_blamed(scene, band->host) == pass || !is_free(taken, y, style.size))
+            if (choice_blames(scene->choice, band->host) == pass || !is_free(taken, y, style.size))
                 continue;
             g_array_append_val(taken, y);
             if (height >= 20)
