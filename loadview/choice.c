@@ -47,10 +47,8 @@ static bool read_window(Choice *choice, const ChoiceOptions *options, GError **e
 
 static bool read_words(Choice *choice, const ChoiceOptions *options, GError **error)
 {
-    static const char *const rows[] = {"task", "thread", "host", "cpu", NULL}, *const subjects[] = {
-                                                                                   "calls",
-                                                                                   "messages",
-                                                                                   NULL};
+    static const char *const rows[] = {"task", "thread", "host", "cpu", NULL};
+    static const char *const subjects[] = {"calls", "messages", NULL};
     const char *states[STATE_COUNT + 1] = {NULL};
     memcpy(states, part_names, STATE_COUNT * sizeof *states);
     int kind = 0, subject = NOBODY;
@@ -224,8 +222,8 @@ static bool choose_looks(Choice *choice, const char *list, Look look, GError **e
 static bool choose_calls(Choice *choice, const char *list, GError **error)
 {
     g_auto(GStrv) items = split_list(list);
-    choice->has_all_calls = !*items;
-    memset(choice->has_place, choice->has_all_calls, choice->atlas->sites->len + 1);
+    bool has_all = !*items;
+    memset(choice->has_place, has_all, choice->atlas->sites->len + 1);
     for (char **item = items; *item; item++) {
         g_autoptr(GArray) sites = find_sites(choice->atlas, *item);
         if (!sites->len)

@@ -60,7 +60,7 @@ typedef struct {
     RowKind rows;
     int sort_state; /* or NOBODY */
     Look parts[PART_COUNT], *sites;
-    bool has_highlight, has_all_hosts, has_all_calls;
+    bool has_highlight, has_all_hosts;
     Subject subject;
     GStrv measures;
     bool is_solid;

@@ -7,7 +7,6 @@
 #include "loadview/viewer/server.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { LEAST_SIDE = 160, MOST_SIDE = 8192, LONGEST_PLAYING_S = 3600 };
 
@@ -176,21 +175,18 @@ static int run(int argc, char **argv)
         .about =
             "Draw, animate or browse a run: its tasks, its hosts' load and the map, on one clock.\n"
             "A .png or .svg is one view. A .pdf is a report, or with --view that view. A .gif, an "
-            ".mp4 "
-            "(which needs ffmpeg) or a name such as frames/%04d.png is an animation. An .html file "
-            "is "
-            "the interactive viewer, which works offline.\n"
+            ".mp4 (which needs ffmpeg) or a name such as frames/%04d.png is an animation. An .html "
+            "file is the interactive viewer, which works offline.\n"
             "The states are computing, off-cpu, taken, sending, other, collective, held-up and "
-            "waiting. "
-            "A surface measures cpu, memory, paging or network; a matrix size, count or wait; a "
-            "histogram "
-            "duration or size; a scatter two of duration, size, wait, rate, time, task and cpu; "
-            "counters ipc, misses, cpu, faults or paging.",
-        .examples = "loadview cg.run -o cg.html\nloadview cg.run -o report.pdf\nloadview cg.run -o "
-                    "cg.mp4 --speed 0.5\n"
+            "waiting. A surface measures cpu, memory, paging or network; a matrix size, count or "
+            "wait; a histogram duration or size; a scatter two of duration, size, wait, rate, "
+            "time, task and cpu; counters ipc, misses, cpu, faults or paging.",
+        .examples = "loadview cg.run -o cg.html\n"
+                    "loadview cg.run -o report.pdf\n"
+                    "loadview cg.run -o cg.mp4 --speed 0.5\n"
                     "loadview cg.run -o start.png --view timeline --to 500ms --rows cpu\n"
-                    "loadview cg.run -o sizes.svg --view scatter --measure size,duration\nloadview "
-                    "big.run --serve"};
+                    "loadview cg.run -o sizes.svg --view scatter --measure size,duration\n"
+                    "loadview big.run --serve"};
     g_auto(Words) words = {0};
     g_autofree char *names = view_names();
     const GOptionEntry entries[] = {

@@ -2,8 +2,6 @@
 
 #include "loadview/panels/captions.h"
 
-#include <math.h>
-
 enum { SIDE_WIDTH = 372, SIDE_GAP = 36, CAPTION_ROOM = 170, FLIGHTS_IN_A_WINDOW = 20 };
 
 static Box side_of(const Stage *stage)

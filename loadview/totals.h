@@ -4,10 +4,10 @@
 #include "loadview/choice.h"
 
 typedef struct {
-    uint64_t key;                        /* the site plus one; 0 is outside any */
-    double own_ns, whole_ns, off_cpu_ns; /* without and with the calls inside it */
+    uint64_t key;            /* the site plus one; 0 is outside any */
+    double own_ns, whole_ns; /* without and with the calls inside it */
+    double off_cpu_ns, sampled_ns;
     double count, bytes;
-    double sampled_ns;
 } SiteTotal;
 
 typedef struct {

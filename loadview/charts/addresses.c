@@ -7,7 +7,6 @@
 #include "loadview/charts/charts.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { LEFT = 210, MOST_BANDS = 7, BAND_GAP = 8, SET_HEIGHT = 90, FOOT = 70 };
 

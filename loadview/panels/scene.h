@@ -34,7 +34,6 @@ typedef struct {
 /* Makes the plot at least as high as it is given, and at most `most_height`. */
 Scene *scene_new(const Choice *choice, Box plot, double most_height);
 void scene_free(Scene *scene);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scene, scene_free)
 
 static inline Row *scene_row(const Scene *scene, guint index)
 {

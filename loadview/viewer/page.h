@@ -5,8 +5,8 @@
 
 enum { PAGE_USUAL_BYTES = 5 << 20, PAGE_MOST_BYTES = 100 << 20 };
 
-/* For a server, which is asked for the detail. */
-/* With an edition above 0, the page looks out for the next. */
+/* For a server, which is asked for the detail. With an edition above 0, the page looks out for the
+ * next. */
 GString *page_for_server(const Choice *choice, bool has_source, int edition);
 
 /* With as much detail as `max_bytes` can hold. */
