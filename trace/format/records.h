@@ -175,6 +175,9 @@ enum {
     MESSAGE_ALONE = 1 << 3,       /* its other end is known to be left out */
 };
 
+/* A smaller send leaves at once, unless it is synchronous. */
+enum { HELD_SEND_BYTES = 4000 };
+
 /* A send, once for each receiver, or a completed receive. Under MPI the peer is a rank in the
  * world, and the context stands for the communicator. */
 typedef struct {

@@ -56,7 +56,7 @@ static inline bool site_is(const struct KnownSite *known, const Region *region, 
 static inline uint16_t events_site(Recorder *recorder, const Region *region, Site site)
 {
     uint64_t key = (uintptr_t)site.address + 31 * (uintptr_t)site.caller + region->id;
-    uint16_t slot = (uint16_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS));
+    uint16_t slot = (uint16_t)hash_slot(key, SITE_BITS);
     return __builtin_expect(site_is(&recorder->memory->sites[slot], region, site), 1)
                ? slot
                : events_add_site(recorder, region, site, slot);
@@ -114,7 +114,7 @@ events_phrase(Recorder *recorder, const void *first, size_t first_size, const vo
     uint64_t key = 0, differences = 0;
     for (size_t i = 0; i < count; i++)
         key = key * 31 + phrase.words[i];
-    uint16_t slot = (uint16_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % PHRASES;
+    uint16_t slot = (uint16_t)hash_slot(key, 32) % PHRASES;
     uint64_t *known = recorder->memory->phrases[slot];
     for (size_t i = 0; i < PHRASE_MAX_WORDS; i++)
         differences |= known[i] ^ phrase.words[i];

@@ -61,7 +61,7 @@ Lane *posting_find_lane(Recorder *recorder, Way way, const MessageRecord *messag
 static inline size_t lane_slot(Way way, int32_t peer, int32_t tag, uint32_t context)
 {
     uint64_t key = ((uint64_t)(uint32_t)peer << 32 | (uint32_t)tag) * 31 + context * 4ULL + way;
-    return key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LANE_BITS);
+    return hash_slot(key, LANE_BITS);
 }
 
 static inline Lane *posting_lane(Recorder *recorder, Way way, const MessageRecord *message)

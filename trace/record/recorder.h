@@ -4,6 +4,7 @@
 #include "trace/format/board.h"
 #include "trace/record/clock.h"
 #include "trace/record/delivery.h"
+#include "trace/record/hashing.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))

@@ -3,8 +3,8 @@
 
 #include "trace/run/moments.h"
 
-/* A send that is smaller and quicker than this waited for nothing. */
-enum { LEAST_HELD_BYTES = 4000, LEAST_HELD_NS = 50000, MAX_SEARCH = 4096 };
+/* A send that is small, and quicker than this, waited for nothing. */
+enum { LEAST_HELD_NS = 50000, MAX_SEARCH = 4096 };
 
 static const uint64_t most_bytes = UINT64_C(1) << 48;
 
@@ -110,7 +110,7 @@ void decode_departure(Decoder *decoder, int64_t time_ns)
     uint32_t index = decoder->unfinished_send - 1;
     const Send *send = task_send(&decoder->task, index);
     decoder->unfinished_send = 0;
-    if (!send->done && (send->bytes >= LEAST_HELD_BYTES || send->flags & MESSAGE_SYNCHRONOUS ||
+    if (!send->done && (send->bytes >= HELD_SEND_BYTES || send->flags & MESSAGE_SYNCHRONOUS ||
                         (send->moment == decoder_last(decoder) &&
                          time_ns - task_end(&decoder->task)->time_ns >= LEAST_HELD_NS)))
         note_departure(decoder, time_ns, index);

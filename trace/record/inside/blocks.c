@@ -39,9 +39,7 @@ static struct {
 
 static Block *slot_of(uintptr_t address, int probe)
 {
-    return &blocks.table[((address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TABLE_BITS)) +
-                          (unsigned)probe) %
-                         (1 << TABLE_BITS)];
+    return &blocks.table[(hash_slot(address, TABLE_BITS) + (unsigned)probe) % (1 << TABLE_BITS)];
 }
 
 static Block *claim(uintptr_t address, size_t size, BlockKind kind)
@@ -158,7 +156,7 @@ static void write_resident(Recorder *recorder, uintptr_t address, size_t size)
             return;
         for (size_t i = 0; i < count; i++)
             record.pages[(first + i) * page / record.part_bytes] +=
-                (is_in[i] & 1U) * (uint32_t)(page >> 12);
+                (is_in[i] & 1U) * (uint32_t)(page / RESIDENT_PAGE_BYTES);
     }
     RECORDER_WRITE(recorder, record, 0);
 }
@@ -205,14 +203,18 @@ void blocks_write(Recorder *recorder)
     write_residence(recorder);
 }
 
+static bool is_in_program(const void *code)
+{
+    return (uintptr_t)code >= blocks.program_start && (uintptr_t)code < blocks.program_end;
+}
+
 static void name_block(Block *block, int fd, const void *caller)
 {
     char path[32];
     if (fd >= 0) {
         snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
         read_link(block, path);
-    } else if ((uintptr_t)caller >= blocks.program_start &&
-               (uintptr_t)caller < blocks.program_end) {
+    } else if (is_in_program(caller)) {
         block->offset = (uintptr_t)caller - blocks.program_bias;
     }
 }
@@ -228,12 +230,11 @@ void pmon_trace_block(const void *address, size_t size, int fd, const void *call
         forget((uintptr_t)address);
         return;
     }
-    bool is_own =
-        (uintptr_t)caller >= blocks.program_start && (uintptr_t)caller < blocks.program_end;
-    Block *block = size >= LARGE_BYTES ||
-                           (is_own && blocks.small_count < MOST_SMALL && blocks.small_count++ >= 0)
-                       ? claim((uintptr_t)address, size, fd >= 0 ? BLOCK_FILE : BLOCK_HEAP)
-                       : NULL;
+    Block *block =
+        size >= LARGE_BYTES || (is_in_program(caller) && blocks.small_count < MOST_SMALL &&
+                                blocks.small_count++ >= 0)
+            ? claim((uintptr_t)address, size, fd >= 0 ? BLOCK_FILE : BLOCK_HEAP)
+            : NULL;
     if (!block)
         return;
     int saved_errno = errno;

@@ -53,8 +53,7 @@ static const char *interrupted_at(const ucontext_t *context)
 
 static void write_sample(Recorder *recorder, const char *address, int64_t cpu_ns)
 {
-    uint16_t slot =
-        (uint16_t)((uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SAMPLE_BITS));
+    uint16_t slot = (uint16_t)hash_slot((uintptr_t)address, SAMPLE_BITS);
     const void **known = &recorder->memory->sampled[slot];
     if (*known != address) {
         struct {

@@ -14,7 +14,7 @@ typedef struct Probe Probe;
 
 static inline Probe *first_slot(const Recorder *recorder, uintptr_t key)
 {
-    return &recorder->memory->probes[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PROBE_BITS)];
+    return &recorder->memory->probes[hash_slot(key, PROBE_BITS)];
 }
 
 /* Its slot, or a free one, or NULL. */

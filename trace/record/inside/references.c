@@ -23,8 +23,7 @@ static bool takes_over(const Recorder *recorder, uintptr_t line, bool is_write)
 static LineRecord *record_of(Recorder *recorder, uintptr_t line)
 {
     Stream *stream = &recorder->stream;
-    struct KnownLine *known =
-        &recorder->memory->lines[line * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LINE_BITS)];
+    struct KnownLine *known = &recorder->memory->lines[hash_slot(line, LINE_BITS)];
     if (known->line == line && known->era == stream->era)
         return known->record;
     LineRecord record = {RECORD_HEAD(RECORD_LINE, LineRecord, 0),

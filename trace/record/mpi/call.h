@@ -103,10 +103,10 @@ bool message_received(const Communicator *communicator, const void *status, Mess
 bool receive_finish(Recorder *recorder, const Communicator *communicator, const void *status,
                     int result, int64_t now_ns);
 
-/* A smaller message leaves at once, so the end of its send is not worth a record. */
+/* The end of any other send is not worth a record. */
 static inline bool send_may_be_held(const MessageRecord *message)
 {
-    return message->bytes >= 4000 || message->flags & MESSAGE_SYNCHRONOUS;
+    return message->bytes >= HELD_SEND_BYTES || message->flags & MESSAGE_SYNCHRONOUS;
 }
 
 /* What must be written when a request is started or completed. */

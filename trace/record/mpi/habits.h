@@ -7,8 +7,7 @@
 
 static inline Habit *habit_at(const Recorder *recorder, const void *caller)
 {
-    return &recorder->memory
-                ->habits[(uintptr_t)caller * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HABIT_BITS)];
+    return &recorder->memory->habits[hash_slot((uintptr_t)caller, HABIT_BITS)];
 }
 
 /* Changes whenever a phrase, a site, a communicator or a type may have come to mean something else.

@@ -1,10 +1,12 @@
 #include "trace/record/mpi/table.h"
 
+#include "trace/record/hashing.h"
+
 #include <stdlib.h>
 
 static size_t home_of(const Table *table, Word key)
 {
-    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (table->size - 1);
+    return hash_slot(key, 32) & (table->size - 1);
 }
 
 static struct Slot *slot_for(const Table *table, Word key)
