@@ -4,10 +4,8 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 enum { MAX_IN_FLIGHT = 1024, CLOCK_ROUNDS = 8 };
 

@@ -1,6 +1,5 @@
 #include "common/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>

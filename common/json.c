@@ -4,8 +4,6 @@
 #include "common/text.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { STYLE = JSON_INDENT(2) | JSON_REAL_PRECISION(15) | JSON_ENSURE_ASCII };
 

@@ -30,7 +30,7 @@ enum {
     STREAM_RUNTIME_DOWN = 1 << 2, /* a call could not reach the runtime's daemon */
     STREAM_PACKED = 1 << 3,       /* the records follow in compressed blocks */
     STREAM_CLOSED = 1 << 4,       /* nothing more will be written */
-    STREAM_ALL_ENDED = 1 << 5,    /* so did its whole process, with any other threads */
+    STREAM_ALL_ENDED = 1 << 5,    /* its whole process ended too, with any other threads */
     STREAM_TRIMMED = 1 << 6,      /* its earlier records were dropped; it begins at a checkpoint */
 };
 

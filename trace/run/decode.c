@@ -143,7 +143,7 @@ static void add_mark(Decoder *decoder, int64_t time_ns, const Record *record)
                     is_counter ? record->value.value : NAN, is_counter};
 }
 
-static void add_sample(Host *host, int64_t time_ns, const HostLoad *load)
+static void add_host_sample(Host *host, int64_t time_ns, const HostLoad *load)
 {
     HostSample sample = {time_ns, *load, host->processes->len, 0};
     sample.load.span_ns = CLAMP(load->span_ns, 1, TIME_LIMIT_NS);
@@ -250,7 +250,8 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const Event *
     case RECORD_LOAD:
         decoder->task.load_tags++;
         if (decoder->lends_load)
-            add_sample(trace_host(decoder->trace, decoder->task.host), time_ns, &record->load.load);
+            add_host_sample(trace_host(decoder->trace, decoder->task.host), time_ns,
+                            &record->load.load);
         break;
     case RECORD_END:
         change_gap(decoder, time_ns, GAP_NONE, false);
@@ -342,8 +343,8 @@ void decode_host(Trace *trace, int index, StreamReader *reader)
     const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, index);
     for (Event event; stream_reader_next(reader, &event);) {
         if (event.record->head.type == RECORD_LOAD)
-            add_sample(host, run_align(clock, event.time_ns) - trace->origin_ns,
-                       &event.record->load.load);
+            add_host_sample(host, run_align(clock, event.time_ns) - trace->origin_ns,
+                            &event.record->load.load);
         if (event.record->head.type != RECORD_PROCESS || !host->samples->len)
             continue;
         ProcessRecord process = event.record->process;

@@ -182,9 +182,8 @@ static void decode_collective(Decoder *decoder, int64_t time_ns, const Collectiv
                        .context = record->context,
                        .sequence = record->sequence,
                        .waiting = (uint8_t)MIN(record->head.subject, MAY_WAIT_FOR_ALL),
+                       .is_root = record->root == decoder->task.runtime_id,
                        .has_entered = record->head.type == RECORD_COLLECTIVE};
-    bool is_root = record->root == decoder->task.runtime_id;
-    meeting.is_root = is_root;
     if (meeting.has_entered) {
         g_array_append_vals(open, &(uint32_t){add_meeting(decoder, meeting)}, 1);
         decoder_frame(decoder)->bytes += meeting.bytes;

@@ -1,11 +1,9 @@
 #include "trace/run/run.h"
 
-#include "common/files.h"
 #include "common/search.h"
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
 #include "trace/run/run.h"
 #include "trace/run/store.h"
 
-enum { COMPUTING = -1, NOBODY = -1, MAX_SITES = (1 << 20) - 1 };
+enum { NOBODY = -1, MAX_SITES = (1 << 20) - 1 };
 
 typedef struct {
     char *name;
@@ -64,7 +64,7 @@ enum { UNRECORDED = -2 };
 /* A collective's own messages order the tasks, but are not counted. */
 typedef enum { END_OF_PROGRAM, END_OF_COLLECTIVE, END_UNSEEN } EndKind;
 
-/* The items of a task's lists begin with a moment, and are in that order. */
+/* The items of a task's lists, but for its samples, begin with a moment and are in that order. */
 typedef struct {
     uint32_t moment;
     uint32_t done;  /* the moment that needed its departure, or 0 */

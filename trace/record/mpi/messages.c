@@ -131,8 +131,8 @@ inline bool receive_finish(Recorder *recorder, const Communicator *communicator,
     return is_message;
 }
 
-static inline int finish_receive(const Call *call, const Communicator *communicator,
-                                 const void *status, int result)
+static inline int leave_receiving(const Call *call, const Communicator *communicator,
+                                  const void *status, int result)
 {
     receive_finish(call->recorder, call->function->takes_message ? communicator : NULL, status,
                    result, call_now(call));
@@ -156,7 +156,7 @@ int handle_receive(Call *call)
     }
     Status own;
     const void *status = lend_status(call, &own);
-    return finish_receive(call, communicator, status, call_real(call));
+    return leave_receiving(call, communicator, status, call_real(call));
 }
 
 int handle_probe(Call *call)
@@ -171,7 +171,7 @@ int handle_probe(Call *call)
         return result;
     }
     events_enter(call->recorder, &call->function->region, call->site, began_ns);
-    return finish_receive(call, communicator_of(ARGUMENT(call, communicator)), status, result);
+    return leave_receiving(call, communicator_of(ARGUMENT(call, communicator)), status, result);
 }
 
 int handle_post(Call *call)
