@@ -86,7 +86,8 @@ static void dismiss(Store *store)
 static char *map_file(size_t room, size_t spilled_bytes)
 {
     const char *directory = g_getenv("TMPDIR");
-    AUTO_FD int fd = open(directory ? directory : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    AUTO_FD int fd = open(directory && *directory ? directory : "/var/tmp",
+                          O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     struct statvfs disk;
     if (fd < 0 || fstatvfs(fd, &disk) != 0 || disk.f_bavail * disk.f_frsize / 2 < spilled_bytes ||
         ftruncate(fd, (off_t)room) != 0)
