@@ -5,7 +5,7 @@
 import { clamp } from "./format.js";
 
 /**
- * @typedef {{task: number, time: number, lane: number}} Pick a lane of regions, or one of these:
+ * @typedef {{task: number, time: number, lane: number}} Pick `lane` is one of regions, or a LANE_OF_ constant.
  * @typedef {Span & {at: number, span: Span | null, rows: string, scroll: number, hidden: string[],
  *   highlighted: string[], octave: number | null, search: string, pick: Pick | null, theme: string}} Shown
  */
