@@ -1,36 +1,28 @@
-#!/ usr / bin / env bats
-#shellcheck disable = SC2016
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
 
-load../
-    helpers
+load ../helpers
 
-    setup(){cd "$BATS_TEST_TMPDIR" ||
-                return export PMON_RUN_DIR = $BATS_TEST_TMPDIR / no -
-                                             pmond JOB = (-O2 - pthread -
-                                                          I "$SOURCE/trace/api"
-                                                            "$SOURCE/tests/support/inside_job.c" -
-                                                          o job)}
-
-    teardown(){lab_down}
-
-#record[OPTION]... --COMMAND...
-    record()
-{
-    rm - rf job.run pmon run - o job.run "$@" > output 2 > said ||
-    {
-        cat said &&return 1;
-    }
-    pmon tally job.run-- json > tally.json 2 > / dev / null
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export PMON_RUN_DIR=$BATS_TEST_TMPDIR/no-pmond
+    JOB=(-O2 -pthread -I"$SOURCE/trace/api" "$SOURCE/tests/support/inside_job.c" -o job)
 }
 
-@test "random programs have their own counts of loops and calls, in C and both Fortran forms"
-{
-    for
-        seed in 1 2 3 4 5 6;
-    do
-        for
-            language in c f f90;
-    do
+teardown() {
+    lab_down
+}
+
+# record [OPTION]... -- COMMAND...
+record() {
+    rm -rf job.run
+    pmon run -o job.run "$@" >output 2>said || { cat said && return 1; }
+    pmon tally job.run --json >tally.json 2>/dev/null
+}
+
+@test "random programs have their own counts of loops and calls, in C and both Fortran forms" {
+    for seed in 1 2 3 4 5 6; do
+        for language in c f f90; do
             compiler=$([[ $language == c ]] && echo cc || echo gfortran)
             random_program $language $seed >p.$language
             "$compiler" -w p.$language -o plain
@@ -38,84 +30,66 @@ load../
             [[ $output != *skipped* ]]
             record -- ./job
             diff <(./plain) output
-#The main program's own are in its last five lines, and are not counted by it.
+            # The main program's own are in its last five lines, and are not counted by it.
             diff output <(jq -r --argjson last $(($(wc -l <p.$language) - $([[ $language == c ]] && echo 2 || echo 7))) '.sites[] | select(.call | test(" at p"))
                 | (.source | split(":")[1] | tonumber) as $line | select($line <= $last and (.call | endswith(":\($line)"))) | "\($line) \(.count)"' tally.json | sort -n)
-#A region that was left open would have others, or itself, inside it : each has one parent.
+            # A region that was left open would have others, or itself, inside it: each has one parent.
             holds tally.json '[.regions[] | select(.name | test(" at p")) | .path[-2:]] | unique | (map(.[1]) | unique | length) == length'
         done
     done
 }
 
-@test "functions have whole counts through throttling, recursion, longjmp and the program's own "
-      "regions"
-{
-    pmon instrument cc "${JOB[@]}"[[$(./ job functions) == 6765]] record--./
-                job functions holds tally
-                    .json "$(count_of tiny) == 100000 and $(count_of tiny untimed_count) > 50000 "
-                          "and $(count_of fibonacci) == 21891" holds tally
-                    .json "$(count_of phase) == 1 and $(count_of jump) == 1 and "
-                          ".probe_cost.timed_s > .probe_cost.counted_s" holds tally
-                    .json '[.regions[].path | join(" ")] | index("main functions phase tiny") and index("main functions fibonacci")' contains
-                "$(cat said)"
-                "throttled, as they are brief and frequent: tiny" pmon tally job.run-- subtract -
-            overhead-- json >
-        less.json 2 > / dev / null jq - e -
-                          s "map($(count_of main inclusive_s)) | .[1] < .[0]" tally.json less.json
+@test "functions have whole counts through throttling, recursion, longjmp and the program's own regions" {
+    pmon instrument cc "${JOB[@]}"
+    [[ $(./job functions) == 6765 ]]
+    record -- ./job functions
+    holds tally.json "$(count_of tiny) == 100000 and $(count_of tiny untimed_count) > 50000 and $(count_of fibonacci) == 21891"
+    holds tally.json "$(count_of phase) == 1 and $(count_of jump) == 1 and .probe_cost.timed_s > .probe_cost.counted_s"
+    holds tally.json '[.regions[].path | join(" ")] | index("main functions phase tiny") and index("main functions fibonacci")'
+    contains "$(cat said)" "throttled, as they are brief and frequent: tiny"
+    pmon tally job.run --subtract-overhead --json >less.json 2>/dev/null
+    jq -e -s "map($(count_of main inclusive_s)) | .[1] < .[0]" tally.json less.json
 }
 
-@test "more names than a thread remembers are each recorded as themselves"
-{
-    pmon instrument cc "${JOB[@]}" record--./
-        job names holds tally
-            .json '[.calls[] | select(.name | startswith("step ")) | .count] | length == 3000 and all(. == 1)'
+@test "more names than a thread remembers are each recorded as themselves" {
+    pmon instrument cc "${JOB[@]}"
+    record -- ./job names
+    holds tally.json '[.calls[] | select(.name | startswith("step ")) | .count] | length == 3000 and all(. == 1)'
 }
 
-@test "patterns and a selection file choose, also under make"
-{
-    printf 'job: job.o\n\t$(CC) job.o -pthread -o job\nCFLAGS = -MMD -I%s\n' "$SOURCE/trace/api" >
-        Makefile cp "$SOURCE/tests/support/inside_job.c" job.c make - s CC =
-        "pmon instrument --loops --include 'f*,tiny' --exclude fibonacci cc" cmp job.c
-            "$SOURCE/tests/support/inside_job.c" contains
-            "$(pmon instrument --exclude tiny --print job.c -I" $SOURCE /
-            trace /
-            api " | grep 'void tiny')" no_instrument_function contains "$(cat job.d)"
-                "job.c"[[$(cat job.d) != *pmon - instrument * ]] record--./
-            job functions holds tally
-                .json '[.calls[].name | sub(":.*"; "")] | sort == ["functions", "loop at job.c", "phase", "tiny"]'
+@test "patterns and a selection file choose, also under make" {
+    printf 'job: job.o\n\t$(CC) job.o -pthread -o job\nCFLAGS = -MMD -I%s\n' "$SOURCE/trace/api" >Makefile
+    cp "$SOURCE/tests/support/inside_job.c" job.c
+    make -s CC="pmon instrument --loops --include 'f*,tiny' --exclude fibonacci cc"
+    cmp job.c "$SOURCE/tests/support/inside_job.c"
+    contains "$(pmon instrument --exclude tiny --print job.c -I"$SOURCE/trace/api" | grep 'void tiny')" no_instrument_function
+    contains "$(cat job.d)" "job.c"
+    [[ $(cat job.d) != *pmon-instrument* ]]
+    record -- ./job functions
+    holds tally.json '[.calls[].name | sub(":.*"; "")] | sort == ["functions", "loop at job.c", "phase", "tiny"]'
 
-            printf '\xef\xbb\xbf# mine\r\nFunctions\tland\r\n\r\ncall functions\r\nnot call tiny printf' >
-        chosen pmon instrument-- select chosen cc "${JOB[@]}" record--./
-            job functions holds tally
-                .json '[.calls[].name | sub(" at .*"; "")] | sort == ["call of begin_for_caller", "call of fibonacci", "call of functions", "call of land", "land", "phase"]' echo
-            "lop *" >
-        chosen run - 1 pmon instrument-- select chosen cc "${JOB[@]}" contains
-                                                          "$output" 'chosen:1: "lop" is not'
+    printf '\xef\xbb\xbf# mine\r\nFunctions\tland\r\n\r\ncall functions\r\nnot call tiny printf' >chosen
+    pmon instrument --select chosen cc "${JOB[@]}"
+    record -- ./job functions
+    holds tally.json '[.calls[].name | sub(" at .*"; "")] | sort == ["call of begin_for_caller", "call of fibonacci", "call of functions", "call of land", "land", "phase"]'
+    echo "lop *" >chosen
+    run -1 pmon instrument --select chosen cc "${JOB[@]}"
+    contains "$output" 'chosen:1: "lop" is not'
 }
 
-@test "what cannot be instrumented safely is skipped with a reason, and the rest still compiles"
-{
-    cat > odd.c << 'END'
+@test "what cannot be instrumented safely is skipped with a reason, and the rest still compiles" {
+    cat >odd.c <<'END'
 #define EACH(i) for (i = 0; i < 3; i++)
-              int
-              f(int n)
-    {
-        int i, j;
-        EACH(i) n++;
-        if (n)
-            goto in;
-        while (n < 9) {
-        in:
-            n++;
-        }
+int f(int n) {
+    int i, j;
+    EACH(i) n++;
+    if (n) goto in;
+    while (n < 9) { in: n++; }
 #pragma omp parallel for collapse(2)
-        for (i = 0; i < 3; i++)
-            for (j = 0; j < 3; j++)
-                n++;
-        for (;;)
-            if (f(n))
-                return 1;
-    }
+    for (i = 0; i < 3; i++)
+        for (j = 0; j < 3; j++) n++;
+    for (;;) if (f(n)) return 1;
+}
 END
     cat >odd.f <<'FILE'
       SUBROUTINE S(N)
@@ -138,9 +112,7 @@ C$OMP PARALLEL DO
       END DO
       END
 FILE
-    reasons() {
-        pmon instrument-- list-- json-- loops "$1" |
-            jq - c '[.constructs[] | select(.kind == "loop") | [.line, .skipped]]'; }
+    reasons() { pmon instrument --list --json --loops "$1" | jq -c '[.constructs[] | select(.kind == "loop") | [.line, .skipped]]'; }
     [[ $(reasons odd.c) == '[[4,"it comes from the macro EACH"],[6,"a goto or a case jumps into it"],[8,"a #pragma or a macro before it applies to it"],[9,"a #pragma applies to the loops around it"],[10,null]]' ]]
     [[ $(reasons odd.f) == '[[4,"line 5 may or may not jump out of it"],[8,"a directive applies to it"],[10,null],[17,"its routine is pure"]]' ]]
     contains "$(pmon instrument --list odd.f | tr -s ' ')" " communication mpi_abort odd.f:11-12"
@@ -152,250 +124,192 @@ FILE
     contains "$output" "bad.c:1:"
 }
 
-@test "the examples give their results at every level, and the multigrid's hottest loop is named"
-{
+@test "the examples give their results at every level, and the multigrid's hottest loop is named" {
     lab_up <<<$'switch s\nhost n1 on s'
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     examples=$SOURCE/examples
-    for level in "" "--references" "--loops --calls --communication" --loops;
-    do
+    for level in "" "--references" "--loops --calls --communication" --loops; do
         read -ra instrument <<<"pmon instrument $level"
         "${instrument[@]}" cc -O2 -D_GNU_SOURCE "$examples/cg.c" -o cg -lgpvm3 -lpvm3 -lm
         "${instrument[@]}" cc -O2 -D_GNU_SOURCE -I"$SOURCE/trace/api" "$examples/farm.c" -o farm -lpvm3
         "${instrument[@]}" mpicc.openmpi -O2 -I"$SOURCE/trace/api" "$examples/stencil.c" -o stencil -lm
         "${instrument[@]}" gfortran -O2 -std=legacy -w -I/usr/include "$examples/multigrid.f" -o multigrid -lfpvm3 -lgpvm3 -lpvm3
         diff <(pmon run -o "stencil$level.run" -- mpirun.openmpi -n 1 ./stencil 64 10 2>/dev/null) <(mpirun.openmpi -n 1 stencil.openmpi 64 10 2>/dev/null)
-        for command in "cg --size 24" "farm 2 20" "multigrid 2 2";
-    do
-        read - ra words < < < "$command" trace "$PWD/${words[0]}"
-                              "${words[@]:1}" diff output <
-            (on n1 "${words[@]}" 2 > / dev / null < / dev / null) done done
-#On each of 2 tasks, 2 cycles smooth twice on 8 grids and once on the coarsest.
-                holds tally.json "$(count_of smooth) == 2 * 2 * 17" line =
-            $(grep - n 'DO 20 J = 1, M$' "$examples/multigrid.f" | head - 1 | cut - d
-              : -f1) holds tally.json "[.calls[].name | select(startswith(\"loop\"))][:3] | "
-                                      "index(\"loop at multigrid.f:$line\")"
+        for command in "cg --size 24" "farm 2 20" "multigrid 2 2"; do
+            read -ra words <<<"$command"
+            trace "$PWD/${words[0]}" "${words[@]:1}"
+            diff output <(on n1 "${words[@]}" 2>/dev/null </dev/null)
+        done
+    done
+    # On each of 2 tasks, 2 cycles smooth twice on 8 grids and once on the coarsest.
+    holds tally.json "$(count_of smooth) == 2 * 2 * 17"
+    line=$(grep -n 'DO 20 J = 1, M$' "$examples/multigrid.f" | head -1 | cut -d: -f1)
+    holds tally.json "[.calls[].name | select(startswith(\"loop\"))][:3] | index(\"loop at multigrid.f:$line\")"
 }
 
 @test "sampling finds the hot line of an unmodified program, and cuts no sleep short" {
-    cc - g "${JOB[@]}"
-           "$PMON_BUILD/lib/libpmon.a" record-- sample-- counters--./
-             job line =
-        $(grep - n 'the hot line' "$SOURCE/tests/support/inside_job.c" | cut - d
-          : -f1) holds tally
-                .json
-            "[.lines[] | select(.line == $line or .line == $line - 1).share] | add > 0.8" holds
-                tally
-                .json '.task_meters[0] | (.cycles > 0 and .cpu_s == null) or (.cpu_s > 0 and .cycles == null)' holds
-                    tally
-                .json '(.task_meters[0].cycles == null) == any(.notes[]; test("the kernel.s"))' loadview
-                    job.run-- view source -
-            o source.svg 2 >
-        / dev / null grep - q 'the hot line' source.svg loadview job.run-- view counters -
-            o counters.svg 2 >
-        / dev / null grep - q 'in task 0' counters.svg}
-
-need_perf()
-{
-    ((EUID == 0 || $(cat / proc / sys / kernel / perf_event_paranoid) <= 2)) || skip
-        "needs perf events"
+    cc -g "${JOB[@]}" "$PMON_BUILD/lib/libpmon.a"
+    record --sample --counters -- ./job
+    line=$(grep -n 'the hot line' "$SOURCE/tests/support/inside_job.c" | cut -d: -f1)
+    holds tally.json "[.lines[] | select(.line == $line or .line == $line - 1).share] | add > 0.8"
+    holds tally.json '.task_meters[0] | (.cycles > 0 and .cpu_s == null) or (.cpu_s > 0 and .cycles == null)'
+    holds tally.json '(.task_meters[0].cycles == null) == any(.notes[]; test("the kernel.s"))'
+    loadview job.run --view source -o source.svg 2>/dev/null
+    grep -q 'the hot line' source.svg
+    loadview job.run --view counters -o counters.svg 2>/dev/null
+    grep -q 'in task 0' counters.svg
 }
 
-@test "faults and resident pages are tied to globals and to allocations"
-{
-    need_perf cc -
-                g "${JOB[@]}"
-                  "$PMON_BUILD/lib/libpmon.a" record-- memory--./
-                    job touch holds tally
-                        .json '[.data[] | select(.kind != "library" and .name != "a library' "'"'s blocks") | {key: .name, value: .}] | from_entries |
-                .late.resident_bytes > 15e6 and
-        (.late.source | test("inside_job.c:")) and
-            .early.bytes == 8388608 and.global_table.kind == "global" and
-            .global_table.resident_bytes > 3e6 and
-            .late.minor_faults +.early.minor_faults +.global_table.minor_faults > 0'
+need_perf() {
+    ((EUID == 0 || $(cat /proc/sys/kernel/perf_event_paranoid) <= 2)) || skip "needs perf events"
 }
 
-@test "a program that walks one of three arrays under a memory limit gets paging, with its name"
-{
+@test "faults and resident pages are tied to globals and to allocations" {
+    need_perf
+    cc -g "${JOB[@]}" "$PMON_BUILD/lib/libpmon.a"
+    record --memory -- ./job touch
+    holds tally.json '[.data[] | select(.kind != "library" and .name != "a library'"'"'s blocks") | {key: .name, value: .}] | from_entries
+        | .late.resident_bytes > 15e6 and (.late.source | test("inside_job.c:")) and .early.bytes == 8388608
+          and .global_table.kind == "global" and .global_table.resident_bytes > 3e6 and .late.minor_faults + .early.minor_faults + .global_table.minor_faults > 0'
+}
+
+@test "a program that walks one of three arrays under a memory limit gets paging, with its name" {
     need_root
     cc -g "${JOB[@]}" "$PMON_BUILD/lib/libpmon.a"
-    for array in density pressure velocity;
-    do
-        dd if =
-            / dev / zero of = $array bs = 1M count = 96 oflag = direct status =
-                none ||
-                skip "needs a disk" done
-                        lab_up < < <$ 'switch s\nhost n1 on s memory=64M' on n1 pmon run -
-                                    o job.run-- memory--./ job walk 2> /
-                                       dev / null holds <
-                    (pmon explain job
-                         .run-- json)'.findings[0] | .cause == "paging" and .data == "pressure" and (.evidence | test("mapped file pressure"))' loadview
-                            job.run-- view memory -
-                        o memory.svg grep -
-                        q 'major faults were in the mapped file pressure' memory.svg
+    for array in density pressure velocity; do
+        dd if=/dev/zero of=$array bs=1M count=96 oflag=direct status=none || skip "needs a disk"
+    done
+    lab_up <<<$'switch s\nhost n1 on s memory=64M'
+    on n1 pmon run -o job.run --memory -- ./job walk 2>/dev/null
+    holds <(pmon explain job.run --json) '.findings[0] | .cause == "paging" and .data == "pressure" and (.evidence | test("mapped file pressure"))'
+    loadview job.run --view memory -o memory.svg
+    grep -q 'major faults were in the mapped file pressure' memory.svg
 }
 
 @test "planted false sharing is reported; its padded twin and true sharing are not" {
-    pmon instrument-- references-- no -
-    functions cc "${JOB[@]}" record-- memory--./
-        job false[[$(cat output) == 800000]] holds tally
-            .json '.shared_lines[0] | .data == "counters" and .sharing == "false sharing" and .writes > 800000 and .kept_s > 0' holds
-                tally
-            .json '[.working_set[].referenced_bytes] | max >= 64' contains
-        "$(pmon explain job.run 2>&1)"
-        "False sharing: tasks" record-- memory--./
-        job padded holds tally
-            .json 'all(.shared_lines[]; .sharing != "false sharing") and any(.data[]; .name == "padded" and .writes > 800000)' record-- memory--
-            ./
-        job true holds tally
-            .json '.shared_lines[0] | .data == "counters" and .sharing == "written by several"'}
-
-#same_as_plain COMPILER ARGUMENT...
-same_as_plain()
-{
-    "$@" - o plain pmon instrument-- loops-- calls "$@" - o job record--./ job diff < (./ plain)
-                                                                                          output
+    pmon instrument --references --no-functions cc "${JOB[@]}"
+    record --memory -- ./job false
+    [[ $(cat output) == 800000 ]]
+    holds tally.json '.shared_lines[0] | .data == "counters" and .sharing == "false sharing" and .writes > 800000 and .kept_s > 0'
+    holds tally.json '[.working_set[].referenced_bytes] | max >= 64'
+    contains "$(pmon explain job.run 2>&1)" "False sharing: tasks"
+    record --memory -- ./job padded
+    holds tally.json 'all(.shared_lines[]; .sharing != "false sharing") and any(.data[]; .name == "padded" and .writes > 800000)'
+    record --memory -- ./job true
+    holds tally.json '.shared_lines[0] | .data == "counters" and .sharing == "written by several"'
 }
 
-@test "each source finds its own headers, and no other file finds them"
-{
+# same_as_plain COMPILER ARGUMENT...
+same_as_plain() {
+    "$@" -o plain
+    pmon instrument --loops --calls "$@" -o job
+    record -- ./job
+    diff <(./plain) output
+}
+
+@test "each source finds its own headers, and no other file finds them" {
     mkdir a b lib inc
-    for place in a:1 b:2 inc:7;
-    do
-        echo "#define N ${place#*:}" > "${place%:*}/config.h";
-    done echo '#include "config.h"' >
-        lib / lib.h echo 'int printf(const char *, ...), g(void), h(void);' >
-        up.h
-            printf '#include "../up.h"\n#include "config.h"\nint main(void) { printf("%%d %%d %%d %%s\\n", N, g(), h(), __FILE__); }\n' >
-        a / m.c printf '#include "config.h"\nint g(void) { for (;;) return N; }\n' >
-        b / g.c printf '#include <lib.h>\nint h(void) { for (;;) return N; }\n' >
-        b / h.c cp - r a original same_as_plain cc - Ilib -
-            Iinc a / m.c b / g.c b / h.c[[$(cat output) == "1 2 7 a/m.c"]] diff - r a original
+    for place in a:1 b:2 inc:7; do echo "#define N ${place#*:}" >"${place%:*}/config.h"; done
+    echo '#include "config.h"' >lib/lib.h
+    echo 'int printf(const char *, ...), g(void), h(void);' >up.h
+    printf '#include "../up.h"\n#include "config.h"\nint main(void) { printf("%%d %%d %%d %%s\\n", N, g(), h(), __FILE__); }\n' >a/m.c
+    printf '#include "config.h"\nint g(void) { for (;;) return N; }\n' >b/g.c
+    printf '#include <lib.h>\nint h(void) { for (;;) return N; }\n' >b/h.c
+    cp -r a original
+    same_as_plain cc -Ilib -Iinc a/m.c b/g.c b/h.c
+    [[ $(cat output) == "1 2 7 a/m.c" ]]
+    diff -r a original
 }
 
-@test "C with inline functions, strict warnings, atomics and array parameters builds as it did"
-{
-    cat > odd.c << 'END'
+@test "C with inline functions, strict warnings, atomics and array parameters builds as it did" {
+    cat >odd.c <<'END'
 #include <stdio.h>
-              inline int
-              square(int x)
-    {
-        return x * x;
-    }
-    static int one(void)
-    {
-        return 1;
-    }
-    static int f(int n, int a[one()])
-    {
+inline int square(int x) { return x * x; }
+static int one(void) { return 1; }
+static int f(int n, int a[one()]) {
 #pragma omp atomic
-        a[one()] = a[one()] + 1;
-        switch (n) {
-        case 0:
-            for (;;)
-                if (++n > 3)
-                    return square(n) + a[1];
-        case 1:
-            break;
-        }
-        return 0;
-    }
-    int main(void)
-    {
-        int a[2] = {0};
-        printf("%d\n", f(0, a));
-    }
-    END same_as_plain cc - O2 - fopenmp - Werror =
-        implicit - fallthrough odd.c holds tally.json "$(count_of one) == 3"
+    a[one()] = a[one()] + 1;
+    switch (n) { case 0: for (;;) if (++n > 3) return square(n) + a[1]; case 1: break; }
+    return 0;
+}
+int main(void) { int a[2] = {0}; printf("%d\n", f(0, a)); }
+END
+    same_as_plain cc -O2 -fopenmp -Werror=implicit-fallthrough odd.c
+    holds tally.json "$(count_of one) == 3"
 }
 
-@test "Fortran with macros, modules and other spellings of symbols builds as it did"
-{
-    printf '#define NX 1000\n      DO I = 1, 2\n      CALL SHOW(NX, NX, NX, NX, NX, NX, NX, NX,\n     & NX, NX, NX, 123456789)\n      END DO\n      END SUBROUTINE
-        SHOW(I, J, K, L, M, N, I1, I2, I3, I4, I5, LAST)\n PRINT *,
-        LAST\n END\n' >macro.F same_as_plain gfortran - fno - underscoring macro.F cat >
-            modern.f90 << 'END' module strict implicit none(type, external) contains subroutine a(n)
-                    integer ::n,
-        i do i = 1, 3;
-    n = n + i;
-    end do end subroutine end module pure real(kind(1.d0)) function s(n) integer,
-        intent(in)::n s = 0;
-    do
-        i = 1, n;
-    s = s + i;
-    end do end function program p use strict
-        n = 0 interface_loop : do i = 1,
-        2 call a(n) end do interface_loop print *,
-        n end program END same_as_plain gfortran - fsecond - underscore - Werror =
-            implicit - interface modern.f90 holds tally.json
-                       "$(count_of " loop at modern.f90 : 16 ") == 1 and $(count_of a) == 2"
+@test "Fortran with macros, modules and other spellings of symbols builds as it did" {
+    printf '#define NX 1000\n      DO I = 1, 2\n      CALL SHOW(NX, NX, NX, NX, NX, NX, NX, NX,\n     & NX, NX, NX, 123456789)\n      END DO\n      END
+      SUBROUTINE SHOW(I,J,K,L,M,N,I1,I2,I3,I4,I5,LAST)\n      PRINT *, LAST\n      END\n' >macro.F
+    same_as_plain gfortran -fno-underscoring macro.F
+    cat >modern.f90 <<'END'
+module strict
+  implicit none (type, external)
+contains
+  subroutine a(n)
+    integer :: n, i
+    do i = 1, 3; n = n + i; end do
+  end subroutine
+end module
+pure real(kind(1.d0)) function s(n)
+  integer, intent(in) :: n
+  s = 0; do i = 1, n; s = s + i; end do
+end function
+program p
+  use strict
+  n = 0
+  interface_loop: do i = 1, 2
+    call a(n)
+  end do interface_loop
+  print *, n
+end program
+END
+    same_as_plain gfortran -fsecond-underscore -Werror=implicit-interface modern.f90
+    holds tally.json "$(count_of "loop at modern.f90:16") == 1 and $(count_of a) == 2"
 }
 
-@test "a function that is left by longjmp again and again does not nest in itself"
-{
-    cat > jump.c << 'END'
+@test "a function that is left by longjmp again and again does not nest in itself" {
+    cat >jump.c <<'END'
 #include <setjmp.h>
-              jmp_buf out;
-    void fail(void)
-    {
-        longjmp(out, 1);
-    }
-    int main(void)
-    {
-        for (volatile int i = 0; i < 50; i++)
-            if (!setjmp(out))
-                fail();
-    }
-    END pmon instrument cc jump.c -
-        o job record--./
-            job holds tally
-                .json '[.regions[] | [.path, .count]] == [[["main"], 1], [["main", "fail"], 50]]'
+jmp_buf out;
+void fail(void) { longjmp(out, 1); }
+int main(void) { for (volatile int i = 0; i < 50; i++) if (!setjmp(out)) fail(); }
+END
+    pmon instrument cc jump.c -o job
+    record -- ./job
+    holds tally.json '[.regions[] | [.path, .count]] == [[["main"], 1], [["main", "fail"], 50]]'
 }
 
-@test "the sampler's signal never reaches a program that waits for signals or handles that one"
-{
-    cat > signals.c << 'END'
+@test "the sampler's signal never reaches a program that waits for signals or handles that one" {
+    cat >signals.c <<'END'
 #include <signal.h>
 #include <unistd.h>
-              volatile long sum,
-        calls;
-    void handle(int number)
-    {
-        calls++;
-    }
-    int main(int argc, char **argv)
-    {
-        sigset_t all;
-        int got = SIGALRM;
-        sigfillset(&all);
-        if (argc > 1)
-            signal(SIGURG, handle);
-        else
-            sigprocmask(SIG_BLOCK, &all, 0);
-        while (sum < 50000000)
-            sum++;
-        if (argc == 1) {
-            ualarm(20000, 0);
-            sigwait(&all, &got);
-        }
-        return calls || got != SIGALRM;
-    }
-    END pmon instrument cc signals.c - o job record-- sample--./
-                                           job holds tally.json '.lines != []' record-- sample--./
-                                           job handle contains "$(cat said)"
-                                                               "leaves SIGURG alone"
+volatile long sum, calls;
+void handle(int number) { calls++; }
+int main(int argc, char **argv) {
+    sigset_t all;
+    int got = SIGALRM;
+    sigfillset(&all);
+    if (argc > 1) signal(SIGURG, handle); else sigprocmask(SIG_BLOCK, &all, 0);
+    while (sum < 50000000) sum++;
+    if (argc == 1) { ualarm(20000, 0); sigwait(&all, &got); }
+    return calls || got != SIGALRM;
+}
+END
+    pmon instrument cc signals.c -o job
+    record --sample -- ./job
+    holds tally.json '.lines != []'
+    record --sample -- ./job handle
+    contains "$(cat said)" "leaves SIGURG alone"
 }
 
-@test "samples that fall among PVM's and MPI's calls leave the streams whole"
-{
+@test "samples that fall among PVM's and MPI's calls leave the streams whole" {
     lab_up <<<$'switch s\nhost n1 on s'
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    for command in "multigrid 4 30" "mpirun.openmpi -n 2 --oversubscribe --mca mpi_yield_when_idle 1 stencil.openmpi 64 20000";
-    do
-        read - ra words < < <"$command" rm - rf job.run on n1 pmon run -
-                             o job.run-- sample-- counters-- memory-- "${words[@]}" &> /
-                                dev / null <
-            / dev / null holds <
-            (pmon tally job
-                 .run-- json)'.complete and .messages.unmatched == 0 and .lines != [] and all(.data[]; .name | startswith("stream.") | not)' done
+    for command in "multigrid 4 30" "mpirun.openmpi -n 2 --oversubscribe --mca mpi_yield_when_idle 1 stencil.openmpi 64 20000"; do
+        read -ra words <<<"$command"
+        rm -rf job.run
+        on n1 pmon run -o job.run --sample --counters --memory -- "${words[@]}" &>/dev/null </dev/null
+        holds <(pmon tally job.run --json) '.complete and .messages.unmatched == 0 and .lines != [] and all(.data[]; .name | startswith("stream.") | not)'
+    done
 }
