@@ -79,7 +79,10 @@ Feed *feed_open(const char *path, const ChoiceOptions *options, GError **error)
     int status = -1;
     if (!feed->directory || !begin_snapshot(feed, true, error))
         return NULL;
-    waitpid(feed->taker, &status, 0);
+    if (waitpid(feed->taker, &status, 0) < 0) { /* feed_close ends the taker */
+        error_set_errno(error, "%s cannot be followed", path);
+        return NULL;
+    }
     return end_snapshot(feed, status, error) ? g_steal_pointer(&feed) : NULL;
 }
 
