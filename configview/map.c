@@ -130,7 +130,6 @@ void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks)
             continue;
         const Link *link = topology_link(topology, place->uplink);
         g_autofree char *text = link_capacity_text(link);
-
         label_wire(canvas, layout, place->uplink, text, marks->links[place->uplink]);
     }
 }
