@@ -209,10 +209,10 @@ static void blame_skippers(Inquiry *inquiry, int task, const GArray *skippers)
 {
     g_autofree char *names = skippers->len ? words_for_tasks(skippers) : NULL,
                     *site = live_site_name(sighting_call(look_task(inquiry->look, task)));
-    json_t *finding =
-        conclude(inquiry, "skipped-collective", skippers, task,
-                 names ? g_strdup_printf("%s did not call %s.", names, site)
-                       : g_strdup_printf("%s waits for more tasks than the job has.", site));
+    json_t *finding = conclude(
+        inquiry, "skipped-collective", skippers, task,
+        names ? g_strdup_printf("%s did not call %s.", names, site)
+              : g_strdup_printf("the call of %s waits for more tasks than the job has.", site));
     tell_of(inquiry, finding, task);
     ARRAY_EACH (const int, other, skippers)
         tell_of(inquiry, finding, *other);

@@ -177,6 +177,18 @@ TEST(those_at_a_barrier_are_victims_of_a_deadlock_among_the_rest)
     expect(look, "stalled", "skipped-collective", "Tasks 9998 and 9999 did not call MPI_Barrier");
 }
 
+TEST(a_barrier_for_too_many_keeps_the_spelling_of_its_call)
+{
+    g_autoptr(Look) look = look_at_ranks(2);
+    for (int i = 0; i < 2; i++) {
+        look_task(look, i)->head.header.runtime = RUNTIME_PVM;
+        sighting_name_site(look_task(look, i), SITE_BARRIER, "pvm_barrier", "a.c:1",
+                           ACTIVITY_COLLECTIVE);
+        wish(look, i, SITE_BARRIER, (Wish){ANY, 3, WORLD, WISH_BARRIER, 0, 0});
+    }
+    expect(look, "stalled", "skipped-collective", "pvm_barrier at a.c:1 waits for more tasks");
+}
+
 /* Programs of buffered sends and blocking receives. */
 typedef struct {
     struct {
@@ -269,4 +281,5 @@ RUN_TESTS(T(a_message_in_flight_breaks_a_cycle_unless_an_earlier_receive_takes_i
           T(more_pvm_tasks_may_join_unless_all_were_spawned),
           T(a_near_miss_is_found_among_lumped_tags), T(collectives_differ_by_root_and_by_size),
           T(those_at_a_barrier_are_victims_of_a_deadlock_among_the_rest),
+          T(a_barrier_for_too_many_keeps_the_spelling_of_its_call),
           T(in_random_programs_the_doomed_never_move_and_all_that_are_stuck_are_found))
