@@ -20,8 +20,8 @@ int compare_command(int argc, char **argv)
     const GOptionEntry options[] = {CLI_FLAG("json", &as_json, "print a pmon-compare document"),
                                     CLI_END};
     g_auto(GStrv) paths = cli_parse(&help, options, argc, argv, 2, INT_MAX);
-    g_autoptr(GArray) outcomes = ARRAY_OF(Outcome);
-    g_array_set_clear_func(outcomes, outcome_clear);
+    g_autoptr(GArray) results = ARRAY_OF(Result);
+    g_array_set_clear_func(results, result_clear);
     int status = EXIT_SUCCESS;
     for (char **path = paths; *path; path++) {
         resume_if_abandoned(*path);
@@ -29,11 +29,11 @@ int compare_command(int argc, char **argv)
         if (!trace)
             return EXIT_FAILURE;
         g_autoptr(Explanation) explanation = explain(trace);
-        Outcome outcome = outcome_of(explanation);
-        g_array_append_val(outcomes, outcome);
+        Result result = result_of(explanation);
+        g_array_append_val(results, result);
         status |= exit_status_for(trace);
     }
-    g_autoptr(json_t) document = compare_to_json(outcomes);
+    g_autoptr(json_t) document = compare_to_json(results);
     if (as_json)
         document_print(document);
     else

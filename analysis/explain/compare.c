@@ -8,36 +8,36 @@
 #include <math.h>
 #include <stdio.h>
 
-Outcome outcome_of(const Explanation *explanation)
+Result result_of(const Explanation *explanation)
 {
     const Trace *trace = explanation->trace;
     g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
     ARRAY_EACH (const Task, task, trace->tasks)
         g_hash_table_add(hosts, GINT_TO_POINTER(task->host));
-    Outcome outcome = {g_strdup(trace->run->path),    trace->wall_ns,
-                       explanation->ideal_ns,         trace_task_count(trace),
-                       (int)g_hash_table_size(hosts), trace->is_complete,
-                       explanation->breakdown,        json_object()};
+    Result result = {g_strdup(trace->run->path),    trace->wall_ns,
+                     explanation->ideal_ns,         trace_task_count(trace),
+                     (int)g_hash_table_size(hosts), trace->is_complete,
+                     explanation->breakdown,        json_object()};
     g_autoptr(json_t) document = explanation_to_json(explanation);
     for (guint i = 0; i < explanation->findings->len; i++) {
         const Finding *finding = ARRAY_AT(Finding, explanation->findings, i);
         g_autofree char *subject = words_for_culprit(explanation, finding),
                         *key = g_utf8_make_valid(subject, -1);
         if (!cause_is_own(finding_culprit(explanation, finding)->cause))
-            json_object_set(outcome.findings, key,
+            json_object_set(result.findings, key,
                             json_array_get(json_object_get(document, "findings"), i));
     }
-    return outcome;
+    return result;
 }
 
-void outcome_clear(void *outcome)
+void result_clear(void *result)
 {
-    g_free(((Outcome *)outcome)->path);
-    json_decref(((Outcome *)outcome)->findings);
+    g_free(((Result *)result)->path);
+    json_decref(((Result *)result)->findings);
 }
 
 typedef struct {
-    const Outcome *worse, *better;
+    const Result *worse, *better;
     double scale; /* of the better one's times, for a perfect speed-up */
     GPtrArray *reasons;
 } Contrast;
@@ -59,12 +59,12 @@ static void add_reason(Contrast *contrast, const char *cause, double seconds, co
 /* Returns the sum of the differences. */
 static double add_faults(Contrast *contrast)
 {
-    const Outcome *outcomes[] = {contrast->worse, contrast->better};
+    const Result *results[] = {contrast->worse, contrast->better};
     double sum_s = 0;
     for (int side = 0; side < 2; side++) {
         const char *subject;
         const json_t *finding;
-        json_object_foreach (outcomes[side]->findings, subject, finding) {
+        json_object_foreach (results[side]->findings, subject, finding) {
             const json_t *in_worse = json_object_get(contrast->worse->findings, subject),
                          *in_better = json_object_get(contrast->better->findings, subject);
             if (side && in_worse)
@@ -76,7 +76,7 @@ static double add_faults(Contrast *contrast)
                 contrast, member_text(finding, "cause"), seconds, finding,
                 g_strdup_printf("%s in %s: %s",
                                 in_worse && in_better ? "In both runs, but worse" : "Only",
-                                outcomes[seconds < 0]->path,
+                                results[seconds < 0]->path,
                                 member_text(seconds < 0 ? in_better : in_worse, "evidence")));
         }
     }
@@ -95,9 +95,9 @@ static void add_own_costs(Contrast *contrast, double faults_s)
                  {"computation", "The average task computed for"}};
     double seconds[2][G_N_ELEMENTS(parts)];
     for (int side = 0; side < 2; side++) {
-        const Outcome *outcome = side ? contrast->better : contrast->worse;
-        const Breakdown *own = &outcome->breakdown;
-        const int64_t steps_ns[] = {outcome->wall_ns,
+        const Result *result = side ? contrast->better : contrast->worse;
+        const Breakdown *own = &result->breakdown;
+        const int64_t steps_ns[] = {result->wall_ns,
                                     own->healthy_ns,
                                     own->ideal_network_ns,
                                     own->unordered_ns,
@@ -125,36 +125,34 @@ static int compare_reasons(const void *a, const void *b)
                    member_number(*(json_t *const *)a, "difference_s"));
 }
 
-static int compare_sizes(const Outcome *a, const Outcome *b)
+static int compare_sizes(const Result *a, const Result *b)
 {
     return a->tasks != b->tasks ? COMPARE(a->tasks, b->tasks) : COMPARE(a->wall_ns, b->wall_ns);
 }
 
-json_t *compare_to_json(const GArray *outcomes)
+json_t *compare_to_json(const GArray *results)
 {
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
-    Contrast contrast = {ARRAY_AT(Outcome, outcomes, 1), ARRAY_AT(Outcome, outcomes, 0), 1,
-                         reasons};
-    ARRAY_EACH (const Outcome, outcome, outcomes) {
-        contrast.worse = compare_sizes(outcome, contrast.worse) > 0 ? outcome : contrast.worse;
-        contrast.better = compare_sizes(outcome, contrast.better) < 0 ? outcome : contrast.better;
+    Contrast contrast = {ARRAY_AT(Result, results, 1), ARRAY_AT(Result, results, 0), 1, reasons};
+    ARRAY_EACH (const Result, result, results) {
+        contrast.worse = compare_sizes(result, contrast.worse) > 0 ? result : contrast.worse;
+        contrast.better = compare_sizes(result, contrast.better) < 0 ? result : contrast.better;
     }
-    const Outcome *base = contrast.better;
+    const Result *base = contrast.better;
     contrast.scale = (double)base->tasks / contrast.worse->tasks;
     add_own_costs(&contrast, add_faults(&contrast));
     g_ptr_array_sort(reasons, compare_reasons);
     json_t *runs = json_array(), *list = json_array(), *document = document_new("pmon-compare", 1);
     POINTERS_EACH (json_t, reason, reasons)
         json_array_append_new(list, reason);
-    ARRAY_EACH (const Outcome, outcome, outcomes) {
-        double speedup = outcome->wall_ns ? (double)base->wall_ns / (double)outcome->wall_ns : NAN;
+    ARRAY_EACH (const Result, result, results) {
+        double speedup = result->wall_ns ? (double)base->wall_ns / (double)result->wall_ns : NAN;
         json_array_append_new(
-            runs,
-            json_pack("{so si si sb so so so so}", "run", json_text(outcome->path), "tasks",
-                      outcome->tasks, "hosts", outcome->hosts, "complete", outcome->is_complete,
-                      "wall_s", json_seconds(outcome->wall_ns), "ideal_s",
-                      json_seconds(outcome->ideal_ns), "speedup", json_measure(speedup),
-                      "efficiency", json_measure(speedup * base->tasks / outcome->tasks)));
+            runs, json_pack("{so si si sb so so so so}", "run", json_text(result->path), "tasks",
+                            result->tasks, "hosts", result->hosts, "complete", result->is_complete,
+                            "wall_s", json_seconds(result->wall_ns), "ideal_s",
+                            json_seconds(result->ideal_ns), "speedup", json_measure(speedup),
+                            "efficiency", json_measure(speedup * base->tasks / result->tasks)));
     }
     json_object_update_new(
         document,

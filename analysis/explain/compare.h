@@ -11,12 +11,12 @@ typedef struct {
     bool is_complete;
     Breakdown breakdown;
     json_t *findings; /* those on hosts and links, by the words for their culprits */
-} Outcome;
+} Result;
 
-Outcome outcome_of(const Explanation *explanation);
-void outcome_clear(void *outcome);
+Result result_of(const Explanation *explanation);
+void result_clear(void *result);
 
 /* Of two or more. Reasons are given for the slowest against the fastest, if they have as many
  * tasks; else for what the largest lost against a perfect speed-up of the smallest. */
-json_t *compare_to_json(const GArray *outcomes);
+json_t *compare_to_json(const GArray *results);
 void compare_print(const json_t *document);

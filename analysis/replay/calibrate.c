@@ -35,7 +35,7 @@ typedef struct {
     int index;
     const Task *task;
     Router router;
-    Sightings sightings;
+    Timings timings;
     Edge *edges;
     int count, room;
 } Fitter;
@@ -121,18 +121,18 @@ static Edge *binding_edge(const Fitter *fitter)
 }
 
 /* The wait shows how late the latest message was. Of several, each may have been that one. */
-static void note_sightings(Fitter *fitter, int64_t end_ns, double arrived_ns, double excess_ns)
+static void note_timings(Fitter *fitter, int64_t end_ns, double arrived_ns, double excess_ns)
 {
     int messages = 0;
     for (int i = 0; i < fitter->count; i++)
         messages += fitter->edges[i].need == NEEDS_MESSAGE;
     for (const Edge *edge = fitter->edges; edge < fitter->edges + fitter->count; edge++)
         if (edge->need == NEEDS_MESSAGE && edge->flight.leg.route.is_remote)
-            sightings_add(fitter->calibration->blame, &fitter->sightings,
-                          &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns,
-                                      edge->expected_ns - edge->flight.departure_ns,
-                                      arrived_ns - edge->expected_ns, excess_ns, 1.0 / messages, 1,
-                                      edge->flight.leg.carriage == CARRIAGE_REMOTE_DAEMONS});
+            timings_add(fitter->calibration->blame, &fitter->timings,
+                        &(Timing){edge->flight.leg.route.key, edge->bytes, end_ns,
+                                  edge->expected_ns - edge->flight.departure_ns,
+                                  arrived_ns - edge->expected_ns, excess_ns, 1.0 / messages, 1,
+                                  edge->flight.leg.carriage == CARRIAGE_REMOTE_DAEMONS});
 }
 
 static bool is_in_calls(const Task *task, int64_t from_ns, int64_t to_ns)
@@ -164,11 +164,11 @@ static void note_held_send(Fitter *fitter, const Edge *edge, double start_ns, in
              : (double)end_ns - start_ns < transit_ns / 2))
         return;
     if (!fitter->calibration->has_verdicts)
-        sightings_add(fitter->calibration->blame, &fitter->sightings,
-                      &(Sighting){edge->flight.leg.route.key, edge->bytes, end_ns, transit_ns,
-                                  excess_ns > 0 ? INFINITY : 0, excess_ns, 0.5, 0.02, false});
+        timings_add(fitter->calibration->blame, &fitter->timings,
+                    &(Timing){edge->flight.leg.route.key, edge->bytes, end_ns, transit_ns,
+                              excess_ns > 0 ? INFINITY : 0, excess_ns, 0.5, 0.02, false});
     else if (edge->culprit != NOBODY && excess_ns > 0)
-        sightings_charge(&fitter->sightings, edge->culprit, (int64_t)excess_ns);
+        timings_charge(&fitter->timings, edge->culprit, (int64_t)excess_ns);
 }
 
 static void fit_wait(Fitter *fitter, uint32_t first)
@@ -214,9 +214,9 @@ static void fit_wait(Fitter *fitter, uint32_t first)
     if (fitter->count == 1 && !fitter->edges->arrival && is_long)
         note_held_send(fitter, fitter->edges, start_ns, moment->time_ns, own_stolen_ns);
     else if (!fitter->calibration->has_verdicts)
-        note_sightings(fitter, moment->time_ns, end_ns - tail_ns - stalled_ns, excess_ns);
+        note_timings(fitter, moment->time_ns, end_ns - tail_ns - stalled_ns, excess_ns);
     else if (binding && binding->arrival && binding->culprit != NOBODY && excess_ns > 0)
-        sightings_charge(&fitter->sightings, binding->culprit, (int64_t)excess_ns);
+        timings_charge(&fitter->timings, binding->culprit, (int64_t)excess_ns);
 }
 
 static void fit_arrivals(void *data, int index)
@@ -228,7 +228,7 @@ static void fit_arrivals(void *data, int index)
                      index,
                      task,
                      router_new(calibration->model->fabric),
-                     sightings_new(),
+                     timings_new(),
                      NULL,
                      0,
                      0};
@@ -242,7 +242,7 @@ static void fit_arrivals(void *data, int index)
             add_edge(&fitter, task_moment(task, i));
         fit_wait(&fitter, first);
     }
-    link_blame_take(calibration->blame, &fitter.sightings, task->host);
+    link_blame_take(calibration->blame, &fitter.timings, task->host);
     router_clear(&fitter.router);
     g_free(fitter.edges);
     progress_add(calibration->has_verdicts ? 0 : task->moments->len);

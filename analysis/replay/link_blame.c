@@ -113,37 +113,37 @@ void link_blame_free(LinkBlame *blame)
     g_free(blame);
 }
 
-Sightings sightings_new(void)
+Timings timings_new(void)
 {
-    return (Sightings){LEDGER_OF(Cell), LEDGER_OF(Charge)};
+    return (Timings){LEDGER_OF(Cell), LEDGER_OF(Charge)};
 }
 
-void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting *sighting)
+void timings_add(const LinkBlame *blame, Timings *timings, const Timing *timing)
 {
-    int bin = bin_of(blame, sighting->time_ns), size = sighting->bytes >= LARGE_BYTES;
+    int bin = bin_of(blame, timing->time_ns), size = timing->bytes >= LARGE_BYTES;
     /* Daemons wait for each fragment's acknowledgement, which queues behind the job's own data on
      * the way back. */
     double margin_ns =
-        sighting->transit_ns * (sighting->has_daemons && size == LARGE ? 2 : 0.5) + noise_ns;
-    bool is_late = sighting->excess_ns > margin_ns;
-    if (!is_late && sighting->bound_ns > margin_ns)
+        timing->transit_ns * (timing->has_daemons && size == LARGE ? 2 : 0.5) + noise_ns;
+    bool is_late = timing->excess_ns > margin_ns;
+    if (!is_late && timing->bound_ns > margin_ns)
         return;
     /* A daemon that waits for a CPU makes messages late too, and has no counters to say so. */
     uint64_t short_bins =
-        blame->short_bins[sighting->hosts >> 32] | blame->short_bins[(uint32_t)sighting->hosts];
-    if (is_late && sighting->has_daemons && short_bins >> bin & 1)
+        blame->short_bins[timing->hosts >> 32] | blame->short_bins[(uint32_t)timing->hosts];
+    if (is_late && timing->has_daemons && short_bins >> bin & 1)
         return;
-    Cell *cell = ledger_at(&sightings->cells, sighting->hosts << 8 | (uint64_t)(2 * bin + size));
-    *cell = (Cell){cell->key, sighting->hosts, bin, size, cell->count};
-    cell->count.on_time += !is_late * sighting->trust;
-    cell->count.late += is_late * sighting->weight;
-    cell->count.excess_ns += is_late * sighting->weight * sighting->excess_ns;
-    cell->count.transit_ns += is_late * sighting->weight * sighting->transit_ns;
+    Cell *cell = ledger_at(&timings->cells, timing->hosts << 8 | (uint64_t)(2 * bin + size));
+    *cell = (Cell){cell->key, timing->hosts, bin, size, cell->count};
+    cell->count.on_time += !is_late * timing->trust;
+    cell->count.late += is_late * timing->weight;
+    cell->count.excess_ns += is_late * timing->weight * timing->excess_ns;
+    cell->count.transit_ns += is_late * timing->weight * timing->transit_ns;
 }
 
-void sightings_charge(Sightings *sightings, int culprit, int64_t taken_ns)
+void timings_charge(Timings *timings, int culprit, int64_t taken_ns)
 {
-    ((Charge *)ledger_at(&sightings->charges, (uint64_t)culprit))->taken_ns += taken_ns;
+    ((Charge *)ledger_at(&timings->charges, (uint64_t)culprit))->taken_ns += taken_ns;
 }
 
 static void add_count(Count *sum, const Count *count)
@@ -154,25 +154,28 @@ static void add_count(Count *sum, const Count *count)
     sum->transit_ns += count->transit_ns;
 }
 
-void link_blame_take(LinkBlame *blame, Sightings *sightings, int host)
+void link_blame_take(LinkBlame *blame, Timings *timings, int host)
 {
     g_mutex_lock(&blame->lock);
-    ARRAY_EACH (const Cell, part, sightings->cells.rows) {
+    ARRAY_EACH (const Cell, part, timings->cells.rows) {
         Cell *cell = ledger_at(&blame->cells, part->key);
         *cell = (Cell){part->key, part->hosts, part->bin, part->size, cell->count};
         add_count(&cell->count, &part->count);
     }
-    ARRAY_EACH (const Charge, charge, sightings->charges.rows) {
+    ARRAY_EACH (const Charge, charge, timings->charges.rows) {
         Culprit *culprit = model_culprit(blame->model, (int)charge->culprit);
         culprit->taken_ns += charge->taken_ns;
-        if (charge->taken_ns > culprit->most_taken_ns) {
+        /* The lower host wins a tie, whichever thread comes first. */
+        if (charge->taken_ns > culprit->most_taken_ns ||
+            (charge->taken_ns == culprit->most_taken_ns && charge->taken_ns &&
+             host < culprit->host)) {
             culprit->most_taken_ns = charge->taken_ns;
             culprit->host = host;
         }
     }
     g_mutex_unlock(&blame->lock);
-    ledger_clear(&sightings->cells);
-    ledger_clear(&sightings->charges);
+    ledger_clear(&timings->cells);
+    ledger_clear(&timings->charges);
 }
 
 static Route route_of(Router *router, const Cell *cell)

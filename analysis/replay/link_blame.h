@@ -19,23 +19,23 @@ typedef struct {
     double weight;     /* its share in that */
     double trust;      /* what it counts for, if it was on time */
     bool has_daemons;
-} Sighting;
+} Timing;
 
 /* What one task saw. */
 typedef struct {
     Ledger cells, charges;
-} Sightings;
+} Timings;
 
 LinkBlame *link_blame_new(Model *model);
 void link_blame_free(LinkBlame *blame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkBlame, link_blame_free)
 
-Sightings sightings_new(void);
-void sightings_add(const LinkBlame *blame, Sightings *sightings, const Sighting *sighting);
-void sightings_charge(Sightings *sightings, int culprit, int64_t taken_ns);
+Timings timings_new(void);
+void timings_add(const LinkBlame *blame, Timings *timings, const Timing *timing);
+void timings_charge(Timings *timings, int culprit, int64_t taken_ns);
 
 /* Frees them. Any thread may call it. `host` is the task's. */
-void link_blame_take(LinkBlame *blame, Sightings *sightings, int host);
+void link_blame_take(LinkBlame *blame, Timings *timings, int host);
 
 /* Adds culprits to the model. Returns whether there are any. */
 bool link_blame_decide(LinkBlame *blame);
