@@ -2,6 +2,7 @@
 #include "analysis/memory/lines.h"
 
 #include "common/heap.h"
+#include "trace/run/drift.h"
 
 enum { MOST_PLOTTED = 2000 };
 
@@ -116,7 +117,7 @@ static void advance(Heap *queue, Thread *threads, uint64_t index)
 static void survey_process(Survey *survey, const int *tasks, guint count)
 {
     const Trace *trace = survey->trace;
-    const RunHost *clock = ARRAY_AT(RunHost, trace->run->hosts, trace_task(trace, *tasks)->host);
+    int host = trace_task(trace, *tasks)->host;
     g_autofree Thread *threads = g_new0(Thread, count);
     Heap queue = {0};
     int64_t end_ns = 0;
@@ -131,7 +132,7 @@ static void survey_process(Survey *survey, const int *tasks, guint count)
         uint64_t index = heap_pop(&queue).value;
         const Event *event = &threads[index].event;
         add_record(survey, tasks[index],
-                   CLAMP(run_align(clock, event->time_ns) - trace->origin_ns, 0, trace->wall_ns),
+                   CLAMP(drift_align(trace, host, event->time_ns), 0, trace->wall_ns),
                    event->record);
         advance(&queue, threads, index);
     }

@@ -55,6 +55,8 @@ record() {
     pmon instrument cc "${JOB[@]}"
     record -- ./job names
     holds tally.json '[.calls[] | select(.name | startswith("step ")) | .count] | length == 3000 and all(. == 1)'
+    record --summary -- ./job names
+    holds tally.json '[.calls[] | select(.name | startswith("step ")) | .count] | length > 1000 and all(. == 1)'
 }
 
 @test "patterns and a selection file choose, also under make" {

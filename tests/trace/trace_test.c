@@ -1,8 +1,10 @@
 #include "analysis/explain/wording.h"
 #include "analysis/predict/predict.h"
 #include "analysis/tally/report.h"
+#include "common/files.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
+#include "trace/run/drift.h"
 
 static double ms_at(const Trace *trace, Point point)
 {
@@ -153,6 +155,12 @@ TEST(samples_move_with_the_clock_that_messages_align)
         const Task *task = trace_task(trace, index);
         assert_int_equal(task->samples->len, 1);
         assert_int_equal(ARRAY_AT(CodeSample, task->samples, 0)->time_ns, task_end(task)->time_ns);
+        g_autoptr(StreamReader) reader = run_read_stream(trace->run, task->stream, NULL);
+        int64_t last_ns = 0;
+        for (Event event; stream_reader_next(reader, &event);)
+            last_ns = event.time_ns;
+        assert_near((double)drift_align(trace, task->host, last_ns),
+                    (double)task_end(task)->time_ns, 2);
     }
 }
 
@@ -174,6 +182,28 @@ TEST(a_spawned_task_with_no_stream_is_reported)
     g_autoptr(Trace) trace = trace_load("orphan", NULL);
     assert_false(trace->is_complete);
     assert_contains(trace->problems->pdata[0], "1 spawned task left no trace");
+}
+
+TEST(streams_that_claim_more_than_the_limits_are_refused_unread)
+{
+    for (int streams = 1; streams <= 17; streams += 16) {
+        g_autofree char *path = g_strdup_printf("huge%d", streams);
+        Run *run = script_begin(path, 1);
+        for (int i = 0; i < streams; i++) {
+            Actor actor = actor_task(run, 0, i + 1, 0, 0, NULL);
+            actor_end(&actor);
+        }
+        script_end(run);
+        for (int i = 0; i < streams; i++) {
+            StreamHeader header = {STREAM_MAGIC, STREAM_VERSION, STREAM_THREAD,
+                                   .record_bytes = (UINT64_C(4) << 30) + (streams == 1 ? 8 : 0)};
+            g_autofree char *file = g_strdup_printf("%s/streams/%d.events", path, i);
+            assert_true(file_write(file, &header, sizeof header, NULL));
+        }
+        g_autoptr(GError) error = NULL;
+        assert_null(trace_load(path, &error));
+        assert_error(error, "more than the limit");
+    }
 }
 
 /* Valid records in any order, with cycles of messages and unbalanced regions. */
@@ -222,7 +252,8 @@ TEST(nonsense_is_analysed_without_a_crash_or_a_hang)
     }
 }
 
-RUN_TESTS(T(messages_match_by_tag_and_then_in_order),
+RUN_TESTS(T(streams_that_claim_more_than_the_limits_are_refused_unread),
+          T(messages_match_by_tag_and_then_in_order),
           T(messages_taken_in_any_order_find_their_own_sends),
           T(a_clock_hours_off_and_drifting_is_aligned),
           T(with_no_pmond_messages_align_a_clock_within_a_round_trip),

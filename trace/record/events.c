@@ -52,8 +52,19 @@ static uint64_t address_in(const struct link_map *module, const void *address)
     return module ? (uintptr_t)address - module->l_addr : 0;
 }
 
+/* What was counted under an id belongs to the site that had it until now. */
+static void settle_total(Recorder *recorder, uint16_t id)
+{
+    if (!recorder->memory->totals[id])
+        return;
+    TotalRecord *total = posting_total(recorder, id), settled = *total;
+    *total = (TotalRecord){.head = settled.head};
+    RECORDER_WRITE(recorder, settled, 0);
+}
+
 void events_describe_site(Recorder *recorder, const Region *region, Site site, uint16_t id)
 {
+    settle_total(recorder, id);
     const struct link_map *module = events_module_at(site.address);
     write_site(recorder,
                (SiteRecord){{RECORD_SITE, 0, id, 0},

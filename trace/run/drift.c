@@ -146,6 +146,8 @@ static void move_host(Trace *trace, int host, const Fit *fit)
     }
     ARRAY_EACH (HostSample, sample, trace_host(trace, host)->samples)
         apply(fit, &sample->time_ns);
+    trace_host(trace, host)->lead_ns = fit->lead_ns - fit->drift * fit->origin_ns;
+    trace_host(trace, host)->drift = fit->drift;
 }
 
 /* NaN where the clock was not read, or not by a pmond. A host with no task does not matter. */
@@ -192,4 +194,12 @@ void drift_correct(Trace *trace)
         trace->clock_error_ns = errors_ns[host] < (double)TIME_LIMIT_NS
                                     ? MAX(trace->clock_error_ns, (int64_t)errors_ns[host])
                                     : -1;
+}
+
+int64_t drift_align(const Trace *trace, int host, int64_t host_ns)
+{
+    int64_t time_ns =
+        run_align(ARRAY_AT(RunHost, trace->run->hosts, host), host_ns) - trace->origin_ns;
+    apply(&(Fit){0, trace_host(trace, host)->lead_ns, trace_host(trace, host)->drift, 0}, &time_ns);
+    return time_ns;
 }

@@ -5,3 +5,6 @@
 
 /* Moves their moments and samples, and sets the trace's clock error. */
 void drift_correct(Trace *trace);
+
+/* The run's time for one that was read from a host's stream afterwards. */
+int64_t drift_align(const Trace *trace, int host, int64_t host_ns);

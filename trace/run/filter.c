@@ -1,5 +1,6 @@
 #include "trace/run/filter.h"
 
+#include "common/cli.h"
 #include "common/hostlist.h"
 #include "common/units.h"
 
@@ -17,8 +18,9 @@ static bool choose_times(Filter *filter, const Trace *trace, const FilterOptions
                          GError **error)
 {
     double from_s = 0, to_s = 0;
-    if ((options->from && !parse_seconds(options->from, &from_s, error)) ||
-        (options->to && !parse_seconds(options->to, &to_s, error)))
+    if ((options->from &&
+         !cli_option_is("from", parse_seconds(options->from, &from_s, error), error)) ||
+        (options->to && !cli_option_is("to", parse_seconds(options->to, &to_s, error), error)))
         return false;
     if (from_s > 0 && from_s >= seconds_of(trace->wall_ns))
         return FAIL(error, "--from is past the end of the run, which took %s",
@@ -33,10 +35,8 @@ static bool choose_times(Filter *filter, const Trace *trace, const FilterOptions
 static bool choose_tasks(Filter *filter, const Trace *trace, const char *list, GError **error)
 {
     g_autoptr(GArray) tasks = parse_indices(list, trace_task_count(trace), error);
-    if (!tasks) {
-        g_prefix_error(error, "--task: ");
+    if (!cli_option_is("task", tasks, error))
         return false;
-    }
     ARRAY_EACH (const int, task, tasks)
         filter->has_task[*task] = true;
     return true;
@@ -45,7 +45,7 @@ static bool choose_tasks(Filter *filter, const Trace *trace, const char *list, G
 static bool choose_hosts(Filter *filter, const Trace *trace, const char *list, GError **error)
 {
     g_auto(GStrv) names = hostlist_parse(list, error);
-    if (!names)
+    if (!cli_option_is("host", names, error))
         return false;
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **name = names; *name; name++)
@@ -83,10 +83,9 @@ Filter *filter_new(const Trace *trace, const FilterOptions *options, GError **er
         0, 0, g_new(bool, trace->tasks->len), g_new(bool, trace->sites->len + 1), ANY, false};
     memset(filter->has_task, !options->tasks, trace->tasks->len);
     memset(filter->has_place, !options->calls, trace->sites->len + 1);
-    if (options->tag && !parse_integer(options->tag, 0, INT_MAX, &filter->tag, error)) {
-        g_prefix_error(error, "--tag: ");
+    if (options->tag &&
+        !cli_option_is("tag", parse_integer(options->tag, 0, INT_MAX, &filter->tag, error), error))
         return NULL;
-    }
     bool is_sound = choose_times(filter, trace, options, error) &&
                     (!options->tasks || choose_tasks(filter, trace, options->tasks, error)) &&
                     (!options->hosts || choose_hosts(filter, trace, options->hosts, error)) &&

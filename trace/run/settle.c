@@ -89,9 +89,11 @@ static void shift(Trace *trace, int64_t origin_ns)
         ARRAY_EACH (CodeSample, sample, task->samples)
             sample->time_ns -= origin_ns;
     }
-    ARRAY_EACH (Host, host, trace->hosts)
+    ARRAY_EACH (Host, host, trace->hosts) {
         ARRAY_EACH (HostSample, sample, host->samples)
             sample->time_ns -= origin_ns;
+        host->lead_ns += host->drift * (double)origin_ns;
+    }
 }
 
 bool settle_is_needed(const Trace *trace)

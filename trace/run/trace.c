@@ -65,7 +65,7 @@ static Trace *trace_new(Run *run)
     ARRAY_EACH (const RunHost, source, run->hosts) {
         Host host = {source->id,
                      run->topology ? topology_find_host(run->topology, source->id, source->id) : -1,
-                     ARRAY_OF(HostSample), ARRAY_OF(ProcessRecord)};
+                     ARRAY_OF(HostSample), .processes = ARRAY_OF(ProcessRecord)};
         g_array_append_val(trace->hosts, host);
     }
     POINTERS_EACH (const char, note, run->notes)

@@ -202,6 +202,8 @@ typedef struct {
     int node;          /* in the run's topology, or -1 */
     GArray *samples;   /* HostSample */
     GArray *processes; /* ProcessRecord */
+    /* What the messages took off its times: so much at time 0, and so much more each nanosecond. */
+    double lead_ns, drift;
 } Host;
 
 typedef struct {

@@ -9,8 +9,6 @@
 /* Those of collectives that do not block are numbered as they end, and so apart from the others. */
 static const uint32_t deferred_contexts = 1U << 31;
 
-enum { LEAST_HELD_BYTES = 4000 };
-
 typedef struct {
     uint64_t key;
     int32_t sequence;
@@ -174,7 +172,7 @@ static OTF2_CallbackCode on_deferred_send(EVENT, uint32_t peer, OTF2_CommRef com
     Location *location = data;
     Jot jot = message_of(location, JOT_SEND, tick, attributes, peer, communicator, tag, bytes);
     jot.flags = MESSAGE_DEFERRED;
-    if (bytes >= LEAST_HELD_BYTES || location->is_pmons)
+    if (bytes >= HELD_SEND_BYTES || location->is_pmons)
         keep_request(location, request, jot);
     return add(location, jot);
 }
