@@ -11,7 +11,7 @@ AC_PROG_RANLIB
 AC_PROG_SED
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 jansson >= 2.13 libsodium])
+PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.70 jansson >= 2.14 libsodium])
 PKG_CHECK_MODULES([DRAW], [cairo >= 1.16 cairo-pdf cairo-svg pangocairo])
 PKG_CHECK_MODULES([NETLINK], [libnl-route-3.0 libnl-genl-3.0])
 PKG_CHECK_MODULES([RRD], [librrd >= 1.6])

@@ -38,6 +38,28 @@ static void begin(const CliHelp *help)
     setlocale(LC_CTYPE, "");
 }
 
+static bool has_option(const GOptionEntry *options, const char *name)
+{
+    while (options->long_name && !g_str_equal(options->long_name, name))
+        options++;
+    return options->long_name;
+}
+
+/* Nobody should have to remember which command says --host and which --hosts. */
+static void add_other_numbers(GOptionContext *context, const GOptionEntry *options)
+{
+    static const char *const names[] = {"host", "hosts", "task", "tasks"};
+    for (const GOptionEntry *option = options; option->long_name; option++)
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+            if (!g_str_equal(option->long_name, names[i]) || has_option(options, names[i ^ 1]))
+                continue;
+            const GOptionEntry twin[] = {
+                {names[i ^ 1], 0, option->flags, option->arg, option->arg_data, NULL, NULL},
+                CLI_END};
+            g_option_context_add_main_entries(context, twin, NULL);
+        }
+}
+
 GStrv cli_parse(const CliHelp *help, const GOptionEntry *options, int argc, char **argv, int least,
                 int most)
 {
@@ -51,8 +73,10 @@ GStrv cli_parse(const CliHelp *help, const GOptionEntry *options, int argc, char
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_set_strict_posix(context, help->runs_command);
     g_option_context_add_main_entries(context, standard, NULL);
-    if (options)
+    if (options) {
         g_option_context_add_main_entries(context, options, NULL);
+        add_other_numbers(context, options);
+    }
 
     g_autofree char **words = g_memdup2(argv, sizeof *argv * (size_t)(argc + 1));
     g_autoptr(GError) error = NULL;

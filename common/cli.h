@@ -59,6 +59,14 @@ int cli_finish(int status);
 /* Redraws a progress bar if stderr is a terminal; erases it when done == total. */
 void cli_progress(const char *activity, size_t done, size_t total);
 
+/* Passes on whether an option's value was read, and if not puts the option's name in the error. */
+static inline bool cli_option_is(const char *name, bool is_read, GError **error)
+{
+    if (!is_read)
+        g_prefix_error(error, "--%s: ", name);
+    return is_read;
+}
+
 /* From now on SIGINT, SIGTERM and SIGHUP only make cli_interruption() return their number. */
 void cli_catch_interruptions(void);
 int cli_interruption(void);

@@ -1,5 +1,7 @@
 #include "common/files.h"
 
+#include "common/cli.h"
+
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
@@ -42,6 +44,12 @@ bool output_commit(Output *output, GError **error)
     return true;
 }
 
+bool output_commit_unless_interrupted(Output *output, GError **error)
+{
+    return cli_interruption() ? FAIL(error, "interrupted; %s was not written", output->path)
+                              : output_commit(output, error);
+}
+
 void output_free(Output *output)
 {
     if (output->stream)
@@ -60,6 +68,19 @@ bool file_write(const char *path, const void *bytes, size_t size, GError **error
         return false;
     fwrite(bytes, 1, size, output->stream);
     return output_commit(output, error);
+}
+
+bool file_set_aside(const char *path)
+{
+    for (long stamp = (long)clock_wall_s();; stamp++) {
+        g_autofree char *aside = g_strdup_printf("%s.damaged-%ld", path, stamp);
+        if (access(aside, F_OK) == 0)
+            continue;
+        if (rename(path, aside) != 0)
+            return false;
+        g_message("%s is damaged. It is kept as %s, and a new one begins.", path, aside);
+        return true;
+    }
 }
 
 bool file_has_extension(const char *path, const char *extension)

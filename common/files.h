@@ -15,11 +15,17 @@ typedef struct {
 Output *output_open(const char *path, GError **error);
 MUST_CHECK bool output_commit(Output *output, GError **error);
 
+/* For a command that catches interruptions, and has nothing to keep after one. */
+MUST_CHECK bool output_commit_unless_interrupted(Output *output, GError **error);
+
 /* Removes the draft unless it was committed. */
 void output_free(Output *output);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
 
 MUST_CHECK bool file_write(const char *path, const void *bytes, size_t size, GError **error);
+
+/* Renames a damaged file, never over an earlier one, and logs that. */
+bool file_set_aside(const char *path);
 
 /* Whether the path ends in `extension`, such as ".png", in any case. */
 bool file_has_extension(const char *path, const char *extension);

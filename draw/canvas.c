@@ -149,7 +149,7 @@ static bool commit(const Canvas *canvas, Output *output, cairo_status_t status, 
 {
     status = status ? status : cairo_status(canvas->cr);
     return status ? FAIL(error, "cannot draw %s: %s", output->path, cairo_status_to_string(status))
-                  : output_commit(output, error);
+                  : output_commit_unless_interrupted(output, error);
 }
 
 bool canvas_finish(Canvas *canvas, GError **error)

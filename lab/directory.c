@@ -12,7 +12,7 @@
 #define LOCK "pmon-lab.lock"
 
 /* Sockets and PVM's own paths must fit below it. */
-enum { MAX_PATH_LENGTH = 60 };
+enum { MAX_PATH_LENGTH = 54 };
 
 char *lab_path(const char *node, const char *name)
 {

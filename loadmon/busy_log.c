@@ -1,5 +1,6 @@
 #include "loadmon/busy_log.h"
 
+#include "common/files.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -49,12 +50,9 @@ BusyLog *busy_log_open(const char *path)
     char found[sizeof label] = "";
     if (log->fd >= 0 && pread(log->fd, found, sizeof found, 0) > 0 &&
         memcmp(found, label, sizeof label) != 0) {
-        g_autofree char *aside = g_strdup_printf("%s.damaged-%ld", path, (long)clock_wall_s());
         fd_close(&log->fd);
-        if (rename(path, aside) == 0) {
-            g_message("%s is damaged. It is kept as %s, and a new one begins.", path, aside);
+        if (file_set_aside(path))
             log->fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-        }
     }
     visit_entries(log, note_serial, log);
     return log;

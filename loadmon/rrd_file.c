@@ -62,18 +62,6 @@ static bool is_sound(const RrdFile *file, const char *path)
     return sound;
 }
 
-static void set_aside(const RrdFile *file)
-{
-    for (long stamp = (long)clock_wall_s();; stamp++) {
-        g_autofree char *aside = g_strdup_printf("%s.damaged-%ld", file->path, stamp);
-        if (access(aside, F_OK) == 0)
-            continue;
-        if (rename(file->path, aside) == 0)
-            g_message("%s is damaged. It is kept as %s, and a new one begins.", file->path, aside);
-        return;
-    }
-}
-
 /* The kind of lock that somebody holds on the file: F_UNLCK for none, -1 if it cannot be opened. */
 static int lock_on(const RrdFile *file)
 {
@@ -97,7 +85,7 @@ static void check(RrdFile *file)
     /* A file that cannot be opened just now, or that another is writing, is not damaged. */
     int lock = lock_on(file);
     if ((lock == F_UNLCK || lock == F_RDLCK) && !is_sound(file, file->path))
-        set_aside(file);
+        file_set_aside(file->path);
     file->exists = access(file->path, F_OK) == 0;
     file->written_s = file->exists ? MAX(rrd_last_r(file->path), file->written_s) : 0;
     rrd_clear_error();

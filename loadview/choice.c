@@ -1,5 +1,6 @@
 #include "loadview/choice.h"
 
+#include "common/cli.h"
 #include "common/hostlist.h"
 #include "common/text.h"
 
@@ -36,8 +37,9 @@ int choose_among(const char *option, const char *word, const char *const *names,
 static bool read_window(Choice *choice, const ChoiceOptions *options, GError **error)
 {
     double from_s = 0, to_s = 0;
-    if ((options->from && !parse_seconds(options->from, &from_s, error)) ||
-        (options->to && !parse_seconds(options->to, &to_s, error)))
+    if ((options->from &&
+         !cli_option_is("from", parse_seconds(options->from, &from_s, error), error)) ||
+        (options->to && !cli_option_is("to", parse_seconds(options->to, &to_s, error), error)))
         return false;
     choice->from_ns = ns_of(fmin(from_s, 1e9));
     choice->to_ns = ns_of(fmin(to_s, 1e9));
@@ -120,12 +122,10 @@ static bool choose_tasks(Choice *choice, const ChoiceOptions *options, GError **
     g_autoptr(GArray) tasks = options->tasks
                                   ? parse_indices(options->tasks, (int)atlas->tasks->len, error)
                                   : all_below(atlas->tasks->len);
-    if (!tasks) {
-        g_prefix_error(error, "--task: ");
+    if (!cli_option_is("task", tasks, error))
         return false;
-    }
     g_auto(GStrv) names = options->hosts ? hostlist_parse(options->hosts, error) : NULL;
-    if (options->hosts && !names)
+    if (options->hosts && !cli_option_is("host", names, error))
         return false;
     g_autofree int *rank = g_new0(int, atlas->hosts->len);
     g_autoptr(GArray) hosts = hosts_by_name(atlas);

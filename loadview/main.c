@@ -1,3 +1,4 @@
+#include "common/cli.h"
 #include "common/units.h"
 #include "draw/movie.h"
 #include "loadview/picture.h"
@@ -81,9 +82,12 @@ static bool read_playing(const Words *words, Plan *plan, GError **error)
         (!(plan->speed > 0) || (*rest && !g_str_equal(rest, "x")) || words->duration))
         return FAIL(error,
                     "--speed is a factor above 0, such as 0.1 or 60, in place of --duration");
-    if ((words->duration && !parse_seconds(words->duration, &picture->playing_s, error)) ||
+    if ((words->duration &&
+         !cli_option_is("duration", parse_seconds(words->duration, &picture->playing_s, error),
+                        error)) ||
         (words->frame_rate &&
-         !parse_integer(words->frame_rate, 1, 50, &picture->frames_per_s, error)))
+         !cli_option_is(
+             "fps", parse_integer(words->frame_rate, 1, 50, &picture->frames_per_s, error), error)))
         return false;
     return !words->duration ||
            (picture->playing_s > 0 && picture->playing_s <= LONGEST_PLAYING_S) ||
@@ -98,14 +102,19 @@ static bool read_words(const Words *words, Plan *plan, GError **error)
     if (!plan->picture.view || !read_want(words, plan, error) ||
         !choice_check(&words->choice, error) || !read_playing(words, plan, error) ||
         (words->size && !read_size(words->size, &plan->picture, error)) ||
-        (words->at && !parse_seconds(words->at, &at_s, error)) ||
-        (words->port && !parse_integer(words->port, 0, 65535, &plan->port, error)) ||
-        (words->max_size && !parse_bytes(words->max_size, &plan->max_bytes, error)))
+        (words->at && !cli_option_is("at", parse_seconds(words->at, &at_s, error), error)) ||
+        (words->port &&
+         !cli_option_is("port", parse_integer(words->port, 0, 65535, &plan->port, error), error)) ||
+        (words->max_size &&
+         !cli_option_is("max-size", parse_bytes(words->max_size, &plan->max_bytes, error), error)))
         return false;
     plan->picture.at_ns = words->at ? ns_of(at_s) : -1;
     if (words->choice.measure && (!words->view || !plan->picture.view->check))
         return FAIL(error,
                     "--measure is for the views surface, matrix, histogram, scatter and counters");
+    if (words->choice.measure && strchr(words->choice.measure, ',') &&
+        !g_str_equal(plan->picture.view->name, "scatter"))
+        return FAIL(error, "--measure takes one word, except for a scatter");
     return (at_s >= 0 || FAIL(error, "--at counts from the start of the run")) &&
            (plan->max_bytes <= PAGE_MOST_BYTES ||
             FAIL(error, "--max-size is at most 100M, which a browser can still open"));

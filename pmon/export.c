@@ -56,8 +56,7 @@ static bool write_out(Export *export, const struct Format *format, const char *p
     if (!output)
         return false;
     format->write(export, output->stream);
-    return cli_interruption() ? FAIL(error, "%s was not written", path)
-                              : output_commit(output, error);
+    return output_commit_unless_interrupted(output, error);
 }
 
 int export_command(int argc, char **argv)
@@ -88,6 +87,8 @@ int export_command(int argc, char **argv)
         return cli_usage("%s", !path   ? "name what to write with -o"
                                : table ? "--table is for csv, and is events, messages or load"
                                        : "--format is otf2, perfetto, paje, sddf or csv");
+    if (!format->write && g_str_equal(path, "-"))
+        return cli_usage("OTF2 is a directory, so it cannot go to the standard output");
     resume_if_abandoned(words[0]);
     store_limit_residence(RESIDENT_BYTES);
     g_autoptr(Trace) trace = open_and_report(words[0]);

@@ -1,5 +1,6 @@
 #include "trace/convert/import/import.h"
 
+#include "common/cli.h"
 #include "common/files.h"
 #include "common/hostlist.h"
 #include "common/times.h"
@@ -110,7 +111,9 @@ static bool parse_start(const char *text, int64_t *start_ns, GError **error)
     char *end;
     double seconds = g_ascii_strtod(text, &end);
     int64_t whole_s = 0;
-    if ((*end || seconds < 1e8) && !parse_moment(text, (int64_t)clock_wall_s(), &whole_s, error))
+    if ((*end || seconds < 1e8) &&
+        !cli_option_is("start", parse_moment(text, (int64_t)clock_wall_s(), &whole_s, error),
+                       error))
         return false;
     seconds = whole_s ? (double)whole_s : seconds;
     *start_ns = seconds > 0 && seconds < 4e9 ? ns_of(seconds) : 0;
@@ -150,7 +153,8 @@ int import_command(int argc, char **argv)
         return cli_usage("name the run to create with -o");
     g_autofree char *one =
         unit && g_ascii_isalpha(*unit) ? g_strconcat("1", unit, NULL) : g_strdup(unit);
-    if ((one && !parse_seconds(one, &plan.options.unit_s, &error)) ||
+    if ((one &&
+         !cli_option_is("time-unit", parse_seconds(one, &plan.options.unit_s, &error), &error)) ||
         (start && !parse_start(start, &plan.start_ns, &error)))
         return cli_usage("%s", error->message);
     return plan.options.unit_s > 0 ? convert_apart(&plan, path)

@@ -140,10 +140,13 @@ int lab_fault_command(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     Fault fault = {.name = name ? name : "hog", .workers = 1, .seconds = INFINITY};
     if (!read_words(&fault, words, &error) ||
-        (after && !parse_seconds(after, &fault.after_s, &error)) ||
-        (duration && !parse_seconds(duration, &fault.seconds, &error)) ||
-        (workers && !parse_integer(workers, 1, 256, &fault.workers, &error)) ||
-        (size && !parse_bytes(size, &fault.bytes, &error)))
+        (after && !cli_option_is("after", parse_seconds(after, &fault.after_s, &error), &error)) ||
+        (duration &&
+         !cli_option_is("for", parse_seconds(duration, &fault.seconds, &error), &error)) ||
+        (workers &&
+         !cli_option_is("workers", parse_integer(workers, 1, 256, &fault.workers, &error),
+                        &error)) ||
+        (size && !cli_option_is("size", parse_bytes(size, &fault.bytes, &error), &error)))
         return cli_usage("%s", error->message);
     g_autoptr(Lab) lab = lab_read_running(&error);
     if (!lab || !find_nodes(&fault, lab, words, &error))

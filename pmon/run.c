@@ -44,10 +44,10 @@ static Roster *enrol(Run *run, const Plan *plan)
     g_autoptr(GError) error = NULL;
     Client *client = client_connect(&error);
     if (!client)
-        run_add_note(
-            run,
-            "Host load is unknown, and only hosts that share the run's directory are traced: %s",
-            error->message);
+        run_add_note(run,
+                     "Host load is unknown, and only hosts that share the run's directory, or are "
+                     "named by --hosts, are traced: %s",
+                     error->message);
     else if (!run->topology)
         run->topology = topology_from_pmond(client, NULL);
     Roster *roster = roster_open(run, client, plan->hosts);
@@ -156,9 +156,11 @@ static bool read_time(const char *option, const char *text, double least_s, doub
 
 static bool read_quantities(const Quantities *words, Plan *plan, GError **error)
 {
-    if (words->size && !(parse_bytes(words->size, &plan->max_bytes, error) &&
-                         ((plan->max_bytes >= 4096 && plan->max_bytes <= 0x1p50) ||
-                          FAIL(error, "it must be at least 4K, and at most 1024T")))) {
+    if (words->size &&
+        !(parse_bytes(words->size, &plan->max_bytes, error) &&
+          ((plan->max_bytes >= 4096 && plan->max_bytes <= 0x1p32) ||
+           FAIL(error,
+                "it must be at least 4K, and at most 4G, past which a run would not open")))) {
         g_prefix_error(error, "--max-size: ");
         return false;
     }

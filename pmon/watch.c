@@ -158,9 +158,15 @@ static bool read_words(const Words *words, Watch *watch, double *patience_s, GEr
             "choose one of --pause, --counts and --resume, and one of --stop and --continue");
     if (words->filter && !g_utf8_validate(selection->filter = words->filter, -1, NULL))
         return FAIL(error, "--filter is not UTF-8");
-    if ((words->interval && !parse_seconds(words->interval, &watch->interval_s, error)) ||
-        (words->patience && !parse_seconds(words->patience, patience_s, error)) ||
-        (words->tasks && !(selection->tasks = parse_indices(words->tasks, MOST_TASKS, error))))
+    if ((words->interval &&
+         !cli_option_is("interval", parse_seconds(words->interval, &watch->interval_s, error),
+                        error)) ||
+        (words->patience &&
+         !cli_option_is("patience", parse_seconds(words->patience, patience_s, error), error)) ||
+        (words->tasks &&
+         !cli_option_is("task",
+                        (selection->tasks = parse_indices(words->tasks, MOST_TASKS, error)) != NULL,
+                        error)))
         return false;
     return (watch->interval_s >= 0.2 && watch->interval_s <= 86400 && *patience_s >= 0.1 &&
             *patience_s <= 1e7) ||
@@ -195,7 +201,7 @@ int watch_command(int argc, char **argv)
                  "of call are send, receive, collective, pack, "
                  "file, manage and regions; what is turned off is still counted.",
         .examples = "pmon watch cg.run\npmon watch cg.run --once --json | jq .state\npmon watch "
-                    "cg.run --tasks 4-7 --counts\n"
+                    "cg.run --task 4-7 --counts\n"
                     "pmon watch cg.run --off 'pack,MPI_Test*'\npmon watch cg.run --stacks\npmon "
                     "watch cg.run --snapshot so-far.run"};
     g_auto(Words) words = {0};
@@ -211,7 +217,7 @@ int watch_command(int argc, char **argv)
         CLI_TEXT("sort", 0, &words.sort, "COLUMN",
                  "task, host, state, call, source, time, awaits, sent, received, bytes, cpu, "
                  "delay, recording, load or busiest"),
-        CLI_TEXT("tasks", 0, &words.tasks, "LIST", "choose tasks, such as 0,4-7"),
+        CLI_TEXT("task", 0, &words.tasks, "LIST", "choose tasks, such as 0,4-7"),
         CLI_TEXT("filter", 0, &words.filter, "TEXT",
                  "choose those with this in their host, state, call or source"),
         CLI_TEXT("log", 0, &words.log, "FILE",

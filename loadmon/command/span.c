@@ -1,5 +1,6 @@
 #include "loadmon/command/span.h"
 
+#include "common/cli.h"
 #include "common/times.h"
 #include "loadmon/rrd_file.h"
 
@@ -23,10 +24,12 @@ bool span_take(SpanOptions *options, const char *default_from, size_t most_point
     int64_t now_s = (int64_t)clock_wall_s();
     double step_s = 0;
     /* The default start is counted back from the end that was asked for. */
-    if (!parse_moment(to ? to : "now", now_s, &span->to_s, error) ||
-        !parse_moment(from ? from : default_from, from ? now_s : span->to_s, &span->from_s,
-                      error) ||
-        (step && !parse_seconds(step, &step_s, error)))
+    if (!cli_option_is("to", parse_moment(to ? to : "now", now_s, &span->to_s, error), error) ||
+        !cli_option_is("from",
+                       parse_moment(from ? from : default_from, from ? now_s : span->to_s,
+                                    &span->from_s, error),
+                       error) ||
+        (step && !cli_option_is("step", parse_seconds(step, &step_s, error), error)))
         return false;
     if (span->from_s >= span->to_s)
         return FAIL(error, "%s is not before %s", format_moment(span->from_s).text,

@@ -1,3 +1,4 @@
+#include "common/cli.h"
 #include "common/terminal.h"
 #include "loadmon/command/board.h"
 #include "loadmon/command/commands.h"
@@ -120,8 +121,11 @@ int top_command(int argc, char **argv)
     double interval_s = 1;
     if (!column->name)
         return cli_usage("there is no column \"%s\"", sort);
-    if (interval && !parse_seconds(interval, &interval_s, &error))
+    if (interval &&
+        !cli_option_is("interval", parse_seconds(interval, &interval_s, &error), &error))
         return cli_usage("%s", error->message);
+    if (interval_s < 0.2 || interval_s > 86400)
+        return cli_usage("--interval is from 200ms to a day");
     g_autoptr(Fleet) fleet = fleet_open(&chosen, true, &error);
     if (!fleet)
         return cli_fail(error);

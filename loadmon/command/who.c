@@ -70,14 +70,12 @@ static bool read_times(const char *at, const SpanOptions *when, int64_t *from_s,
     int64_t now_s = (int64_t)clock_wall_s();
     if (at && (when->from || when->to))
         return FAIL(error, "give --at, or --from and --to");
-    if (!parse_moment(at         ? at
-                      : when->to ? when->to
-                                 : "now",
-                      now_s, to_s, error) ||
-        !parse_moment(at           ? at
-                      : when->from ? when->from
-                                   : DEFAULT_FROM,
-                      at || when->from ? now_s : *to_s, from_s, error))
+    const char *from = at ? at : when->from, *to = at ? at : when->to;
+    if (!cli_option_is(at ? "at" : "to", parse_moment(to ? to : "now", now_s, to_s, error),
+                       error) ||
+        !cli_option_is(
+            "from", parse_moment(from ? from : DEFAULT_FROM, from ? now_s : *to_s, from_s, error),
+            error))
         return false;
     *from_s = MAX(*from_s - (at ? AROUND_S : 0), 0);
     *to_s += at ? AROUND_S : 0;

@@ -100,7 +100,7 @@ int load_command(int argc, char **argv)
     g_autofree char *duration = NULL, *path = NULL, *run = NULL;
     gboolean wants_json = FALSE, is_passive = FALSE;
     const GOptionEntry options[] = {
-        CLI_TEXT("seconds", 0, &duration, "N", "how long to measure (default: 2)"),
+        CLI_TEXT("seconds", 0, &duration, "TIME", "how long to measure (default: 2s)"),
         CLI_TEXT("topology", 0, &path, "FILE", "the map (default: the local pmond's last)"),
         CLI_FLAG("no-probes", &is_passive, "send no probe packets"),
         CLI_TEXT("run", 0, &run, "RUN", "show the mean load during a recorded run instead"),

@@ -3,6 +3,7 @@
 #include "common/cli.h"
 #include "netprobe/remote/meter.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -27,6 +28,8 @@ LinkLog *link_log_open(const Run *run, bool may_probe)
     double interval_s = (double)topology_count(run->topology, NODE_HOST) / CALLS_PER_S;
     LinkLog log = {meter,          fopen(path, "we"), may_probe, 0, CLAMP(interval_s, 1, 10),
                    clock_now_ns(), clock_now_ns()};
+    if (!log.file)
+        cli_say("the links' load is not recorded: cannot write %s: %s", path, g_strerror(errno));
     return g_memdup2(&log, sizeof log);
 }
 

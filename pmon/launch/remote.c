@@ -10,7 +10,8 @@ enum { AT_ONCE = 16 };
 
 const char *remote_shell(void)
 {
-    return g_getenv("PMON_RSH") ? g_getenv("PMON_RSH") : g_getenv("PVM_RSH");
+    const char *own = g_getenv("PMON_RSH"), *pvms = g_getenv("PVM_RSH");
+    return own && *own ? own : pvms && *pvms ? pvms : NULL;
 }
 
 static void errand_clear(void *data)

@@ -1,5 +1,6 @@
 #include "pmon/what_if/question.h"
 
+#include "common/cli.h"
 #include "common/units.h"
 
 #include <string.h>
@@ -71,19 +72,12 @@ static bool read_place(Question *question, char *text, GError **error)
     return true;
 }
 
-static bool of_option(const char *name, bool is_sound, GError **error)
-{
-    if (!is_sound)
-        g_prefix_error(error, "--%s: ", name);
-    return is_sound;
-}
-
 static bool read_each(Question *question, const char *name, char **texts,
                       bool (*read)(Question *, char *, GError **), GError **error)
 {
     for (; texts && *texts; texts++)
         if (!read(question, *texts, error))
-            return of_option(name, false, error);
+            return cli_option_is(name, false, error);
     return true;
 }
 
@@ -100,21 +94,21 @@ bool question_read(Question *question, QuestionOptions *options, GError **error)
     return read_each(question, "cpu-speed", options->speeds, read_speed, error) &&
            read_each(question, "link", options->links, read_link, error) &&
            read_each(question, "place", options->places, read_place, error) &&
-           of_option("bandwidth",
-                     !options->bandwidth ||
-                         parse_bit_rate(options->bandwidth, &change->bandwidth_bps, error),
-                     error) &&
-           of_option("latency",
-                     !options->latency ||
-                         parse_latency(options->latency, &question->latency_s, error),
-                     error) &&
-           of_option("grain",
-                     !options->grain || parse_factor(options->grain, &change->grain, error),
-                     error) &&
-           of_option("host-count",
-                     !options->host_count || parse_integer(options->host_count, 1, HOSTLIST_MAX,
-                                                           &change->host_count, error),
-                     error);
+           cli_option_is("bandwidth",
+                         !options->bandwidth ||
+                             parse_bit_rate(options->bandwidth, &change->bandwidth_bps, error),
+                         error) &&
+           cli_option_is("latency",
+                         !options->latency ||
+                             parse_latency(options->latency, &question->latency_s, error),
+                         error) &&
+           cli_option_is("grain",
+                         !options->grain || parse_factor(options->grain, &change->grain, error),
+                         error) &&
+           cli_option_is("host-count",
+                         !options->host_count || parse_integer(options->host_count, 1, HOSTLIST_MAX,
+                                                               &change->host_count, error),
+                         error);
 }
 
 void question_clear(Question *question)

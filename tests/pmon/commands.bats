@@ -34,6 +34,33 @@ commands_under() {
     ((count >= 17))
 }
 
+@test "a bad value is refused with its option's name, and --host and --task take a plural" {
+    make_run job.run 4 2 hog
+    local line words option
+    while read -r line; do
+        read -ra words <<<"${line%:*}"
+        for option in ${line#*:}; do
+            run ! "${words[@]}" "--$option" '[bad' </dev/null
+            contains "${lines[0]}" "--$option"
+        done
+    done <<END
+pmon tally job.run: from to task host tag
+pmon predict job.run: bandwidth latency grain host-count
+pmon watch job.run: interval patience task
+pmon import nothing -o new.run: time-unit start
+pmon lab fault cpu n1: after for workers size
+loadview job.run -o job.gif: from to task host duration fps at port max-size shift size speed
+loadmon fetch: from to step
+loadmon who: at from to
+loadmon top: interval
+netprobe load: seconds
+END
+    diff <(pmon tally job.run --host n1 --task 0) <(pmon tally job.run --hosts n1 --tasks 0)
+    run -2 pmon export job.run --format otf2 -o -
+    run -2 pmon run --max-size 5G -o new.run -- true
+    run -2 loadview job.run --view matrix --measure size,count -o job.png
+}
+
 @test "a result that cannot be written is a failure" {
     make_run job.run 2 2 hog
     run -1 sh -c 'pmon tally job.run >/dev/full'

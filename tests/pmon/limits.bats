@@ -59,3 +59,13 @@ paje() {
     refused tasks pmon import big.paje -o big.run
     [[ ! -e big.run ]]
 }
+
+@test "a source to instrument, and its selection" {
+    truncate -s 65M big.c
+    refused "64 MiB" pmon instrument --list big.c
+    { echo 'program deep' && yes 'do' | head -n 100000; } >deep.f90
+    refused "deep.f90:258: it nests more than 256" pmon instrument --list deep.f90
+    yes 'exclude name' | head -c 2M >big.selection
+    echo 'int main(void) {}' >small.c
+    refused limit pmon instrument --select big.selection cc small.c
+}
