@@ -197,7 +197,6 @@ static void read_finding(Atlas *atlas, const json_t *item)
                             time_of(item, "from_ns"),
                             time_of(item, "to_ns"),
                             text_of(item, "culprit"),
-                            text_of(item, "label"),
                             text_of(item, "evidence"),
                             member_text(item, "waiters"),
                             text_of(item, "advice"),

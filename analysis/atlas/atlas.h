@@ -96,7 +96,7 @@ typedef struct {
     int host, link; /* or NOBODY */
     bool is_own;    /* the job's, and so of no one time or place */
     int64_t lost_ns, from_ns, to_ns;
-    const char *culprit, *label, *evidence, *waiters, *advice; /* `waiters` may be NULL */
+    const char *culprit, *evidence, *waiters, *advice; /* `waiters` may be NULL */
     GArray *peaks; /* int64_t: instants within its longest waits, the most telling first */
 } AtlasFinding;
 

@@ -225,6 +225,9 @@ void matrix_draw(Canvas *canvas, const Choice *choice)
     g_array_sort_with_data(pairs, compare_heaviest_first, cells);
     if (pairs->len)
         draw_matrix(canvas, &matrix, pairs, sum);
+    else if (matrix.weight == WEIGHT_WAIT)
+        chart_draw_empty(canvas, choice, "No waits to show",
+                         "None of these tasks waited for another's message in this window.");
     else
         chart_draw_empty(
             canvas, choice, "No messages to show",

@@ -46,19 +46,25 @@ const char *subject_name(Subject subject)
     return subject == OF_CALLS ? "calls" : "messages";
 }
 
-static void note_any(void *has_any, const Piece *piece)
+typedef struct {
+    const Choice *choice;
+    bool has_any;
+} Search;
+
+static void note_chosen_sender(void *data, const Piece *piece)
 {
-    *(bool *)has_any = true;
+    Search *search = data;
+    search->has_any |= search->choice->has_task[piece->key];
 }
 
 Subject measures_subject(const Choice *choice)
 {
-    bool has_messages = false;
+    Search search = {choice, false};
     Query query = window_query((Window){choice->from_ns, choice->to_ns, 1}, FORM_GROUP);
-    for (guint i = 0; i < choice->tasks->len && !has_messages && !choice->subject; i++)
-        atlas_read(choice->atlas, TRACK_FLIGHTS, choice_task(choice, i), &query, note_any,
-                   &has_messages);
-    return choice->subject ? choice->subject : has_messages ? OF_MESSAGES : OF_CALLS;
+    for (guint i = 0; i < choice->tasks->len && !search.has_any && !choice->subject; i++)
+        atlas_read(choice->atlas, TRACK_FLIGHTS, choice_task(choice, i), &query, note_chosen_sender,
+                   &search);
+    return choice->subject ? choice->subject : search.has_any ? OF_MESSAGES : OF_CALLS;
 }
 
 typedef struct {

@@ -36,10 +36,12 @@ static void add_task(void *data, int index)
     size_t size = LAYER_PATH * (size_t)all->window.columns;
     g_autofree float *layers = g_new0(float, size),
                      *messages = g_new0(float, all->rate_window.columns);
-    states_read_task(all->choice, task, all->window, layers);
-    Query query = window_query(all->window, FORM_GROUP);
+    int64_t shift_ns = all->choice->task_shift_ns[task];
+    Window window = window_shifted(all->window, shift_ns);
+    states_read_task(all->choice, task, window, layers);
+    Query query = window_query(window, FORM_GROUP);
     atlas_read(all->choice->atlas, TRACK_FLIGHTS, task, &query, count_messages,
-               &(Counting){all->rate_window, messages});
+               &(Counting){window_shifted(all->rate_window, shift_ns), messages});
     g_mutex_lock(&all->lock);
     for (size_t i = 0; i < size; i++)
         all->layers[i] += MAX(layers[i], 0) / (float)all->choice->tasks->len;

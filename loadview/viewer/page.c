@@ -1,5 +1,6 @@
 #include "loadview/viewer/page.h"
 
+#include "common/cli.h"
 #include "loadview/panels/cluster.h"
 #include "loadview/viewer/files.h"
 #include "loadview/viewer/slice.h"
@@ -86,12 +87,16 @@ static char *head_of_data(const Choice *choice, bool has_source, bool is_served,
         if (choice->task_shift_ns[*task])
             json_object_set_new(shifts, id, json_integer(choice->task_shift_ns[*task]));
     }
-    g_autoptr(json_t) head = json_pack(
-        "{si sO so so sb s{so so si so so}}", "edition", edition, "about", choice->atlas->about,
-        "map", map_to_json(choice->atlas->topology), "sources",
-        has_source ? run_read_sources(choice->atlas->path) : json_object(), "served", is_served,
-        "choice", "tasks", tasks, "shifts", shifts, "rows", (int)choice->rows, "hidden",
-        looks_to_json(choice, LOOK_HIDDEN), "highlighted", looks_to_json(choice, LOOK_HIGHLIGHTED));
+    json_t *host_shifts = json_array();
+    for (guint host = 0; host < choice->atlas->hosts->len; host++)
+        json_array_append_new(host_shifts, json_integer(choice->host_shift_ns[host]));
+    g_autoptr(json_t) head =
+        json_pack("{si sO so so sb s{so so so si so so}}", "edition", edition, "about",
+                  choice->atlas->about, "map", map_to_json(choice->atlas->topology), "sources",
+                  has_source ? run_read_sources(choice->atlas->path) : json_object(), "served",
+                  is_served, "choice", "tasks", tasks, "shifts", shifts, "host_shifts", host_shifts,
+                  "rows", (int)choice->rows, "hidden", looks_to_json(choice, LOOK_HIDDEN),
+                  "highlighted", looks_to_json(choice, LOOK_HIGHLIGHTED));
     return json_dumps(head, JSON_COMPACT);
 }
 
@@ -156,6 +161,8 @@ bool page_write_file(const Choice *choice, bool has_source, size_t max_bytes, co
                     "--serve has all the detail.",
                     path, format_bytes((double)max_bytes).text,
                     format_ns((slice.to_ns - slice.from_ns) / slice.columns).text);
-        return atlas_check(choice->atlas, error) && file_write(path, page->str, page->len, error);
+        return atlas_check(choice->atlas, error) &&
+               (!cli_interruption() || FAIL(error, "interrupted; %s was not written", path)) &&
+               file_write(path, page->str, page->len, error);
     }
 }

@@ -87,6 +87,11 @@ export class Run {
     return this.choice.shifts[task] ?? 0;
   }
 
+  /** @param {number} host */
+  shiftOfHost(host) {
+    return this.choice.host_shifts[host] ?? 0;
+  }
+
   /** The finest pieces at hand that cover a span. @param {Span} span @returns {Pieces} */
   piecesFor(span) {
     const detail = this.#detail;
@@ -94,7 +99,11 @@ export class Run {
       return this.wholePieces;
     const fine = readerOf(detail.slice);
     return (track, owner) =>
-      track === "load" || track === "traffic" || (detail.tasks.has(owner) && !this.shiftOf(owner))
+      (
+        track === "load"
+          ? !this.shiftOfHost(owner)
+          : track === "traffic" || (detail.tasks.has(owner) && !this.shiftOf(owner))
+      )
         ? fine(track, owner)
         : this.wholePieces(track, owner);
   }

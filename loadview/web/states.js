@@ -20,6 +20,9 @@ import { EXACT, GROUP, MIX } from "./run.js";
 
 const PATH_GAP = 4;
 
+/** Without the findings, a wait that they caused is like any other. @type {Record<string, string>} */
+const UNBLAMED = { taken: "off-cpu", "held-up": "waiting" };
+
 /** The last layer is the critical path. @param {Scene} scene @param {Row} row */
 function mixOf({ view, window, pieces, isHidden }, row) {
   const sums = emptyColumns(STATES.length + 1, window);
@@ -150,7 +153,10 @@ export function drawRow(pen, scene, row) {
   stack(
     pen,
     [0, row.top, height],
-    STATES.map((name, state) => [layers[state], fillOf(name, name)]),
+    STATES.map((name, state) => {
+      const shown = view.shows("findings") ? name : (UNBLAMED[name] ?? name);
+      return [layers[state], fillOf(shown, shown)];
+    }),
   );
   stack(pen, [0, row.top + height + 1, 2], [[layers[STATES.length], fillOf("path", "ink")]]);
   for (const task of row.cpu === null ? row.tasks : []) {

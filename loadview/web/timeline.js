@@ -129,7 +129,7 @@ export class Timeline {
 
   /** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Band} band */
   #drawStrips(pen, { pieces, window, layout, isDimmed }, band) {
-    const load = loadOf(pieces, band.host, window);
+    const load = loadOf(pieces, band.host, shifted(window, this.view.run.shiftOfHost(band.host)));
     const [cpu, , , , job, taken] = load;
     let y = band.stripsTop;
     pen.globalAlpha = isDimmed && !this.view.shown.highlighted.includes("load") ? 0.4 : 1;
@@ -148,7 +148,7 @@ export class Timeline {
           ? [[load[strip].map((value) => value / this.scales[strip]), colour(GAUGES[strip])]]
           : [
               [job, colour("job")],
-              [taken, colour("taken")],
+              [taken, colour(this.view.shows("findings") ? "taken" : "cpu")],
               [cpu.map((all, i) => all - job[i] - taken[i]), colour("cpu")],
             ],
       );
@@ -160,7 +160,8 @@ export class Timeline {
   /** @param {CanvasRenderingContext2D} pen @param {Band} band @param {import("./rows.js").Row[]} rows */
   #nameBand(pen, band, rows) {
     const { about } = this.view.run;
-    const isBlamed = about.findings.some((finding) => finding.host === band.host);
+    const isBlamed =
+      this.view.shows("findings") && about.findings.some((finding) => finding.host === band.host);
     pen.fillStyle = colour("rule");
     pen.fillRect(-LABELS_WIDTH, band.top - 5, this.canvas.clientWidth, 1);
     const y = Math.max(band.top, Math.min(this.scroller.scrollTop, band.bottom - 18)) + 8;
@@ -194,9 +195,10 @@ export class Timeline {
       ? view.run.about.findings
       : []) {
       const band = layout.bands.find((each) => each.host === host);
+      const own = shifted(window, view.run.shiftOfHost(host));
       const [left, right] = [
-        Math.max(position(window, from), -5),
-        Math.min(position(window, to), window.columns + 5),
+        Math.max(position(own, from), -5),
+        Math.min(position(own, to), window.columns + 5),
       ];
       if (band && left <= right)
         pen.strokeRect(left - 1, band.top - 2, right - left + 2, band.bottom - band.top + 2);

@@ -25,8 +25,8 @@
  * @typedef {[number, number]} Spot
  * @typedef {{box: [number, number, number, number], parent: number, uplink: number, folded: boolean,
  *   wire: [Spot, Spot, Spot]}} Place
- * @typedef {{tasks: number[], shifts: Record<string, number>, rows: number, hidden: string[],
- *   highlighted: string[]}} Choice
+ * @typedef {{tasks: number[], shifts: Record<string, number>, host_shifts: number[], rows: number,
+ *   hidden: string[], highlighted: string[]}} Choice
  * @typedef {{about: About, map: {width: number, height: number, nodes: Place[]},
  *   sources: Record<string, string>, served: boolean, edition: number, choice: Choice, slice: PackedSlice}} Data
  */

@@ -41,6 +41,23 @@ svg_text() {
     [[ $(cat map.png) == old ]]
 }
 
+@test "an interruption leaves the old picture, report or page alone" {
+    for type in png pdf html; do
+        echo old >"out.$type"
+        # The signal comes just as it has begun to catch them.
+        run -1 env --default-signal=INT strace -qq -o /dev/null -e inject=rt_sigaction:signal=INT:when=4+ loadview job.run -o "out.$type"
+        contains "$output" interrupted
+        [[ $(cat out."$type"*) == old ]]
+    done
+}
+
+@test "a chart of tasks that sent each other nothing shows their calls, and says what it lacks" {
+    loadview job.run --view scatter --task 3 -o one.svg
+    contains "$(svg_text one.svg)" calls
+    loadview job.run --view matrix --task 3 --measure wait -o one.svg
+    contains "$(svg_text one.svg)" "No waits"
+}
+
 @test "the report has the diagnosis on page one, then the views and tables under bookmarks" {
     make_run solver.run 4 4 - 30
     loadview solver.run -o job.pdf

@@ -22,6 +22,7 @@ before(async () => {
   command("make_run", "odd.run", "2", "2", NAME, "6", "crash");
   command("make_run", "big.run", "24", "6", "-", "3000");
   for (const run of ["small", "odd"]) command("loadview", `${run}.run`, "-o", `${run}.html`);
+  command("loadview", "small.run", "-o", "shifted.html", "--shift", "n1=100ms,n2=100ms");
   command("loadview", "big.run", "-o", "big.html", "--max-size", "400K");
   browser = await chromium.launch({
     executablePath:
@@ -174,10 +175,13 @@ viewerTest(
     await viewer.has("#statistics h2", "These 100 ms");
     assertNear((await viewer.shown()).from, 75 * MS, MS);
     await page.getByLabel("Show findings").click();
-    const red = (await viewer.pixels("taken")).filter((pixel) => pixel.x > LABELS_WIDTH + 16);
-    const startAt = (y) => red.find((pixel) => pixel.y === y).x;
-    assertNear(startAt(red[0].y), await viewer.xOf(101 * MS), 2); // the task, from its first stall
-    assertNear(startAt(red.at(-1).y), await viewer.xOf(100 * MS), 2); // its host's strip
+    const startOf = async (colour) =>
+      (await viewer.pixels(colour)).reduce(
+        (least, pixel) => (pixel.x > LABELS_WIDTH + 16 ? Math.min(least, pixel.x) : least),
+        Infinity,
+      );
+    assertNear(await startOf("off-cpu"), await viewer.xOf(101 * MS), 2); // the task's first stall
+    assertNear(await startOf("cpu"), await viewer.xOf(100 * MS), 2); // its host's strip
 
     await viewer.drag([await viewer.xOf(150 * MS), 400], [await viewer.xOf(100 * MS), 400]);
     assertNear((await viewer.shown()).from, 125 * MS, MS);
@@ -302,6 +306,18 @@ viewerTest("the legend hides and highlights", "small.html", async (viewer, page)
   assert.equal((await viewer.pixels("held-up")).length, 0);
   await page.getByLabel("Show host load").click();
   assert.equal((await viewer.pixels("job")).length, 0);
+});
+
+viewerTest("with the findings hidden, nothing is red", "small.html", async (viewer, page) => {
+  await page.getByLabel("Show findings").click();
+  assert.equal((await viewer.pixels("taken")).length, 0);
+  assert.equal((await viewer.pixels("held-up")).length, 0);
+});
+
+viewerTest("a shifted host takes its load with it", "shifted.html", async (viewer) => {
+  const start = await viewer.xOf(99 * MS);
+  const load = await viewer.pixels("job");
+  assert.ok(load.length > 1000 && load.every(({ x }) => x >= start));
 });
 
 viewerTest(
