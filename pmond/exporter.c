@@ -56,8 +56,7 @@ static void renew_server(int fd, short what, void *data)
     g_clear_pointer(&exporter->http, evhttp_free);
     exporter->connections = 0;
     exporter->http = evhttp_new(loop);
-    exporter->accepting = evconnlistener_new(loop, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0,
-                                             evconnlistener_get_fd(exporter->listener));
+    exporter->accepting = listener_twin(loop, exporter->listener);
     evhttp_set_timeout(exporter->http, TIMEOUT_S);
     evhttp_set_max_headers_size(exporter->http, 8192);
     evhttp_set_max_body_size(exporter->http, 0);

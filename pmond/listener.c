@@ -13,6 +13,14 @@ static void on_accept_error(struct evconnlistener *listener, void *data)
     g_usleep(10000);
 }
 
+struct evconnlistener *listener_twin(struct event_base *loop, struct evconnlistener *listener)
+{
+    struct evconnlistener *twin = evconnlistener_new(loop, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0,
+                                                     evconnlistener_get_fd(listener));
+    evconnlistener_set_error_cb(twin, on_accept_error);
+    return twin;
+}
+
 static struct evconnlistener *start(struct event_base *loop, int *fd, evconnlistener_cb accept,
                                     void *data)
 {

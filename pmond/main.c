@@ -89,7 +89,7 @@ int main(int argc, char **argv)
         CLI_TEXT("state-dir", 0, &overrides[STATE_DIR].value, "DIR", "where the RRD files go"),
         CLI_TEXT("listen", 0, &overrides[LISTEN].value, "ADDR[:PORT]",
                  "where other daemons call (default: all addresses, port 7666)"),
-        CLI_TEXT("interval", 0, &overrides[INTERVAL].value, "SECONDS",
+        CLI_TEXT("interval", 0, &overrides[INTERVAL].value, "TIME",
                  "time between samples (default: 1)"),
         CLI_TEXT("metrics", 0, &overrides[METRICS].value, "ADDR:PORT",
                  "serve /metrics for Prometheus"),

@@ -3,8 +3,13 @@
  *   JSON...           sends each request to the local socket, and prints the replies
  *   flood N JSON      sends one request N times, and prints how many were refused
  *   idle N PORT       holds N silent connections until its input ends
+ *   crowd N WHERE     the same, but first prints how many were kept. WHERE is "local", a PORT,
+ *                     or PORT:KEY to prove the key
+ *   deaf N JSON       sends one request up to N times and reads nothing; prints how many went
  *   garbage N PORT    sends N connections' worth of noise, to the port and both sockets
  *   replay PORT KEY   makes a good request, then plays it again; prints what was answered
+ *   announce N WHERE  announces a request of N bytes; prints whether the connection ended
+ *   streams N RUN     offers N streams
  *   attach RUN FD     offers one of its descriptors as a stream
  *   notices N PATH    prints the next N things that a daemon tells systemd
  */
@@ -14,6 +19,8 @@
 #include "common/session.h"
 #include "trace/format/attach.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,18 +79,20 @@ static int ask(char **requests, int copies)
     return copies > 1 ? printf("%d\n", refused) < 0 : refused > 0;
 }
 
-static int stay_idle(int count, const char *port)
+static int hold_on(void)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    for (int i = 0; i < count; i++)
-        dial(port);
-    puts("connected");
     fflush(stdout);
     while (getchar() != EOF)
         continue;
     return 0;
+}
+
+static int stay_idle(int count, const char *port)
+{
+    for (int i = 0; i < count; i++)
+        dial(port);
+    puts("connected");
+    return hold_on();
 }
 
 static int send_garbage(int count, const char *port)
@@ -145,6 +154,79 @@ static int replay(const char *port, const char *key_path)
     return 0;
 }
 
+static GByteArray *frame_of(const char *json)
+{
+    g_auto(Message) message = {json_loads(json, 0, NULL), NULL};
+    return message_encode(&message);
+}
+
+/* Returns once the daemon has dealt with it, unless it is a stranger's. */
+static int join(const char *where)
+{
+    g_autoptr(GByteArray) request = frame_of("{\"op\": \"clock\", \"as\": {\"uid\": 1}}");
+    const char *key_path = strchr(where, ':');
+    Keyring keyring;
+    Session session;
+    uint8_t welcome[SESSION_WELCOME_BYTES];
+    if (strcmp(where, "local") == 0) {
+        int fd = dial_local(WIRE_SOCKET_NAME, SOCK_STREAM);
+        is_answered(fd, request);
+        return fd;
+    }
+    if (!key_path)
+        return dial(where);
+    if (!keyring_read(key_path + 1, &keyring, NULL))
+        g_error("no key");
+    session_begin(&session, &keyring);
+    int fd = greet(where, &session, welcome);
+    if (!session_confirm(&session, &keyring, welcome))
+        g_error("wrong key");
+    g_autoptr(GByteArray) all = g_byte_array_set_size(g_byte_array_new(), WIRE_LENGTH_BYTES);
+    session_seal(&session, all);
+    session_seal(&session, request);
+    is_answered(fd, g_byte_array_append(all, request->data, request->len));
+    return fd;
+}
+
+static bool has_ended(int fd, int patience_ms)
+{
+    return poll(&(struct pollfd){fd, POLLRDHUP, 0}, 1, patience_ms) > 0;
+}
+
+static int crowd(int count, const char *where)
+{
+    g_autofree int *fds = g_new(int, count);
+    for (int i = 0; i < count; i++)
+        fds[i] = join(where);
+    if (number(where)) /* callers are taken in turn, so an answer to one more follows them all */
+        close(greet(where, &(Session){0}, (uint8_t[SESSION_WELCOME_BYTES]){0}));
+    int kept = 0;
+    for (int i = 0; i < count; i++)
+        kept += !has_ended(fds[i], 0);
+    printf("%d\n", kept);
+    return hold_on();
+}
+
+static int announce(int size, const char *where)
+{
+    AUTO_FD int fd = join(where);
+    uint8_t length[WIRE_LENGTH_BYTES];
+    wire_put_length(length, (size_t)size);
+    send(fd, length, sizeof length, MSG_NOSIGNAL);
+    return puts(has_ended(fd, 2000) ? "ended" : "open") < 0;
+}
+
+static int stay_deaf(int count, const char *json)
+{
+    AUTO_FD int fd = dial_local(WIRE_SOCKET_NAME, SOCK_STREAM);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){2, 0}, sizeof(struct timeval));
+    g_autoptr(GByteArray) request = frame_of(json);
+    int sent = 0;
+    while (sent < count && send(fd, request->data, request->len, MSG_NOSIGNAL) == request->len)
+        sent++;
+    return printf("%d\n", sent) < 0;
+}
+
 static int attach(const char *run, int stream)
 {
     AttachRequest request = {.version = ATTACH_VERSION};
@@ -155,6 +237,16 @@ static int attach(const char *run, int stream)
     *CMSG_FIRSTHDR(&message) = (struct cmsghdr){CMSG_LEN(sizeof stream), SOL_SOCKET, SCM_RIGHTS};
     memcpy(control + CMSG_LEN(0), &stream, sizeof stream);
     return sendmsg(dial_local(ATTACH_SOCKET_NAME, SOCK_SEQPACKET), &message, 0) < 0;
+}
+
+static int attach_many(int count, const char *run)
+{
+    for (int i = 0; i < count; i++) {
+        AUTO_FD int stream = open(".", O_TMPFILE | O_RDWR, 0600);
+        if (attach(run, stream) != 0)
+            return 1;
+    }
+    return hold_on();
 }
 
 static int print_notices(int count, const char *path)
@@ -177,13 +269,23 @@ int main(int argc, char **argv)
         return ask(argv + 1, 1);
     if (argc != 4)
         return 2;
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     if (!strcmp(argv[1], "flood"))
         return ask(argv + 3, number(argv[2]));
     if (!strcmp(argv[1], "attach"))
         return attach(argv[2], number(argv[3]));
-    if (!strcmp(argv[1], "notices"))
-        return print_notices(number(argv[2]), argv[3]);
     if (!strcmp(argv[1], "replay"))
         return replay(argv[2], argv[3]);
-    return (strcmp(argv[1], "idle") == 0 ? stay_idle : send_garbage)(number(argv[2]), argv[3]);
+    static const struct {
+        const char *name;
+        int (*run)(int count, const char *word);
+    } counted[] = {{"notices", print_notices}, {"idle", stay_idle},    {"garbage", send_garbage},
+                   {"crowd", crowd},           {"announce", announce}, {"deaf", stay_deaf},
+                   {"streams", attach_many}};
+    for (size_t i = 0; i < G_N_ELEMENTS(counted); i++)
+        if (!strcmp(argv[1], counted[i].name))
+            return counted[i].run(number(argv[2]), argv[3]);
+    return 2;
 }
