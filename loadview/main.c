@@ -120,6 +120,24 @@ static bool read_words(const Words *words, Plan *plan, GError **error)
             FAIL(error, "--max-size is at most 100M, which a browser can still open"));
 }
 
+/* Not an error: a script may give the same options for each of several files. */
+static void mention_idle_options(const Words *words, Want want)
+{
+    const struct {
+        const char *value, *name, *purpose;
+        bool applies;
+    } options[] = {{words->size, "size", "one view or an animation",
+                    want == WANT_PICTURE || want == WANT_ANIMATION},
+                   {words->duration, "duration", "an animation", want == WANT_ANIMATION},
+                   {words->speed, "speed", "an animation", want == WANT_ANIMATION},
+                   {words->frame_rate, "fps", "an animation", want == WANT_ANIMATION},
+                   {words->max_size, "max-size", "an .html file", want == WANT_PAGE},
+                   {words->port, "port", "--serve", want == WANT_SERVER}};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+        if (options[i].value && !options[i].applies)
+            cli_say("--%s has no effect here; it is for %s", options[i].name, options[i].purpose);
+}
+
 static bool deliver(const Words *words, Plan *plan, const Choice *choice, GError **error)
 {
     PictureOptions *picture = &plan->picture;
@@ -222,8 +240,10 @@ static int run(int argc, char **argv)
     g_auto(GStrv) arguments = cli_parse(&help, entries, argc, argv, 1, 1);
     g_autoptr(GError) error = NULL;
     Plan plan;
-    return read_words(&words, &plan, &error) ? show(arguments[0], &words, &plan)
-                                             : cli_usage("%s", error->message);
+    if (!read_words(&words, &plan, &error))
+        return cli_usage("%s", error->message);
+    mention_idle_options(&words, plan.want);
+    return show(arguments[0], &words, &plan);
 }
 
 int main(int argc, char **argv)

@@ -151,6 +151,17 @@ VIEWS=(combined timeline cluster overview matrix histogram profile scatter surfa
     [[ $(svg_text view.svg) != *@(waiting for|message|critical|collective)* ]]
 }
 
+@test "an option that the kind of file has no use for is mentioned" {
+    for idle in "report.pdf --size 640x480" "view.svg --duration 2" "view.svg --speed 2" "page.html --fps 5" \
+        "view.svg --max-size 1M" "view.svg --port 80"; do
+        read -ra words <<<"$idle"
+        run -0 loadview job.run -o "${words[@]}"
+        contains "$output" "${words[1]} has no effect here"
+    done
+    run -0 loadview job.run -o view.svg --size 640x480
+    [[ $output != *"no effect"* ]]
+}
+
 @test "wrong options are named" {
     for wrong in "--view nope" "--rows rack" "--size 10x10" "--speed 0" "--view matrix --measure cpu" "--view scatter --measure size" \
         "--measure size" "--to 1 --from 2" --animate --serve; do
