@@ -129,6 +129,25 @@ TEST(any_damaged_byte_is_noticed_or_harmless)
     sample_clear(&sample);
 }
 
+TEST(a_chunk_cannot_claim_more_pieces_than_its_size_bears_out)
+{
+    Shelf shelf = {.fd = memfd_create("index", 0)};
+    g_autoptr(GArray) pieces = ARRAY_OF(Piece);
+    for (int i = 0; i < COUNT; i++)
+        g_array_append_vals(pieces, &(Piece){i, i + 1, .count = 1}, 1);
+    shelf_get_pieces(&shelf, shelf_put_pieces(&shelf, pieces), KEYS, pieces);
+    assert_int_equal(pieces->len, COUNT);
+    assert_int_equal(ARRAY_AT(Piece, pieces, COUNT - 1)->to_ns, COUNT);
+    assert_false(shelf.is_damaged);
+
+    const uint8_t a_million[] = {0x80, 0x80, 0x80, 0x01};
+    shelf_get_pieces(&shelf, shelf_put(&shelf, a_million, sizeof a_million), KEYS, pieces);
+    assert_int_equal(pieces->len, 0);
+    assert_true(shelf.is_damaged);
+    close(shelf.fd);
+}
+
 RUN_TESTS(T(any_window_has_the_sums_of_its_pieces_at_any_resolution),
           T(what_is_read_follows_the_pixels_and_a_rare_long_piece_stays_exact),
-          T(any_damaged_byte_is_noticed_or_harmless))
+          T(any_damaged_byte_is_noticed_or_harmless),
+          T(a_chunk_cannot_claim_more_pieces_than_its_size_bears_out))

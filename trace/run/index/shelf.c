@@ -5,6 +5,8 @@
 #include <zstd.h>
 
 enum { MAX_CHUNK_BYTES = 1 << 30, MAX_CHUNK_PIECES = 1 << 24, MAX_NUMBER_BYTES = 10 };
+/* A larger chunk spells its first column out, so that its count can be checked against its size. */
+enum { MAX_ALIKE_PIECES = 1 << 14 };
 enum { COLUMN_FROM, COLUMN_TO, COLUMN_AMOUNT };
 
 static const int64_t max_value = INT64_C(1) << 61;
@@ -52,8 +54,8 @@ static void *unpack(const void *packed, size_t packed_size, size_t *size)
     ZSTD_DCtx *context = g_private_get(&unpacker);
     if (!context)
         g_private_set(&unpacker, context = ZSTD_createDCtx());
-    g_autofree void *bytes = g_malloc(promised);
-    if (ZSTD_decompressDCtx(context, bytes, promised, packed, packed_size) != promised)
+    g_autofree void *bytes = g_try_malloc(promised);
+    if (!bytes || ZSTD_decompressDCtx(context, bytes, promised, packed, packed_size) != promised)
         return NULL;
     *size = promised;
     return g_steal_pointer(&bytes);
@@ -126,8 +128,9 @@ Extent shelf_put_pieces(Shelf *shelf, const GArray *pieces)
         while (alike < pieces->len &&
                stored_value(rows, alike, column) == stored_value(rows, 0, column))
             alike++;
-        at = put_number(at, alike == pieces->len);
-        for (guint i = 0; i < (alike == pieces->len ? 1 : pieces->len); i++)
+        bool is_alike = alike == pieces->len && (column || alike <= MAX_ALIKE_PIECES);
+        at = put_number(at, is_alike);
+        for (guint i = 0; i < (is_alike ? 1 : pieces->len); i++)
             at = put_number(at, stored_value(rows, i, column));
     }
     return shelf_put(shelf, bytes, (size_t)(at - bytes));
@@ -143,7 +146,7 @@ static bool is_sound(const Piece *piece, int64_t keys)
 static bool decode(const uint8_t *at, const uint8_t *end, int64_t keys, GArray *pieces)
 {
     uint64_t count = take_number(&at, end), last_ns = 0;
-    if (count > MAX_CHUNK_PIECES)
+    if (count > MAX_CHUNK_PIECES || count > MAX((size_t)(end - at), MAX_ALIKE_PIECES))
         return false;
     Row *rows = (Row *)(void *)g_array_set_size(pieces, (guint)count)->data;
     for (int column = 0; column < PIECE_COLUMNS; column++) {
