@@ -1,5 +1,4 @@
 /* A conjugate-gradient solver on PVM: one implicit step of nonlocal diffusion on a square plate,
- *
  *     u + STEP * (u - the weighted mean of u within `radius`) = f,    u = 0 off the plate.
  *
  * It starts one task on each host and gives each a band of rows in proportion to its host's speed
@@ -13,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <pvm3.h>
@@ -215,24 +215,48 @@ static bool solve_and_check(Solver *solver)
     return is_right;
 }
 
+/* The size at which a product takes one CPU of this kind that long. */
+static int size_for_pace(int radius, int milliseconds)
+{
+    Solver trial = {.plan = {.size = 500, .radius = radius, .task_count = 1}, .rows = 8};
+    trial.stride = trial.plan.size + 2 * radius;
+    trial.weights = make_weights(radius);
+    double *vector = new_vector(&trial), *product = new_vector(&trial), points = 0;
+    clock_t began = clock(), spent = 0;
+    for (; spent < CLOCKS_PER_SEC / 20; spent = clock() - began) {
+        multiply(&trial, vector, product);
+        points += trial.rows * trial.plan.size;
+    }
+    free(trial.weights);
+    free(vector);
+    free(product);
+    return (int)sqrt(points / (double)spent * CLOCKS_PER_SEC * milliseconds / 1000);
+}
+
 static void read_options(int argc, char **argv, Plan *plan)
 {
     static const struct option options[] = {{"size", required_argument, NULL, 's'},
                                             {"radius", required_argument, NULL, 'r'},
+                                            {"pace", required_argument, NULL, 'p'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    int letter;
-    while ((letter = getopt_long(argc, argv, "", options, NULL)) == 's' || letter == 'r') {
+    int letter, pace = 0;
+    while ((letter = getopt_long(argc, argv, "", options, NULL)) > 0 && strchr("srp", letter)) {
         char *end;
         long value = strtol(optarg, &end, 10);
         if (*end || value < 1 || value > 20000)
             break;
-        *(letter == 's' ? &plan->size : &plan->radius) = (int)value;
+        *(letter == 's' ? &plan->size : letter == 'r' ? &plan->radius : &pace) = (int)value;
     }
-    if (letter == -1 && optind == argc)
+    if (letter == -1 && optind == argc) {
+        if (pace)
+            plan->size = size_for_pace(plan->radius, pace);
         return;
-    fprintf(letter == 'h' ? stdout : stderr, "Usage: cg [--size N] [--radius R]\nSolves on N x N "
-                                             "points, each tied to those within R.\n");
+    }
+    fprintf(letter == 'h' ? stdout : stderr,
+            "Usage: cg [--size N | --pace MS] [--radius R]\n"
+            "Solves on N x N points, each tied to those within R.\n"
+            "--pace chooses N so that an iteration is MS milliseconds of work for one CPU.\n");
     exit(letter == 'h' ? EXIT_SUCCESS : 2);
 }
 
