@@ -76,8 +76,7 @@ static void add_file(Lookout *lookout, const char *path)
     post->sighting->pid = head.header.pid;
     post->sighting->is_hearsay = !post->is_here && (fstatfs(fd, &system) != 0 ||
                                                     !is_local_file_system((uint32_t)system.f_type));
-    post->fd = fd;
-    fd = -1;
+    post->fd = g_steal_fd(&fd);
     g_hash_table_insert(lookout->files, g_strdup(path), post);
 }
 
