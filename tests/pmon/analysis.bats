@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2154
 # The analyses as commands, on a run that is known beforehand: a hog on n4 costs 0.4 s of 1.4 s.
+# bats file_tags=sturdy
 
 load ../helpers
 

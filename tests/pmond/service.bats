@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016
+# bats file_tags=sturdy
 
 load daemons
 

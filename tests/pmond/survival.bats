@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016,SC2153,SC2086
+# bats file_tags=sturdy
 
 load daemons
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016
+# bats file_tags=sturdy
 
 load ../helpers
 
@@ -39,6 +40,7 @@ record() {
     done
 }
 
+# bats test_tags=alone
 @test "functions have whole counts through throttling, recursion, longjmp and the program's own regions" {
     pmon instrument cc "${JOB[@]}"
     [[ $(./job functions) == 6765 ]]
@@ -149,6 +151,7 @@ FILE
     holds tally.json "[.calls[].name | select(startswith(\"loop\"))][:3] | index(\"loop at multigrid.f:$line\")"
 }
 
+# bats test_tags=alone
 @test "sampling finds the hot line of an unmodified program, and cuts no sleep short" {
     cc -g "${JOB[@]}" "$PMON_BUILD/lib/libpmon.a"
     record --sample --counters -- ./job
@@ -175,6 +178,7 @@ need_perf() {
           and .global_table.kind == "global" and .global_table.resident_bytes > 3e6 and .late.minor_faults + .early.minor_faults + .global_table.minor_faults > 0'
 }
 
+# bats test_tags=alone
 @test "a program that walks one of three arrays under a memory limit gets paging, with its name" {
     need_root
     cc -g "${JOB[@]}" "$PMON_BUILD/lib/libpmon.a"
@@ -188,6 +192,7 @@ need_perf() {
     grep -q 'major faults were in the mapped file pressure' memory.svg
 }
 
+# bats test_tags=alone
 @test "planted false sharing is reported; its padded twin and true sharing are not" {
     pmon instrument --references --no-functions cc "${JOB[@]}"
     record --memory -- ./job false
