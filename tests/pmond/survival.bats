@@ -36,6 +36,7 @@ load daemons
     [[ -n $before && $(known_seconds 1 "$began" $((began + 300))) == "$before"* ]]
 }
 
+# bats test_tags=alone
 @test "kill -9 at any moment loses at most one batch, and damages nothing" {
     local began=$EPOCHSECONDS pause last
     configure 1 "batch = 2"
@@ -110,6 +111,7 @@ load daemons
     stop
 }
 
+# bats test_tags=alone
 @test "with 1,000 idle connections it keeps its beat, and a real daemon gets through" {
     start 2
     start 1 "metrics = 127.0.0.1:17667"

@@ -79,6 +79,7 @@ setup() {
     done
 }
 
+# bats test_tags=alone
 @test "a million polls are counted, and folded" {
     for mpi in openmpi mpich; do
         traced $mpi n1,n2 "$JOB.$mpi" polling
