@@ -56,12 +56,9 @@ holding() {
     start_capped 1
     start 2
     kill -STOP "$PID"
-    local call='{"op": "clock", "via": "127.0.0.2"}'
-    for i in 1 2 3; do
-        holding "refused$i" pmond_client flood 100000 "$call"
-    done
-    is_refused() { [[ $(ask 1 "$call") == *"too many calls under way"* ]]; }
-    eventually is_refused
+    ask 1 burst 3000 '{"op": "clock", "via": "127.0.0.2"}' >replies
+    (($(grep -c "too many calls under way" replies) == 3000 - 2048))
+    (($(grep -c "did not answer" replies) == 2048))
     keeps_sampling 1
 }
 

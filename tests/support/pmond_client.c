@@ -2,6 +2,7 @@
  *
  *   JSON...           sends each request to the local socket, and prints the replies
  *   flood N JSON      sends one request N times, and prints how many were refused
+ *   burst N JSON      sends them all before it reads, and prints the replies
  *   idle N PORT       holds N silent connections until its input ends
  *   crowd N WHERE     the same, but first prints how many were kept. WHERE is "local", a PORT,
  *                     or PORT:KEY to prove the key
@@ -227,6 +228,25 @@ static int stay_deaf(int count, const char *json)
     return printf("%d\n", sent) < 0;
 }
 
+static int burst(int count, const char *json)
+{
+    AUTO_FD int fd = dial_local(WIRE_SOCKET_NAME, SOCK_STREAM);
+    g_autoptr(GByteArray) request = frame_of(json);
+    for (int i = 0; i < count; i++)
+        send(fd, request->data, request->len, MSG_NOSIGNAL);
+    for (int i = 0; i < count; i++) {
+        uint8_t bytes[4096];
+        if (recv(fd, bytes, WIRE_LENGTH_BYTES, MSG_WAITALL) != WIRE_LENGTH_BYTES)
+            return 1;
+        ssize_t size = recv(fd, bytes, MIN(wire_get_length(bytes), sizeof bytes), MSG_WAITALL);
+        g_auto(Message) reply = {0};
+        if (size < 0 || !message_decode(bytes, (size_t)size, &reply))
+            return 1;
+        document_print(reply.head);
+    }
+    return 0;
+}
+
 static int attach(const char *run, int stream)
 {
     AttachRequest request = {.version = ATTACH_VERSION};
@@ -283,7 +303,7 @@ int main(int argc, char **argv)
         int (*run)(int count, const char *word);
     } counted[] = {{"notices", print_notices}, {"idle", stay_idle},    {"garbage", send_garbage},
                    {"crowd", crowd},           {"announce", announce}, {"deaf", stay_deaf},
-                   {"streams", attach_many}};
+                   {"streams", attach_many},   {"burst", burst}};
     for (size_t i = 0; i < G_N_ELEMENTS(counted); i++)
         if (!strcmp(argv[1], counted[i].name))
             return counted[i].run(number(argv[2]), argv[3]);
