@@ -73,6 +73,22 @@ without_numbers() {
     sed -E 's/t?[0-9a-f]*[0-9][0-9a-f.]*/N/g; s/ +/ /g' "$1" | sort
 }
 
+# Debian's frsg is such a program.
+@test "a program that reads variables it never set finds no more litter on its stack than untraced" {
+    cat >litter.c <<'END'
+#include <stdio.h>
+int main(void) {
+    volatile int unset[16384];
+    int litter = 0;
+    for (int i = 0; i < 16384; i++) litter += unset[i] != 0;
+    printf("%d\n", litter);
+}
+END
+    cc -w litter.c -o litter
+    on n1 pmon run -o job.run -- ./litter >traced
+    (($(<traced) <= $(on n1 ./litter)))
+}
+
 @test "Debian's examples that run unattended print what they do untraced" {
     local example words
     printf '4\n4\n' >answers

@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { WIPED_STACK_BYTES = 16 << 10 }; /* twice what loading and configuring use */
+
 THREAD_LOCAL Recorder own_recorder;
 
 static struct {
@@ -191,7 +193,7 @@ static void after_fork(void)
     errno = saved_errno;
 }
 
-__attribute__((constructor)) static void on_load(void)
+__attribute__((noinline)) static void configure(void)
 {
     /* PVM's group server inherits the preload from whichever task first needs it, and lives on. */
     if (!delivery_configure() || strcmp(program_invocation_short_name, "pvmgs") == 0)
@@ -204,6 +206,21 @@ __attribute__((constructor)) static void on_load(void)
     trimming_configure();
     note_process_start();
     errno = saved_errno;
+}
+
+/* Old programs read variables that they never set, and work because those happen to be zero.
+ * Loading this library must not leave anything else there, as a call to memset would below it. */
+__attribute__((noinline)) static void wipe_stack(void)
+{
+    volatile long words[WIPED_STACK_BYTES / sizeof(long)];
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        words[i] = 0;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    configure();
+    wipe_stack();
 }
 
 /* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
