@@ -84,6 +84,7 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/callers.c trace/record/callers.h trace/record/clock.c trace/record/clock.h \
 	trace/record/delivery.c trace/record/delivery.h trace/record/descriptor.c \
 	trace/record/descriptor.h trace/record/events.c trace/record/events.h trace/record/hashing.h \
+	trace/record/litter.c trace/record/litter.h \
 	trace/record/notes.c trace/record/posting.c trace/record/posting.h trace/record/recorder.c \
 	trace/record/recorder.h trace/record/regions.c trace/record/regions.h \
 	trace/record/steering.c trace/record/steering.h trace/record/stream.c trace/record/stream.h \

@@ -89,6 +89,21 @@ END
     (($(<traced) <= $(on n1 ./litter)))
 }
 
+@test "a program starts with nothing of the tracer's in its mask registers" {
+    grep -qw avx512bw /proc/cpuinfo || skip "needs AVX-512"
+    cat >masks.c <<'END'
+#include <stdio.h>
+int main(void) {
+    unsigned long bits = 0;
+    __asm__(".irp n,0,1,2,3,4,5,6,7; kmovq %%k\\n, %%rdx; or %%rdx, %0; .endr" : "+r"(bits) : : "rdx");
+    printf("%lx\n", bits);
+}
+END
+    cc masks.c -o masks
+    on n1 pmon run -o job.run -- ./masks >traced
+    [[ $(<traced) == 0 ]]
+}
+
 @test "Debian's examples that run unattended print what they do untraced" {
     local example words
     printf '4\n4\n' >answers

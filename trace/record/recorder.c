@@ -1,6 +1,7 @@
 #include "trace/record/recorder.h"
 
 #include "trace/record/inside/inside.h"
+#include "trace/record/litter.h"
 #include "trace/record/regions.h"
 #include "trace/record/steering.h"
 #include "trace/record/trimming.h"
@@ -9,8 +10,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-enum { WIPED_STACK_BYTES = 16 << 10 }; /* twice what loading and configuring use */
 
 THREAD_LOCAL Recorder own_recorder;
 
@@ -208,19 +207,10 @@ __attribute__((noinline)) static void configure(void)
     errno = saved_errno;
 }
 
-/* Old programs read variables that they never set, and work because those happen to be zero.
- * Loading this library must not leave anything else there, as a call to memset would below it. */
-__attribute__((noinline)) static void wipe_stack(void)
-{
-    volatile long words[WIPED_STACK_BYTES / sizeof(long)];
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        words[i] = 0;
-}
-
 __attribute__((constructor)) static void on_load(void)
 {
     configure();
-    wipe_stack();
+    litter_wipe();
 }
 
 /* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
