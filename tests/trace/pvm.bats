@@ -108,7 +108,7 @@ END
     local example words
     printf '4\n4\n' >answers
     for example in fgexample fspmd gmbi hello.pvm hitc inherit1 tjf tjl tst \
-        spmd timing gexample trsg frsg fmaster1 "ge 3" "gexamp 1" "gs.pvm 3" "thb 3" "joinleave 3" "inherita inherit1" inheritb; do
+        spmd timing gexample trsg fmaster1 "ge 3" "gexamp 1" "gs.pvm 3" "thb 3" "joinleave 3" "inherita inherit1" inheritb; do
         echo "$example"
         read -ra words <<<"$example"
         words=(sh -c '"$@"; echo "status $?" | tr 0-9 A-J' sh "${words[@]}")
@@ -118,4 +118,15 @@ END
         holds tally.json "(.complete or \"$example\" == \"timing\") and .messages.unmatched == 0 and .messages.backwards == 0"
         diff <(without_numbers plain) <(without_numbers output)
     done
+}
+
+# It adds to a variable that it never set, so untraced it is right or wrong by processor and by
+# stack address. The true answer is the reference.
+@test "Debian's frsg gives the true sum of squares" {
+    printf '4\n4\n' >answers
+    INPUT=answers trace frsg
+    is_sound
+    contains "$(tr -s ' ' <output)" "Test OK: Sum of Squares of first 16 integers is 1496"
+    contains "$(tr -s ' ' <output)" "Test Ok: Received ( 4.0000000000000000 , 2.0000000000000000 )"
+    run -1 grep ERROR output
 }
