@@ -26,6 +26,22 @@ TEST(a_store_that_spills_keeps_its_content_out_of_memory)
         assert_int_equal(words[i], i);
 }
 
+TEST(a_loop_that_skips_through_a_store_keeps_to_the_limit)
+{
+    const size_t bytes = 300 << 20, huge_page = 2 << 20, usual_limit = store_residence_limit();
+    long before_mib = mapped_mib();
+    store_limit_residence(32 << 20);
+    Store *store = store_new(bytes, bytes);
+    char *text = memset(store_take(store, bytes, true), 'x', bytes);
+    for (size_t step = 0; step < bytes / huge_page; step++) {
+        store_note_skip(step);
+        assert_int_equal(text[step * huge_page], 'x');
+        assert_true(mapped_mib() - before_mib <= 112); /* the limit, 32 skips, and slack */
+    }
+    store_free(store);
+    store_limit_residence(usual_limit);
+}
+
 TEST(with_no_disk_for_it_a_store_stays_in_memory)
 {
     g_setenv("TMPDIR", "missing", TRUE);
@@ -35,4 +51,5 @@ TEST(with_no_disk_for_it_a_store_stays_in_memory)
 }
 
 RUN_TESTS(T(a_store_that_spills_keeps_its_content_out_of_memory),
+          T(a_loop_that_skips_through_a_store_keeps_to_the_limit),
           T(with_no_disk_for_it_a_store_stays_in_memory))

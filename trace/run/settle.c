@@ -60,6 +60,7 @@ static void take_times(Task *task, const int64_t *times)
                 task_moment(task, i)->time_ns = times[end - 1];
     }
     ARRAY_EACH (Stall, stall, task->stalls) {
+        store_note_skip((size_t)(stall - ARRAY_AT(Stall, task->stalls, 0)));
         const Moment *moment = task_moment(task, stall->moment);
         int64_t length_ns = moment->time_ns - moment[-1].time_ns;
         stall->run_delay_ns = MIN(stall->run_delay_ns, length_ns);

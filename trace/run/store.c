@@ -8,7 +8,7 @@
 
 static size_t most_mapped_bytes = 512 << 20;
 
-enum { HUGE_FROM_BYTES = 4 << 20, LOOK_EVERY_US = 5000 };
+enum { HUGE_FROM_BYTES = 4 << 20, LOOK_EVERY_US = 5000, LOOK_EVERY_SKIPS = 32 };
 
 struct Store {
     char *base;
@@ -23,6 +23,7 @@ static struct {
     GSList *stores;
     GThread *thread;
     GAsyncQueue *ending;
+    int statm; /* open while there are stores */
 } sweeper;
 
 void store_limit_residence(size_t bytes)
@@ -45,24 +46,35 @@ static long mapped_bytes(int statm)
     return pages * sysconf(_SC_PAGESIZE);
 }
 
+static void sweep_if_due(void)
+{
+    g_mutex_lock(&sweeper.lock);
+    if (sweeper.stores && (size_t)mapped_bytes(sweeper.statm) >= most_mapped_bytes)
+        for (const GSList *each = sweeper.stores; each; each = each->next)
+            madvise(((Store *)each->data)->base, ((Store *)each->data)->room, MADV_DONTNEED);
+    g_mutex_unlock(&sweeper.lock);
+}
+
+void store_note_skip(size_t step)
+{
+    if (step % LOOK_EVERY_SKIPS == 0)
+        sweep_if_due();
+}
+
 static void *sweep(void *ending)
 {
-    AUTO_FD int statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    while (!g_async_queue_timeout_pop(ending, LOOK_EVERY_US)) {
-        if ((size_t)mapped_bytes(statm) < most_mapped_bytes)
-            continue;
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sweeper.lock);
-        for (const GSList *each = sweeper.stores; each && locker; each = each->next)
-            madvise(((Store *)each->data)->base, ((Store *)each->data)->room, MADV_DONTNEED);
-    }
+    while (!g_async_queue_timeout_pop(ending, LOOK_EVERY_US))
+        sweep_if_due();
     return NULL;
 }
 
 static void enlist(Store *store)
 {
     g_mutex_lock(&sweeper.lock);
-    if (!sweeper.stores)
+    if (!sweeper.stores) {
+        sweeper.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
         sweeper.thread = g_thread_new(NULL, sweep, sweeper.ending = g_async_queue_new());
+    }
     sweeper.stores = g_slist_prepend(sweeper.stores, store);
     g_mutex_unlock(&sweeper.lock);
 }
@@ -73,6 +85,8 @@ static void dismiss(Store *store)
     sweeper.stores = g_slist_remove(sweeper.stores, store);
     GThread *thread = sweeper.stores ? NULL : sweeper.thread;
     GAsyncQueue *ending = sweeper.ending;
+    if (thread && sweeper.statm >= 0)
+        close(sweeper.statm);
     g_mutex_unlock(&sweeper.lock);
     if (!thread)
         return;

@@ -18,6 +18,10 @@ typedef struct Store Store;
 void store_limit_residence(size_t bytes);
 size_t store_residence_limit(void);
 
+/* A thread keeps to that limit every few milliseconds. A loop that skips through an array is too
+ * fast for it, as each step may map a huge page, so it calls this with the number of each step. */
+void store_note_skip(size_t step);
+
 /* `room` covers all that will be taken, by store_room. It spills if `spilled_bytes`, the most that
  * will be written, is not 0 and the disk has that much free. Returns NULL if there is no memory. */
 Store *store_new(size_t room, size_t spilled_bytes);
