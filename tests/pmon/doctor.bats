@@ -52,7 +52,9 @@ faults() {
     echo 4.19.0 >old/proc/sys/kernel/osrelease
     echo "root = $PWD/old" >old.conf
     on n3 pmond --foreground --key other.key --state-dir n3 3>&- &>n3.log &
-    on n4 env DONT_FAKE_MONOTONIC=1 faketime -f -90s pmond --foreground --config old.conf --key "$PMON_LAB_DIR/key" --state-dir n4 3>&- &>n4.log &
+    # The faketime command refuses to start if a killed one had its pid, and pids repeat from lab to lab.
+    on n4 env LD_PRELOAD="$(echo /usr/lib/*/faketime/libfaketime.so.1)" FAKETIME=-90s DONT_FAKE_MONOTONIC=1 \
+        pmond --foreground --config old.conf --key "$PMON_LAB_DIR/key" --state-dir n4 3>&- &>n4.log &
     eventually on n3 loadmon top --once
     eventually on n4 loadmon top --once
     run -1 on n1 pmon doctor --hosts 'n[1-5],nowhere.invalid' --json
