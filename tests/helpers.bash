@@ -8,6 +8,10 @@ SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export PMON_BUILD PEERS=$SOURCE/build/peers
 export PATH=$PMON_BUILD/bin:$PMON_BUILD/lib/pmon/examples:$PMON_BUILD/tests/support:$PATH:$PEERS/usr/bin:$PEERS/usr/sbin:$PEERS/bin
 
+# Not the faketime command: it refuses to start if a killed one had its pid, and pids repeat in labs.
+# shellcheck disable=SC2034 # the tests use it
+WITH_FAKE_CLOCK=(env "LD_PRELOAD=$(echo /usr/lib/*/faketime/libfaketime.so.1)" DONT_FAKE_MONOTONIC=1)
+
 # A lab that ends with the calling shell, whatever happens. Its description comes on stdin.
 lab_up() {
     PMON_LAB_DIR=$(mktemp -d /tmp/pmon-test-XXXXXX)

@@ -52,8 +52,7 @@ faults() {
     echo 4.19.0 >old/proc/sys/kernel/osrelease
     echo "root = $PWD/old" >old.conf
     on n3 pmond --foreground --key other.key --state-dir n3 3>&- &>n3.log &
-    # The faketime command refuses to start if a killed one had its pid, and pids repeat from lab to lab.
-    on n4 env LD_PRELOAD="$(echo /usr/lib/*/faketime/libfaketime.so.1)" FAKETIME=-90s DONT_FAKE_MONOTONIC=1 \
+    on n4 "${WITH_FAKE_CLOCK[@]}" FAKETIME=-90s \
         pmond --foreground --config old.conf --key "$PMON_LAB_DIR/key" --state-dir n4 3>&- &>n4.log &
     eventually on n3 loadmon top --once
     eventually on n4 loadmon top --once

@@ -187,7 +187,7 @@ status_of() {
         rrdtool restore <(zcat "$stored/$subject.xml.gz") "1/state/$subject.rrd"
     done
     configure 1
-    launch 1 env LD_PRELOAD="$(echo /usr/lib/*/faketime/libfaketime.so.1)" FAKETIME="$(printf %+d $((last + 60 - EPOCHSECONDS)))" DONT_FAKE_MONOTONIC=1
+    launch 1 "${WITH_FAKE_CLOCK[@]}" FAKETIME="$(printf %+d $((last + 60 - EPOCHSECONDS)))"
     keeps_sampling 1
     at 1 loadmon fetch cpu.count memory.total --from $((last - 4)) --to $last --step 1 --json >history.json
     holds history.json '.hosts[0].series | .cpu_count == [2, 2, 2, 2] and all(.memory_total_bytes[]; . > 0)'

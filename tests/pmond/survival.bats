@@ -23,7 +23,7 @@ load daemons
     local began=$EPOCHSECONDS before offset
     echo +0 >offset
     configure 1 "batch = 1"
-    launch 1 env LD_PRELOAD="$(echo /usr/lib/*/faketime/libfaketime.so.1)" FAKETIME_TIMESTAMP_FILE="$PWD/offset" FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1
+    launch 1 "${WITH_FAKE_CLOCK[@]}" FAKETIME_TIMESTAMP_FILE="$PWD/offset" FAKETIME_NO_CACHE=1
     keeps_sampling 1 3
     before=$(known_seconds 1 "$began" now)
     for offset in -3600 +3600; do
