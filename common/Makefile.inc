@@ -8,5 +8,5 @@ common_libcommon_a_SOURCES = \
 	common/quantile.c common/quantile.h common/search.h common/session.c common/session.h \
 	common/table.c common/table.h common/terminal.c common/terminal.h common/text.c common/text.h \
 	common/text_file.c common/text_file.h common/times.c common/times.h common/units.c \
-	common/units.h common/unix_socket.c common/unix_socket.h common/wire.c common/wire.h
+	common/units.h common/unix_socket.c common/unix_socket.h common/varint.h common/wire.c common/wire.h
 COMMON_LINK = common/libcommon.a $(BASE_LIBS) -lm

@@ -1,8 +1,9 @@
 noinst_LIBRARIES += trace/run/librun.a
 trace_run_librun_a_SOURCES = \
 	trace/format/attach.h trace/format/board.h trace/format/board_file.h trace/format/budget.h \
+	trace/run/abbreviations.c trace/run/abbreviations.h trace/run/columns.c trace/run/columns.h \
 	trace/run/bridges.c trace/run/bridges.h trace/run/omissions.c trace/run/omissions.h trace/format/load_page.h \
-	trace/format/note.h trace/format/records.h trace/run/board_records.c trace/run/board_records.h \
+	trace/format/codes.h trace/format/note.h trace/format/records.h trace/run/board_records.c trace/run/board_records.h \
 	trace/run/clock_condition.c trace/run/clock_condition.h trace/run/census.h trace/run/collectives.c \
 	trace/run/collectives.h trace/run/decode.c trace/run/decode.h trace/run/decode_unmatched.c \
 	trace/run/decode_inside.c trace/run/decode_names.c trace/run/decode_stalls.c \
@@ -11,7 +12,7 @@ trace_run_librun_a_SOURCES = \
 	trace/run/decoder.h trace/run/drift.c trace/run/drift.h trace/run/endings.c \
 	trace/run/endings.h trace/run/events.c trace/run/events.h trace/run/filter.c \
 	trace/run/filter.h trace/run/implied_waits.c trace/run/implied_waits.h trace/run/load.c \
-	trace/run/load.h trace/run/match.c trace/run/match.h trace/run/remarks.c trace/run/remarks.h \
+	trace/run/load.h trace/run/match.c trace/run/match.h trace/run/record.h trace/run/remarks.c trace/run/remarks.h \
 	trace/run/run.c trace/run/run.h trace/run/store.c trace/run/store.h trace/run/stream_reader.c \
 	trace/run/stream_reader.h trace/run/stream_writer.c trace/run/stream_writer.h \
 	trace/run/task_order.c trace/run/task_order.h trace/run/trace.c trace/run/trace.h \
@@ -75,11 +76,11 @@ endif
 preloaddir = $(pkglibdir)
 preload_PROGRAMS = lib/pmon/libpmon-trace.so lib/pmon/libpmon-memory.so lib/pmon/libpmon-signals.so
 lib_pmon_libpmon_signals_so_SOURCES = trace/record/inside/signals.c
-lib_pmon_libpmon_signals_so_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS)
+lib_pmon_libpmon_signals_so_CFLAGS = $(PRELOAD_CFLAGS)
 lib_pmon_libpmon_signals_so_LDFLAGS = -shared -Wl,-z,now
 lib_pmon_libpmon_signals_so_LDADD =
 lib_pmon_libpmon_memory_so_SOURCES = trace/record/inside/allocators.c
-lib_pmon_libpmon_memory_so_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) -fno-builtin
+lib_pmon_libpmon_memory_so_CFLAGS = $(PRELOAD_CFLAGS) -fno-builtin
 lib_pmon_libpmon_memory_so_LDFLAGS = -shared -Wl,-z,now
 lib_pmon_libpmon_memory_so_LDADD =
 lib_pmon_libpmon_trace_so_SOURCES = \
@@ -94,13 +95,14 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/inside/inside.c trace/record/inside/inside.h trace/record/inside/interpose.h \
 	trace/record/inside/modules.c trace/record/inside/modules.h \
 	trace/record/inside/meter.c trace/record/mpi/abi.h trace/record/mpi/call.h \
-	trace/record/mpi/call_cache.h trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
+	trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
 	trace/record/mpi/communicators.h trace/record/mpi/functions.h trace/record/mpi/library.c \
 	trace/record/mpi/library.h trace/record/mpi/lifetime.c trace/record/mpi/messages.c \
 	trace/record/mpi/requests.c trace/record/mpi/table.c trace/record/mpi/table.h \
 	trace/record/mpi/collective_bytes.c trace/record/mpi/partitions.c \
 	trace/record/mpi/standard_abi.c trace/record/mpi/states.c trace/record/mpi/wrappers.c \
 	trace/record/launchers.c trace/record/thinning.c trace/record/thinning.h \
+	trace/record/progress.c trace/record/progress.h trace/record/writer/attributes.h \
 	trace/record/writer/budget.c trace/record/writer/budget.h \
 	trace/record/writer/memory_limit.c trace/record/writer/memory_limit.h \
 	trace/record/writer/board_writer.c \
@@ -113,7 +115,8 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 if HAVE_PVM
 lib_pmon_libpmon_trace_so_SOURCES += trace/record/pvm.c trace/record/pvm_calls.h
 endif
-lib_pmon_libpmon_trace_so_CFLAGS = $(STRICT) -fPIC -fvisibility=hidden
+PRELOAD_CFLAGS = $(STRICT) -fPIC -fvisibility=hidden
+lib_pmon_libpmon_trace_so_CFLAGS = $(PRELOAD_CFLAGS) $(LTO)
 lib_pmon_libpmon_trace_so_LDFLAGS = -shared -Wl,-z,defs -Wl,-z,now
 lib_pmon_libpmon_trace_so_LDADD =
 
@@ -135,14 +138,14 @@ trace/record/mpi/unmodelled.h: trace/record/mpi/modelled.txt $(MPI_LISTS) Makefi
 if HAVE_OPENMPI
 noinst_LIBRARIES += trace/record/mpi/libopenmpi.a
 trace_record_mpi_libopenmpi_a_SOURCES = trace/record/mpi/abi.c
-trace_record_mpi_libopenmpi_a_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%)
+trace_record_mpi_libopenmpi_a_CFLAGS = $(PRELOAD_CFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%)
 lib_pmon_libpmon_trace_so_LDADD += trace/record/mpi/libopenmpi.a
 endif
 
 if HAVE_MPICH
 noinst_LIBRARIES += trace/record/mpi/libmpich.a
 trace_record_mpi_libmpich_a_SOURCES = trace/record/mpi/abi.c
-trace_record_mpi_libmpich_a_CFLAGS = $(lib_pmon_libpmon_trace_so_CFLAGS) $(MPICH_CFLAGS:-I%=-isystem%)
+trace_record_mpi_libmpich_a_CFLAGS = $(PRELOAD_CFLAGS) $(MPICH_CFLAGS:-I%=-isystem%)
 lib_pmon_libpmon_trace_so_LDADD += trace/record/mpi/libmpich.a
 endif
 

@@ -70,6 +70,9 @@ bool download(const HostTable *table, const HostEntry *entry, int stream, FILE *
             if (!copy_span(&download, first + part->offset, first + part->offset + part->size,
                            error))
                 return false;
+        if (download.head.state.total_count && header->board_bytes == sizeof(Board) &&
+            !copy_span(&download, first + offsetof(Board, progress), first + sizeof(Board), error))
+            return false;
         if (table->run->is_snapshot && !download.head.state.gone_ns) {
             fseeko(into, BOARD_OFFSET_OF(gone_ns), SEEK_SET);
             fwrite(&entry->counted_ns, sizeof entry->counted_ns, 1, into);

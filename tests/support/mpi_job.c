@@ -334,6 +334,33 @@ static void ping_pong(void)
         printf("%.1f\n", (MPI_Wtime() - began) * 1e9 / (double)number);
 }
 
+/* A halo exchange of two ranks, whose sizes and tags vary, with a reduction every fourth time. */
+static void exchange_halos(long count)
+{
+    enum { MOST = 16 };
+    static double outgoing[MOST], incoming[MOST];
+    static unsigned seed = 1;
+    for (long i = 0; i < count; i++) {
+        MPI_Request requests[2];
+        seed = seed * 1103515245 + 12345;
+        int size = 1 + (int)(seed >> 16) % MOST, tag = (int)(i % MOST);
+        MPI_Irecv(incoming, MOST, MPI_DOUBLE, 1 - rank, tag, WORLD, &requests[0]);
+        MPI_Isend(outgoing, size, MPI_DOUBLE, 1 - rank, tag, WORLD, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        if (i % 4 == 3)
+            MPI_Allreduce(outgoing, incoming, 1, MPI_DOUBLE, MPI_SUM, WORLD);
+    }
+}
+
+static void exchange(void)
+{
+    exchange_halos(1000);
+    double began = MPI_Wtime();
+    exchange_halos(number);
+    if (rank == 0)
+        printf("%.1f\n", (MPI_Wtime() - began) * 1e9 / (double)number);
+}
+
 static long resident_kib(void)
 {
     char line[256];
@@ -418,17 +445,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"random", random_messages},
-                     {"awkward", awkward_requests},
-                     {"collectives", collectives},
-                     {"threads", threads},
-                     {"polling", polling},
-                     {"ping-pong", ping_pong},
-                     {"growth", growth},
-                     {"notes", own_notes},
-                     {"death", death},
-                     {"habits", changing_habits},
-                     {"late-receiver", late_receiver}};
+    } scenarios[] = {{"random", random_messages},  {"awkward", awkward_requests},
+                     {"collectives", collectives}, {"threads", threads},
+                     {"polling", polling},         {"ping-pong", ping_pong},
+                     {"exchange", exchange},       {"growth", growth},
+                     {"notes", own_notes},         {"death", death},
+                     {"habits", changing_habits},  {"late-receiver", late_receiver}};
     if (argc < 2)
         return 2;
     int level;

@@ -91,7 +91,7 @@ TEST(a_template_is_told_again_at_its_new_time_and_an_unknown_one_is_damage)
         assert_int_equal(event.time_ns, i < 2 ? 5 : 8);
     }
     assert_false(stream_reader_next(reader, &event));
-    assert_contains(stream_reader_damage(reader), "a template is empty");
+    assert_contains(stream_reader_damage(reader), "an abbreviation is impossible");
 }
 
 RUN_TESTS(T(a_template_is_told_again_at_its_new_time_and_an_unknown_one_is_damage),

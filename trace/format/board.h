@@ -4,17 +4,18 @@
  * `serial` and `gone_ns`. */
 #pragma once
 
-#include "trace/format/records.h"
+#include "trace/format/codes.h"
 
 enum {
     BOARD_OPERATIONS = 64,
     BOARD_COMMUNICATORS = 128,
     BOARD_COLLECTIVES = 32,
     /* Past the first, new tags are lumped together by peer. Past the second, nothing is known. */
-    BOARD_EXACT_CHANNELS = 2048,
+    BOARD_EXACT_CHANNELS = 1 << CODE_CHANNEL_BITS,
     BOARD_CHANNELS = 4096,
     BOARD_TOTALS = 2048,
     BOARD_SOCKETS = 1024,
+    BOARD_STEPS = 512,
     BOARD_DEFINITION_BYTES = 256 << 10,
     ORDER_NAMES_BYTES = 256,
     LUMPED = -3, /* a tag */
@@ -152,6 +153,19 @@ typedef struct {
 } BoardSockets;
 
 typedef struct {
+    int64_t time_ns;
+    ProgressRecord progress;
+    CountersRecord counters;
+} ProgressStep;
+
+/* While the thread only counts, its totals at the first call of each step of the wall clock. When
+ * there is no room, the steps become twice as long. */
+typedef struct {
+    uint32_t count, doublings;
+    ProgressStep steps[BOARD_STEPS];
+} BoardProgress;
+
+typedef struct {
     BoardState state;
     BoardCommunicator communicators[BOARD_COMMUNICATORS];
     RecentCollective collectives[BOARD_COLLECTIVES]; /* a ring */
@@ -159,7 +173,8 @@ typedef struct {
     TotalRecord totals[BOARD_TOTALS];
     /* Copies of the records that named regions and sites. */
     uint64_t definitions[BOARD_DEFINITION_BYTES / RECORD_WORD];
-    BoardSockets sockets; /* only pmond reads these, and a board may end before them */
+    BoardSockets sockets; /* a board of version 1 ends before these */
+    BoardProgress progress;
 } Board;
 
 enum { BOARD_PARTS = 5 };

@@ -15,7 +15,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define STREAM_MAGIC "PMONSTR"
 
 enum {
-    STREAM_VERSION = 2,
+    STREAM_VERSION = 3,
     STREAM_HEADER_BYTES = 512,
     RECORD_WORD = 8,
     RECORD_MAX_BYTES = 255 * RECORD_WORD
@@ -65,7 +65,8 @@ typedef struct {
 _Static_assert(sizeof(StreamHeader) == STREAM_HEADER_BYTES,
                "the header's size is part of the format");
 
-/* Before each block of a packed stream: one zstd frame of whole records, the first a time. */
+/* Before each block of a packed stream: one zstd frame of whole records, the first a time. From
+ * version 3 they lie in columns. */
 typedef struct {
     uint32_t packed_bytes;
     uint32_t record_bytes; /* without that first record */
@@ -108,8 +109,8 @@ typedef enum {
     RECORD_COLLECTED,
     RECORD_MARK, /* just a head; `subject` is a region that gives the name */
     RECORD_VALUE,
-    RECORD_TEMPLATE,
-    RECORD_TEMPLATE_USE, /* just a head: the records of template `subject` once more */
+    RECORD_TEMPLATE,     /* only before version 3, and never in a packed stream */
+    RECORD_TEMPLATE_USE, /* likewise */
     RECORD_SENT,         /* a PostedRecord: the send that was written at `posted_ns` is complete */
     RECORD_COUNT,        /* an AmountRecord: entries of site `subject` that were not timed */
     RECORD_RESUMED,      /* just a head: the region that was just entered goes on from before */
@@ -137,6 +138,7 @@ typedef enum {
     RECORD_BRIDGE,
     RECORD_UNMODELLED, /* an AmountRecord with an Unmodelled; `subject` is the call's region */
     RECORD_LIMIT, /* an AmountRecord: past so many bytes it records less; `subject` is a Limit */
+    RECORD_PROGRESS,
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -153,11 +155,6 @@ typedef struct {
     int64_t time_ns;
 } TimeRecord;
 
-/* A record template is a head, and then records of one time that are remembered as number
- * `subject`. A fresh page of a stream costs more than all else in recording, so loops only refer to
- * templates. A packed stream has none. */
-enum { TEMPLATES = 256, TEMPLATE_MAX_WORDS = 5 };
-
 /* What a task does inside a region. */
 typedef enum {
     ACTIVITY_COMPUTE,
@@ -170,6 +167,12 @@ typedef enum {
     ACTIVITY_UNKNOWN, /* in a gap of the recording */
     ACTIVITY_COUNT
 } Activity;
+
+static inline bool activity_is_messaging(Activity activity)
+{
+    return activity == ACTIVITY_SEND || activity == ACTIVITY_RECEIVE ||
+           activity == ACTIVITY_COLLECTIVE;
+}
 
 /* Names region `subject` before its first use. A longer name makes a longer record. */
 typedef struct {
@@ -294,6 +297,14 @@ typedef struct {
     uint64_t messages, bytes;
 } VolumeRecord;
 
+/* The thread's running totals, at each end of a gap in which it only counts, and at steps within
+ * it. Only their differences mean anything. Its counters follow. */
+typedef struct {
+    RecordHead head;
+    int64_t inside_ns, messaging_ns; /* in any calls; and in those that send or wait */
+    uint64_t exchanges, bytes;       /* of the messages that it sent, and its collectives */
+} ProgressRecord;
+
 /* Whom a member of a collective waits for. */
 typedef enum {
     WAITS_FOR_ALL,
@@ -329,6 +340,14 @@ typedef struct {
     uint32_t reserved;
     uint64_t bytes;
 } FoldRecord;
+
+/* Polls with next to nothing between them are one wait. Otherwise the gaps are the program's work.
+ */
+static inline bool is_spin(uint32_t polls, int64_t inside_ns, int64_t between_ns)
+{
+    const int64_t loop_overhead_ns = 1000;
+    return between_ns <= inside_ns + polls * loop_overhead_ns;
+}
 
 /* The bytes that the enclosing call packed, read, wrote, put or got. */
 typedef struct {

@@ -2,6 +2,30 @@
 
 enum { LONGEST_FOLD_NS = 100000000 };
 
+void events_write_head(Recorder *recorder, RecordType type, unsigned subject, int64_t time_ns)
+{
+    recorder_write_head(recorder, type, subject, time_ns);
+}
+
+void events_write_message(Recorder *recorder, MessageRecord message, int64_t time_ns)
+{
+    RECORDER_WRITE(recorder, message, time_ns);
+}
+
+void events_write_collective(Recorder *recorder, CollectiveRecord record)
+{
+    if (recorder->is_paused)
+        return;
+    recorder->collective = record;
+    RECORDER_WRITE(recorder, record, 0);
+}
+
+void events_await(Recorder *recorder, int peer, int tag)
+{
+    AwaitRecord record = {RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), peer, tag};
+    EVENTS_WRITE(recorder, record, 0);
+}
+
 void events_flush_channel(Recorder *recorder, MessageChannel *channel)
 {
     UnseenRecord record = channel_unseen(channel, RECORD_UNSEEN, channel->unseen);
@@ -22,24 +46,20 @@ void events_flush_unseen(Recorder *recorder)
 
 /* A channel that is lumped cannot keep count of each tag. Its messages are told of at once, unless
  * the stream is not to grow. */
-void events_count_unseen(Recorder *recorder, MessageChannel *channel, const MessageRecord *message,
-                         int64_t posted_ns)
+void events_tell_unseen(Recorder *recorder, MessageChannel *channel, MessageRecord message,
+                        int64_t posted_ns)
 {
-    if (recorder->is_counting && message->head.subject == MESSAGE_OF_PROGRAM) {
-        channel->counted.messages++;
-        channel->counted.bytes += message->bytes;
-    }
     if (!channel->unseen)
         channel->unseen_ns = posted_ns ? posted_ns : clock_now(&recorder->clock);
     if (channel->tag != LUMPED) {
         recorder->has_unseen = true;
-        if (++channel->unseen == UINT32_MAX || !recorder->is_paused)
+        if (++channel->unseen == UINT32_MAX)
             events_flush_channel(recorder, channel);
     } else if (board_state(recorder)->gap != GAP_COUNTED) {
-        UnseenRecord record = {RECORD_HEAD(RECORD_UNSEEN, UnseenRecord, message->head.type),
-                               message->peer,
-                               message->tag,
-                               message->context,
+        UnseenRecord record = {RECORD_HEAD(RECORD_UNSEEN, UnseenRecord, message.head.type),
+                               message.peer,
+                               message.tag,
+                               message.context,
                                1,
                                channel->unseen_ns};
         RECORDER_WRITE(recorder, record, 0);
@@ -79,9 +99,13 @@ void events_fold(Recorder *recorder, const Region *region, Site site, int64_t be
 {
     int64_t ended_ns = clock_now(&recorder->clock);
     uint16_t id = site_id(recorder, region, site);
+    const BoardState *state = board_state(recorder);
+    int64_t length_ns = ended_ns - began_ns, gap_ns = began_ns - state->polled_ns;
+    if (recorder->is_counting && state->call_state == IN_POLL && is_spin(1, length_ns, gap_ns))
+        recorder->spun_ns += gap_ns;
     board_brief(recorder, id, region->activity == ACTIVITY_RECEIVE, began_ns, ended_ns);
     if (recorder->is_counting) {
-        board_add_total(recorder, id, ended_ns - began_ns, ended_ns - began_ns);
+        board_add_total(recorder, id, ended_ns, length_ns, length_ns);
         events_amount(recorder, bytes);
     }
     if (recorder->is_paused)

@@ -35,7 +35,7 @@ static uint16_t site_of(const Recorder *recorder, const Probe *probe)
  */
 static inline bool count_in_place(const Recorder *recorder, Probe *probe)
 {
-    if (probe->counted_ns != recorder->boundary_ns ||
+    if (recorder->is_paused || probe->counted_ns != recorder->boundary_ns ||
         probe->generation != recorder->stream.generation)
         return false;
     probe->count->bytes++;
@@ -64,7 +64,7 @@ static void enter(Recorder *recorder, Probe *probe)
     if ((recorder->is_paused && !recorder->is_counting) || probe->state == PROBE_EXCLUDED)
         probe->unrecorded++;
     else if (probe->state == PROBE_THROTTLED
-                 ? recorder->is_paused || !count_in_place(recorder, probe)
+                 ? !count_in_place(recorder, probe)
                  : !regions_push(recorder, probe->key, site_of(recorder, probe), probe->unrecorded))
         count(recorder, probe);
 }
@@ -102,7 +102,7 @@ static uint32_t measure_cost_ps(Recorder *recorder, Probe *probe, ProbeState sta
         recorder->checkpoint_count = 0;
         int64_t began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
         for (int i = 0; i < TRIAL_CALLS / 2; i++) {
-            recorder->cpu = thread_metrics_cpu();
+            recorder->cpu = sched_getcpu();
             enter(recorder, find(recorder, probe->key));
             leave(recorder, find(recorder, probe->key));
         }

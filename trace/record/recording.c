@@ -1,6 +1,7 @@
 #include "trace/record/recording.h"
 
 #include "trace/record/inside/inside.h"
+#include "trace/record/progress.h"
 #include "trace/record/regions.h"
 #include "trace/record/steering.h"
 #include "trace/record/trimming.h"
@@ -51,6 +52,8 @@ static void finish(Recorder *recorder, uint32_t flags)
     regions_count_open(recorder);
     int64_t now_ns = clock_now(&recorder->clock);
     events_flush_unseen(recorder);
+    if (board_state(recorder)->gap == GAP_COUNTED)
+        progress_write(recorder, now_ns);
     recorder_write_head(recorder, RECORD_END, 0, now_ns);
     thread_metrics_write(recorder, now_ns, true);
     board_state(recorder)->gone_ns = now_ns;

@@ -3,7 +3,7 @@
 
 #include "trace/record/writer/recorder.h"
 
-Recorder *recorder_begin(void);
+SELDOM Recorder *recorder_begin(void);
 
 /* This thread's recorder, or NULL if it is not traced. */
 static inline Recorder *recorder_get(void)

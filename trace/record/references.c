@@ -41,7 +41,7 @@ static void note_line(Recorder *recorder, uintptr_t line, uint64_t bytes, bool i
 {
     if (recorder->inside.references++ % REFERENCES_PER_TIMESTAMP == 0) {
         int64_t now_ns = clock_now(&recorder->clock);
-        recorder_write_head(recorder, RECORD_CPU, thread_metrics_cpu(), now_ns);
+        recorder_write_head(recorder, RECORD_CPU, sched_getcpu(), now_ns);
         if (now_ns - recorder->inside.period_ns >= PERIOD_NS) {
             recorder->inside.period_ns = now_ns;
             recorder->stream.generation++;

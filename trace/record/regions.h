@@ -16,7 +16,7 @@ static inline void regions_account(Recorder *recorder, const struct OpenRegion *
             own_ns = length_ns - (regions_covered_ns(recorder) - region->inner_before_ns);
     recorder->in_regions_ns += own_ns;
     if (__builtin_expect(region->is_counted, 0))
-        board_add_total(recorder, region->site, length_ns, own_ns);
+        board_add_total(recorder, region->site, now_ns, length_ns, own_ns);
 }
 
 /* `key` tells which end belongs to it. In a pause, it is only counted. Returns false if it is too

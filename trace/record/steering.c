@@ -1,6 +1,7 @@
 #include "trace/record/steering.h"
 
 #include "trace/record/events.h"
+#include "trace/record/progress.h"
 #include "trace/record/thinning.h"
 #include "trace/record/trimming.h"
 
@@ -31,7 +32,17 @@ static void take_orders(Recorder *recorder, uint32_t serial)
     tables->orders.breaks[ORDER_NAMES_BYTES - 1] = '\0';
     memset(tables->verdicts, 0, sizeof tables->verdicts);
     recorder->obeyed_serial = serial;
-    recorder->definitions++; /* ends all cached calls */
+}
+
+static void change_gap(Recorder *recorder, Gap gap, int64_t time_ns)
+{
+    if (board_state(recorder)->gap == GAP_COUNTED)
+        progress_write(recorder, time_ns);
+    events_gap(recorder, gap, time_ns);
+    if (gap == GAP_COUNTED)
+        progress_write(recorder, time_ns);
+    recorder->counters_ns = 0; /* so that they are written, even if little has changed */
+    thread_metrics_write(recorder, time_ns, true);
 }
 
 static void obey_at(Recorder *recorder, int64_t time_ns)
@@ -43,27 +54,28 @@ static void obey_at(Recorder *recorder, int64_t time_ns)
         take_orders(recorder, serial);
     /* First, since writing below may call for another look. */
     recorder->idle_serial = serial;
-    Gap gap = recorder->has_paused_itself || orders->recording == RECORDING_PAUSED  ? GAP_PAUSED
-              : orders->recording == RECORDING_COUNTS || !thinning_admits(recorder) ? GAP_COUNTED
-                                                                                    : GAP_NONE;
+    recorder->steering_due_ns = INT64_MAX;
+    Gap gap = recorder->has_paused_itself || orders->recording == RECORDING_PAUSED ? GAP_PAUSED
+              : orders->recording == RECORDING_COUNTS || !thinning_admits(recorder, time_ns)
+                  ? GAP_COUNTED
+                  : GAP_NONE;
     if (is_news || gap != board_state(recorder)->gap)
         events_flush_unseen(recorder);
-    if (gap != board_state(recorder)->gap) {
-        time_ns = time_ns ? time_ns : clock_now(&recorder->clock);
-        events_gap(recorder, gap, time_ns);
-        thread_metrics_write(recorder, time_ns, true);
-    }
+    if (gap != board_state(recorder)->gap)
+        change_gap(recorder, gap, time_ns);
     recorder->is_paused = gap != GAP_NONE;
     recorder->is_counting = gap == GAP_COUNTED;
-    if (recorder->is_paused || recorder->is_thinned || orders->kinds_off || orders->names_off[0] ||
-        orders->breaks[0])
+    int64_t step_ns = gap == GAP_COUNTED ? progress_step(recorder, time_ns) : INT64_MAX;
+    if (step_ns < recorder->steering_due_ns)
+        recorder->steering_due_ns = step_ns;
+    if (orders->kinds_off || orders->names_off[0] || orders->breaks[0])
         recorder_alert(recorder);
 }
 
 void steering_obey(Recorder *recorder)
 {
     KEEP_ERRNO;
-    obey_at(recorder, 0);
+    obey_at(recorder, clock_now(&recorder->clock));
     if (recorder->is_trim_due)
         trimming_trim(recorder);
 }

@@ -8,8 +8,8 @@
 /* As a thread's recording begins. */
 void steering_begin(Recorder *recorder, int64_t start_ns);
 
-/* Whether everything is written, and no new order has come. */
-static inline bool steering_is_idle(const Recorder *recorder)
+/* Whether the next call is to be treated as the last was. */
+INLINE bool steering_is_idle(const Recorder *recorder)
 {
     return __builtin_expect(atomic_load_explicit(&board_state(recorder)->serial,
                                                  memory_order_relaxed) == recorder->idle_serial,
@@ -25,10 +25,10 @@ bool steering_is_off(const Recorder *recorder, const char *name, size_t length);
 /* After steering_obey, sets them for something of this kind. */
 void steering_sift(Recorder *recorder, Activity activity, bool is_off);
 
-void steering_steer_call(Recorder *recorder, const Region *region, Site site);
+SELDOM void steering_steer_call(Recorder *recorder, const Region *region, Site site);
 
 /* Before anything else of a call. At a break, it does not return until it is told to. */
-static inline void steering_begin_call(Recorder *recorder, const Region *region, Site site)
+INLINE void steering_begin_call(Recorder *recorder, const Region *region, Site site)
 {
     if (!steering_is_idle(recorder))
         steering_steer_call(recorder, region, site);

@@ -14,15 +14,15 @@ static unsigned level_of(uint64_t used, uint64_t room)
                              : 1 + (unsigned)((used - detailed) * LEVELS / (thinned - detailed));
 }
 
-static void write_limit(Recorder *recorder, Limit limit, uint64_t bytes)
+static void write_limit(Recorder *recorder, Limit limit, uint64_t bytes, int64_t now_ns)
 {
     AmountRecord record = {RECORD_HEAD(RECORD_LIMIT, AmountRecord, limit), bytes};
     if (!recorder->has_told_limit)
-        RECORDER_WRITE(recorder, record, clock_now(&recorder->clock));
+        RECORDER_WRITE(recorder, record, now_ns);
     recorder->has_told_limit = true;
 }
 
-bool thinning_admits(Recorder *recorder)
+bool thinning_admits(Recorder *recorder, int64_t now_ns)
 {
     const Stream *stream = &recorder->stream;
     Limit limit = LIMIT_USUAL;
@@ -41,13 +41,13 @@ bool thinning_admits(Recorder *recorder)
         limit = LIMIT_FILE;
         room = stream_size(stream);
     }
-    if (!(recorder->is_thinned = level > 0))
+    if (!level)
         return true;
-    int64_t now_ns = clock_now(&recorder->clock);
-    uint64_t window =
-        (uint64_t)(now_ns + stream->header->wall_offset_ns) >> budget_window_bits(now_ns);
+    unsigned bits = budget_window_bits(now_ns);
+    uint64_t window = (uint64_t)(now_ns + stream->header->wall_offset_ns) >> bits;
+    recorder->steering_due_ns = (int64_t)((window + 1) << bits) - stream->header->wall_offset_ns;
     if (level <= LEVELS && window % (UINT64_C(1) << level) == 0)
         return true;
-    write_limit(recorder, limit, room);
+    write_limit(recorder, limit, room, now_ns);
     return false;
 }

@@ -4,5 +4,5 @@
 
 #include "trace/record/writer/recorder.h"
 
-/* Whether the next call is to be written. Sets `is_thinned` if the answer may change with time. */
-bool thinning_admits(Recorder *recorder);
+/* Whether the next call is to be written. Sets `steering_due_ns` if that may change with time. */
+bool thinning_admits(Recorder *recorder, int64_t now_ns);

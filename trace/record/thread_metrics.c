@@ -95,6 +95,7 @@ void thread_metrics_write(Recorder *recorder, int64_t now_ns, bool has_counters)
         write_counters(recorder, now_ns);
         connections_list(recorder, now_ns);
         handoff_listen(&recorder->stream, &recorder->daemon);
+        recorder_alert_if_due(recorder, now_ns);
         if (is_checkpoint_due(recorder, now_ns)) {
             recorder->is_trim_due = true;
             recorder_alert(recorder);

@@ -48,12 +48,11 @@ static struct Checkpoint write_checkpoint(Recorder *recorder)
     events_flush_unseen(recorder);
     int64_t now_ns = clock_now(&recorder->clock);
     stream->last_ns = now_ns > stream->last_ns ? now_ns : stream->last_ns;
+    stream_align(stream, sizeof(TimeRecord));
     struct Checkpoint checkpoint = {stream_size(stream), stream->last_ns};
-    stream_store(stream, &(TimeRecord){RECORD_HEAD(RECORD_TIME, TimeRecord, 0), stream->last_ns},
-                 sizeof(TimeRecord));
+    stream_set_time(stream, stream->last_ns);
     stream->generation++;
-    recorder->definitions++;
-    memset(tables->templates, 0, sizeof tables->templates);
+    recorder->collective.members = 0; /* so that the next is written whole */
     memset(tables->sampled, 0, sizeof tables->sampled);
     memset(tables->unmodelled, 0, sizeof tables->unmodelled);
     write_earlier_messages(recorder);

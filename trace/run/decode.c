@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LOOP_OVERHEAD_NS = 1000, REPORT_EVERY_BYTES = 1 << 20 };
+enum { REPORT_EVERY_BYTES = 1 << 20 };
 
 typedef struct {
     size_t offset, bytes;
@@ -126,17 +126,15 @@ static inline void leave(Decoder *decoder, int64_t time_ns)
     decoder->depth--;
 }
 
-/* Polls with next to nothing between them are one wait. Otherwise the gaps are the program's work,
- * and only the time in the calls is theirs. */
 static void unfold(Decoder *decoder, int64_t time_ns, const FoldRecord *fold)
 {
     const Place *place = place_of(decoder, decoder->sites, fold->head.subject);
-    bool is_spin = place->may_poll && fold->span_ns <= 2 * (uint64_t)fold->inside_ns +
-                                                           (uint64_t)fold->count * LOOP_OVERHEAD_NS;
+    bool is_wait = place->may_poll &&
+                   is_spin(fold->count, fold->inside_ns, (int64_t)fold->span_ns - fold->inside_ns);
     enter(decoder, time_ns, place);
     decoder_frame(decoder)->calls = fold->count;
     decoder_frame(decoder)->bytes = fold->bytes;
-    leave(decoder, task_end(&decoder->task)->time_ns + (is_spin ? fold->span_ns : fold->inside_ns));
+    leave(decoder, task_end(&decoder->task)->time_ns + (is_wait ? fold->span_ns : fold->inside_ns));
 }
 
 static void add_mark(Decoder *decoder, int64_t time_ns, const Record *record)

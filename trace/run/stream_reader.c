@@ -1,6 +1,8 @@
 #include "trace/run/stream_reader.h"
 
+#include "trace/run/abbreviations.h"
 #include "trace/run/board_records.h"
+#include "trace/run/columns.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -14,14 +16,14 @@ struct StreamReader {
     long block_offset;
     uint8_t *block;
     size_t size, position;
-    int64_t time_ns;
+    int64_t time_ns, recorded_ns; /* the second is without the steps on its board */
     char *damage;
-    Board *board; /* until its last records are in the block */
-    struct Template {
-        size_t words;
-        uint64_t records[TEMPLATE_MAX_WORDS + sizeof(Record) / RECORD_WORD];
-    } * templates;                   /* NULL until there is one */
-    const uint64_t *told, *told_end; /* what is left of the template that is being repeated */
+    Board *board; /* or NULL */
+    Abbreviations abbreviations;
+    const uint64_t *told, *told_end; /* what is left of the last one */
+    uint32_t steps_told;             /* of the board's progress */
+    bool has_codes;
+    bool has_epilogue; /* the board's last records are in the block */
 };
 
 static const size_t least_size[RECORD_TYPE_COUNT] = {
@@ -63,6 +65,7 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_BRIDGE] = sizeof(BridgeRecord),
     [RECORD_UNMODELLED] = sizeof(AmountRecord),
     [RECORD_LIMIT] = sizeof(AmountRecord),
+    [RECORD_PROGRESS] = sizeof(ProgressRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)
@@ -102,7 +105,7 @@ static bool read_header(StreamReader *reader, GError **error)
         return FAIL(error, "%s is damaged in its header", reader->path);
     header->host[sizeof header->host - 1] = header->program[sizeof header->program - 1] = '\0';
     reader->unread_bytes = header->record_bytes;
-    reader->time_ns = header->start_ns;
+    reader->time_ns = reader->recorded_ns = header->start_ns;
     return true;
 }
 
@@ -125,18 +128,20 @@ static bool read_board(StreamReader *reader, GError **error)
     if (!stream_has_board(header))
         return FAIL(error, "%s was written by another version of pmon's trace library",
                     reader->path);
-    reader->board = g_malloc(sizeof(Board));
+    reader->board = g_malloc0(sizeof(Board));
     const BoardState *state = &reader->board->state;
     if (fread(reader->board, header->board_bytes, 1, reader->file) != 1)
         return FAIL(error, "%s is truncated at byte %ld, inside its board", reader->path,
                     ftell(reader->file));
+    reader->has_codes = header->version >= 3;
     if (!state->first_byte)
         return true;
     if (!is_time(state->first_ns) || state->first_byte > MIN(header->record_bytes, INT64_MAX / 2) ||
         fseek(reader->file, (long)state->first_byte, SEEK_CUR) != 0)
         return FAIL(error, "%s is damaged in its board", reader->path);
     header->flags |= STREAM_TRIMMED;
-    reader->time_ns = header->start_ns = MAX(state->first_ns, header->start_ns);
+    reader->time_ns = reader->recorded_ns = header->start_ns =
+        MAX(state->first_ns, header->start_ns);
     header->record_bytes = reader->unread_bytes -= state->first_byte;
     fill_block(reader, board_definitions(reader->board));
     return true;
@@ -159,7 +164,7 @@ void stream_reader_close(StreamReader *reader)
         fclose(reader->file);
     g_free(reader->path);
     g_free(reader->block);
-    g_free(reader->templates);
+    g_free(reader->abbreviations.templates);
     g_free(reader->board);
     g_free(reader->damage);
     g_free(reader);
@@ -197,15 +202,22 @@ __attribute__((noinline)) static bool refill_packed(StreamReader *reader)
     reader->block_offset = ftell(reader->file);
     if (fread(&block, sizeof block, 1, reader->file) != 1)
         return truncated(reader);
-    if (block.packed_bytes > ZSTD_COMPRESSBOUND(BLOCK_MAX_BYTES) || !block.record_bytes ||
+    if (block.packed_bytes > ZSTD_compressBound(columns_room(BLOCK_MAX_BYTES)) ||
+        !block.record_bytes || block.record_bytes > BLOCK_MAX_BYTES - sizeof(TimeRecord) ||
         block.record_bytes > reader->unread_bytes)
         return damaged(reader, "its size is impossible");
     g_autofree void *packed = g_malloc(block.packed_bytes + 1);
     if (fread(packed, 1, block.packed_bytes, reader->file) != block.packed_bytes)
         return truncated(reader);
-    size_t size = ZSTD_decompress(reader->block, BLOCK_MAX_BYTES, packed, block.packed_bytes);
-    if (size != block.record_bytes + sizeof(TimeRecord))
-        return damaged(reader, ZSTD_isError(size) ? ZSTD_getErrorName(size) : "its size is wrong");
+    size_t size = block.record_bytes + sizeof(TimeRecord);
+    g_autofree uint8_t *columns = reader->header.version >= 3 ? g_malloc(columns_room(size)) : NULL;
+    size_t unpacked =
+        ZSTD_decompress(columns ? columns : reader->block, columns ? columns_room(size) : size,
+                        packed, block.packed_bytes);
+    if (ZSTD_isError(unpacked))
+        return damaged(reader, ZSTD_getErrorName(unpacked));
+    if (columns ? !columns_join(columns, unpacked, reader->block, size) : unpacked != size)
+        return damaged(reader, "its size is wrong");
     reader->unread_bytes -= block.record_bytes;
     reader->size = size;
     reader->position = 0;
@@ -214,35 +226,45 @@ __attribute__((noinline)) static bool refill_packed(StreamReader *reader)
 
 __attribute__((noinline)) static bool refill_plain(StreamReader *reader)
 {
-    size_t kept = reader->size - reader->position;
-    memmove(reader->block, reader->block + reader->position, kept);
+    size_t first = reader->position / RECORD_WORD * RECORD_WORD, kept = reader->size - first;
+    memmove(reader->block, reader->block + first, kept);
     reader->block_offset = ftell(reader->file);
     size_t added = fread(reader->block + kept, 1, MIN(BLOCK_MAX_BYTES - kept, reader->unread_bytes),
                          reader->file);
     reader->unread_bytes -= added;
     reader->size = kept + added;
-    reader->position = 0;
+    reader->position -= first;
     return added || truncated(reader);
 }
 
 __attribute__((noinline)) static void refill_from_board(StreamReader *reader)
 {
     fill_block(reader, board_epilogue(reader->board, &reader->header, reader->time_ns));
-    g_clear_pointer(&reader->board, g_free);
+    reader->has_epilogue = true;
 }
 
-/* The next record, whole, or NULL. */
-static inline const Record *peek(StreamReader *reader)
+static inline bool is_code(const StreamReader *reader, const uint8_t *at)
+{
+    return reader->has_codes && *at >= CODE_LEAVE;
+}
+
+/* The next record or code, whole, or NULL. */
+static inline const uint8_t *peek(StreamReader *reader)
 {
     while (!reader->damage) {
+        while (reader->has_codes && reader->position < reader->size &&
+               reader->position % RECORD_WORD && !reader->block[reader->position])
+            reader->position++;
         size_t available = reader->size - reader->position;
-        const Record *record = (const Record *)(void *)(reader->block + reader->position);
-        if (available >= sizeof(RecordHead) &&
-            available >= (size_t)record->head.words * RECORD_WORD)
-            return record;
+        const uint8_t *at = reader->block + reader->position;
+        if (available && is_code(reader, at)
+                ? available >= code_size(*at)
+                : available >= sizeof(RecordHead) &&
+                      available >= (size_t)at[offsetof(RecordHead, words)] * RECORD_WORD)
+            return at;
         if (available || reader->unread_bytes)
             (reader->header.flags & STREAM_PACKED ? refill_packed : refill_plain)(reader);
-        else if (reader->board)
+        else if (reader->board && !reader->has_epilogue)
             refill_from_board(reader);
         else
             break;
@@ -257,47 +279,73 @@ static bool is_whole(const Record *record)
            (record->head.type >= RECORD_TYPE_COUNT || size >= least_size[record->head.type]);
 }
 
-static bool begin_template(StreamReader *reader, const RecordHead *head)
-{
-    reader->templates = reader->templates ? reader->templates : g_new0(struct Template, TEMPLATES);
-    struct Template *remembered = &reader->templates[head->subject % TEMPLATES];
-    if (head->type == RECORD_TEMPLATE) {
-        remembered->words = MIN(head->words - 1U, TEMPLATE_MAX_WORDS);
-        memcpy(remembered->records, head + 1, remembered->words * RECORD_WORD);
-    }
-    reader->told = remembered->records;
-    reader->told_end = remembered->records + remembered->words;
-    return remembered->words || damaged(reader, "a template is empty");
-}
-
-static bool next_of_template(StreamReader *reader, TimedRecord *timed)
+static bool next_told(StreamReader *reader, TimedRecord *timed)
 {
     const Record *record = (const Record *)reader->told;
-    if (!is_whole(record) || record->head.words > reader->told_end - reader->told ||
-        record->head.type == RECORD_TIME || record->head.type == RECORD_TEMPLATE ||
-        record->head.type == RECORD_TEMPLATE_USE)
-        return damaged(reader, "a template is impossible");
+    if (reader->told == reader->told_end || !is_whole(record) ||
+        record->head.words > reader->told_end - reader->told || record->head.type == RECORD_TIME ||
+        is_template(record->head.type))
+        return damaged(reader, "an abbreviation is impossible");
     reader->told += record->head.words;
     *timed = (TimedRecord){reader->time_ns, record};
     return true;
 }
 
+static bool tell(StreamReader *reader, const void *records, size_t words, TimedRecord *timed)
+{
+    reader->told = records;
+    reader->told_end = reader->told + words;
+    return next_told(reader, timed);
+}
+
+/* The board's steps of progress go among the records, by their times. Returns false if none is due
+ * before then. */
+static bool tell_step(StreamReader *reader, int64_t before_ns, TimedRecord *timed)
+{
+    BoardProgress *progress = &reader->board->progress;
+    for (; reader->steps_told < board_least(progress->count, BOARD_STEPS); reader->steps_told++) {
+        ProgressStep *step = &progress->steps[reader->steps_told];
+        if (step->time_ns <= reader->time_ns || !is_time(step->time_ns))
+            continue;
+        if (step->time_ns >= before_ns)
+            return false;
+        step->progress.head = (RecordHead)RECORD_HEAD(RECORD_PROGRESS, ProgressRecord, 0);
+        step->counters.head =
+            (RecordHead)RECORD_HEAD(RECORD_COUNTERS, CountersRecord, step->counters.head.subject);
+        reader->time_ns = step->time_ns;
+        return tell(reader, &step->progress,
+                    (sizeof step->progress + sizeof step->counters) / RECORD_WORD, timed);
+    }
+    return false;
+}
+
 bool stream_reader_next(StreamReader *reader, TimedRecord *timed)
 {
     if (reader->told != reader->told_end)
-        return next_of_template(reader, timed);
-    for (const Record *record; (record = peek(reader));) {
-        if (!is_whole(record))
+        return next_told(reader, timed);
+    for (const uint8_t *at; (at = peek(reader));) {
+        const Record *record = is_code(reader, at) ? NULL : (const void *)at;
+        if (record ? reader->position % RECORD_WORD || !is_whole(record) : *at >= CODE_END)
             return damaged(reader, "a record is too short");
-        reader->position += (size_t)record->head.words * RECORD_WORD;
-        int64_t time_ns = record->head.type == RECORD_TIME
+        int64_t time_ns = !record ? reader->recorded_ns + code_elapsed_ns(at)
+                          : record->head.type == RECORD_TIME
                               ? record->time.time_ns
-                              : reader->time_ns + record->head.elapsed_ns;
-        if (!is_time(time_ns) || time_ns < reader->time_ns)
+                              : reader->recorded_ns + record->head.elapsed_ns;
+        if (!is_time(time_ns) || time_ns < reader->recorded_ns)
             return damaged(reader, "a time is impossible");
-        reader->time_ns = time_ns;
-        if (record->head.type == RECORD_TEMPLATE || record->head.type == RECORD_TEMPLATE_USE)
-            return begin_template(reader, &record->head) && next_of_template(reader, timed);
+        if (reader->board && tell_step(reader, time_ns, timed))
+            return true;
+        reader->position += record ? (size_t)record->head.words * RECORD_WORD : code_size(*at);
+        reader->time_ns = reader->recorded_ns = time_ns;
+        if (!record || is_template(record->head.type)) {
+            const Expansion *expansion =
+                record
+                    ? abbreviations_recall_template(&reader->abbreviations, &record->head)
+                    : abbreviations_expand_code(&reader->abbreviations, at, time_ns, reader->board);
+            return tell(reader, expansion->records, expansion->words, timed);
+        }
+        if (record->head.type == RECORD_COLLECTIVE)
+            reader->abbreviations.collective = record->collective;
         if (record->head.type != RECORD_TIME) {
             *timed = (TimedRecord){time_ns, record};
             return true;

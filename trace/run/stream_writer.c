@@ -1,6 +1,7 @@
 #include "trace/run/stream_writer.h"
 
 #include "common/files.h"
+#include "trace/run/columns.h"
 
 #include <string.h>
 #include <zstd.h>
@@ -25,10 +26,13 @@ static void end_block(StreamWriter *writer)
     uint32_t record_bytes = writer->block->len - (uint32_t)sizeof(TimeRecord);
     if (!record_bytes)
         return;
-    size_t room = ZSTD_compressBound(writer->block->len);
+    size_t size = writer->block->len;
+    g_autofree uint8_t *columns = writer->header.version >= 3 ? g_malloc(columns_room(size)) : NULL;
+    size = columns ? columns_split(writer->block->data, size, columns) : size;
+    size_t room = ZSTD_compressBound(size);
     g_autofree void *packed = g_malloc(room);
-    size_t size =
-        ZSTD_compress2(writer->compressor, packed, room, writer->block->data, writer->block->len);
+    size = ZSTD_compress2(writer->compressor, packed, room, columns ? columns : writer->block->data,
+                          size);
     g_assert(!ZSTD_isError(size)); /* there is room for the worst case */
     fwrite(&(BlockHeader){(uint32_t)size, record_bytes, writer->block_start_ns},
            sizeof(BlockHeader), 1, writer->output->stream);

@@ -370,12 +370,6 @@ static inline int32_t event_site(const Event *event)
     return (int32_t)event->place - 1;
 }
 
-static inline bool activity_is_messaging(Activity activity)
-{
-    return activity == ACTIVITY_SEND || activity == ACTIVITY_RECEIVE ||
-           activity == ACTIVITY_COLLECTIVE;
-}
-
 static inline bool send_is_matched(const Send *send)
 {
     return send->receipt.task >= 0;

@@ -1,17 +1,17 @@
 /* For a wrapper that passes its call on to the function that the program would have had. */
 #pragma once
 
+#include "trace/record/writer/attributes.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-
 /* An old dlsym calls calloc, and copes with getting nothing. */
 static inline void *find_next(const char *name)
 {
-    static _Thread_local __attribute__((tls_model("initial-exec"))) bool is_finding;
+    static THREAD_LOCAL bool is_finding;
     if (is_finding)
         return NULL;
     int saved_errno = errno;

@@ -13,10 +13,12 @@ _Static_assert(sizeof(MPI_Status) <= MAX_STATUS_BYTES && sizeof(MPI_Request) == 
 #define OMPI_PREDEFINED_GLOBAL(type, global) symbol_near(#global, library)
 #define HANDLE(constant) ((Word)(constant))
 #define FAMILY_SYMBOL "ompi_mpi_comm_world"
+#define COUNT_FIELD _ucount
 #define abi_of_family abi_of_openmpi
 #else
 #define HANDLE(constant) ((Word)(uint32_t)(constant))
 #define FAMILY_SYMBOL "MPIR_Dup_fn"
+#define COUNT_FIELD count_lo
 #define abi_of_family abi_of_mpich
 #endif
 
@@ -44,6 +46,8 @@ bool abi_of_family(const void *library, Abi *abi)
                  .status_bytes = sizeof(MPI_Status),
                  .source_at = offsetof(MPI_Status, MPI_SOURCE),
                  .tag_at = offsetof(MPI_Status, MPI_TAG),
-                 .error_at = offsetof(MPI_Status, MPI_ERROR)};
+                 .error_at = offsetof(MPI_Status, MPI_ERROR),
+                 .has_plain_count = true,
+                 .count_at = offsetof(MPI_Status, COUNT_FIELD)};
     return true;
 }

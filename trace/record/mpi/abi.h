@@ -17,6 +17,8 @@ typedef struct {
     int any_source, no_process, undefined, truncated, thread_multiple;
     int cartesian, graph, distributed_graph;
     size_t status_bytes, source_at, tag_at, error_at;
+    bool has_plain_count; /* a status has the bytes as an integer, at `count_at` */
+    size_t count_at;
 } Abi;
 
 /* Each returns false unless `library`, an address in an MPI library, is in one of its family. */

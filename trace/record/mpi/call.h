@@ -14,6 +14,8 @@ enum { MAX_ARGUMENTS = 14 };
         Word w11, Word w12, Word w13, Word w14
 
 typedef int AnyFunction(WORDS);
+typedef int FunctionOf6(Word, Word, Word, Word, Word, Word);
+typedef int FunctionOf7(Word, Word, Word, Word, Word, Word, Word);
 typedef struct Call Call;
 typedef int Handler(Call *call);
 
@@ -43,7 +45,7 @@ typedef struct {
     uint8_t request, requests, flag, index, done, status, result;
     uint8_t flags; /* of a message, or the Waiting of a collective */
     uint8_t audience, origin, bridge_kind;
-    bool is_persistent, is_poll, takes_message, has_cached_call, is_unmodelled;
+    bool is_persistent, is_poll, takes_message, keeps_requests, is_unmodelled;
 } Function;
 
 struct Call {
@@ -53,55 +55,72 @@ struct Call {
     Recorder *recorder;
     Site site;
     bool has_large_counts;
+    int word_count; /* at least as many as the function has */
 };
 
 #define ARGUMENT(call, name) ((call)->words[(call)->function->name])
 #define INTEGER(call, name) ((int)ARGUMENT(call, name))
 
-static inline int call_real(const Call *call)
+INLINE int call_real(const Call *call)
 {
     const Word *w = call->words;
+    if (call->word_count <= 6)
+        return ((FunctionOf6 *)(void *)call->real)(w[1], w[2], w[3], w[4], w[5], w[6]);
+    if (call->word_count == 7)
+        return ((FunctionOf7 *)(void *)call->real)(w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
     return call->real(w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12],
                       w[13], w[14]);
 }
 
-static inline int64_t call_now(const Call *call)
+INLINE int64_t call_now(const Call *call)
 {
     return clock_now(&call->recorder->clock);
 }
 
-static inline int64_t call_enter(const Call *call)
+INLINE int64_t call_enter(const Call *call)
 {
     int64_t now_ns = call_now(call);
     events_enter(call->recorder, &call->function->region, call->site, now_ns);
     return now_ns;
 }
 
-static inline int call_leave(const Call *call, int result)
+INLINE int call_leave(const Call *call, int result)
 {
     events_leave(call->recorder, call_now(call));
     return result;
 }
 
-static inline long long call_count(const Call *call, Word count)
+INLINE long long call_count(const Call *call, Word count)
 {
     return call->has_large_counts ? (long long)count : (int)count;
 }
 
-static inline uint64_t call_bytes_at(const Call *call, Data data)
+INLINE uint64_t call_bytes_of(const Call *call, long long count, Word type)
 {
-    return data.count
-               ? library_bytes(call_count(call, call->words[data.count]), call->words[data.type])
-               : 0;
+    if (count <= 0)
+        return 0;
+    struct KnownType *known =
+        &call->recorder->tables->types[hash_slot(handle_from(type), TYPE_BITS)];
+    uint64_t freed = atomic_load_explicit(&mpi.freed_types, memory_order_relaxed);
+    if (known->handle != handle_from(type) || known->freed_types != freed)
+        *known = (struct KnownType){handle_from(type), library_type_bytes(type), freed};
+    return (uint64_t)count * known->bytes;
 }
 
-static inline uint64_t call_bytes(const Call *call)
+INLINE uint64_t call_bytes_at(const Call *call, Data data)
+{
+    return data.count ? call_bytes_of(call, call_count(call, call->words[data.count]),
+                                      call->words[data.type])
+                      : 0;
+}
+
+INLINE uint64_t call_bytes(const Call *call)
 {
     return call_bytes_at(call, call->function->data);
 }
 
 /* The communicator of a call that communicates, or NULL for a bad handle. */
-static inline Communicator *call_communicator(const Call *call)
+INLINE Communicator *call_communicator(const Call *call)
 {
     Communicator *communicator = communicator_of(ARGUMENT(call, communicator));
     if (__builtin_expect(communicator && communicator->has_unknown_peers, 0))
@@ -109,11 +128,11 @@ static inline Communicator *call_communicator(const Call *call)
     return communicator;
 }
 
-Handler handle_state, handle_poll, handle_type_end, handle_new_key;               /* states.c */
+Handler handle_state, handle_poll, handle_new_key;                                /* states.c */
 Handler handle_init, handle_finalize;                                             /* lifetime.c */
 Handler handle_send, handle_send_init, handle_receive, handle_post, handle_probe; /* messages.c */
 Handler handle_partitioned_init, handle_ready;                                    /* partitions.c */
-Handler handle_start, handle_completion, handle_peek, handle_free, handle_cancel; /* requests.c */
+Handler handle_start, handle_completion, handle_free, handle_cancel;              /* requests.c */
 Handler handle_collective, handle_collective_init, handle_new_communicator,
     handle_communicator_end; /* collectives.c */
 
@@ -130,7 +149,7 @@ CollectiveRecord collective_next(Communicator *communicator, Waiting waiting, in
 /* Writes its start, and returns its end. */
 CollectiveRecord collective_begin(Recorder *recorder, CollectiveRecord record);
 
-static inline PendingOperation operation_of_collective(const CollectiveRecord *collective)
+INLINE PendingOperation operation_of_collective(const CollectiveRecord *collective)
 {
     return (PendingOperation){ANY, (int32_t)collective->sequence, collective->context,
                               OPERATION_COLLECTIVE, .bytes = collective->bytes};
@@ -139,18 +158,14 @@ static inline PendingOperation operation_of_collective(const CollectiveRecord *c
 /* A receive as its status tells it. Returns false if no message came. */
 bool message_received(const Communicator *communicator, const void *status, MessageRecord *message);
 
-/* Leaves a call that has returned `result`. Returns whether it wrote a message too. */
-bool receive_finish(Recorder *recorder, const Communicator *communicator, const void *status,
-                    int result, int64_t now_ns);
-
 /* The end of any other send is not worth a record. */
-static inline bool send_may_be_held(const MessageRecord *message)
+INLINE bool send_may_be_held(const MessageRecord *message)
 {
     return message->bytes >= HELD_SEND_BYTES || message->flags & MESSAGE_SYNCHRONOUS;
 }
 
 /* What must be written when a request is started or completed. */
-typedef struct {
+typedef struct Request {
     Communicator *communicator; /* held */
     union {
         RecordHead head;
@@ -161,10 +176,28 @@ typedef struct {
     bool is_persistent, is_cancelled;
     bool is_unseen;    /* its start was not written */
     bool lacks_status; /* so its message is taken to be what it asked for */
+    const Board *opener;
+    union {
+        MessageChannel *channel; /* that counts it there */
+        struct Request *next_spare;
+    };
 } Request;
 
+/* For the caller to fill in, and to pass to request_keep. NULL if there is no memory. */
+Request *request_new(void);
+
 /* `handle` points at the handle. */
-void request_add(Recorder *recorder, Word handle, Request request);
+void request_keep(Recorder *recorder, Word handle, Request *request);
+
+/* A copy of a struct that was just written would stall the CPU, so it is made in its place. */
+#define REQUEST_ADD(recorder, handle, ...)                                                         \
+    do {                                                                                           \
+        Request *added = request_new();                                                            \
+        if (added) {                                                                               \
+            *added = (Request){__VA_ARGS__};                                                       \
+            request_keep(recorder, handle, added);                                                 \
+        }                                                                                          \
+    } while (0)
 
 /* For a partitioned send: its request is started, or freed. */
 void partitions_start(Word handle);

@@ -44,7 +44,7 @@ uint64_t collective_bytes(const Call *call, const Communicator *communicator)
     if (data.shape == SHAPE_ONE)
         return call_bytes_at(call, data);
     if (data.shape == SHAPE_OWN)
-        return counts ? library_bytes(count_at(call, counts, communicator->rank), types) : 0;
+        return counts ? call_bytes_of(call, count_at(call, counts, communicator->rank), types) : 0;
     Recipients all = function->audience == FOR_NEIGHBOURS
                          ? find_neighbours(ARGUMENT(call, communicator), communicator)
                      : function->audience == FOR_LOCAL_GROUP
@@ -57,7 +57,9 @@ uint64_t collective_bytes(const Call *call, const Communicator *communicator)
     for (int i = 0; counts && types && i < all.count; i++) {
         long long count = i < 64 && all.absent >> i & 1 ? 0 : count_at(call, counts, i);
         elements += count;
-        bytes += data.shape == SHAPE_TYPED && count ? library_bytes(count, handle_at(types, i)) : 0;
+        bytes += data.shape == SHAPE_TYPED && count
+                     ? call_bytes_of(call, count, handle_at(types, i))
+                     : 0;
     }
-    return data.shape == SHAPE_TYPED ? bytes : library_bytes(elements, types);
+    return data.shape == SHAPE_TYPED ? bytes : call_bytes_of(call, elements, types);
 }

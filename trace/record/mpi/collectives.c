@@ -12,10 +12,9 @@ CollectiveRecord collective_next(Communicator *communicator, Waiting waiting, in
                               bytes};
 }
 
-CollectiveRecord collective_begin(Recorder *recorder, CollectiveRecord record)
+/* Returns its end. */
+static CollectiveRecord note_begun(Recorder *recorder, CollectiveRecord record)
 {
-    record.head.type = RECORD_COLLECTIVE;
-    EVENTS_WRITE(recorder, record, 0);
     if (record.members) {
         board_add_collective(recorder,
                              (RecentCollective){record.context, record.sequence, record.root, 0,
@@ -27,6 +26,13 @@ CollectiveRecord collective_begin(Recorder *recorder, CollectiveRecord record)
         events_amount(recorder, record.bytes);
     record.head.type = RECORD_COLLECTED;
     return record;
+}
+
+CollectiveRecord collective_begin(Recorder *recorder, CollectiveRecord record)
+{
+    record.head.type = RECORD_COLLECTIVE;
+    events_write_collective(recorder, record);
+    return note_begun(recorder, record);
 }
 
 static CollectiveRecord describe(const Call *call, Communicator *communicator)
@@ -42,19 +48,24 @@ static CollectiveRecord describe(const Call *call, Communicator *communicator)
 
 int handle_collective(Call *call)
 {
-    call_enter(call);
     Communicator *communicator = call_communicator(call);
-    if (!communicator)
+    if (!communicator) {
+        call_enter(call);
         return call_leave(call, call_real(call));
-    CollectiveRecord end = collective_begin(call->recorder, describe(call, communicator));
+    }
+    CollectiveRecord start = describe(call, communicator);
+    events_enter_collecting(call->recorder, &call->function->region, call->site, start,
+                            call_now(call));
+    CollectiveRecord end = note_begun(call->recorder, start);
     int result = call_real(call);
     int64_t now_ns = call_now(call);
     if (!result && call->function->request)
-        request_add(call->recorder, ARGUMENT(call, request),
-                    (Request){.collective = end, .posted_ns = now_ns});
-    else if (!result)
-        EVENTS_WRITE(call->recorder, end, now_ns);
-    events_leave(call->recorder, now_ns);
+        REQUEST_ADD(call->recorder, ARGUMENT(call, request), .collective = end,
+                    .posted_ns = now_ns);
+    if (result || call->function->request)
+        events_leave(call->recorder, now_ns);
+    else
+        events_leave_collected(call->recorder, end, now_ns);
     return result;
 }
 
@@ -100,8 +111,8 @@ int handle_collective_init(Call *call)
     EVENTS_WRITE(call->recorder, first, call_now(call));
     each.head.type = RECORD_COLLECTED;
     if (!result)
-        request_add(call->recorder, ARGUMENT(call, request),
-                    (Request){.collective = each, .is_persistent = true});
+        REQUEST_ADD(call->recorder, ARGUMENT(call, request), .collective = each,
+                    .is_persistent = true);
     return call_leave(call, result);
 }
 

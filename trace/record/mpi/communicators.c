@@ -156,7 +156,7 @@ static void identify(const Birth *birth, Communicator *fresh)
     fresh->lineage = record_hash(lineage, sizeof lineage);
 }
 
-static Communicator *add(Word handle, Birth birth)
+SELDOM static Communicator *add(Word handle, Birth birth)
 {
     Communicator *fresh = calloc(1, sizeof *fresh);
     if (!fresh)
@@ -206,7 +206,6 @@ Communicator *communicator_find(Word handle)
 
 uint32_t communicator_remove(Word handle)
 {
-    mpi.freed_handles++;
     library_lock();
     Communicator *gone = table_take(&by_handle, handle);
     removals++;

@@ -12,6 +12,7 @@
              .communicator = (at) + 2, .status = (at) + 3, .takes_message = true
 #define PROBES .source = 1, .source_tag = 2, .communicator = 3
 #define MANY .requests = 1, .request = 2
+#define PEEKS .is_poll = true, .keeps_requests = true
 #define ON(at) .communicator = (at)
 #define SHAPED(count, type, shape) .data = {(count), (type), SHAPE_##shape}
 #define IN_PLACE(at, count, type, shape)                                                           \
@@ -54,10 +55,14 @@
     X(Waitsome, waitsome, RECEIVE, completion, MANY, .done = 3, .index = 4, .status = 5)           \
     X(Testsome, testsome, RECEIVE, completion, MANY, .done = 3, .index = 4, .status = 5,           \
       .is_poll = true)                                                                             \
-    X(Request_get_status, request_get_status, RECEIVE, peek, .request = 1, .flag = 2, .status = 3) \
-    X(Request_get_status_all, request_get_status_all, RECEIVE, poll, .flags = 0)                   \
-    X(Request_get_status_any, request_get_status_any, RECEIVE, poll, .flags = 0)                   \
-    X(Request_get_status_some, request_get_status_some, RECEIVE, poll, .flags = 0)                 \
+    X(Request_get_status, request_get_status, RECEIVE, completion, PEEKS, .request = 1, .flag = 2, \
+      .status = 3)                                                                                 \
+    X(Request_get_status_all, request_get_status_all, RECEIVE, completion, PEEKS, MANY, .flag = 3, \
+      .status = 4)                                                                                 \
+    X(Request_get_status_any, request_get_status_any, RECEIVE, completion, PEEKS, MANY,            \
+      .index = 3, .flag = 4, .status = 5)                                                          \
+    X(Request_get_status_some, request_get_status_some, RECEIVE, completion, PEEKS, MANY,          \
+      .done = 3, .index = 4, .status = 5)                                                          \
     X(Pready, pready, SEND, ready, .request = 2)                                                   \
     X(Pready_range, pready_range, SEND, ready, .index = 1, .done = 2, .request = 3)                \
     X(Pready_list, pready_list, SEND, ready, .partitions = 1, .request = 3)                        \
@@ -89,7 +94,7 @@
     X(Comm_create_from_group, comm_create_from_group, MANAGE, new_communicator, GATHERS(5))        \
     X(Intercomm_create_from_groups, intercomm_create_from_groups, MANAGE, new_communicator,        \
       GATHERS(8))                                                                                  \
-    X(Type_free, type_free, MANAGE, type_end, .flags = 0)                                          \
+    X(Type_free, type_free, MANAGE, poll, .flags = 0)                                              \
     X(Comm_create_keyval, comm_create_keyval, MANAGE, new_key, .flags = 0)                         \
     X(Keyval_create, keyval_create, MANAGE, new_key, .flags = 0)                                   \
     X(Comm_free, comm_free, MANAGE, communicator_end, .result = 1)                                 \
@@ -139,7 +144,7 @@
     X(Win_create, win_create, MANAGE, state, .flags = 0)                                           \
     X(Win_allocate, win_allocate, MANAGE, state, .flags = 0)                                       \
     X(Win_allocate_shared, win_allocate_shared, MANAGE, state, .flags = 0)                         \
-    X(Send, send, SEND, send, SENDS, .has_cached_call = true)                                      \
+    X(Send, send, SEND, send, SENDS)                                                               \
     X(Isend, isend, SEND, send, SENDS, DEFERS(0))                                                  \
     X(Send_init, send_init, MANAGE, send_init, SENDS, PERSISTS)                                    \
     X(Bsend, bsend, SEND, send, SENDS)                                                             \
@@ -151,8 +156,7 @@
     X(Ssend, ssend, SEND, send, SENDS, .flags = MESSAGE_SYNCHRONOUS)                               \
     X(Issend, issend, SEND, send, SENDS, DEFERS(MESSAGE_SYNCHRONOUS))                              \
     X(Ssend_init, ssend_init, MANAGE, send_init, SENDS, PERSISTS, .flags = MESSAGE_SYNCHRONOUS)    \
-    X(Recv, recv, RECEIVE, receive, RECEIVES, .status = 7, .takes_message = true,                  \
-      .has_cached_call = true)                                                                     \
+    X(Recv, recv, RECEIVE, receive, RECEIVES, .status = 7, .takes_message = true)                  \
     X(Irecv, irecv, MANAGE, post, RECEIVES, .request = 7)                                          \
     X(Recv_init, recv_init, MANAGE, post, RECEIVES, PERSISTS)                                      \
     X(Sendrecv, sendrecv, RECEIVE, receive, EXCHANGES(9))                                          \
@@ -235,3 +239,19 @@
     X(File_iwrite_at, file_iwrite_at, FILE, state, DATA(4))                                        \
     X(File_iwrite_at_all, file_iwrite_at_all, FILE, state, DATA(4))                                \
     X(File_write_at_all_begin, file_write_at_all_begin, FILE, state, DATA(4))
+
+/* Those that programs call most often, with how many arguments each has. The compiler makes a copy
+ * of its handler for each, in which the places above are constants. */
+#define MPI_FREQUENT_FUNCTIONS(X)                                                                  \
+    X(Send, send, 6)                                                                               \
+    X(Isend, send, 7)                                                                              \
+    X(Recv, receive, 7)                                                                            \
+    X(Sendrecv, receive, 12)                                                                       \
+    X(Irecv, post, 7)                                                                              \
+    X(Wait, completion, 2)                                                                         \
+    X(Waitall, completion, 3)                                                                      \
+    X(Waitany, completion, 4)                                                                      \
+    X(Test, completion, 3)                                                                         \
+    X(Testany, completion, 5)                                                                      \
+    X(Iprobe, probe, 5)                                                                            \
+    X(Allreduce, collective, 6)

@@ -52,14 +52,33 @@ bool library_was_bypassed(void)
 
 void library_lock(void)
 {
-    if (mpi.has_threads)
+    if (__builtin_expect(mpi.has_threads, 0))
         pthread_mutex_lock(&tables);
 }
 
 void library_unlock(void)
 {
-    if (mpi.has_threads)
+    if (__builtin_expect(mpi.has_threads, 0))
         pthread_mutex_unlock(&tables);
+}
+
+/* A bad argument must reach the program's own call first, which has its own error handler. */
+uint64_t library_type_bytes(Word type)
+{
+    long long size = 0;
+    if (handle_from(type) && handle_from(type) != mpi.abi.null_type)
+        mpi.type_size_x(type, &size);
+    return size > 0 ? (uint64_t)size : 0;
+}
+
+uint64_t library_ask_received_bytes(const void *status)
+{
+    int count = 0;
+    mpi.get_count(status, mpi.abi.byte_type, &count);
+    long long bytes = count;
+    if (count < 0) /* too many for an int */
+        mpi.get_elements_x(status, mpi.abi.byte_type, &bytes);
+    return bytes > 0 ? (uint64_t)bytes : 0;
 }
 
 bool library_took_message(int result)

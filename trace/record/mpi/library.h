@@ -3,14 +3,15 @@
 #pragma once
 
 #include "trace/record/mpi/abi.h"
+#include "trace/record/writer/attributes.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
 typedef struct {
     Abi abi;
-    _Atomic uint64_t freed_handles;
-    bool was_called; /* MPI_Init or MPI_Session_init came through the wrappers */
+    _Atomic uint64_t freed_types; /* a handle may come back for a type of another size */
+    bool was_called;              /* MPI_Init or MPI_Session_init came through the wrappers */
     bool is_running, has_world, has_threads, has_cancelled;
     int (*comm_test_inter)(Word, int *), (*comm_get_parent)(Word *);
     int (*comm_group)(Word, Word *), (*comm_remote_group)(Word, Word *);
@@ -56,14 +57,18 @@ static inline int status_field(const void *status, size_t offset)
     return value;
 }
 
-/* A bad argument must reach the program's own call first, which has its own error handler. */
-static inline uint64_t library_bytes(long long count, Word type)
+SELDOM uint64_t library_type_bytes(Word type);
+
+SELDOM uint64_t library_ask_received_bytes(const void *status);
+
+static inline uint64_t library_received_bytes(const void *status)
 {
-    long long size = 0;
-    if (count > 0 && handle_from(type) && handle_from(type) != mpi.abi.null_type)
-        mpi.type_size_x(type, &size);
-    return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+    /* The count is in two halves, of which the upper is hardly ever used. */
+    return __builtin_expect(
+               mpi.abi.has_plain_count && !status_field(status, mpi.abi.count_at + sizeof(int)), 1)
+               ? (uint32_t)status_field(status, mpi.abi.count_at)
+               : library_ask_received_bytes(status);
 }
 
 /* For an error code. A message that was too long for its buffer has been taken all the same. */
-bool library_took_message(int result);
+SELDOM bool library_took_message(int result);

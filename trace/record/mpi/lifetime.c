@@ -109,7 +109,7 @@ int handle_finalize(Call *call)
     if (is_session && ARGUMENT(call, result))
         remove_session(handle_at(ARGUMENT(call, result), 0));
     int result = is_session ? call_real(call) : finalize_world(call);
-    mpi.freed_handles++;
+    mpi.freed_types++;
     if (!(mpi.is_running = mpi.has_world || session_count))
         recorder_leave_runtime(call->recorder);
     return call_leave(call, result);

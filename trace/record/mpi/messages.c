@@ -1,34 +1,28 @@
 /* Point-to-point calls. */
-#include "trace/record/mpi/call_cache.h"
+#include "trace/record/mpi/call.h"
 
 typedef struct {
     _Alignas(8) char bytes[MAX_STATUS_BYTES];
 } Status;
 
-inline bool message_received(const Communicator *communicator, const void *status,
-                             MessageRecord *message)
+bool message_received(const Communicator *communicator, const void *status, MessageRecord *message)
 {
     int peer = communicator_peer(communicator, status_field(status, mpi.abi.source_at));
-    int count = 0, is_cancelled = 0;
+    int is_cancelled = 0;
     if (mpi.has_cancelled)
         mpi.test_cancelled(status, &is_cancelled);
     if (peer == NO_PEER || is_cancelled)
         return false;
-    mpi.get_count(status, mpi.abi.byte_type, &count);
-    long long bytes = count;
-    if (count < 0) /* too many for an int */
-        mpi.get_elements_x(status, mpi.abi.byte_type, &bytes);
     *message = (MessageRecord){RECORD_HEAD(RECORD_RECEIVE, MessageRecord, MESSAGE_OF_PROGRAM),
                                peer,
                                status_field(status, mpi.abi.tag_at),
                                communicator->id,
                                0,
-                               bytes > 0 ? (uint64_t)bytes : 0};
+                               library_received_bytes(status)};
     return true;
 }
 
-inline bool message_describe(const Call *call, const Communicator *communicator,
-                             MessageRecord *message)
+bool message_describe(const Call *call, const Communicator *communicator, MessageRecord *message)
 {
     int peer = communicator ? communicator_peer(communicator, INTEGER(call, peer)) : NO_PEER;
     int64_t count = call_count(call, ARGUMENT(call, data.count));
@@ -64,14 +58,10 @@ int handle_send(Call *call)
     MessageRecord message;
     bool is_message = enter_sending(call, call_communicator(call), &message);
     int64_t written_ns = call->recorder->stream.last_ns;
-    if (is_message)
-        cached_call_learn(call, NULL);
     int result = call_real(call);
     if (call->function->request && is_message && !result && send_may_be_held(&message))
-        request_add(call->recorder, ARGUMENT(call, request),
-                    (Request){.message = message,
-                              .posted_ns = written_ns,
-                              .is_unseen = call->recorder->is_paused});
+        REQUEST_ADD(call->recorder, ARGUMENT(call, request), .message = message,
+                    .posted_ns = written_ns, .is_unseen = call->recorder->is_paused);
     return call_leave(call, result);
 }
 
@@ -79,10 +69,11 @@ int handle_send_init(Call *call)
 {
     call_enter(call);
     int result = call_real(call);
-    Request request = {.is_persistent = true};
-    if (!result && message_describe(call, call_communicator(call), &request.message)) {
-        request.message.flags |= MESSAGE_DEFERRED;
-        request_add(call->recorder, ARGUMENT(call, request), request);
+    MessageRecord message;
+    if (!result && message_describe(call, call_communicator(call), &message)) {
+        message.flags |= MESSAGE_DEFERRED;
+        REQUEST_ADD(call->recorder, ARGUMENT(call, request), .message = message,
+                    .is_persistent = true);
     }
     return call_leave(call, result);
 }
@@ -115,24 +106,17 @@ static void *lend_status(Call *call, Status *own)
     return (void *)ARGUMENT(call, status);
 }
 
-inline bool receive_finish(Recorder *recorder, const Communicator *communicator, const void *status,
-                           int result, int64_t now_ns)
+static int leave_receiving(const Call *call, const Communicator *communicator, const void *status,
+                           int result)
 {
+    int64_t now_ns = call_now(call);
     MessageRecord message;
-    bool is_message = communicator && (!result || library_took_message(result)) &&
-                      message_received(communicator, status, &message);
-    if (is_message)
-        events_leave_receiving(recorder, message, now_ns);
+    if (call->function->takes_message && communicator &&
+        (!result || library_took_message(result)) &&
+        message_received(communicator, status, &message))
+        events_leave_receiving(call->recorder, message, now_ns);
     else
-        events_leave(recorder, now_ns);
-    return is_message;
-}
-
-static inline int leave_receiving(const Call *call, const Communicator *communicator,
-                                  const void *status, int result)
-{
-    receive_finish(call->recorder, call->function->takes_message ? communicator : NULL, status,
-                   result, call_now(call));
+        events_leave(call->recorder, now_ns);
     return result;
 }
 
@@ -144,13 +128,12 @@ int handle_receive(Call *call)
     PendingOperation operation = operation_of(call, communicator);
     if (call->function->peer) {
         enter_sending(call, communicator, &(MessageRecord){0});
-        board_add_operation(call->recorder, operation);
         events_await(call->recorder, operation.peer, operation.tag);
     } else {
-        events_enter_awaiting(call->recorder, &call->function->region, call->site, operation,
-                              call_now(call));
-        cached_call_learn(call, communicator);
+        events_enter_awaiting(call->recorder, &call->function->region, call->site, operation.peer,
+                              operation.tag, call_now(call));
     }
+    board_add_operation(call->recorder, operation);
     Status own;
     const void *status = lend_status(call, &own);
     return leave_receiving(call, communicator, status, call_real(call));
@@ -185,16 +168,13 @@ int handle_post(Call *call)
     int peer = wanted_peer(call, communicator);
     if (peer == NO_PEER)
         return call_leave(call, result);
-    events_await(call->recorder, peer, wanted_tag(call));
     if (function->peer && (peer == ANY || wanted_tag(call) == ANY)) /* no status will tell */
         events_unmodelled(call->recorder, &function->region, UNMODELLED_CALL);
-    request_add(
-        call->recorder, ARGUMENT(call, request),
-        (Request){.communicator = communicator_hold(communicator),
-                  .message = {RECORD_HEAD(RECORD_RECEIVE, MessageRecord, MESSAGE_OF_PROGRAM), peer,
-                              wanted_tag(call), communicator->id, 0, 0},
-                  .posted_ns = function->is_persistent ? 0 : began_ns,
-                  .is_persistent = function->is_persistent,
-                  .lacks_status = function->peer});
+    REQUEST_ADD(call->recorder, ARGUMENT(call, request),
+                .communicator = communicator_hold(communicator),
+                .message = {RECORD_HEAD(RECORD_RECEIVE, MessageRecord, MESSAGE_OF_PROGRAM), peer,
+                            wanted_tag(call), communicator->id, 0, 0},
+                .posted_ns = function->is_persistent ? 0 : began_ns,
+                .is_persistent = function->is_persistent, .lacks_status = function->peer);
     return call_leave(call, result);
 }

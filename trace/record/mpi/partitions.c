@@ -43,8 +43,8 @@ int handle_partitioned_init(Call *call)
     message.context = ~message.context; /* they never match ordinary messages */
     if (call->function->takes_message) {
         message.head.type = RECORD_RECEIVE;
-        request_add(call->recorder, ARGUMENT(call, request),
-                    (Request){.message = message, .is_persistent = true, .lacks_status = true});
+        REQUEST_ADD(call->recorder, ARGUMENT(call, request), .message = message,
+                    .is_persistent = true, .lacks_status = true);
     } else {
         add_send(handle_at(ARGUMENT(call, request), 0), message, INTEGER(call, partitions));
     }
@@ -78,9 +78,8 @@ int handle_ready(Call *call)
         return handle_poll(call);
     events_enter_sending(call->recorder, &function->region, call->site, send->message,
                          call_now(call));
-    request_add(call->recorder, (Word)&handle,
-                (Request){.message = send->message,
-                          .posted_ns = call->recorder->stream.last_ns,
-                          .is_unseen = call->recorder->is_paused});
+    REQUEST_ADD(call->recorder, (Word)&handle, .message = send->message,
+                .posted_ns = call->recorder->stream.last_ns,
+                .is_unseen = call->recorder->is_paused);
     return call_leave(call, call_real(call));
 }

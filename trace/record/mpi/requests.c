@@ -5,18 +5,31 @@
 #include "trace/record/mpi/call.h"
 #include "trace/record/mpi/table.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum { FEW = 16 };
 
 static Table requests;
+static Request *spares;
+
+Request *request_new(void)
+{
+    library_lock();
+    Request *request = spares;
+    spares = request ? request->next_spare : NULL;
+    library_unlock();
+    return __builtin_expect(request != NULL, 1) ? request : malloc(sizeof *request);
+}
 
 static void request_free(Request *request)
 {
-    if (request)
-        communicator_release(request->communicator);
-    free(request);
+    if (!request)
+        return;
+    communicator_release(request->communicator);
+    library_lock();
+    request->next_spare = spares;
+    spares = request;
+    library_unlock();
 }
 
 static void put(Word handle, Request *request)
@@ -40,16 +53,28 @@ static bool is_under_way(const Request *request)
     return request && request->head.type != RECORD_COLLECTED && request->posted_ns;
 }
 
-void request_add(Recorder *recorder, Word handle, Request request)
+/* With threads, another may close it, which must count on its own board. */
+static void note_opened(Recorder *recorder, Request *request)
 {
-    Request *kept = malloc(sizeof *kept);
-    if (!kept) {
-        communicator_release(request.communicator);
+    if (!is_under_way(request))
         return;
-    }
-    if (is_under_way(&request))
-        board_request(recorder, &request.message, +1);
-    put(handle_at(handle, 0), memcpy(kept, &request, sizeof request));
+    request->channel = board_request(recorder, &request->message, +1);
+    request->opener = recorder->board;
+}
+
+static void note_closed(Recorder *recorder, const Request *request)
+{
+    if (is_under_way(request) &&
+        __builtin_expect(request->opener == recorder->board && request->channel->tag != LUMPED, 1))
+        request->channel->count--;
+    else if (is_under_way(request))
+        board_request(recorder, &request->message, -1);
+}
+
+void request_keep(Recorder *recorder, Word handle, Request *request)
+{
+    note_opened(recorder, request);
+    put(handle_at(handle, 0), request);
 }
 
 static int request_count(const Call *call)
@@ -82,8 +107,7 @@ int handle_start(Call *call)
         } else {
             request->posted_ns = began_ns + i; /* keeps their order */
         }
-        if (is_under_way(request))
-            board_request(call->recorder, &request->message, +1);
+        note_opened(call->recorder, request);
     }
     return call_leave(call, call_real(call));
 }
@@ -127,8 +151,7 @@ int handle_free(Call *call)
     partitions_forget(handle);
     if (is_under_way(request) && request->head.type == RECORD_RECEIVE)
         note_freed_receive(call->recorder, request);
-    if (is_under_way(request))
-        board_request(call->recorder, &request->message, -1);
+    note_closed(call->recorder, request);
     request_free(request);
     return call_leave(call, call_real(call));
 }
@@ -136,16 +159,16 @@ int handle_free(Call *call)
 typedef struct {
     Request *request;
     Word handle;
+    int index;          /* among the call's */
     const void *status; /* once it is complete */
 } Awaited;
 
+/* Has only the requests that are known, in the call's order. */
 typedef struct {
-    int count, tracked;
-    Awaited *all;
+    int count;
+    Awaited *all, *end;
+    const Request *last_receive; /* or NULL */
     char *statuses;
-    void *allocated;
-    Awaited few[FEW];
-    _Alignas(8) char few_statuses[FEW * MAX_STATUS_BYTES];
 } Completion;
 
 static bool gives_one_status(const Function *function)
@@ -153,52 +176,92 @@ static bool gives_one_status(const Function *function)
     return !function->requests || (function->index && !function->done);
 }
 
-static void prepare(Call *call, Completion *completion)
+SELDOM static void *room_for_many(int count)
 {
-    int saved_errno = errno, count = request_count(call);
-    completion->allocated =
-        count > FEW ? malloc((size_t)count * (sizeof(Awaited) + MAX_STATUS_BYTES)) : NULL;
-    errno = saved_errno;
-    completion->count = count > FEW && !completion->allocated ? 0 : count;
-    completion->all = count > FEW ? completion->allocated : completion->few;
-    completion->tracked = 0;
+    KEEP_ERRNO;
+    return malloc((size_t)count * (sizeof(Awaited) + MAX_STATUS_BYTES));
+}
+
+/* Only MPI_Request_get_status is given a handle itself. */
+static Word awaited_handle(const Call *call, int index)
+{
+    return call->function->keeps_requests && !call->function->requests
+               ? handle_from(ARGUMENT(call, request))
+               : handle_at(ARGUMENT(call, request), index);
+}
+
+static void note_operation(const Call *call, const Request *request)
+{
+    if (request && request->posted_ns && !request->is_cancelled)
+        board_add_operation(call->recorder, request->head.type == RECORD_COLLECTED
+                                                ? operation_of_collective(&request->collective)
+                                                : operation_for(&request->message));
+    else if (call->function->index && (!request || request->is_cancelled))
+        board_state(call->recorder)->call_flags |= CALL_HAS_MORE_OPERATIONS;
+}
+
+/* Returns whether any of the call's requests is not null. */
+static bool prepare(Call *call, Completion *completion)
+{
+    bool has_any = false;
+    board_state(call->recorder)->call_flags = call->function->index ? CALL_TAKES_ANY : 0;
     for (int i = 0; i < completion->count; i++) {
-        Word handle = handle_at(ARGUMENT(call, request), i);
-        completion->all[i] =
-            (Awaited){handle == mpi.abi.null_request ? NULL : take(handle), handle, NULL};
-        completion->tracked += completion->all[i].request != NULL;
+        Word handle = awaited_handle(call, i);
+        if (handle == mpi.abi.null_request)
+            continue;
+        Request *request = take(handle);
+        has_any = true;
+        note_operation(call, request);
+        if (!request)
+            continue;
+        *completion->end++ = (Awaited){request, handle, i, NULL};
+        if (request->head.type == RECORD_RECEIVE && request->posted_ns)
+            completion->last_receive = request;
     }
     Word none = gives_one_status(call->function) ? mpi.abi.no_status : mpi.abi.no_statuses;
-    if (completion->tracked && ARGUMENT(call, status) == none)
-        ARGUMENT(call, status) =
-            count > FEW ? (Word)(completion->all + count) : (Word)completion->few_statuses;
+    if (completion->end > completion->all && ARGUMENT(call, status) == none)
+        ARGUMENT(call, status) = (Word)completion->statuses;
     completion->statuses = (char *)ARGUMENT(call, status);
+    return has_any;
+}
+
+/* After an error, only a handle that has been cleared is sure to be complete. */
+static void give_status(const Call *call, const Completion *completion, Awaited *awaited, int place,
+                        int result)
+{
+    if (__builtin_expect(!result, 1) ||
+        awaited_handle(call, awaited->index) == mpi.abi.null_request)
+        awaited->status = completion->statuses + (size_t)place * mpi.abi.status_bytes;
+}
+
+static int compare_indices(const void *index, const void *awaited)
+{
+    return *(const int *)index - ((const Awaited *)awaited)->index;
 }
 
 /* Gives each request that has completed its status. Returns whether the call found anything. */
-static bool find_completed(const Call *call, Completion *completion, int result)
+static bool find_completed(const Call *call, const Completion *completion, int result)
 {
     const Function *function = call->function;
-    if (!completion->count ||
-        (function->flag && (!ARGUMENT(call, flag) || !*(int *)ARGUMENT(call, flag))))
-        return !function->flag;
-    const int *indices = function->index ? (int *)ARGUMENT(call, index) : NULL;
-    if (result && ((function->index && !indices) || (function->done && !ARGUMENT(call, done))))
+    if (function->flag && (!ARGUMENT(call, flag) || !*(int *)ARGUMENT(call, flag)))
+        return false;
+    if (!function->index) {
+        for (Awaited *awaited = completion->all; awaited < completion->end; awaited++)
+            give_status(call, completion, awaited, awaited->index, result);
         return true;
-    int done = function->done ? *(int *)ARGUMENT(call, done) : indices ? 1 : completion->count;
-    bool has_any = false;
-    for (int i = 0; i < done && i < completion->count; i++) {
-        int index = indices ? indices[i] : i;
-        if (index < 0 || index >= completion->count)
-            continue;
-        Awaited *awaited = &completion->all[index];
-        has_any |= awaited->handle != mpi.abi.null_request;
-        /* After an error, only a handle that has been cleared is sure to be complete. */
-        if (awaited->request &&
-            (!result || handle_at(ARGUMENT(call, request), index) == mpi.abi.null_request))
-            awaited->status = completion->statuses + (size_t)i * mpi.abi.status_bytes;
     }
-    return has_any;
+    const int *indices = (int *)ARGUMENT(call, index);
+    if (result && (!indices || (function->done && !ARGUMENT(call, done))))
+        return true;
+    int done = function->done ? *(int *)ARGUMENT(call, done) : 1;
+    for (int i = 0; i < done && i < completion->count; i++) {
+        Awaited *awaited =
+            bsearch(&indices[i], completion->all, (size_t)(completion->end - completion->all),
+                    sizeof *awaited, compare_indices);
+        if (awaited)
+            give_status(call, completion, awaited, i, result);
+    }
+    return done > 0;
 }
 
 /* Libraries leave the status of MPI_Isendrecv empty, and that of a partitioned receive vague. */
@@ -214,102 +277,63 @@ static bool find_message(const Request *request, const void *status, MessageReco
 static void note_completion(Recorder *recorder, Request *request, const void *status,
                             int64_t now_ns)
 {
-    PostedRecord record = {.posted_ns = request->posted_ns};
-    if (is_under_way(request))
-        board_request(recorder, &request->message, -1);
+    MessageRecord message;
+    note_closed(recorder, request);
     if (request->head.type == RECORD_COLLECTED && request->posted_ns) {
         EVENTS_WRITE(recorder, request->collective, now_ns);
     } else if (request->head.type == RECORD_SEND && request->posted_ns && !request->is_unseen) {
-        record.message = request->message;
+        PostedRecord record = {request->message, request->posted_ns};
         record.message.head = (RecordHead)RECORD_HEAD(RECORD_SENT, PostedRecord, 0);
         EVENTS_WRITE(recorder, record, now_ns);
     } else if (request->head.type == RECORD_RECEIVE && request->posted_ns &&
-               find_message(request, status, &record.message)) {
-        record.message.head.words = sizeof record / RECORD_WORD;
-        if (events_admit(recorder, &record.message, record.posted_ns))
-            RECORDER_WRITE(recorder, record, now_ns);
+               find_message(request, status, &message)) {
+        events_completed(recorder, message, request->posted_ns, now_ns);
     }
     request->posted_ns = 0;
     request->is_cancelled = false;
-}
-
-static void note_awaited(const Call *call, const Completion *completion)
-{
-    for (int i = 0, noted = 0; i < completion->count && noted < FEW; i++) {
-        const Request *request = completion->all[i].request;
-        if (request && request->head.type == RECORD_RECEIVE && request->posted_ns && ++noted)
-            events_await(call->recorder, request->message.peer, request->message.tag);
-    }
-}
-
-static void note_operations(const Call *call, const Completion *completion)
-{
-    BoardState *state = board_state(call->recorder);
-    state->call_flags |= call->function->index ? CALL_TAKES_ANY : 0;
-    for (int i = 0; i < completion->count && !(state->call_flags & CALL_HAS_MORE_OPERATIONS); i++) {
-        const Request *request = completion->all[i].request;
-        if (request && request->head.type == RECORD_COLLECTED && request->posted_ns)
-            board_add_operation(call->recorder, operation_of_collective(&request->collective));
-        else if (is_under_way(request) && !request->is_cancelled)
-            board_add_operation(call->recorder, operation_for(&request->message));
-        else if (call->function->index &&
-                 (request ? request->is_cancelled
-                          : completion->all[i].handle != mpi.abi.null_request))
-            state->call_flags |= CALL_HAS_MORE_OPERATIONS;
-    }
 }
 
 int handle_completion(Call *call)
 {
     const Function *function = call->function;
     bool blocks = !function->flag && !function->is_poll;
-    int64_t began_ns = blocks ? call_enter(call) : call_now(call);
-    Completion completion;
-    prepare(call, &completion);
-    note_operations(call, &completion);
-    if (blocks)
-        note_awaited(call, &completion);
+    int64_t began_ns = call_now(call);
+    Awaited few[FEW];
+    _Alignas(8) char few_statuses[FEW * MAX_STATUS_BYTES];
+    Completion completion = {request_count(call), few, few, NULL, few_statuses};
+    Awaited *many =
+        __builtin_expect(completion.count > FEW, 0) ? room_for_many(completion.count) : NULL;
+    if (many)
+        completion =
+            (Completion){completion.count, many, many, NULL, (char *)(many + completion.count)};
+    else if (completion.count > FEW)
+        completion.count = 0;
+    bool has_any = prepare(call, &completion);
+    /* The stream names only the last receive. The board has them all. */
+    if (blocks && completion.last_receive)
+        events_enter_awaiting(call->recorder, &function->region, call->site,
+                              completion.last_receive->message.peer,
+                              completion.last_receive->message.tag, began_ns);
+    else if (blocks)
+        events_enter(call->recorder, &function->region, call->site, began_ns);
     int result = call_real(call);
-    bool is_event = find_completed(call, &completion, result) || blocks;
+    bool is_event = (has_any && find_completed(call, &completion, result)) || blocks;
     if (!is_event)
         events_fold(call->recorder, &function->region, call->site, began_ns, 0);
     else if (!blocks)
         events_enter(call->recorder, &function->region, call->site, began_ns);
     int64_t now_ns = is_event ? call_now(call) : 0;
-    for (int i = 0; completion.tracked && i < completion.count; i++) {
-        const Awaited *awaited = &completion.all[i];
+    for (const Awaited *awaited = completion.all; awaited < completion.end; awaited++) {
         if (awaited->status)
             note_completion(call->recorder, awaited->request, awaited->status, now_ns);
-        if (awaited->request && (!awaited->status || awaited->request->is_persistent))
+        if (!awaited->status || awaited->request->is_persistent || function->keeps_requests)
             put(awaited->handle, awaited->request);
         else
             request_free(awaited->request);
     }
     if (is_event)
         events_leave(call->recorder, now_ns);
-    free(completion.allocated);
-    return result;
-}
-
-/* The request lives on, but this is when the program learns that it is complete. */
-int handle_peek(Call *call)
-{
-    int64_t began_ns = call_now(call);
-    Word handle = handle_from(ARGUMENT(call, request));
-    _Alignas(8) char status[MAX_STATUS_BYTES];
-    if (ARGUMENT(call, status) == mpi.abi.no_status)
-        ARGUMENT(call, status) = (Word)status;
-    int result = call_real(call);
-    Request *request = !result && *(int *)ARGUMENT(call, flag) ? take(handle) : NULL;
-    if (request && request->posted_ns) {
-        events_enter(call->recorder, &call->function->region, call->site, began_ns);
-        int64_t now_ns = call_now(call);
-        note_completion(call->recorder, request, (const void *)ARGUMENT(call, status), now_ns);
-        events_leave(call->recorder, now_ns);
-    } else {
-        events_fold(call->recorder, &call->function->region, call->site, began_ns, 0);
-    }
-    if (request)
-        put(handle, request);
+    if (many)
+        free(many);
     return result;
 }

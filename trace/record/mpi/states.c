@@ -21,13 +21,6 @@ int handle_poll(Call *call)
     return result;
 }
 
-/* Its handle may come back for a type of another size. */
-int handle_type_end(Call *call)
-{
-    mpi.freed_handles++;
-    return handle_poll(call);
-}
-
 /* An attribute of MPI_COMM_SELF has its callback run by MPI_Finalize. */
 int handle_new_key(Call *call)
 {

@@ -1,5 +1,6 @@
 #include "trace/record/mpi/table.h"
 
+#include "trace/record/writer/attributes.h"
 #include "trace/record/writer/hashing.h"
 
 #include <stdlib.h>
@@ -22,7 +23,7 @@ void *table_get(const Table *table, Word key)
     return table->used ? slot_for(table, key)->value : NULL;
 }
 
-static bool grow(Table *table)
+SELDOM static bool grow(Table *table)
 {
     size_t size = table->size ? 2 * table->size : 64;
     Table larger = {calloc(size, sizeof(struct Slot)), size, table->used};

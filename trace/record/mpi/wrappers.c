@@ -3,7 +3,7 @@
  * The PMPI_ names are wrapped too, since that is how every Fortran binding reaches C. So a Fortran
  * call is seen once, with its handles converted, and its error code is set by MPI itself. The
  * Fortran names only note who called. Calls from inside another call are passed on untouched. */
-#include "trace/record/mpi/call_cache.h"
+#include "trace/record/mpi/call.h"
 #include "trace/record/mpi/functions.h"
 #include "trace/record/mpi/unmodelled.h"
 #include "trace/record/symbols.h"
@@ -45,7 +45,7 @@ static THREAD_LOCAL const void *symbol_caller;
 
 /* MPI's own code calls the PMPI_ names, so this is the program's: a callback, such as an
  * attribute's in MPI_Finalize. MPI-IO is a program of that kind, whose messages are its own. */
-static void note_nested_call(const Symbol *symbol)
+SELDOM static void note_nested_call(const Symbol *symbol)
 {
     const Function *function = symbol->function;
     bool communicates = function->region.activity != ACTIVITY_MANAGE && function->communicator;
@@ -54,10 +54,26 @@ static void note_nested_call(const Symbol *symbol)
         events_unmodelled(&own_recorder, &function->region, UNMODELLED_CALLBACK);
 }
 
+static inline int trace_call(Call *call, Handler *handle)
+{
+    recorder_hold(call->recorder);
+    steering_begin_call(call->recorder, &call->function->region, call->site);
+    outermost = call->function;
+    int result = handle(call);
+    outermost = NULL;
+    recorder_let_go(call->recorder);
+    return result;
+}
+
+static const void *find_caller(void)
+{
+    return fortran_caller ? fortran_caller : symbol_caller;
+}
+
 __attribute__((noinline)) static int dispatch(WORDS)
 {
     Symbol *symbol = called;
-    const void *caller = fortran_caller ? fortran_caller : symbol_caller;
+    const void *caller = find_caller();
     if (!symbol->real && !(symbol->real = symbol_next(symbol->name, caller)))
         return NO_SUCH_FUNCTION;
     const Function *function = symbol->function;
@@ -65,19 +81,45 @@ __attribute__((noinline)) static int dispatch(WORDS)
     Recorder *recorder = is_wanted ? recorder_get() : NULL;
     if (function->handle == handle_init)
         mpi.was_called = true;
+    if (function == &functions[ID_Type_free])
+        mpi.freed_types++;
     if (!recorder) {
         note_nested_call(symbol);
         return symbol->real(ALL_WORDS);
     }
-    Call call = {{0, ALL_WORDS}, function,       symbol->real,
-                 recorder,       {caller, NULL}, symbol->has_large_counts};
-    recorder_hold(recorder);
-    steering_begin_call(recorder, &function->region, call.site);
-    outermost = function;
-    int result = function->handle(&call);
-    outermost = NULL;
-    recorder_let_go(recorder);
-    return result;
+    Call call = {{0, ALL_WORDS},           function,     symbol->real, recorder, {caller, NULL},
+                 symbol->has_large_counts, MAX_ARGUMENTS};
+    return trace_call(&call, function->handle);
+}
+
+/* Words that a function does not have are not even loaded. */
+#define UP_TO(n)                                                                                   \
+    w1, w2, w3, w4, w5, w6, n > 6 ? w7 : 0, n > 7 ? w8 : 0, n > 8 ? w9 : 0, n > 9 ? w10 : 0,       \
+        n > 10 ? w11 : 0, n > 11 ? w12 : 0, n > 12 ? w13 : 0, n > 13 ? w14 : 0
+
+#define AS_DISPATCHER(name, handler, words)                                                        \
+    __attribute__((noinline, flatten)) static int dispatch_##name(WORDS)                           \
+    {                                                                                              \
+        Recorder *recorder = recorder_address();                                                   \
+        if (__builtin_expect(!called->real || !recorder->stream.header || recorder->depth ||       \
+                                 !mpi.is_running,                                                  \
+                             0))                                                                   \
+            return dispatch(UP_TO(words));                                                         \
+        Call call = {{0, UP_TO(words)},                                                            \
+                     &functions[ID_##name],                                                        \
+                     called->real,                                                                 \
+                     recorder,                                                                     \
+                     {find_caller(), NULL},                                                        \
+                     false,                                                                        \
+                     words};                                                                       \
+        return trace_call(&call, handle_##handler);                                                \
+    }
+MPI_FREQUENT_FUNCTIONS(AS_DISPATCHER)
+
+INLINE AnyFunction *dispatcher_for(int id)
+{
+#define AS_CHOICE(name, ...) id == ID_##name ? dispatch_##name:
+    return MPI_FREQUENT_FUNCTIONS(AS_CHOICE) dispatch;
 }
 
 __attribute__((noinline)) static int dispatch_fortran(WORDS)
@@ -92,35 +134,19 @@ __attribute__((noinline)) static int dispatch_fortran(WORDS)
     return result;
 }
 
-/* For each wrapper, all but one branch is compiled away. */
-#define TAKE_SHORTCUT(name)                                                                        \
-    if ((ID_##name == ID_Send || ID_##name == ID_Recv) && symbol.real &&                           \
-        !symbol.has_large_counts) {                                                                \
-        CachedCall *cached = cached_call_find(                                                     \
-            symbol.function, fortran_caller ? fortran_caller : __builtin_return_address(0), w2,    \
-            w3, w4, w5, w6);                                                                       \
-        if (cached)                                                                                \
-            return ID_##name == ID_Send                                                            \
-                       ? cached_call_send(cached, (SendFunction *)(void *)symbol.real, w1)         \
-                       : cached_call_receive(cached, (ReceiveFunction *)(void *)symbol.real, w1,   \
-                                             w7);                                                  \
-    }
-
 #define WRAPPER(exported, name, is_large, dispatcher)                                              \
     EXPORTED AnyFunction exported;                                                                 \
     int exported(WORDS)                                                                            \
     {                                                                                              \
         static Symbol symbol = {#exported, &functions[ID_##name], is_large, NULL};                 \
-        if (dispatcher == dispatch)                                                                \
-            TAKE_SHORTCUT(name)                                                                    \
         called = &symbol;                                                                          \
         symbol_caller = __builtin_return_address(0);                                               \
-        return dispatcher(ALL_WORDS);                                                              \
+        return (dispatcher)(ALL_WORDS);                                                            \
     }
 
 #define AS_WRAPPERS(name, fortran, ...)                                                            \
-    WRAPPER(MPI_##name, name, false, dispatch)                                                     \
-    WRAPPER(PMPI_##name, name, false, dispatch)                                                    \
+    WRAPPER(MPI_##name, name, false, dispatcher_for(ID_##name))                                    \
+    WRAPPER(PMPI_##name, name, false, dispatcher_for(ID_##name))                                   \
     WRAPPER(mpi_##fortran##_, name, false, dispatch_fortran)                                       \
     WRAPPER(mpi_##fortran##_f08_, name, false, dispatch_fortran)
 

@@ -5,10 +5,10 @@ static MessageChannel *channel_for(Recorder *recorder, ChannelKind kind,
                                    const MessageRecord *message, int32_t tag, uint32_t most)
 {
     Board *board = recorder->board;
-    uint16_t *known = recorder->tables->channels;
+    MessageChannel **known = recorder->tables->channels;
     size_t slot = channel_slot(kind, message->peer, tag, message->context);
     for (; known[slot]; slot = (slot + 1) % (1 << CHANNEL_BITS)) {
-        MessageChannel *channel = &board->channels[known[slot] - 1];
+        MessageChannel *channel = known[slot];
         if (channel->peer == message->peer && channel->tag == tag &&
             channel->context == message->context && channel->kind == kind)
             return channel;
@@ -19,23 +19,22 @@ static MessageChannel *channel_for(Recorder *recorder, ChannelKind kind,
     *fresh = (MessageChannel){
         .peer = message->peer, .tag = tag, .context = message->context, .kind = kind};
     atomic_thread_fence(memory_order_release);
-    known[slot] = (uint16_t)++board->state.channel_count;
-    return fresh;
+    board->state.channel_count++;
+    return known[slot] = fresh;
 }
 
-MessageChannel *board_find_channel(Recorder *recorder, ChannelKind kind,
-                                   const MessageRecord *message)
+MessageChannel *board_find_channel(Recorder *recorder, ChannelKind kind, MessageRecord message)
 {
     MessageChannel *channel =
-        channel_for(recorder, kind, message, message->tag, BOARD_EXACT_CHANNELS);
+        channel_for(recorder, kind, &message, message.tag, BOARD_EXACT_CHANNELS);
     if (channel)
         return channel;
-    if (!(channel = channel_for(recorder, kind, message, LUMPED, BOARD_CHANNELS))) {
+    if (!(channel = channel_for(recorder, kind, &message, LUMPED, BOARD_CHANNELS))) {
         board_state(recorder)->flags |= BOARD_LOST_CHANNELS;
         channel = &recorder->tables->spare_channel;
         channel->tag = LUMPED;
     }
-    channel->tag_sum += message->tag;
+    channel->tag_sum += message.tag;
     return channel;
 }
 
@@ -84,28 +83,16 @@ void board_define(Recorder *recorder, const RecordHead *record)
     state->definition_bytes += (uint32_t)size;
 }
 
-TotalRecord *board_total(Recorder *recorder, uint16_t site)
+TotalRecord *board_new_total(Recorder *recorder, uint16_t site)
 {
     BoardState *state = board_state(recorder);
-    uint16_t *known = &recorder->tables->totals[site];
-    if (!*known && (state->total_count == BOARD_TOTALS ||
-                    !stream_back(&recorder->stream, &recorder->board->totals[state->total_count],
-                                 sizeof(TotalRecord)))) {
+    TotalRecord *total = &recorder->board->totals[state->total_count];
+    if (state->total_count == BOARD_TOTALS ||
+        !stream_back(&recorder->stream, total, sizeof *total)) {
         state->flags |= BOARD_LOST_TOTALS;
         return &recorder->tables->spare_total;
     }
-    if (!*known) {
-        recorder->board->totals[state->total_count] =
-            (TotalRecord){.head = RECORD_HEAD(RECORD_TOTAL, TotalRecord, site)};
-        *known = (uint16_t)++state->total_count;
-    }
-    return &recorder->board->totals[*known - 1];
-}
-
-void board_add_total(Recorder *recorder, uint16_t site, int64_t length_ns, int64_t exclusive_ns)
-{
-    TotalRecord *total = board_total(recorder, site);
-    total->calls++;
-    total->inclusive_ns += length_ns;
-    total->exclusive_ns += exclusive_ns;
+    *total = (TotalRecord){.head = RECORD_HEAD(RECORD_TOTAL, TotalRecord, site)};
+    recorder->tables->totals[site] = (uint16_t)++state->total_count;
+    return total;
 }

@@ -3,12 +3,12 @@
 
 #include "trace/record/writer/recorder.h"
 
-static inline BoardState *board_state(const Recorder *recorder)
+INLINE BoardState *board_state(const Recorder *recorder)
 {
     return &recorder->board->state;
 }
 
-static inline void board_enter(Recorder *recorder, uint16_t site, int64_t time_ns)
+INLINE void board_enter(Recorder *recorder, uint16_t site, int64_t time_ns)
 {
     BoardState *state = board_state(recorder);
     state->site = site;
@@ -16,7 +16,7 @@ static inline void board_enter(Recorder *recorder, uint16_t site, int64_t time_n
     state->call_state = IN_CALL;
 }
 
-static inline void board_leave(Recorder *recorder, int64_t time_ns)
+INLINE void board_leave(Recorder *recorder, int64_t time_ns)
 {
     BoardState *state = board_state(recorder);
     state->call_state = IN_PROGRAM;
@@ -25,8 +25,8 @@ static inline void board_leave(Recorder *recorder, int64_t time_ns)
 }
 
 /* A brief call that has returned. Polls in a row are one call state. */
-static inline void board_brief(Recorder *recorder, uint16_t site, bool is_poll, int64_t began_ns,
-                               int64_t ended_ns)
+INLINE void board_brief(Recorder *recorder, uint16_t site, bool is_poll, int64_t began_ns,
+                        int64_t ended_ns)
 {
     BoardState *state = board_state(recorder);
     state->site = site;
@@ -36,7 +36,7 @@ static inline void board_brief(Recorder *recorder, uint16_t site, bool is_poll, 
     state->call_state = is_poll ? IN_POLL : IN_PROGRAM;
 }
 
-static inline void board_add_operation(Recorder *recorder, PendingOperation operation)
+INLINE void board_add_operation(Recorder *recorder, PendingOperation operation)
 {
     BoardState *state = board_state(recorder);
     if (state->operation_count < BOARD_OPERATIONS)
@@ -45,7 +45,7 @@ static inline void board_add_operation(Recorder *recorder, PendingOperation oper
         state->call_flags |= CALL_HAS_MORE_OPERATIONS;
 }
 
-static inline PendingOperation operation_for(const MessageRecord *message)
+INLINE PendingOperation operation_for(const MessageRecord *message)
 {
     return (PendingOperation){message->peer,
                               message->tag,
@@ -57,62 +57,72 @@ static inline PendingOperation operation_for(const MessageRecord *message)
 }
 
 /* Never NULL: past the board's limits it is one that nobody reads. */
-MessageChannel *board_find_channel(Recorder *recorder, ChannelKind kind,
-                                   const MessageRecord *message);
+__attribute__((noinline)) MessageChannel *board_find_channel(Recorder *recorder, ChannelKind kind,
+                                                             MessageRecord message);
 
-static inline size_t channel_slot(ChannelKind kind, int32_t peer, int32_t tag, uint32_t context)
+INLINE size_t channel_slot(ChannelKind kind, int32_t peer, int32_t tag, uint32_t context)
 {
-    uint64_t key = ((uint64_t)(uint32_t)peer << 32 | (uint32_t)tag) * 31 + context * 4ULL + kind;
-    return hash_slot(key, CHANNEL_BITS);
+    return hash_slot(((uint64_t)(uint32_t)peer << 32 | (uint32_t)tag) +
+                         ((uint64_t)(context + kind) << 20),
+                     CHANNEL_BITS);
 }
 
-static inline MessageChannel *board_channel(Recorder *recorder, ChannelKind kind,
-                                            const MessageRecord *message)
+INLINE MessageChannel *board_channel(Recorder *recorder, ChannelKind kind,
+                                     const MessageRecord *message)
 {
-    uint16_t known =
+    MessageChannel *channel =
         recorder->tables
             ->channels[channel_slot(kind, message->peer, message->tag, message->context)];
-    MessageChannel *channel = &recorder->board->channels[known ? known - 1 : 0];
-    return __builtin_expect(known && channel->peer == message->peer &&
+    return __builtin_expect(channel && channel->peer == message->peer &&
                                 channel->tag == message->tag &&
                                 channel->context == message->context && channel->kind == kind,
                             1)
                ? channel
-               : board_find_channel(recorder, kind, message);
+               : board_find_channel(recorder, kind, *message);
 }
 
-static inline void board_count(Recorder *recorder, MessageChannel *channel, ChannelKind kind,
-                               uint64_t bytes)
-{
-    Volume *volume = &board_state(recorder)->volumes[kind];
-    channel->count++;
-    volume->messages++;
-    volume->bytes += bytes;
-}
-
-static inline MessageChannel *board_message(Recorder *recorder, const MessageRecord *message)
+INLINE MessageChannel *board_message(Recorder *recorder, const MessageRecord *message)
 {
     ChannelKind kind = message->head.type == RECORD_SEND ? CHANNEL_SENT : CHANNEL_RECEIVED;
-    MessageChannel *channel = recorder->last_channel = board_channel(recorder, kind, message);
+    MessageChannel *channel = board_channel(recorder, kind, message);
+    Volume *volume = &board_state(recorder)->volumes[kind];
     channel->site = board_state(recorder)->site;
-    board_count(recorder, channel, kind, message->bytes);
+    channel->count++;
+    volume->messages++;
+    volume->bytes += message->bytes;
     return channel;
 }
 
 /* A request was started, or with -1 has ended. */
-static inline void board_request(Recorder *recorder, const MessageRecord *message, int change)
+INLINE MessageChannel *board_request(Recorder *recorder, const MessageRecord *message, int change)
 {
     MessageChannel *channel = board_channel(
         recorder, message->head.type == RECORD_SEND ? CHANNEL_SENDING : CHANNEL_POSTED, message);
     channel->count += change;
     channel->site = change > 0 ? board_state(recorder)->site : channel->site;
+    return channel;
 }
 
 BoardCommunicator *board_communicator(Recorder *recorder, uint32_t context, int members);
 void board_add_collective(Recorder *recorder, RecentCollective collective, int members);
 void board_define(Recorder *recorder, const RecordHead *record);
 
-/* The sums of a site's calls that were only counted. Never NULL. */
-TotalRecord *board_total(Recorder *recorder, uint16_t site);
+SELDOM TotalRecord *board_new_total(Recorder *recorder, uint16_t site);
 
-void board_add_total(Recorder *recorder, uint16_t site, int64_t length_ns, int64_t exclusive_ns);
+/* The sums of a site's calls that were only counted. Never NULL. */
+INLINE TotalRecord *board_total(Recorder *recorder, uint16_t site)
+{
+    uint16_t known = recorder->tables->totals[site];
+    return known ? &recorder->board->totals[known - 1] : board_new_total(recorder, site);
+}
+
+/* For one that has just ended. */
+INLINE void board_add_total(Recorder *recorder, uint16_t site, int64_t ended_ns, int64_t length_ns,
+                            int64_t exclusive_ns)
+{
+    TotalRecord *total = board_total(recorder, site);
+    total->calls++;
+    total->inclusive_ns += length_ns;
+    total->exclusive_ns += exclusive_ns;
+    recorder_alert_if_due(recorder, ended_ns);
+}

@@ -2,6 +2,9 @@
  * counter alone serves for 200 µs after each true reading. */
 #pragma once
 
+#include "trace/format/codes.h"
+#include "trace/record/writer/attributes.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -13,14 +16,14 @@ typedef struct {
     int64_t first_ns; /* 0 if the counter is not to be used */
 } Clock;
 
-static inline int64_t clock_read_ns(clockid_t clock)
+INLINE int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static inline uint64_t clock_ticks(void)
+INLINE uint64_t clock_ticks(void)
 {
 #ifdef __x86_64__
     return __builtin_ia32_rdtsc();
@@ -30,12 +33,13 @@ static inline uint64_t clock_ticks(void)
 }
 
 void clock_start(Clock *clock);
-int64_t clock_anchor(Clock *clock);
+SELDOM int64_t clock_anchor(Clock *clock);
 
-static inline int64_t clock_now(Clock *clock)
+INLINE int64_t clock_now(Clock *clock)
 {
     uint64_t ticks = clock_ticks() - clock->anchor_ticks;
-    return __builtin_expect(ticks < clock->trusted_ticks, 1)
-               ? clock->anchor_ns + (int64_t)(ticks * clock->ns_per_tick >> 32)
-               : clock_anchor(clock);
+    int64_t now_ns = __builtin_expect(ticks < clock->trusted_ticks, 1)
+                         ? clock->anchor_ns + (int64_t)(ticks * clock->ns_per_tick >> 32)
+                         : clock_anchor(clock);
+    return now_ns & -GRAIN_NS;
 }

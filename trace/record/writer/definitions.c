@@ -108,7 +108,6 @@ uint16_t definitions_add_site(Recorder *recorder, const Region *region, Site sit
     if (!recorder->tables->is_named[region->id])
         define_region(recorder, region, strlen(region->name));
     define_site(recorder, region, site, slot);
-    recorder->definitions++;
-    sites[slot] = (struct KnownSite){site, region->id};
+    sites[slot] = (struct KnownSite){site, region->id, region->activity};
     return slot;
 }

@@ -29,15 +29,16 @@ void define_region(Recorder *recorder, const Region *region, size_t length);
 /* After a region's id was given to another name: a site keeps the name it was described with. */
 void redefine_sites(Recorder *recorder, const Region *region);
 
-uint16_t definitions_add_site(Recorder *recorder, const Region *region, Site site, uint16_t slot);
+SELDOM uint16_t definitions_add_site(Recorder *recorder, const Region *region, Site site,
+                                     uint16_t slot);
 
-static inline bool site_is(const struct KnownSite *known, const Region *region, Site site)
+INLINE bool site_is(const struct KnownSite *known, const Region *region, Site site)
 {
     return known->site.address == site.address && known->site.caller == site.caller &&
            known->region == region->id;
 }
 
-static inline uint16_t site_id(Recorder *recorder, const Region *region, Site site)
+INLINE uint16_t site_id(Recorder *recorder, const Region *region, Site site)
 {
     uint64_t key = (uintptr_t)site.address + 31 * (uintptr_t)site.caller + region->id;
     uint16_t slot = (uint16_t)hash_slot(key, SITE_BITS);

@@ -7,16 +7,13 @@
 #include "trace/record/writer/hashing.h"
 #include "trace/record/writer/keep_errno.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
 enum {
     /* Regions' ids: PVM's, then MPI's, then the program's own. */
     FIRST_MPI_REGION = 128,
     FIRST_OWN_REGION = 512,
     OWN_REGIONS = 1024,
     SCRATCH_REGION = FIRST_OWN_REGION + OWN_REGIONS, /* is named anew for each site */
-    SITE_BITS = 10,
+    SITE_BITS = CODE_SITE_BITS,
     /* Sites' ids: those of calls, then of samples, then of probes. */
     SAMPLE_BITS = 12,
     PROBE_BITS = 14,
@@ -24,7 +21,7 @@ enum {
     FIRST_PROBE_SITE = FIRST_SAMPLE_SITE + (1 << SAMPLE_BITS),
     LINE_BITS = 13,
     MAX_OPEN_REGIONS = 1024,
-    CACHED_CALL_BITS = 6,
+    TYPE_BITS = 6,
     CALLER_BITS = 8,
     OPEN_FOLDS = 8,
     CHANNEL_BITS = 13,
@@ -47,20 +44,6 @@ typedef struct {
     const void *caller;  /* one frame further up, or NULL */
 } Site;
 
-/* A call that is likely to be made again. */
-typedef struct {
-    const void *caller, *function;
-    uintptr_t arguments[5];
-    uint64_t generation;
-    const void *context;
-    uint32_t status[8];
-    PendingOperation operation;
-    MessageChannel *channel;
-    uint64_t bytes;
-    uint16_t site, first_template, last_template;
-    bool has_status;
-} CachedCall;
-
 typedef enum { PROBE_TIMED, PROBE_THROTTLED, PROBE_EXCLUDED } ProbeState;
 
 /* Where a function's hook was called from: on the stack, and in the code. Both are 0 for other
@@ -73,20 +56,22 @@ typedef struct {
 typedef struct {
     struct KnownSite {
         Site site;
-        uint16_t region;
+        uint16_t region, activity;
     } sites[1 << SITE_BITS];
-    uint64_t templates[TEMPLATES][TEMPLATE_MAX_WORDS];
     struct KnownCaller {
         const void *address;
         uint64_t words;
         uint32_t uses;
     } callers[1 << CALLER_BITS];
-    CachedCall cached_calls[1 << CACHED_CALL_BITS];
+    struct KnownType {
+        uintptr_t handle;
+        uint64_t bytes, freed_types; /* the second, as it was then */
+    } types[1 << TYPE_BITS];
     bool is_named[SCRATCH_REGION + 1];
-    uint8_t unmodelled[FIRST_OWN_REGION]; /* a bit for each reason that was given */
-    uint64_t own_names[OWN_REGIONS];      /* hashes */
-    /* Places on the board, plus one: by hash, and by site. */
-    uint16_t channels[1 << CHANNEL_BITS], totals[FIRST_PROBE_SITE + (1 << PROBE_BITS)];
+    uint8_t unmodelled[FIRST_OWN_REGION];        /* a bit for each reason that was given */
+    uint64_t own_names[OWN_REGIONS];             /* hashes */
+    MessageChannel *channels[1 << CHANNEL_BITS]; /* on the board, by hash */
+    uint16_t totals[FIRST_PROBE_SITE + (1 << PROBE_BITS)]; /* places there plus one, by site */
     MessageChannel spare_channel;
     TotalRecord spare_total;
     Orders orders;                      /* as last obeyed */
@@ -144,9 +129,9 @@ typedef struct {
     uint64_t idle_serial; /* that of the orders, unless each call must be steered */
     int64_t boundary_ns;  /* when it last entered or left a call */
     int64_t counted_ns, count_interval_ns;
-    uint64_t definitions; /* of templates and sites */
-    uint16_t last_template;
-    MessageChannel *last_channel;
+    int64_t steering_due_ns;     /* while it is thinned or counting */
+    int64_t spun_ns;             /* between polls that were only counted */
+    CollectiveRecord collective; /* the last that was written */
     int cpu;
     const LoadPage *load_page;
     uint32_t load_sequence;
@@ -154,7 +139,7 @@ typedef struct {
     bool has_tried;
 
     bool is_paused, is_counting; /* the current call is not written; but it is counted */
-    bool has_paused_itself, has_unseen, is_trim_due, is_thinned, has_told_limit;
+    bool has_paused_itself, has_unseen, is_trim_due, has_told_limit;
     uint32_t obeyed_serial, checkpoint_count;
     struct Checkpoint checkpoint_due; /* at this size or at this time, under --last */
     int64_t in_regions_ns;            /* the exclusive time of those that have ended */
@@ -170,6 +155,14 @@ typedef struct {
 } Recorder;
 
 extern THREAD_LOCAL Recorder own_recorder;
+
+/* As a plain pointer: the compiler would otherwise work the address out for each field. */
+INLINE Recorder *recorder_address(void)
+{
+    Recorder *recorder = &own_recorder;
+    __asm__("" : "+r"(recorder));
+    return recorder;
+}
 
 /* What `pmon run` asked for. It is read once, at load. */
 extern struct RunOptions {
@@ -198,6 +191,12 @@ static inline void recorder_alert(Recorder *recorder)
     recorder->idle_serial = UINT64_MAX;
 }
 
+static inline void recorder_alert_if_due(Recorder *recorder, int64_t now_ns)
+{
+    if (__builtin_expect(now_ns >= recorder->steering_due_ns, 0))
+        recorder_alert(recorder);
+}
+
 /* Counts the time since then as the tracer's, unless it is so long that the thread lost its CPU. */
 static inline void recorder_add_overhead(Recorder *recorder, int64_t began_ns)
 {
@@ -209,8 +208,8 @@ static inline void recorder_add_overhead(Recorder *recorder, int64_t began_ns)
     stream_write(&(recorder)->stream, &(record), sizeof(record), time_ns)
 
 /* For a record that is just a head. */
-__attribute__((always_inline)) static inline void
-recorder_write_head(Recorder *recorder, RecordType type, unsigned subject, int64_t time_ns)
+INLINE void recorder_write_head(Recorder *recorder, RecordType type, unsigned subject,
+                                int64_t time_ns)
 {
     RecordHead head = RECORD_HEAD(type, RecordHead, subject);
     RECORDER_WRITE(recorder, head, time_ns);

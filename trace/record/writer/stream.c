@@ -117,7 +117,7 @@ static uint64_t next_window_bytes(const Stream *stream)
 static void set_end(Stream *stream)
 {
     uint8_t *last = stream->window + stream->window_bytes;
-    uint64_t step = stream->room / STOCKTAKINGS + RECORD_MAX_BYTES;
+    uint64_t step = stream->room / STOCKTAKINGS + RECORD_MAX_BYTES + RECORD_WORD;
     stream->end =
         stream->is_last
             ? last
@@ -182,8 +182,8 @@ bool stream_advance(Stream *stream)
         return false;
     }
     int64_t began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
-    bool is_at_reserve =
-        stream->next + RECORD_MAX_BYTES + RESERVE_BYTES > stream->window + stream->window_bytes;
+    bool is_at_reserve = stream->next + RECORD_MAX_BYTES + RECORD_WORD + RESERVE_BYTES >
+                         stream->window + stream->window_bytes;
     stream->is_last =
         (is_at_reserve && !move_window(stream, position_of(stream), next_window_bytes(stream))) ||
         stream_kept_bytes(stream) >= stream->room;
@@ -195,6 +195,16 @@ bool stream_advance(Stream *stream)
         *stream->alert = UINT64_MAX;
     stream->header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - began_ns;
     return true;
+}
+
+void stream_set_time(Stream *stream, int64_t time_ns)
+{
+    if (time_ns < stream->last_ns || !stream_align(stream, sizeof(TimeRecord)))
+        return;
+    stream->last_ns = time_ns;
+    *(TimeRecord *)(void *)stream->next =
+        (TimeRecord){RECORD_HEAD(RECORD_TIME, TimeRecord, 0), time_ns};
+    stream_commit(stream, sizeof(TimeRecord));
 }
 
 void stream_drop_before(Stream *stream, uint64_t byte)

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "trace/format/board.h"
+#include "trace/format/codes.h"
+#include "trace/record/writer/attributes.h"
 #include "trace/record/writer/descriptor.h"
 
 #include <stddef.h>
@@ -40,11 +42,11 @@ bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes);
 void stream_close(Stream *stream);
 
 /* Makes room for another record. Returns false, for good, if there is none. */
-bool stream_advance(Stream *stream);
+SELDOM bool stream_advance(Stream *stream);
 
 /* The board is a sparse file too. Call this before a part of it is first read or written. Returns
  * false if there is no space for it. */
-bool stream_back(Stream *stream, const void *part, size_t size);
+SELDOM bool stream_back(Stream *stream, const void *part, size_t size);
 
 /* After the last record: gives back the space beyond it. */
 void stream_finish(Stream *stream);
@@ -64,28 +66,69 @@ static inline uint64_t stream_kept_bytes(const Stream *stream)
     return end > stream->dropped_end ? end - stream->dropped_end : 0;
 }
 
-__attribute__((always_inline)) static inline void stream_store(Stream *stream, const void *record,
-                                                               size_t size)
+INLINE bool stream_has_room(Stream *stream, size_t size)
 {
-    if (__builtin_expect((size_t)(stream->end - stream->next) < size, 0) && !stream_advance(stream))
-        return;
-    memcpy(stream->next, record, size);
+    return __builtin_expect((uintptr_t)stream->next + size <= (uintptr_t)stream->end, 1) ||
+           stream_advance(stream);
+}
+
+/* Makes the record at `next` count. */
+INLINE void stream_commit(Stream *stream, size_t size)
+{
     stream->next += size;
     /* Or the runtime's next atomic instruction would wait for this store's cache miss. */
     __builtin_prefetch(stream->next + 256, 1);
-    _Atomic uint64_t *bytes = &stream->header->record_bytes;
-    atomic_store_explicit(bytes, atomic_load_explicit(bytes, memory_order_relaxed) + size,
-                          memory_order_release);
+    atomic_thread_fence(memory_order_release);
+    *(uint64_t *)&stream->header->record_bytes += size; /* no other thread writes it */
 }
 
-/* `record` begins with a head. A time of 0 means that of the record before. */
-__attribute__((always_inline)) static inline void stream_write(Stream *stream, void *record,
-                                                               size_t size, int64_t time_ns)
+/* Makes room for a whole record. The file has zeros wherever nothing was written. */
+INLINE bool stream_align(Stream *stream, size_t size)
 {
-    TimeRecord jump;
-    if (record_date(record, time_ns, &stream->last_ns, &jump))
-        stream_store(stream, &jump, sizeof jump);
-    stream_store(stream, record, size);
+    if (!stream_has_room(stream, size + RECORD_WORD))
+        return false;
+    stream_commit(stream, -(uintptr_t)stream->next % RECORD_WORD);
+    return true;
+}
+
+/* Writes a time record, unless it would go back. */
+SELDOM void stream_set_time(Stream *stream, int64_t time_ns);
+
+/* `record` begins with a head. A time of 0 means that of the record before. */
+INLINE void stream_write(Stream *stream, const void *record, size_t size, int64_t time_ns)
+{
+    uint64_t elapsed_ns =
+        __builtin_constant_p(time_ns) && !time_ns ? 0 : (uint64_t)(time_ns - stream->last_ns);
+    if (__builtin_expect(elapsed_ns > UINT32_MAX, 0)) {
+        stream_set_time(stream, time_ns);
+        elapsed_ns = 0;
+    }
+    stream->last_ns += (int64_t)elapsed_ns;
+    if (!stream_align(stream, size))
+        return;
+    RecordHead *head = (RecordHead *)(void *)stream->next;
+    memcpy(head, record, size);
+    head->elapsed_ns = (uint32_t)elapsed_ns;
+    stream_commit(stream, size);
+}
+
+/* Returns false, and writes nothing, if whole records must be written instead. `posted` is only for
+ * CODE_COMPLETED. */
+INLINE bool stream_write_code(Stream *stream, Code code, uint64_t fields, uint32_t posted,
+                              int64_t time_ns)
+{
+    int64_t elapsed_ns = time_ns - stream->last_ns;
+    uint8_t *at = stream->next;
+    if (__builtin_expect(!is_whole_grains(elapsed_ns, CODE_TIME_BITS) ||
+                             (uintptr_t)at + CODE_MOST_BYTES + 1 > (uintptr_t)stream->end,
+                         0))
+        return false;
+    stream->last_ns = time_ns;
+    memcpy(at, &(uint64_t){code | (uint64_t)elapsed_ns / GRAIN_NS << 8 | fields << 24}, 8);
+    if (code == CODE_COMPLETED)
+        memcpy(at + CODE_MOST_BYTES - CODE_POSTED_BITS / 8, &posted, sizeof posted);
+    stream_commit(stream, code_size(code));
+    return true;
 }
 
 /* glibc has gettid only from 2.30. */

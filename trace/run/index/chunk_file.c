@@ -1,5 +1,7 @@
 #include "trace/run/index/chunk_file.h"
 
+#include "common/varint.h"
+
 #include <errno.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -79,23 +81,12 @@ void *chunk_file_get(ChunkFile *chunk_file, Extent extent, size_t *size)
 
 static inline uint8_t *put_number(uint8_t *at, uint64_t value)
 {
-    for (value = value << 1 ^ -(value >> 63); value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at = (uint8_t)value;
-    return at + 1;
+    return varint_put(at, zigzag(value));
 }
 
-/* Past the end, it leaves `*at` there. */
 static inline uint64_t take_number(const uint8_t **at, const uint8_t *end)
 {
-    uint64_t value = 0;
-    for (int shift = 0; *at < end && shift < 64; shift += 7) {
-        uint8_t byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            break;
-    }
-    return value >> 1 ^ -(value & 1);
+    return unzigzag(varint_take(at, end));
 }
 
 Extent chunk_file_put_intervals(ChunkFile *chunk_file, const GArray *intervals)
