@@ -60,6 +60,6 @@ tidy/settings: FORCE
 	@cmp -s $@.new $@ || mv $@.new $@
 -include $(patsubst %.passed,%.d,$(filter tidy/%.passed,$(MAKECMDGOALS)))
 
-programs: $(bin_PROGRAMS)
+programs: $(bin_PROGRAMS) $(sampler_PROGRAMS)
 test-programs: $(check_PROGRAMS)
 .PHONY: FORCE programs test-programs

@@ -28,8 +28,8 @@ AC_SEARCH_LIBS([pthread_key_create], [pthread])
 AC_SEARCH_LIBS([timer_create], [rt])
 
 dnl The trace library's commonest wrappers take in code from several files.
-plain_cflags=$CFLAGS CFLAGS="$CFLAGS -flto"
-AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([LTO], [-flto])])
+plain_cflags=$CFLAGS CFLAGS="$CFLAGS -flto=auto"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([LTO], [-flto=auto])])
 CFLAGS=$plain_cflags
 
 AC_ARG_WITH([daemon], [AS_HELP_STRING([--without-daemon], [leave out pmond, and the libraries that only it needs])])

@@ -1,7 +1,9 @@
 noinst_LIBRARIES += analysis/libanalysis.a
 analysis_libanalysis_a_SOURCES = \
 	analysis/causes/baseline.c analysis/causes/baseline.h analysis/causes/blame.c \
-	analysis/causes/blame.h analysis/causes/cause.h analysis/causes/communication.c \
+	analysis/causes/blame.h analysis/model/coarse.c analysis/model/coarse.h \
+	analysis/model/coarse_fit.c analysis/model/coarse_fit.h analysis/replay/coarse_replay.c \
+	analysis/replay/coarse_replay.h analysis/causes/cause.h analysis/causes/communication.c \
 	analysis/causes/cpu_claims.c analysis/causes/cpu_claims.h analysis/causes/cpu_contention.c \
 	analysis/causes/cpu_steal.c analysis/causes/cpu_throttle.c analysis/causes/dead_task.c \
 	analysis/causes/evidence.c analysis/causes/evidence.h analysis/causes/facts.c \

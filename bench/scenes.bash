@@ -22,10 +22,11 @@ END
 use_lab() {
     [[ ${lab_in_use:-} != "$1" ]] || return 0
     pmon lab down 2>/dev/null
+    lab_in_use=$1
+    [[ ${daemons:-yes} == yes ]] || { pmon lab up --no-pmond --while $$ "$1.lab" 2>/dev/null; return; }
     pmon lab up --while $$ "$1.lab" 2>/dev/null
     pmon lab exec n1 netprobe map --hosts "$(awk '/^host/ { for (i = 2; $i != "on"; i++) printf "%s%s", n++ ? "," : "", $i }' "$1.lab")" \
         --learning -o map.json 2>/dev/null
-    lab_in_use=$1
 }
 
 # record LAB pvm|mpi HOSTS "JOB'S ARGUMENTS" ["FAULT"]...: sets $run, for this $round.

@@ -36,7 +36,7 @@ G_NORETURN static void give_up(const Builder *builder, const GError *error)
  * part. */
 static char *programs;
 
-static GStrv environment_of(const char *node)
+static GStrv environment_of(const char *node, bool has_cgroups)
 {
     g_autofree char *top = lab_path(NULL, NULL), *home = lab_path(node, NULL),
                     *temporary = lab_path(node, "tmp");
@@ -47,6 +47,7 @@ static GStrv environment_of(const char *node)
         {"PMON_LAB_HOST_DIR", home},
         {"PMON_LAB_BIN", programs},
         {"PMON_RUN_DIR", "/run/pmon"},
+        {"PMON_SCOPE", has_cgroups ? "cgroup" : "processes"},
         {"TMPDIR", temporary},
         {"PVM_TMP", temporary},
         {"PVM_RSH", rsh},
@@ -120,7 +121,7 @@ static bool start_node(const Builder *builder, int index, GError **error)
         if (!become_node(builder, index, error))
             give_up(builder, *error);
         close(builder->report);
-        agent_serve(listener, environment_of(name));
+        agent_serve(listener, environment_of(name, builder->cgroups[0] != NULL));
     }
     AUTO_FD int own = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
     return setns(own, CLONE_NEWPID) == 0 ||
@@ -198,5 +199,5 @@ void lab_run_inside(const Lab *lab, const LabServices *services, char *const *cg
         _exit(EXIT_SUCCESS);
     }
     close(report);
-    agent_serve(listener, environment_of(LAB_SWITCHES));
+    agent_serve(listener, environment_of(LAB_SWITCHES, false));
 }

@@ -127,8 +127,11 @@ char *wiring_for_node(const Lab *lab, int node)
     }
     append_routes(ip, lab, node);
     bool is_router = topology_node(lab->wiring, node)->kind == NODE_ROUTER;
+    /* As systemd does. A user's namespace has only one group. */
+    const char *allow_pings = "for last in 2147483647 0; do echo 0 $last 2>/dev/null "
+                              ">/proc/sys/net/ipv4/ping_group_range && break; done\n";
     g_autofree char *first = g_strdup_printf(
-        "%s%s%s", is_router ? "echo 1 >/proc/sys/net/ipv4/ip_forward\n" : "",
+        "%s%s%s%s", allow_pings, is_router ? "echo 1 >/proc/sys/net/ipv4/ip_forward\n" : "",
         lab->has_ipv6 ? "echo 0 >/proc/sys/net/ipv6/conf/all/disable_ipv6\n" : "",
         lab->has_ipv6 && is_router ? "echo 1 >/proc/sys/net/ipv6/conf/all/forwarding\n" : "");
     return as_script(first, ip, tc);

@@ -6,7 +6,7 @@ loadmon_libloadmon_a_SOURCES = \
 	loadmon/host_stream.h loadmon/kernel_files.c loadmon/kernel_files.h loadmon/links.c \
 	loadmon/links.h loadmon/metrics.c loadmon/metrics.h loadmon/process_records.c \
 	loadmon/process_records.h loadmon/processes.c loadmon/processes.h \
-	loadmon/procfs.c loadmon/procfs.h loadmon/prometheus.c loadmon/prometheus.h loadmon/quotas.c \
+	loadmon/pace.c loadmon/pace.h loadmon/procfs.c loadmon/procfs.h loadmon/prometheus.c loadmon/prometheus.h loadmon/quotas.c \
 	loadmon/quotas.h loadmon/rates.c loadmon/rates.h loadmon/rdma.c loadmon/rdma.h \
 	loadmon/recent_load.c loadmon/recent_load.h loadmon/rrd_archives.h loadmon/rrd_file.h \
 	loadmon/rrdcached.h loadmon/sample.c loadmon/sample.h loadmon/sampler.c \

@@ -1,18 +1,25 @@
 #include "loadmon/host_stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <ifaddrs.h>
 #include <math.h>
+#include <net/if.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
-    /* Past this size, so many samples are merged into one; twice as many after each further step.
-     */
-    THIN_FROM_BYTES = 64 << 20,
-    THINNING = 20,
-    THINNING_STEP_BYTES = 16 << 20,
-    MAX_BYTES = 256 << 20,
+    /* Each time that the stream has grown by so much, samples are merged over twice as long. */
+    DOUBLING_BYTES = 8 << 20,
+    MOST_DOUBLINGS = 24,
+    MAX_ADDRESSES = 64,
+    /* The step grows with the job, so that these hold however wide it is. */
+    MAX_SOCKET_READINGS_PER_S = 500,
+    MAX_SOCKET_RECORDS_PER_S = 100,
 };
+
+/* A little short of one, two and five of the host's steps. */
+static const int64_t first_step_ns = 45 * NS_PER_MS, sockets_step_ns = 90 * NS_PER_MS,
+                     interfaces_step_ns = 230 * NS_PER_MS;
 
 HostLoad host_load(const Sample *rates)
 {
@@ -56,89 +63,99 @@ static void write_header(HostStream *stream)
     write_at(stream, &stream->header, sizeof stream->header, 0);
 }
 
-void host_stream_open(HostStream *stream, int fd, const char *directory, const char *host,
-                      const char *root)
-{
-    if (fd >= 0) {
-        /* The gap makes the next record give its time in full. */
-        *stream = (HostStream){.fd = fd, .quotas = quotas_new(root), .last_ns = -10 * NS_PER_S};
-        if (pread(fd, &stream->header, sizeof stream->header, 0) != sizeof stream->header)
-            stream->header.flags |= STREAM_CUT_SHORT;
-        return;
-    }
-    g_autofree char *path = g_build_filename(directory, "run.XXXXXX", NULL);
-    *stream = (HostStream){.fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600),
-                           .quotas = quotas_new(root),
-                           .header = {.magic = STREAM_MAGIC,
-                                      .version = STREAM_VERSION,
-                                      .kind = STREAM_HOST,
-                                      .start_ns = clock_now_ns()}};
-    stream->error = stream->fd < 0 ? errno : 0;
-    unlink(path);
-    stream->last_ns = stream->header.start_ns;
-    g_strlcpy(stream->header.host, host, sizeof stream->header.host);
-    write_header(stream);
-}
-
-void host_stream_close(HostStream *stream)
-{
-    fd_close(&stream->fd);
-    merged_sample_clear(&stream->merged);
-    g_clear_pointer(&stream->quotas, quotas_free);
-    g_clear_pointer(&stream->unseen.task_cpu_ns, g_hash_table_unref);
-}
-
-/* The tasks may be under a quota that the sampler is not under. */
-static float throttled_share(HostStream *stream, const HostLoad *load, const JobProcesses *job)
-{
-    GHashTableIter tasks;
-    g_hash_table_iter_init(&tasks, job->tasks);
-    for (void *pid; g_hash_table_iter_next(&tasks, &pid, NULL);)
-        quotas_watch(stream->quotas, GPOINTER_TO_INT(pid));
-    return (float)fmax(load->value[LOAD_CPU_THROTTLED],
-                       quotas_throttled_s(stream->quotas) / seconds_of(load->span_ns));
-}
-
 /* `records` begin with the sample's head. */
-static void store(HostStream *stream, GByteArray *records, int64_t clock_ns)
+static void store(void *data, GByteArray *records, int64_t clock_ns)
 {
-    uint64_t size = stream->header.record_bytes;
-    if (stream->header.flags & STREAM_CUT_SHORT)
+    HostStream *stream = data;
+    if (stream->header.flags & STREAM_CUT_SHORT || !records->len)
         return;
     TimeRecord jump;
     if (record_date((RecordHead *)(void *)records->data, clock_ns, &stream->last_ns, &jump))
         g_byte_array_prepend(records, (uint8_t *)&jump, sizeof jump);
-    if (size < MAX_BYTES &&
-        write_at(stream, records->data, records->len, STREAM_HEADER_BYTES + size))
+    if (write_at(stream, records->data, records->len,
+                 STREAM_HEADER_BYTES + stream->header.record_bytes))
         stream->header.record_bytes += records->len;
-    else
-        stream->header.flags |= STREAM_CUT_SHORT;
     write_header(stream);
 }
 
-static void store_sample(HostStream *stream, const LoadRecord *record, const GArray *processes,
-                         int64_t clock_ns, bool is_last)
+static void add_address(GByteArray *records, const Address *address)
 {
-    g_autoptr(GByteArray) records = g_byte_array_new();
-    int thinning = host_stream_thinning(stream);
-    if (thinning == 1) {
-        g_byte_array_append(records, (const uint8_t *)record, sizeof *record);
-        g_byte_array_append(records, (uint8_t *)processes->data,
-                            processes->len * sizeof(ProcessRecord));
-    } else {
-        merged_sample_add(&stream->merged, &record->load, processes);
-        if (stream->merged.span_ns < thinning * (NS_PER_S / THINNING) && !is_last)
-            return;
-        merged_sample_take(&stream->merged, records);
-    }
-    store(stream, records, clock_ns);
+    AddressRecord record = {.head = RECORD_HEAD(RECORD_ADDRESS, AddressRecord, 0)};
+    address_pack(address, record.address);
+    if (!address_is_wildcard(address) && records->len < MAX_ADDRESSES * sizeof record)
+        g_byte_array_append(records, (const uint8_t *)&record, sizeof record);
 }
 
-bool host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
-                     const ProcessTable *processes, const JobProcesses *job, Hidepid hidepid)
+static void store_addresses(HostStream *stream, const Address *listen)
+{
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    struct ifaddrs *all = NULL;
+    if (listen)
+        add_address(records, listen);
+    for (const struct ifaddrs *own = getifaddrs(&all) == 0 ? all : NULL; own; own = own->ifa_next) {
+        int family = own->ifa_addr && !(own->ifa_flags & IFF_LOOPBACK) ? own->ifa_addr->sa_family
+                                                                       : AF_UNSPEC;
+        if (family == AF_INET)
+            add_address(records, &(Address){.v4 = *(struct sockaddr_in *)(void *)own->ifa_addr});
+        else if (family == AF_INET6)
+            add_address(records, &(Address){.v6 = *(struct sockaddr_in6 *)(void *)own->ifa_addr});
+    }
+    freeifaddrs(all);
+    store(stream, records, stream->last_ns);
+}
+
+void host_stream_open(HostStream *stream, int fd, const char *host, const char *root, uid_t uid,
+                      const Address *listen)
+{
+    /* The gap makes the next record of an earlier sampler's file give its time in full. */
+    *stream = (HostStream){
+        .fd = fd, .error = fd < 0 ? errno : 0, .last_ns = -10 * NS_PER_S, .speed_bps = NAN};
+    bool is_begun =
+        fd >= 0 && pread(fd, &stream->header, sizeof stream->header, 0) == sizeof stream->header;
+    stream->quotas = quotas_new(root);
+    stream->sockets = socket_sampler_new(uid, is_begun ? clock_now_ns() : 0);
+    stream->records = g_byte_array_new();
+    if (is_begun)
+        return;
+    stream->header = (StreamHeader){.magic = STREAM_MAGIC,
+                                    .version = STREAM_VERSION,
+                                    .kind = STREAM_HOST,
+                                    .start_ns = stream->last_ns = clock_now_ns(),
+                                    .wall_offset_ns = g_get_real_time() * 1000 - clock_now_ns()};
+    g_strlcpy(stream->header.host, host, sizeof stream->header.host);
+    write_header(stream);
+    store_addresses(stream, listen);
+}
+
+void host_stream_close(HostStream *stream)
+{
+    merged_sample_flush(&stream->merged, store, stream);
+    fd_close(&stream->fd);
+    g_clear_pointer(&stream->quotas, quotas_free);
+    g_clear_pointer(&stream->sockets, socket_sampler_free);
+    g_clear_pointer(&stream->records, g_byte_array_unref);
+    g_clear_pointer(&stream->unseen.task_cpu_ns, g_hash_table_unref);
+}
+
+/* The tasks may be under a quota that the sampler is not under. */
+static float throttled_share(HostStream *stream, const HostLoad *load, ProcessTable *processes,
+                             const JobProcesses *job)
+{
+    GHashTableIter tasks;
+    g_hash_table_iter_init(&tasks, job->tasks);
+    for (void *pid; g_hash_table_iter_next(&tasks, &pid, NULL);) {
+        quotas_watch(stream->quotas, GPOINTER_TO_INT(pid));
+        process_table_pin(processes, GPOINTER_TO_INT(pid)); /* a frozen one looks idle */
+    }
+    return (float)fmax(load->value[LOAD_CPU_THROTTLED],
+                       quotas_throttled_s(stream->quotas) / seconds_of(load->span_ns));
+}
+
+bool host_stream_add(HostStream *stream, const HostLoad *load, ProcessTable *processes,
+                     const JobProcesses *job, Hidepid hidepid)
 {
     LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), *load};
-    record.load.value[LOAD_CPU_THROTTLED] = throttled_share(stream, load, job);
+    record.load.value[LOAD_CPU_THROTTLED] = throttled_share(stream, load, processes, job);
     recent_load_add_load(&stream->recent_load, &record.load);
     g_autoptr(GArray) active = process_records(processes, job, stream->quotas, load->span_ns);
     if (hidepid.is_blind)
@@ -152,20 +169,73 @@ bool host_stream_add(HostStream *stream, const HostLoad *load, int64_t clock_ns,
         recent_load_add_outsider(&stream->recent_load, process);
         outside_ns += process->cpu_ns;
     }
-    store_sample(stream, &record, active, clock_ns, !job->is_running);
+    g_byte_array_append(stream->records, (const uint8_t *)&record, sizeof record);
+    g_byte_array_append(stream->records, (uint8_t *)active->data,
+                        active->len * sizeof(ProcessRecord));
     return load->value[LOAD_CPU_BUSY] >= 0.85F && outside_ns < load->span_ns / 20 &&
            !(record.load.value[LOAD_CPU_THROTTLED] > 0) &&
            !(load->value[LOAD_MAJOR_FAULTS_PER_S] > 0);
 }
 
-void host_stream_append(HostStream *stream, GByteArray *records)
+static void add_interfaces(HostStream *stream, const Sample *sample)
 {
-    if (records->len)
-        store(stream, records, stream->last_ns);
+    const double *totals = sample_values(sample, SUBJECT_NETWORK);
+    double drops = totals[NET_RX_DROPS] + totals[NET_TX_DROPS],
+           errors = totals[NET_RX_ERRORS] + totals[NET_TX_ERRORS];
+    if (isnan(drops + errors))
+        return;
+    InterfacesRecord record = {RECORD_HEAD(RECORD_INTERFACES, InterfacesRecord, 0), (uint64_t)drops,
+                               (uint64_t)errors, stream->speed_bps};
+    g_byte_array_append(stream->records, (const uint8_t *)&record, sizeof record);
 }
 
-int host_stream_thinning(const HostStream *stream)
+GArray *host_stream_add_network(HostStream *stream, const Sample *sample, const Sample *rates)
 {
-    uint64_t size = MIN(stream->header.record_bytes, MAX_BYTES);
-    return size > THIN_FROM_BYTES ? THINNING << (size - THIN_FROM_BYTES) / THINNING_STEP_BYTES : 1;
+    ARRAY_EACH (const Reading, reading, rates->readings) {
+        double bytes_per_s = reading->value[NET_RX_BYTES] + reading->value[NET_TX_BYTES];
+        if (reading->subject == SUBJECT_INTERFACE && reading->in_total &&
+            bytes_per_s > stream->most_bytes_per_s) {
+            stream->most_bytes_per_s = bytes_per_s;
+            stream->speed_bps = reading->limit_bps > 0 ? reading->limit_bps : NAN;
+        }
+    }
+    if (sample->clock_ns >= stream->interfaces_due_ns) {
+        stream->interfaces_due_ns = sample->clock_ns + interfaces_step_ns;
+        add_interfaces(stream, sample);
+    }
+    if (!host_stream_wants_sockets(stream, sample))
+        return ARRAY_OF(SocketsRecord);
+    GArray *peers = socket_sampler_take(stream->sockets, sample->clock_ns);
+    g_byte_array_append(stream->records, (uint8_t *)peers->data,
+                        peers->len * sizeof(SocketsRecord));
+    int64_t reading_ns =
+                socket_sampler_count(stream->sockets) * NS_PER_S / MAX_SOCKET_READINGS_PER_S,
+            writing_ns = peers->len * NS_PER_S / MAX_SOCKET_RECORDS_PER_S;
+    stream->sockets_due_ns = sample->clock_ns + MAX(sockets_step_ns, MAX(reading_ns, writing_ns));
+    return peers;
+}
+
+void host_stream_add_probes(GByteArray *records, TripTally tally, const uint8_t address[16],
+                            int64_t now_ns)
+{
+    ProbesRecord record = {RECORD_HEAD(RECORD_PROBES, ProbesRecord, 0),
+                           {.age_ns = now_ns - tally.to_ns, .span_ns = tally.to_ns - tally.from_ns},
+                           tally.sent,
+                           tally.lost,
+                           (float)tally.least_ns,
+                           (float)tally.mean_ns,
+                           (float)tally.most_ns,
+                           0};
+    memcpy(record.path.address, address, sizeof record.path.address);
+    g_byte_array_append(records, (const uint8_t *)&record, tally.sent ? sizeof record : 0);
+}
+
+void host_stream_commit(HostStream *stream, int64_t clock_ns, bool is_last)
+{
+    uint64_t doublings = MIN(stream->header.record_bytes / DOUBLING_BYTES, MOST_DOUBLINGS);
+    merged_sample_add(&stream->merged, stream->records, clock_ns,
+                      doublings ? first_step_ns << doublings : 0, store, stream);
+    if (is_last)
+        merged_sample_flush(&stream->merged, store, stream);
+    g_byte_array_set_size(stream->records, 0);
 }

@@ -8,12 +8,14 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 #include <netlink/route/link.h>
+#include <netlink/route/qdisc.h>
+#include <netlink/route/qdisc/tbf.h>
 #include <string.h>
 
 typedef struct {
     char name[IFNAMSIZ];
-    double speed_bps;
-    bool is_hardware, is_outer; /* outer: neither loopback nor a port of a bridge or bond */
+    double speed_bps, shaped_bps; /* the second is 0 unless its queue holds it to a rate */
+    bool is_hardware, is_outer;   /* outer: neither loopback nor a port of a bridge or bond */
 } Interface;
 
 /* Describing an interface costs ten times as much as reading its counters, so descriptions are
@@ -59,6 +61,10 @@ static int add_counters(struct nl_msg *message, void *data)
     reading->value[NET_RX_ERRORS] = (double)counters.rx_errors;
     reading->value[NET_TX_ERRORS] = (double)counters.tx_errors;
     reading->value[NET_SPEED] = interface->speed_bps;
+    /* A virtual interface claims any speed. */
+    reading->limit_bps = fmax(fmin(interface->is_hardware ? interface->speed_bps : NAN,
+                                   interface->shaped_bps > 0 ? interface->shaped_bps : NAN),
+                              0);
     return NL_OK;
 }
 
@@ -111,6 +117,22 @@ static void read_speeds(Links *links)
     nl_socket_free(socket);
 }
 
+static void read_shapers(Links *links)
+{
+    struct nl_cache *cache;
+    if (rtnl_qdisc_alloc_cache(links->route, &cache) < 0)
+        return;
+    for (struct nl_object *each = nl_cache_get_first(cache); each; each = nl_cache_get_next(each)) {
+        Interface *interface = g_hash_table_lookup(
+            links->interfaces, GINT_TO_POINTER(rtnl_tc_get_ifindex(TC_CAST(each))));
+        if (interface && rtnl_tc_get_parent(TC_CAST(each)) == TC_H_ROOT &&
+            g_strcmp0(rtnl_tc_get_kind(TC_CAST(each)), "tbf") == 0)
+            interface->shaped_bps =
+                8.0 * MAX(rtnl_qdisc_tbf_get_rate((struct rtnl_qdisc *)each), 0);
+    }
+    nl_cache_free(cache);
+}
+
 static void describe_interfaces(Links *links)
 {
     struct nl_cache *cache;
@@ -136,6 +158,7 @@ static void describe_interfaces(Links *links)
     }
     nl_cache_free(cache);
     read_speeds(links);
+    read_shapers(links);
 }
 
 void links_sample(Links *links, Sample *sample)

@@ -1,61 +1,192 @@
 #include "loadmon/merged_sample.h"
 
-#include <math.h>
+#include "loadmon/process_records.h"
 
-static void add_process(MergedSample *merged, const ProcessRecord *process)
+#include <math.h>
+#include <string.h>
+
+/* An earlier version's may be shorter. */
+static void copy_record(void *to, size_t size, const RecordHead *head)
 {
-    char *key =
-        g_strdup_printf("%u %d %u %u %u %.*s", process->head.subject,
-                        process->head.subject == ROLE_TASK ? process->pid : 0, process->uid,
-                        process->part, process->last_cpu, (int)sizeof process->name, process->name);
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(merged->places, key));
-    if (!place) {
-        g_array_append_vals(merged->processes, process, 1);
-        g_hash_table_insert(merged->places, key, GUINT_TO_POINTER(merged->processes->len));
-        return;
-    }
-    g_free(key);
-    ProcessRecord *sum = ARRAY_AT(ProcessRecord, merged->processes, place - 1);
-    sum->cpu_ns += process->cpu_ns;
-    sum->major_faults += process->major_faults;
-    sum->state = process->state;
+    memset(to, 0, size);
+    memcpy(to, head, MIN(size, (size_t)head->words * RECORD_WORD));
+    ((RecordHead *)to)->words = (uint8_t)(size / RECORD_WORD);
 }
 
-void merged_sample_add(MergedSample *merged, const HostLoad *load, const GArray *processes)
+static uint64_t sum_stopped(const GByteArray *records)
 {
-    if (!merged->processes) {
-        merged->processes = ARRAY_OF(ProcessRecord);
-        merged->places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    uint64_t sum = 0;
+    RECORDS_EACH (head, records) {
+        ProcessRecord process;
+        if (head->type != RECORD_PROCESS || head->subject != ROLE_TASK)
+            continue;
+        copy_record(&process, sizeof process, head);
+        sum += g_ascii_toupper(process.state) == 'T' ? (uint32_t)process.pid : 0;
     }
-    merged->span_ns += load->span_ns;
+    return sum;
+}
+
+static void add_load(MergedSample *merged, const HostLoad *load)
+{
+    int64_t span_ns = CLAMP(load->span_ns, 0, INT64_MAX / 2 - merged->span_ns);
+    merged->span_ns += span_ns;
     for (int i = 0; i < LOAD_COUNT; i++) {
         if (isnan(load->value[i]))
             continue;
-        merged->sums[i] += load->value[i] * (double)load->span_ns;
-        merged->known_ns[i] += (double)load->span_ns;
+        merged->sums[i] += load->value[i] * (double)span_ns;
+        merged->known_ns[i] += (double)span_ns;
     }
-    /* A state is that of the last moment, so it must not outlast its sample. */
     ARRAY_EACH (ProcessRecord, process, merged->processes)
         process->state = 0;
-    ARRAY_EACH (const ProcessRecord, process, processes)
-        add_process(merged, process);
 }
 
-void merged_sample_take(MergedSample *merged, GByteArray *records)
+/* Returns the record for that address, or NULL after adding this one. Until they are written, their
+ * `age_ns` is the time at which they end. */
+static void *join_path(GArray *all, void *record, int64_t time_ns)
 {
+    PathSpan *path = (PathSpan *)((RecordHead *)record + 1);
+    path->age_ns = time_ns - CLAMP(path->age_ns, 0, time_ns);
+    path->span_ns = CLAMP(path->span_ns, 0, path->age_ns);
+    for (guint i = 0; i < all->len; i++) {
+        RecordHead *known = (void *)(all->data + (size_t)i * g_array_get_element_size(all));
+        PathSpan *sum = (PathSpan *)(known + 1);
+        if (memcmp(sum->address, path->address, sizeof path->address) != 0)
+            continue;
+        int64_t from_ns = MIN(sum->age_ns - sum->span_ns, path->age_ns - path->span_ns);
+        sum->age_ns = MAX(sum->age_ns, path->age_ns);
+        sum->span_ns = sum->age_ns - from_ns;
+        return known;
+    }
+    g_array_append_vals(all, record, 1);
+    return NULL;
+}
+
+static float mean_of(float one, double weight, float other, double other_weight)
+{
+    return isnan(one) ? other
+           : isnan(other)
+               ? one
+               : (float)((one * weight + other * other_weight) / (weight + other_weight));
+}
+
+static void add_sockets(MergedSample *merged, SocketsRecord more)
+{
+    SocketsRecord *sum = join_path(merged->sockets, &more, merged->end_ns);
+    if (!sum)
+        return;
+    sum->rtt_ns = mean_of(sum->rtt_ns, MAX(sum->segments, 1), more.rtt_ns, MAX(more.segments, 1));
+    sum->least_rtt_ns = fminf(sum->least_rtt_ns, more.least_rtt_ns);
+    sum->delivery_bps = fmaxf(sum->delivery_bps, more.delivery_bps);
+    sum->acked_bytes += more.acked_bytes;
+    sum->busy_ns += more.busy_ns;
+    sum->limited_ns += more.limited_ns;
+    sum->segments += MIN(more.segments, UINT32_MAX - sum->segments);
+    sum->resent += more.resent;
+    sum->needless += more.needless;
+    sum->timeouts += more.timeouts;
+}
+
+static void add_probes(MergedSample *merged, ProbesRecord more)
+{
+    ProbesRecord *sum = join_path(merged->probes, &more, merged->end_ns);
+    if (!sum)
+        return;
+    sum->mean_ns = mean_of(sum->mean_ns, MAX(sum->sent - sum->lost, 1), more.mean_ns,
+                           MAX(more.sent - more.lost, 1));
+    sum->least_ns = fminf(sum->least_ns, more.least_ns);
+    sum->most_ns = fmaxf(sum->most_ns, more.most_ns);
+    sum->sent += more.sent;
+    sum->lost += more.lost;
+}
+
+static void add_record(MergedSample *merged, const RecordHead *head)
+{
+    union {
+        LoadRecord load;
+        ProcessRecord process;
+        SocketsRecord sockets;
+        ProbesRecord probes;
+    } copy;
+    if (head->type == RECORD_LOAD) {
+        copy_record(&copy, sizeof copy.load, head);
+        add_load(merged, &copy.load.load);
+    } else if (head->type == RECORD_PROCESS) {
+        copy_record(&copy, sizeof copy.process, head);
+        process_records_merge(merged->processes, merged->places, &copy.process);
+    } else if (head->type == RECORD_SOCKETS) {
+        copy_record(&copy, sizeof copy.sockets, head);
+        add_sockets(merged, copy.sockets);
+    } else if (head->type == RECORD_PROBES) {
+        copy_record(&copy, sizeof copy.probes, head);
+        add_probes(merged, copy.probes);
+    } else if (head->type == RECORD_INTERFACES) {
+        g_byte_array_append(g_byte_array_set_size(merged->interfaces, 0), (const uint8_t *)head,
+                            head->words * RECORD_WORD);
+    }
+}
+
+static void append_all(GByteArray *records, const GArray *all)
+{
+    g_byte_array_append(records, (uint8_t *)all->data,
+                        all->len * g_array_get_element_size((GArray *)all));
+}
+
+void merged_sample_flush(MergedSample *merged, SampleWriter *write, void *data)
+{
+    if (!merged->processes)
+        return;
     LoadRecord record = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0), {.span_ns = merged->span_ns}};
     for (int i = 0; i < LOAD_COUNT; i++)
         record.load.value[i] =
             merged->known_ns[i] > 0 ? (float)(merged->sums[i] / merged->known_ns[i]) : NAN;
-    g_byte_array_append(records, (uint8_t *)&record, sizeof record);
-    g_byte_array_append(records, (uint8_t *)merged->processes->data,
-                        merged->processes->len * sizeof(ProcessRecord));
+    ARRAY_EACH (SocketsRecord, sockets, merged->sockets)
+        sockets->path.age_ns = merged->end_ns - sockets->path.age_ns;
+    ARRAY_EACH (ProbesRecord, probes, merged->probes)
+        probes->path.age_ns = merged->end_ns - probes->path.age_ns;
+    process_records_limit(merged->processes);
+    g_autoptr(GByteArray) records =
+        g_byte_array_append(g_byte_array_new(), (uint8_t *)&record, sizeof record);
+    append_all(records, merged->processes);
+    append_all(records, merged->sockets);
+    append_all(records, merged->probes);
+    g_byte_array_append(records, merged->interfaces->data, merged->interfaces->len);
+    write(data, records, merged->end_ns);
     merged_sample_clear(merged);
+}
+
+void merged_sample_add(MergedSample *merged, GByteArray *records, int64_t time_ns, int64_t step_ns,
+                       SampleWriter *write, void *data)
+{
+    uint64_t stopped = step_ns ? sum_stopped(records) : 0;
+    if (!step_ns || stopped != merged->stopped)
+        merged_sample_flush(merged, write, data);
+    if (!step_ns) {
+        write(data, records, time_ns);
+        return;
+    }
+    if (!merged->processes)
+        *merged =
+            (MergedSample){.stopped = stopped,
+                           .processes = ARRAY_OF(ProcessRecord),
+                           .sockets = ARRAY_OF(SocketsRecord),
+                           .probes = ARRAY_OF(ProbesRecord),
+                           .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                           .interfaces = g_byte_array_new()};
+    merged->end_ns = time_ns;
+    RECORDS_EACH (head, records)
+        add_record(merged, head);
+    if (merged->span_ns >= step_ns)
+        merged_sample_flush(merged, write, data);
 }
 
 void merged_sample_clear(MergedSample *merged)
 {
-    g_clear_pointer(&merged->processes, g_array_unref);
-    g_clear_pointer(&merged->places, g_hash_table_unref);
+    if (merged->processes) {
+        g_array_unref(merged->processes);
+        g_array_unref(merged->sockets);
+        g_array_unref(merged->probes);
+        g_hash_table_unref(merged->places);
+        g_byte_array_unref(merged->interfaces);
+    }
     *merged = (MergedSample){0};
 }

@@ -5,19 +5,9 @@
 
 enum {
     MAX_RECORDS = 512,
-    MAX_ANCESTORS = 32,
     MAX_THREADS_READ = 64, /* in a sample; each takes about 10 µs */
     LEAST_CPU_NS = 200000,
 };
-
-/* Whether the process is that one, or lies above it. */
-static bool is_above(const ProcessTable *table, int pid, int below)
-{
-    const Process *process = process_table_find(table, below);
-    for (int i = 0; process && process->pid != pid && i < MAX_ANCESTORS; i++)
-        process = process_table_find(table, process->stat.parent);
-    return process && process->pid == pid;
-}
 
 /* One pvmd serves all its user's jobs. MPI's and Slurm's daemons each serve the tasks below them.
  */
@@ -32,7 +22,7 @@ static bool is_runtime_daemon(const ProcessTable *table, const Process *process,
     GHashTableIter tasks;
     g_hash_table_iter_init(&tasks, job->tasks);
     for (void *task; g_hash_table_iter_next(&tasks, &task, NULL);)
-        if (is_above(table, process->pid, GPOINTER_TO_INT(task)))
+        if (process_table_is_above(table, process->pid, GPOINTER_TO_INT(task)))
             return true;
     return false;
 }
@@ -85,13 +75,12 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
 {
     GArray *records = ARRAY_OF(ProcessRecord);
     int threads_left = MAX_THREADS_READ;
-    POINTERS_EACH (const Process, process, table->all) {
+    POINTERS_EACH (const Process, process, table->watched) {
         bool is_of_job = is_task(job, process->pid);
         char state = state_of(process, is_of_job, quotas);
         bool is_active = process->recent_cpu_ns >= LEAST_CPU_NS || process->recent_major_faults ||
                          (is_of_job && (state == 'T' || process_is_held(process)));
-        if ((!is_active && !process->recent_children_ns) ||
-            (records->len >= MAX_RECORDS && !is_of_job))
+        if (!is_active && !process->recent_children_ns)
             continue;
         ProcessRecord record = {
             RECORD_HEAD(RECORD_PROCESS, ProcessRecord, role_of(table, process, job)),
@@ -118,5 +107,62 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
         record.major_faults = 0;
         g_array_append_vals(records, &record, record.cpu_ns > 0);
     }
+    process_records_limit(records);
     return records;
+}
+
+void process_records_merge(GArray *records, GHashTable *places, const ProcessRecord *process)
+{
+    char *key =
+        g_strdup_printf("%u %d %u %u %u %.*s", process->head.subject,
+                        process->head.subject == ROLE_TASK ? process->pid : 0, process->uid,
+                        process->part, process->last_cpu, (int)sizeof process->name, process->name);
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
+    if (!place) {
+        g_array_append_vals(records, process, 1);
+        g_hash_table_insert(places, key, GUINT_TO_POINTER(records->len));
+        return;
+    }
+    g_free(key);
+    ProcessRecord *sum = ARRAY_AT(ProcessRecord, records, place - 1);
+    sum->cpu_ns = (int64_t)((uint64_t)sum->cpu_ns + (uint64_t)process->cpu_ns);
+    sum->major_faults += process->major_faults;
+    sum->state = process->state;
+}
+
+static int compare_weights(const void *first, const void *second)
+{
+    const ProcessRecord *a = first, *b = second;
+    int order = COMPARE(b->head.subject == ROLE_TASK, a->head.subject == ROLE_TASK);
+    return order ? order : COMPARE(b->cpu_ns, a->cpu_ns);
+}
+
+/* Those past the first `named` that are not tasks lose their names. */
+static void merge_alike(GArray *records, guint named)
+{
+    g_autoptr(GArray) all = g_array_copy(records);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_array_sort(all, compare_weights);
+    g_array_set_size(records, 0);
+    guint others = 0;
+    ARRAY_EACH (ProcessRecord, process, all) {
+        if (process->head.subject != ROLE_TASK && others++ >= named)
+            *process = (ProcessRecord){process->head,
+                                       0,
+                                       UID_MANY,
+                                       process->cpu_ns,
+                                       process->major_faults,
+                                       process->last_cpu,
+                                       .threads = 1,
+                                       .part = process->part};
+        process_records_merge(records, places, process);
+    }
+}
+
+void process_records_limit(GArray *records)
+{
+    if (records->len > MAX_RECORDS)
+        merge_alike(records, G_MAXUINT);
+    if (records->len > MAX_RECORDS)
+        merge_alike(records, MAX_RECORDS);
 }

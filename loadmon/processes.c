@@ -8,6 +8,14 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Listings take one part in so many of a CPU as a matter of course, and at most the second. */
+enum { ROUTINE_PARTS = 1000, URGENT_PARTS = 400, SAVED_LISTINGS = 4 };
+
+static const int64_t rarest_listing_ns = 5 * NS_PER_S, watched_for_ns = 2 * NS_PER_S;
+
+/* Several ticks of the clock by which the kernel counts the host's busy time. */
+static const int64_t telling_unseen_ns = 30 * NS_PER_MS;
+
 ProcessTable *process_table_new(const char *root)
 {
     ProcessTable *table = g_new0(ProcessTable, 1);
@@ -16,6 +24,7 @@ ProcessTable *process_table_new(const char *root)
     table->is_live = strcmp(absolute, "/") == 0;
     table->by_pid = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     table->all = g_ptr_array_new();
+    table->watched = g_ptr_array_new();
     return table;
 }
 
@@ -24,6 +33,7 @@ void process_table_free(ProcessTable *table)
     g_free(table->proc);
     g_hash_table_unref(table->by_pid);
     g_ptr_array_unref(table->all);
+    g_ptr_array_unref(table->watched);
     g_free(table);
 }
 
@@ -32,13 +42,24 @@ const Process *process_table_find(const ProcessTable *table, int pid)
     return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
 }
 
+bool process_table_is_above(const ProcessTable *table, int pid, int below)
+{
+    const Process *process = process_table_find(table, below);
+    for (int i = 0; process && process->pid != pid && i < MAX_ANCESTORS; i++)
+        process = process_table_find(table, process->stat.parent);
+    return process && process->pid == pid;
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec used;
+    return clock_gettime(clock, &used) == 0 ? used.tv_sec * NS_PER_S + used.tv_nsec : -1;
+}
+
 int64_t process_cpu_ns(int pid)
 {
     clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        return -1;
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
+    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : -1;
 }
 
 static bool read_stat(const char *directory, ProcessStat *process)
@@ -104,8 +125,11 @@ static void count_children(const ProcessTable *table, Process *parent, int64_t g
 static void update(ProcessTable *table, int pid, int64_t now_ns)
 {
     Process *process = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
-    int64_t cpu_ns = table->is_live ? process_cpu_ns(pid) : -1;
-    if (process && cpu_ns == process->stat.cpu_ns) {
+    clockid_t clock = process ? process->clock : 0;
+    bool has_clock =
+        process ? process->has_clock : table->is_live && clock_getcpuclockid(pid, &clock) == 0;
+    int64_t cpu_ns = has_clock ? read_clock(clock) : -1;
+    if (process && (process->seen == table->scans || cpu_ns == process->stat.cpu_ns)) {
         process->seen = table->scans;
         return;
     }
@@ -127,6 +151,9 @@ static void update(ProcessTable *table, int pid, int64_t now_ns)
                          MAX(stat.cpu_ns - before.cpu_ns, 0),
                          MAX(stat.major_faults - before.major_faults, 0),
                          .seen_children_ns = is_same ? process->seen_children_ns : 0,
+                         .is_pinned = is_same && process->is_pinned,
+                         .has_clock = has_clock,
+                         .clock = clock,
                          .seen = table->scans};
     process->active_ns = process->recent_cpu_ns ? now_ns : 0;
     if (stat.children_ns > before.children_ns)
@@ -136,8 +163,16 @@ static void update(ProcessTable *table, int pid, int64_t now_ns)
 static void begin_scan(ProcessTable *table)
 {
     table->scans++;
-    POINTERS_EACH (Process, process, table->all)
+    table->spent_ns = 0;
+    POINTERS_EACH (Process, process, table->watched)
         process->recent_cpu_ns = process->recent_children_ns = process->recent_major_faults = 0;
+}
+
+static bool is_worth_watching(const Process *process, int64_t now_ns)
+{
+    return (process->active_ns && now_ns - process->active_ns < watched_for_ns) ||
+           process->is_pinned || process_is_held(process) || process->recent_major_faults ||
+           process->recent_children_ns;
 }
 
 static gboolean is_gone(void *pid, void *value, void *data)
@@ -146,6 +181,8 @@ static gboolean is_gone(void *pid, void *value, void *data)
     Process *process = value;
     if (process->seen == table->scans)
         g_ptr_array_add(table->all, process);
+    if (process->seen == table->scans && is_worth_watching(process, table->listed_ns))
+        g_ptr_array_add(table->watched, process);
     return process->seen != table->scans;
 }
 
@@ -154,11 +191,11 @@ static int64_t own_cpu_ns(void)
     return process_cpu_ns(0);
 }
 
-void process_table_scan(ProcessTable *table)
+static void list_all(ProcessTable *table)
 {
     int64_t started_cpu_ns = own_cpu_ns();
-    table->listed_ns = clock_now_ns();
-    begin_scan(table);
+    table->listed_ns = table->scanned_ns = clock_now_ns();
+    table->unseen_ns = 0;
     DIR *listing = opendir(table->proc);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (g_ascii_isdigit(entry->d_name[0]))
@@ -169,20 +206,57 @@ void process_table_scan(ProcessTable *table)
         if (process->seen != table->scans)
             note_gone(table, process);
     g_ptr_array_set_size(table->all, 0);
+    g_ptr_array_set_size(table->watched, 0);
     g_hash_table_foreach_remove(table->by_pid, is_gone, table);
-    table->listing_cost_ns = own_cpu_ns() - started_cpu_ns;
+    table->spent_ns = table->listing_cost_ns = own_cpu_ns() - started_cpu_ns;
 }
 
-void process_table_scan_lightly(ProcessTable *table)
+void process_table_scan(ProcessTable *table)
 {
-    int64_t now_ns = clock_now_ns();
-    if (table->scans < 2 ||
-        now_ns - table->listed_ns >= MIN(100 * table->listing_cost_ns, NS_PER_S)) {
-        process_table_scan(table);
-        return;
-    }
     begin_scan(table);
-    POINTERS_EACH (const Process, process, table->all)
-        if (now_ns - process->active_ns < 2 * NS_PER_S || process_is_held(process))
-            update(table, process->pid, now_ns);
+    list_all(table);
+}
+
+/* Returns the CPU time that they had. */
+static int64_t update_watched(ProcessTable *table, int64_t now_ns)
+{
+    int64_t sum_ns = 0;
+    for (guint i = table->watched->len; i-- > 0;) {
+        Process *process = table->watched->pdata[i];
+        update(table, process->pid, now_ns);
+        sum_ns += process->recent_cpu_ns + process->recent_children_ns;
+        if (!is_worth_watching(process, now_ns))
+            g_ptr_array_remove_index_fast(table->watched, i);
+    }
+    return sum_ns;
+}
+
+void process_table_scan_lightly(ProcessTable *table, int64_t busy_ns)
+{
+    int64_t now_ns = clock_now_ns(), cost_ns = table->listing_cost_ns;
+    table->credit_ns = table->scans < 2
+                           ? SAVED_LISTINGS * cost_ns
+                           : MIN(table->credit_ns + (now_ns - table->scanned_ns) / URGENT_PARTS,
+                                 SAVED_LISTINGS * cost_ns);
+    table->scanned_ns = now_ns;
+    begin_scan(table);
+    /* The first listing, which read every process's files, says nothing of what others cost. */
+    bool is_due = table->scans <= 2 ||
+                  now_ns - table->listed_ns >= MIN(ROUTINE_PARTS * cost_ns, rarest_listing_ns);
+    if (!is_due)
+        table->unseen_ns = MAX(table->unseen_ns + busy_ns - update_watched(table, now_ns), 0);
+    if (is_due || (table->unseen_ns > telling_unseen_ns && table->credit_ns >= cost_ns)) {
+        list_all(table);
+        table->credit_ns = MAX(table->credit_ns - table->listing_cost_ns, 0);
+    }
+}
+
+void process_table_pin(ProcessTable *table, int pid)
+{
+    Process *process = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
+    if (!process || process->is_pinned)
+        return;
+    process->is_pinned = true;
+    if (!g_ptr_array_find(table->watched, process, NULL))
+        g_ptr_array_add(table->watched, process);
 }

@@ -11,6 +11,7 @@ typedef struct {
     int identity;  /* an interface's index, which outlasts a new name; else 0 */
     bool in_total; /* counts toward the host's traffic */
     char name[PART_NAME_BYTES];
+    double limit_bps;         /* what an interface can really send, if that is known; else 0 */
     double value[FIELDS_MAX]; /* NaN is unknown */
 } Reading;
 

@@ -88,7 +88,7 @@ static void sample_whole_host(KernelFiles *files, Sample *sample)
 
 static void sum_processes(Sampler *sampler, Sample *sample)
 {
-    process_table_scan_lightly(sampler->processes);
+    process_table_scan_lightly(sampler->processes, 0);
     double *memory = sample_values(sample, SUBJECT_MEMORY), resident = 0;
     POINTERS_EACH (const Process, process, sampler->processes->all) {
         sampler->process_cpu_ns += process->recent_cpu_ns;

@@ -190,7 +190,8 @@ bool link_load_each(const char *path, LinkLoadReader *read, void *data, GError *
     return is_sound;
 }
 
-LinkLoad *link_load_read(const char *path, const Topology *topology, GError **error)
+LinkLoad *link_load_mean(const json_t *documents, const char *path, const Topology *topology,
+                         GError **error)
 {
     g_autoptr(LinkLoad) load = link_load_new(topology, 0);
     g_autoptr(GHashTable) links = g_hash_table_new(g_str_hash, g_str_equal);
@@ -198,12 +199,11 @@ LinkLoad *link_load_read(const char *path, const Topology *topology, GError **er
     for (int i = 0; i < (int)topology->links->len; i++)
         g_hash_table_insert(links, topology_link(topology, i)->id, GINT_TO_POINTER(i + 1));
     Sum sum = {load, links, unknown_s, path, false};
-    bool has_lines = g_str_has_suffix(path, ".jsonl");
-    g_autoptr(json_t) document =
-        has_lines ? NULL : document_read(path, FORMAT, LOAD_VERSION, error);
-    if (has_lines ? !link_load_each(path, add_document, &sum, error)
-                  : !document || !add_document(&sum, document, error))
+    if (!documents && !link_load_each(path, add_document, &sum, error))
         return NULL;
+    for (size_t i = 0; i < json_array_size(documents); i++)
+        if (!add_document(&sum, json_array_get(documents, i), error))
+            return NULL;
     if (!(load->seconds > 0))
         return FAIL_NULL(error, "%s holds no load", path);
     for (guint i = 0; i < topology->links->len; i++) {
@@ -217,4 +217,13 @@ LinkLoad *link_load_read(const char *path, const Topology *topology, GError **er
             talker->bps /= load->seconds;
     }
     return g_steal_pointer(&load);
+}
+
+LinkLoad *link_load_read(const char *path, const Topology *topology, GError **error)
+{
+    if (g_str_has_suffix(path, ".jsonl"))
+        return link_load_mean(NULL, path, topology, error);
+    json_t *document = document_read(path, FORMAT, LOAD_VERSION, error);
+    g_autoptr(json_t) documents = document ? json_pack("[o]", document) : NULL;
+    return document ? link_load_mean(documents, path, topology, error) : NULL;
 }

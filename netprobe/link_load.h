@@ -46,6 +46,10 @@ json_t *link_load_to_json(const LinkLoad *load, const bool *is_listed);
 /* Reads one document, or the mean of a run's. */
 LinkLoad *link_load_read(const char *path, const Topology *topology, GError **error);
 
+/* The mean of a list of documents, which `path` names in errors; or with NULL, of its lines. */
+LinkLoad *link_load_mean(const json_t *documents, const char *path, const Topology *topology,
+                         GError **error);
+
 /* Passes on each document of a run's file, until `read` fails. */
 typedef bool LinkLoadReader(void *data, const json_t *document, GError **error);
 MUST_CHECK bool link_load_each(const char *path, LinkLoadReader *read, void *data, GError **error);

@@ -4,7 +4,7 @@ bin_pmon_SOURCES = \
 	pmon/import.c pmon/instrument.c pmon/keygen.c pmon/lab.c pmon/lab_fault.c pmon/main.c \
 	pmon/predict.c pmon/resume.c pmon/resume.h pmon/run.c pmon/spool.c \
 	pmon/launch/place.c pmon/launch/place.h pmon/launch/rank.c pmon/launch/rank.h \
-	pmon/launch/silence.c pmon/launch/silence.h pmon/stack.c pmon/tally.c pmon/watch.c \
+	pmon/launch/stream_copy.c pmon/launch/stream_copy.h pmon/launch/silence.c pmon/launch/silence.h pmon/stack.c pmon/tally.c pmon/watch.c \
 	pmon/doctor/checks.h pmon/doctor/cluster.c pmon/doctor/host.c pmon/doctor/local.c \
 	pmon/doctor/verdicts.c pmon/import/history.c pmon/import/history.h pmon/launch/batch.c \
 	pmon/launch/batch.h pmon/launch/download.c pmon/launch/download.h pmon/launch/fetch.c \
@@ -24,3 +24,9 @@ bin_pmon_SOURCES = \
 	pmon/what_if/question.c pmon/what_if/question.h pmon/what_if/sweep.c pmon/what_if/sweep.h \
 	pmon/what_if/sweep_plot.c
 bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(CONVERT_LINK) $(ANALYSIS_LINK) $(DRAWING_LINK) loadmon/libloadmon.a $(COMMON_LINK) $(DWARF_LIBS) $(CURSES_LIBS)
+
+# What a job starts on each of its hosts that has no pmond.
+samplerdir = $(pkglibdir)
+sampler_PROGRAMS = lib/pmon/pmon-sampler
+lib_pmon_pmon_sampler_SOURCES = pmon/sampler/main.c pmon/sampler/pinger.c pmon/sampler/pinger.h
+lib_pmon_pmon_sampler_LDADD = loadmon/libloadmon.a $(NETPROBE_LINK) $(NETLINK_LIBS) $(COMMON_LINK)

@@ -68,17 +68,17 @@ static int run_other_rank(const Plan *plan)
 
 static HostTable *open_hosts(Run *run, const Plan *plan)
 {
-    g_autoptr(GError) error = NULL;
-    Client *client = client_connect(&error);
+    Client *client = client_connect(NULL);
     if (!client)
-        run_add_note(run,
-                     "Host load is unknown, and only hosts that share the run's directory, or are "
-                     "named by --hosts, are traced: %s",
-                     error->message);
+        cli_say("No pmond here: the job samples its own hosts, and a faulty link is named only by "
+                "them.");
     else if (!run->topology)
         run->topology = topology_from_pmond(client, NULL);
     HostTable *table =
         host_table_open(run, client, plan->hosts, plan->rank ? plan->rank->origin : NULL);
+    if (table->failures->len)
+        cli_say("%s The job samples %s itself.", (char *)table->failures->pdata[0],
+                table->failures->len > 1 ? "such hosts" : "that host");
     POINTERS_EACH (const char, note, run->notes)
         cli_say("%s", note);
     return table;
@@ -248,11 +248,9 @@ static bool read_time(const char *option, const char *text, double least_s, doub
 
 static bool read_quantities(const Quantities *words, Plan *plan, GError **error)
 {
-    if (words->size &&
-        !(parse_bytes(words->size, &plan->max_bytes, error) &&
-          ((plan->max_bytes >= 4096 && plan->max_bytes <= 0x1p32) ||
-           FAIL(error,
-                "it must be at least 4K, and at most 4G, past which a run would not open")))) {
+    if (words->size && !(parse_bytes(words->size, &plan->max_bytes, error) &&
+                         ((plan->max_bytes >= 4096 && plan->max_bytes <= 0x1p32) ||
+                          FAIL(error, "it must be at least 4K, and at most 4G")))) {
         g_prefix_error(error, "--max-size: ");
         return false;
     }
@@ -305,7 +303,7 @@ int run_command(int argc, char **argv)
                  "keep no copy of the source files that made the calls"),
         CLI_TEXT("max-size", 0, &size, "BYTES",
                  "the most that one thread records, uncompressed; later calls are counted "
-                 "(default: 1G)"),
+                 "(default: 1G, or less for many ranks)"),
         CLI_TEXT("wait", 0, &patience, "TIME",
                  "how long to wait for tasks that outlive COMMAND (default: 5s)"),
         CLI_END};
@@ -314,21 +312,10 @@ int run_command(int argc, char **argv)
     char **hosts = named[0] ? named : allocated;
     g_autofree char *usual_path = default_path(command[0]);
     g_autoptr(Rank) rank = rank_detect(command, path ? path : usual_path);
-    Plan plan = {command,
-                 hosts,
-                 path ? path : usual_path,
-                 topology_path,
-                 5,
-                 DEFAULT_MAX_BYTES,
-                 0,
-                 10,
-                 probes_links,
-                 !omits_sources,
-                 is_summary,
-                 NULL,
-                 on_hang,
-                 !path,
-                 rank};
+    Plan plan = {
+        command, hosts,        path ? path : usual_path, topology_path, 5,    0,       0,
+        10,      probes_links, !omits_sources,           is_summary,    NULL, on_hang, !path,
+        rank};
     g_autoptr(GError) error = NULL;
     if (!read_quantities(&(Quantities){patience, size, last, hang_after}, &plan, &error))
         return cli_usage("%s", error->message);

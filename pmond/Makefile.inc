@@ -8,7 +8,7 @@ pmond_libpmond_a_SOURCES = \
 	pmond/probe_requests.h pmond/probes.c pmond/probes.h pmond/request.c pmond/request.h \
 	pmond/run_requests.c pmond/run_requests.h pmond/runs.c pmond/runs.h pmond/server.c \
 	pmond/server.h pmond/service.c pmond/service.h pmond/route_probes.c pmond/route_probes.h \
-	pmond/run_network.c pmond/run_network.h pmond/targets.c pmond/targets.h \
+	pmond/targets.c pmond/targets.h \
 	pmond/archive.c pmond/archive.h pmond/held_run.c pmond/held_run.h pmond/held_stream.c \
 	pmond/held_stream.h pmond/spool.c pmond/spool.h pmond/watched_links.c pmond/watched_links.h
 PMOND_LINK = pmond/libpmond.a $(LOADMON_LINK) $(PROBER_LINK) $(DAEMON_LIBS) $(NETLINK_LIBS) $(ZSTD_LIBS)

@@ -10,7 +10,8 @@ Archive archive_create(const char *directory)
 {
     g_autofree char *path = g_build_filename(directory, "run.XXXXXX", NULL);
     Archive archive = {.fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600)};
-    unlink(path);
+    if (archive.fd >= 0)
+        unlink(path);
     return archive;
 }
 

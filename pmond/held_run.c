@@ -156,7 +156,7 @@ void held_run_free(void *data)
     if (run->budget)
         munmap(run->budget, sizeof *run->budget);
     fd_close(&run->budget_fd);
-    run_network_close(&run->network);
+    route_probes_free(run->probes);
     host_stream_close(&run->samples);
     json_decref(run->joined);
     g_free(run->key);

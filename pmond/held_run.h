@@ -5,7 +5,7 @@
 #include "loadmon/host_stream.h"
 #include "pmond/fd_store.h"
 #include "pmond/held_stream.h"
-#include "pmond/run_network.h"
+#include "pmond/route_probes.h"
 #include "trace/format/budget.h"
 
 typedef struct HeldRun {
@@ -19,10 +19,10 @@ typedef struct HeldRun {
     int budget_fd;
     Budget *budget; /* NULL until it has a stream. Its user can write to it */
     HostStream samples;
-    RunNetwork network;
+    RouteProbes *probes;
     json_t *joined; /* at the run's home: each other daemon's instance to its name and address */
     AttachRequest attachment; /* has its id, and says where home is */
-    int64_t active_ns, report_due_ns;
+    int64_t active_ns, report_due_ns, probes_due_ns;
     FdStore *fd_store;
 } HeldRun;
 

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static const double traced_interval_s = 0.05, backed_off_interval_s = 0.25;
 static const int64_t scan_interval_ns = 5 * NS_PER_S;
 
 Hidepid monitor_hidepid(Monitor *monitor)
@@ -75,6 +74,7 @@ static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
 
 static void take_sample(Monitor *monitor)
 {
+    pace_begin(&monitor->pace);
     g_autoptr(Sample) previous = monitor->latest;
     Sample *sample = monitor->latest = sampler_take(monitor->sampler);
     watched_links_sample(monitor->links, sample);
@@ -83,7 +83,7 @@ static void take_sample(Monitor *monitor)
     HostLoad load = host_load(rates);
     load_page_write(monitor->page, &load);
     if (monitor->listener)
-        monitor->listener(monitor->listener_data, &load, sample->clock_ns);
+        monitor->listener(monitor->listener_data, &load, rates);
 
     /* History takes one row for each second or interval, however many samples that is. */
     int64_t time_s = (int64_t)floor(sample->time_s + 0.01);
@@ -100,9 +100,7 @@ static void schedule(Monitor *monitor)
 {
     double interval_s = monitor->daemon->config->interval_s;
     if (monitor->listener || !monitor->rows)
-        interval_s = fmin(interval_s, !monitor->listener       ? 1
-                                      : monitor->is_backed_off ? backed_off_interval_s
-                                                               : traced_interval_s);
+        interval_s = fmin(interval_s, monitor->listener ? pace_interval_s(&monitor->pace) : 1);
     double wait_s = interval_s - fmod(clock_wall_s(), interval_s);
     double span_s = seconds_of(clock_now_ns() - monitor->latest->clock_ns) + wait_s;
     event_base_update_cache_time(monitor->daemon->loop);
@@ -193,9 +191,10 @@ void monitor_listen(Monitor *monitor, LoadListener *listener, void *data)
 {
     monitor->listener = listener;
     monitor->listener_data = data;
-    monitor->is_backed_off = false;
+    monitor->pace = (Pace){0};
     /* Close the long span now, so that all that follow are short. */
-    if (listener && seconds_of(clock_now_ns() - monitor->latest->clock_ns) > traced_interval_s)
+    if (listener &&
+        seconds_of(clock_now_ns() - monitor->latest->clock_ns) > pace_interval_s(&monitor->pace))
         take_sample(monitor);
     schedule(monitor);
 }

@@ -4,12 +4,13 @@
 #include "loadmon/busy_log.h"
 #include "loadmon/hidepid.h"
 #include "loadmon/history.h"
+#include "loadmon/pace.h"
 #include "pmond/watched_links.h"
 #include "trace/format/load_page.h"
 
 enum { MONITOR_RECENT = 120 };
 
-typedef void LoadListener(void *data, const HostLoad *load, int64_t clock_ns);
+typedef void LoadListener(void *data, const HostLoad *load, const Sample *rates);
 
 typedef struct {
     Daemon *daemon;
@@ -36,7 +37,7 @@ typedef struct {
 
     LoadListener *listener;
     void *listener_data;
-    bool is_backed_off; /* a sample would take its time from a job, and has nothing to show */
+    Pace pace; /* the listener ends each sample's */
 } Monitor;
 
 Monitor *monitor_new(Daemon *daemon, const WatchedLinks *links, GError **error);
@@ -44,8 +45,7 @@ Monitor *monitor_new(Daemon *daemon, const WatchedLinks *links, GError **error);
 /* Writes what is still queued. */
 void monitor_free(Monitor *monitor);
 
-/* While there is a listener, the host is sampled every 50 ms, or 250 while it is backed off. NULL
- * ends that. */
+/* While there is a listener, the host is sampled at its pace. NULL ends that. */
 void monitor_listen(Monitor *monitor, LoadListener *listener, void *data);
 
 /* As it was within the last second. */

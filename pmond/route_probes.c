@@ -1,5 +1,6 @@
 #include "pmond/route_probes.h"
 
+#include "loadmon/host_stream.h"
 #include "netprobe/witnesses.h"
 #include "pmond/targets.h"
 
@@ -201,17 +202,7 @@ void route_probes_settle(RouteProbes *probes, int64_t now_ns, GByteArray *record
         TripTally tally = target_settle(each->target);
         if (!tally.sent)
             continue;
-        ProbesRecord record = {
-            RECORD_HEAD(RECORD_PROBES, ProbesRecord, 0),
-            {.age_ns = now_ns - tally.to_ns, .span_ns = tally.to_ns - tally.from_ns},
-            tally.sent,
-            tally.lost,
-            (float)tally.least_ns,
-            (float)tally.mean_ns,
-            (float)tally.most_ns,
-            0};
-        memcpy(record.path.address, each->address, sizeof each->address);
-        g_byte_array_append(records, (const uint8_t *)&record, sizeof record);
+        host_stream_add_probes(records, tally, each->address, now_ns);
         each->least_ns = fmin(each->least_ns, tally.least_ns);
         look_closer(probes, each,
                     tally.lost                                          ? TROUBLE_LOSS

@@ -3,6 +3,7 @@
 #include "loadmon/thread_stat.h"
 
 #include <errno.h>
+#include <zstd.h>
 
 enum { MAX_STREAMS_AT_A_LOOK = 512 };
 
@@ -103,8 +104,8 @@ void handle_run_probe(Request *request)
         return;
     const json_t *routes = json_object_get(request->head, "routes");
     if (routes && run->live_streams && request->daemon->config->path_probes)
-        route_probes_aim(run->network.probes, routes);
-    json_t *reply = route_probes_status(run->network.probes);
+        route_probes_aim(run->probes, routes);
+    json_t *reply = route_probes_status(run->probes);
     json_object_set_new(reply, "live", json_integer(run->live_streams));
     request_reply(request, reply);
 }
@@ -129,8 +130,14 @@ void handle_run_read(Request *request)
         request_refuse(request, "cannot read that stream: %s.", g_strerror(errno));
         return;
     }
-    g_autoptr(GBytes) body = g_bytes_new_take(g_steal_pointer(&piece), (size_t)size);
-    request_reply_with(request, NULL, body);
+    /* Only if that makes it smaller, so that it still fits a message. */
+    g_autofree char *packed =
+        member_flag(request->head, "may_pack") ? g_malloc((size_t)size) : NULL;
+    size_t packed_size = packed ? ZSTD_compress(packed, (size_t)size, piece, (size_t)size, 1) : 0;
+    bool is_packed = packed && !ZSTD_isError(packed_size);
+    g_autoptr(GBytes) body =
+        g_bytes_new(is_packed ? packed : piece, is_packed ? packed_size : (size_t)size);
+    request_reply_with(request, is_packed ? json_pack("{sb}", "packed", true) : NULL, body);
 }
 
 void handle_run_close(Request *request)

@@ -17,6 +17,9 @@ enum {
     MAX_REASONS_KEPT = 4096,
 };
 
+/* A little short of five of the host's steps. */
+static const int64_t probes_step_ns = 230 * NS_PER_MS;
+
 struct Runs {
     Daemon *daemon;
     Monitor *monitor;
@@ -68,30 +71,40 @@ static void report_home(Runs *runs, HeldRun *run)
                    on_reported, g_memdup2(&(Report){runs, g_strdup(run->key)}, sizeof(Report)));
 }
 
-static void record_network(const Runs *runs, HeldRun *run, int64_t clock_ns)
+static void record_network(HeldRun *run, const Sample *sample, const Sample *rates)
 {
     POINTERS_EACH (HeldStream, stream, run->unpacked)
-        if (stream->life >= 0 && clock_ns >= run->network.sockets_due_ns)
-            socket_sampler_read_board(run->network.sockets, stream->fd, &stream->sockets_serial);
-    run_network_record(&run->network, &run->samples, runs->monitor->latest, run->live_streams > 0);
+        if (stream->life >= 0 && host_stream_wants_sockets(&run->samples, sample))
+            socket_sampler_read_board(run->samples.sockets, stream->fd, &stream->sockets_serial);
+    g_autoptr(GArray) peers = host_stream_add_network(&run->samples, sample, rates);
+    ARRAY_EACH (const SocketsRecord, peer, peers)
+        route_probes_note_sockets(run->probes, peer);
+    if (sample->clock_ns >= run->probes_due_ns || !run->live_streams) {
+        run->probes_due_ns = sample->clock_ns + probes_step_ns;
+        route_probes_settle(run->probes, sample->clock_ns, run->samples.records);
+    }
+    if (!run->live_streams || run->samples.header.flags & STREAM_CUT_SHORT)
+        route_probes_aim(run->probes, NULL);
 }
 
-static void on_load(void *data, const HostLoad *load, int64_t clock_ns)
+static void on_load(void *data, const HostLoad *load, const Sample *rates)
 {
     Runs *runs = data;
-    process_table_scan_lightly(runs->processes);
+    process_table_scan_lightly(runs->processes, host_load_busy_ns(load));
     bool is_wanted = false, is_full = true;
     POINTERS_EACH (HeldRun, run, runs->all) {
         if (was_active_within(run, SAMPLED_FOR_S)) {
             run->job.is_running = run->live_streams > 0;
-            is_full &= host_stream_add(&run->samples, load, clock_ns, runs->processes, &run->job,
+            is_full &= host_stream_add(&run->samples, load, runs->processes, &run->job,
                                        monitor_hidepid(runs->monitor));
-            record_network(runs, run, clock_ns);
+            record_network(run, runs->monitor->latest, rates);
+            host_stream_commit(&run->samples, rates->clock_ns, !run->job.is_running);
             report_home(runs, run);
             is_wanted = true;
         }
     }
-    runs->monitor->is_backed_off = is_full;
+    runs->monitor->pace.is_backed_off = is_full;
+    pace_end(&runs->monitor->pace, runs->processes->spent_ns);
     if (!is_wanted) {
         monitor_listen(runs->monitor, NULL, NULL);
         g_clear_pointer(&runs->processes, process_table_free);
@@ -224,8 +237,10 @@ static HeldRun *add_run(Runs *runs, uid_t uid, const char *id, int samples)
                      .active_ns = clock_now_ns(),
                      .fd_store = &runs->fd_store};
     g_strlcpy(run->attachment.run_id, id, RUN_ID_LENGTH + 1);
-    host_stream_open(&run->samples, samples, config->state_directory, config->name, config->root);
-    run_network_open(&run->network, &runs->probe_budget, uid, &run->samples, samples >= 0);
+    host_stream_open(&run->samples,
+                     samples < 0 ? archive_create(config->state_directory).fd : samples,
+                     config->name, config->root, uid, &config->listen);
+    run->probes = route_probes_new(&runs->probe_budget);
     g_hash_table_insert(runs->by_key, run->key, run);
     g_ptr_array_add(runs->all, run);
     if (runs->all->len == 1)

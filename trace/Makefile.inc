@@ -103,6 +103,7 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/mpi/standard_abi.c trace/record/mpi/states.c trace/record/mpi/wrappers.c \
 	trace/record/launchers.c trace/record/thinning.c trace/record/thinning.h \
 	trace/record/progress.c trace/record/progress.h trace/record/writer/attributes.h \
+	trace/record/writer/sampler_link.c trace/record/writer/sampler_link.h \
 	trace/record/writer/budget.c trace/record/writer/budget.h \
 	trace/record/writer/memory_limit.c trace/record/writer/memory_limit.h \
 	trace/record/writer/board_writer.c \

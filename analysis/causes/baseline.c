@@ -11,7 +11,7 @@ int baseline_link_culprit(Baseline *baseline, const Cause *cause, int link)
 {
     for (int i = 0; i < (int)baseline->culprits->len; i++)
         if (baseline_culprit(baseline, i)->cause == cause &&
-            baseline_culprit(baseline, i)->link == link)
+            baseline_culprit(baseline, i)->link == link && !baseline_culprit(baseline, i)->paths)
             return i;
     return baseline_add_culprit(baseline, cause, NOBODY, link);
 }

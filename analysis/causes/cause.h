@@ -25,6 +25,7 @@ typedef struct {
     double foreign_bps;
     const char *talker, *listener; /* of the greatest foreign flow, or NULL */
     GArray *links; /* int: all that fit the evidence equally, if there are several; or NULL */
+    GArray *paths; /* int: with no map, the guessed links at their ends, two for each; or NULL */
     int group;     /* the culprit that stands for the same one on several hosts, or NOBODY */
 } Culprit;
 
@@ -127,7 +128,9 @@ struct Cause {
 #define NEIGHBOUR "[“{process}”|{hidden}]"
 #define PREDICTED " (predicted {predicted_ns:time})"
 #define OR_MOVE "[, or move {tasks:tasks} to {spare_host} (predicted {spare_host_ns:time})]"
-#define THE_LINK "[{suspects:several}One of the links|The link] {link}"
+#define LINK "[path between {path}|link {link}]"
+#define THE_LINK "[{suspects:several}One of the links {link}|The " LINK "]"
+#define THAT_LINK "that [{path:if}path|link]"
 #define LATE_ONES "{late:count} [{has_collectives:if}messages and collectives|messages]"
 #define UNTOLD "[{suspects:several} The run cannot tell which.]"
 #define WAS "[{hosts:several}were|was]"

@@ -11,10 +11,26 @@ static bool fits_pace(const JobPace *pace)
     return !pace->busy->len;
 }
 
+/* Collectives that were only counted: as many as the task that was in most had. */
+static double count_counted(const Trace *trace, double *bytes)
+{
+    double most = 0;
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        double calls = 0;
+        ARRAY_EACH (const CountedCalls, total, task->totals) {
+            bool is_collective =
+                trace_site_region(trace, total->site)->activity == ACTIVITY_COLLECTIVE;
+            calls += is_collective ? (double)total->calls : 0;
+            *bytes += is_collective ? (double)total->bytes : 0;
+        }
+        most = fmax(most, calls);
+    }
+    return most;
+}
+
 static void count_traffic(const Baseline *baseline, const Finding *finding, json_t *facts)
 {
-    json_int_t messages = 0, collectives = 0;
-    double bytes = 0, collective_bytes = 0;
+    double messages = 0, collectives = 0, bytes = 0, collective_bytes = 0;
     ARRAY_EACH (const Task, task, baseline->trace->tasks) {
         ARRAY_EACH (const CollectiveCall, call, task->collective_calls)
             collective_bytes += (double)call->bytes;
@@ -22,13 +38,18 @@ static void count_traffic(const Baseline *baseline, const Finding *finding, json
             messages += send->kind != END_UNSEEN;
             bytes += send->kind != END_UNSEEN ? (double)send->bytes : 0;
         }
+        ARRAY_EACH (const VolumeRecord, volume, task->volumes) {
+            messages += volume->head.subject == RECORD_SEND ? (double)volume->messages : 0;
+            bytes += volume->head.subject == RECORD_SEND ? (double)volume->bytes : 0;
+        }
     }
     ARRAY_EACH (const Collective, collective, baseline->trace->collectives)
         collectives += collective->members > 0;
+    collectives += count_counted(baseline->trace, &collective_bytes);
     json_object_update_new(facts, json_pack("{so so so so}", "messages",
-                                            json_measure(messages ? (double)messages : NAN),
-                                            "bytes", json_measure(bytes), "collectives",
-                                            json_measure(collectives ? (double)collectives : NAN),
+                                            json_measure(messages > 0 ? messages : NAN), "bytes",
+                                            json_measure(bytes), "collectives",
+                                            json_measure(collectives > 0 ? collectives : NAN),
                                             "collective_bytes", json_measure(collective_bytes)));
 }
 

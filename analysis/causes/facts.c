@@ -69,7 +69,7 @@ static void name_links(const Fabric *fabric, const Culprit *culprit, json_t *fac
                                    : i + 1 < count && i < MOST_NAMED ? ", "
                                                                      : " or ",
                                    name);
-        if (links[i] < fabric->mapped_links)
+        if (!fabric_is_guessed(fabric, links[i]))
             json_array_append_new(ids, json_text(link->id));
         else if (count > 1)
             json_array_append_new(hosts, json_text(topology_node(fabric->topology, link->a)->id));
@@ -79,11 +79,40 @@ static void name_links(const Fabric *fabric, const Culprit *culprit, json_t *fac
                                             count == 1 ? json_array_get(ids, 0) : NULL));
 }
 
+/* "n1 and n2", or "n1 and n4, like that between n2 and n3". */
+static void name_paths(const Fabric *fabric, const GArray *paths, json_t *facts)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    for (guint i = 0; i < paths->len; i++) {
+        char *host = topology_node(fabric->topology,
+                                   topology_link(fabric->topology, *ARRAY_AT(int, paths, i))->a)
+                         ->id;
+        g_string_append_printf(words, "%s%s",
+                               i % 2 ? " and "
+                               : i   ? ", like that between "
+                                     : "",
+                               host);
+        if (!g_ptr_array_find(hosts, host, NULL))
+            g_ptr_array_add(hosts, host);
+    }
+    g_string_append(words, paths->len > 2 ? "," : "");
+    text_sort_natural((char **)hosts->pdata, hosts->len);
+    json_object_update_new(facts, json_pack("{so so}", "path", json_text(words->str), "hosts",
+                                            json_from_strings(hosts)));
+}
+
 static void add_link_facts(const Baseline *baseline, const Culprit *culprit, json_t *facts)
 {
     const Fabric *fabric = baseline->model->fabric;
     const Link *link = topology_link(fabric->topology, culprit->link);
-    name_links(fabric, culprit, facts);
+    if (culprit->paths)
+        name_paths(fabric, culprit->paths, facts);
+    else
+        name_links(fabric, culprit, facts);
+    json_object_set_new(facts, "has_speeds", json_boolean(fabric->has_speeds));
+    json_object_set_new(facts, "is_mapped",
+                        json_boolean(!fabric_is_guessed(fabric, culprit->link)));
     const LinkSigns *signs = &culprit->signs;
     json_object_set_new(
         facts, "effective_bps",
@@ -111,9 +140,10 @@ json_t *finding_facts(const Baseline *baseline, const Finding *finding, bool is_
     const Culprit *culprit = baseline_culprit(baseline, finding->culprit);
     json_t *facts = json_pack(
         "{ss si si sI sI sI sI sI sI sI so so so so so sb}", "cause", culprit->cause->name,
-        "host_index", culprit->host, "link_index", culprit->links ? NOBODY : culprit->link,
-        "wall_ns", (json_int_t)trace->wall_ns, "lost_ns", (json_int_t)finding->lost_ns,
-        "predicted_ns", (json_int_t)MAX(trace->wall_ns - finding->lost_ns, 0), "from_ns",
+        "host_index", culprit->host, "link_index",
+        culprit->links || culprit->paths ? NOBODY : culprit->link, "wall_ns",
+        (json_int_t)trace->wall_ns, "lost_ns", (json_int_t)finding->lost_ns, "predicted_ns",
+        (json_int_t)MAX(trace->wall_ns - finding->lost_ns, 0), "from_ns",
         (json_int_t)finding->from_ns, "to_ns", (json_int_t)finding->to_ns, "taken_ns",
         (json_int_t)culprit->taken_ns, "count", (json_int_t)culprit->count, "share",
         json_measure(finding->share), "pids", json_from_integers(culprit->pids), "tasks",
@@ -124,7 +154,7 @@ json_t *finding_facts(const Baseline *baseline, const Finding *finding, bool is_
     json_object_update_new(facts, json_pack("{sI sI s[] s[]}", "lost_low_ns",
                                             (json_int_t)finding->lost_low_ns, "lost_high_ns",
                                             (json_int_t)finding->lost_high_ns, "hosts", "links"));
-    if (!culprit->links)
+    if (!culprit->links && !culprit->paths)
         add_host_facts(baseline, finding->culprit, facts);
     if (culprit->link != NOBODY)
         add_link_facts(baseline, culprit, facts);

@@ -108,7 +108,9 @@ static void slice_stall(Search *search)
     /* A task that sleeps in a call can only be delayed on waking. */
     int64_t to_ns = event->time_ns;
     int64_t from_ns =
-        event->activity == ACTIVITY_COMPUTE || !stall->slept ? event[-1].time_ns : to_ns - lost_ns;
+        event->activity == ACTIVITY_COMPUTE || event->activity == ACTIVITY_UNKNOWN || !stall->slept
+            ? event[-1].time_ns
+            : to_ns - lost_ns;
     GArray *slices = g_array_set_size(search->slices, 0);
     double total_weight = 0;
     for (int i = (int)first_after(samples, from_ns);

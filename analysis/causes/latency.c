@@ -30,12 +30,13 @@ const Cause cause_latency = {
     .find_on_map = peers_latency_ns,
     .is_outside = true,
     .defect = DEFECT_DELAY,
-    .subject = "the delay on the link {link}",
+    .subject = "the delay on the " LINK,
     .label = "behind a long delay",
     .evidence = THE_LINK
     " [has a delay of {latency_ns:time} on the map, where its peers have {peers:time}|"
-    "delayed packets " WHEN ": [probes took {probe_delay_ns:time} longer each way than "
-    "the map says|" LATE_ONES " came {delay_ns:time} late, however small]]." UNTOLD,
-    .advice = "tell whoever runs the network, or keep the job on one side of that link" PREDICTED
+    "delayed packets " WHEN
+    ": [probes took {probe_delay_ns:time} [{is_mapped:if}longer each way than "
+    "the map says|each way]|" LATE_ONES " came {delay_ns:time} late, however small]]." UNTOLD,
+    .advice = "tell whoever runs the network, or keep the job on one side of " THAT_LINK PREDICTED
         ALSO_DIRECT,
 };

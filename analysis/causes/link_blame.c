@@ -4,6 +4,8 @@
 #include "analysis/causes/table.h"
 #include "analysis/model/rest_fit.h"
 
+#include <string.h>
+
 enum { MAX_FAULTS = 8 };
 
 /* Two samples of probes. */
@@ -113,11 +115,33 @@ static void end_task(void *data, int task)
     *timings = (TaskTimings){0};
 }
 
+/* One cable that no map shows lies on many paths, so those with the same fault are one culprit. */
+static int culprit_of_path(Baseline *baseline, const LinkFit *fit)
+{
+    int index = 0;
+    while (index < (int)baseline->culprits->len &&
+           !(baseline_culprit(baseline, index)->cause == fit->cause &&
+             baseline_culprit(baseline, index)->paths))
+        index++;
+    if (index == (int)baseline->culprits->len)
+        baseline_culprit(baseline, baseline_add_culprit(baseline, fit->cause, NOBODY, fit->link))
+            ->paths = ARRAY_OF(int);
+    GArray *paths = baseline_culprit(baseline, index)->paths;
+    int ends[] = {fit->link, fit->far_link};
+    for (guint i = 0; i < paths->len; i += 2)
+        if (memcmp(ARRAY_AT(int, paths, i), ends, sizeof ends) == 0)
+            return index;
+    g_array_append_vals(paths, ends, 2);
+    return index;
+}
+
 /* Takes the fit's list of links. */
 static int charge_link(LinkBlame *blame, LinkFit *fit)
 {
     const Model *model = blame->model;
-    int index = baseline_link_culprit(blame->baseline, fit->cause, fit->link);
+    int index = fit->far_link != NOBODY
+                    ? culprit_of_path(blame->baseline, fit)
+                    : baseline_link_culprit(blame->baseline, fit->cause, fit->link);
     Culprit *culprit = baseline_culprit(blame->baseline, index);
     int first = __builtin_ctzll(fit->periods), end = PERIODS - __builtin_clzll(fit->periods);
     culprit_charge(culprit, first * model->period_ns,
@@ -140,7 +164,7 @@ static int find_adjoining(const Model *model, const LinkFit *fit)
     for (int64_t reach_ns = 0; reach_ns < adjoining_ns; reach_ns += model->period_ns)
         near |= near << 1 | near >> 1;
     ARRAY_EACH (const LinkFault, earlier, model->link_faults) {
-        bool is_same = earlier->link == fit->link;
+        bool is_same = earlier->link == fit->link && earlier->far_link == fit->far_link;
         for (guint i = 0; fit->links && i < fit->links->len; i++)
             is_same |= earlier->link == *ARRAY_AT(int, fit->links, i);
         if (is_same && earlier->periods & near)
@@ -154,10 +178,12 @@ static void add_fault(LinkBlame *blame, LinkFit *fit)
 {
     Model *model = blame->model;
     int culprit = find_adjoining(model, fit);
-    LinkFault fault = {fit->link, fit->periods | fit->periods << 1 | fit->periods >> 1,
+    LinkFault fault = {fit->link,
+                       fit->periods | fit->periods << 1 | fit->periods >> 1,
                        culprit != NOBODY ? culprit : charge_link(blame, fit),
                        fit->signs.excess_ns / fmax(fit->signs.late, 1),
-                       fit->cause->defect == DEFECT_LOSS};
+                       fit->cause->defect == DEFECT_LOSS,
+                       fit->far_link};
     g_clear_pointer(&fit->links, g_array_unref);
     guint place = 0;
     while (ARRAY_AT(LinkFault, model->link_faults, place)->excess_ns >= fault.excess_ns)
@@ -177,6 +203,14 @@ static void gather_signs(LinkBlame *blame)
     blame->cells = ORDERED_MAP_OF(PathCell);
     rest_fit(model);
     calibrate_arrivals(model, &(TimingObserver){take_timing, take_excess, end_task, blame});
+    g_autofree CoarseTiming *timings = coarse_fit(model);
+    path_signs_add_coarse(&blame->cells, model, timings);
+    coarse_fit_faults(model, timings, !blame->has_probes);
+    ARRAY_EACH (const CoarseCell, cell, model->coarse.cells)
+        if (cell->fault != NOBODY && cell->rest_ns > cell->healthy_ns)
+            baseline_culprit(blame->baseline,
+                             ARRAY_AT(LinkFault, model->link_faults, cell->fault)->source)
+                ->taken_ns += (int64_t)(cell->rest_ns - cell->healthy_ns);
     path_signs_add_samples(&blame->cells, model);
     g_auto(Routes) routes = routes_new(model->fabric);
     ARRAY_EACH (PathCell, cell, blame->cells.rows) {
@@ -201,9 +235,9 @@ void link_blame_find(Baseline *baseline)
                        trace_has_probes(baseline->trace)};
     g_mutex_init(&blame.lock);
     baseline->knows_link_load = foreign_is_known(blame.foreign);
-    LinkFault unknown = {NOBODY, UINT64_MAX,
-                         baseline_link_culprit(baseline, &cause_late_messages, NOBODY), -INFINITY,
-                         true};
+    LinkFault unknown = {
+        NOBODY,    UINT64_MAX, baseline_link_culprit(baseline, &cause_late_messages, NOBODY),
+        -INFINITY, true,       NOBODY};
     g_array_append_val(model->link_faults, unknown);
     culprit_charge(baseline_culprit(baseline, unknown.source), 0, baseline->trace->wall_ns, 0);
     find_shortages(&blame);

@@ -8,7 +8,7 @@
 static const double change_cost = 6.9, least_lead = 4.6, least_weight = 20.7;
 
 typedef struct {
-    uint64_t link;
+    uint64_t key; /* a link, and above it the far one of a path, plus one */
     LinkSigns periods[PERIODS];
     guint last_cell; /* plus one: a collective's route has a link once for each way */
     bool is_probed;
@@ -19,6 +19,26 @@ typedef struct {
     double weight;
     uint64_t periods;
 } Hypothesis;
+
+static int link_of(const LinkHistory *history)
+{
+    return (int)(uint32_t)history->key;
+}
+
+static int far_link_of(const LinkHistory *history)
+{
+    return (int)(history->key >> 32) - 1;
+}
+
+/* Or 0, unless it is a route between two guessed links. */
+static uint64_t path_key(const Model *model, Route route)
+{
+    if (route.count != 2 ||
+        !fabric_is_guessed(model->fabric, MIN(route.hops[0].link, route.hops[1].link)))
+        return 0;
+    return key_of_pair(MAX(route.hops[0].link, route.hops[1].link) + 1,
+                       MIN(route.hops[0].link, route.hops[1].link));
+}
 
 static bool is_suspicious(const PathCell *cell)
 {
@@ -44,6 +64,16 @@ static LinkSigns without_overflow(const PathCell *cell, Route route, const Model
     return signs;
 }
 
+static void add_cell(LinkHistory *history, const PathCell *cell, guint index,
+                     const LinkSigns *signs)
+{
+    if (!history || history->last_cell == index + 1)
+        return;
+    history->last_cell = index + 1;
+    history->is_probed |= cell->signs.timed_probes > 0;
+    link_signs_add(&history->periods[cell->period], signs);
+}
+
 /* For the links that some suspicious path crosses. */
 static OrderedMap sum_by_link(const GArray *cells, const Model *model, const Foreign *foreign)
 {
@@ -53,18 +83,23 @@ static OrderedMap sum_by_link(const GArray *cells, const Model *model, const For
         Route route = is_suspicious(cell) ? path_cell_route(cell, model, &routes) : (Route){0};
         for (int i = 0; i < route.count; i++)
             ordered_map_at(&links, (uint64_t)route.hops[i].link);
+        if (path_key(model, route))
+            ordered_map_at(&links, path_key(model, route));
     }
     for (guint index = 0; index < cells->len && links.rows->len; index++) {
         const PathCell *cell = ARRAY_AT(PathCell, cells, index);
         Route route = path_cell_route(cell, model, &routes);
         LinkSigns signs = without_overflow(cell, route, model, foreign);
-        for (int i = 0; i < route.count; i++) {
-            LinkHistory *history = ordered_map_find(&links, (uint64_t)route.hops[i].link);
-            if (!history || history->last_cell == index + 1)
-                continue;
-            history->last_cell = index + 1;
-            history->is_probed |= cell->signs.timed_probes > 0;
-            link_signs_add(&history->periods[cell->period], &signs);
+        for (int i = 0; i < route.count; i++)
+            add_cell(ordered_map_find(&links, (uint64_t)route.hops[i].link), cell, index, &signs);
+        if (path_key(model, route))
+            add_cell(ordered_map_find(&links, path_key(model, route)), cell, index, &signs);
+        for (guint i = 0; route.count > 2 && !model->fabric->mapped_links && i < links.rows->len;
+             i++) {
+            LinkHistory *path = ARRAY_AT(LinkHistory, links.rows, i);
+            if (far_link_of(path) != NOBODY && route_crosses(&route, link_of(path)) &&
+                route_crosses(&route, far_link_of(path)))
+                add_cell(path, cell, index, &signs);
         }
     }
     return links;
@@ -73,7 +108,7 @@ static OrderedMap sum_by_link(const GArray *cells, const Model *model, const For
 /* A gap in the probes, as at the start, is no licence to go by the transfers alone. */
 static void complete(LinkHistory *history, const Model *model, const Foreign *foreign)
 {
-    int link = (int)history->link;
+    int link = link_of(history);
     for (int period = 0; period < PERIODS; period++) {
         LinkSigns *signs = &history->periods[period];
         signs->timed_probes = history->is_probed;
@@ -151,8 +186,9 @@ static GArray *list_equals(const OrderedMap *links, Hypothesis best, int periods
     g_autoptr(GArray) equals = ARRAY_OF(int);
     ARRAY_EACH (const LinkHistory, history, links->rows) {
         Hypothesis other = weigh(best.cause, history, periods);
-        if (other.weight > best.weight - least_lead && other.periods & best.periods)
-            g_array_append_vals(equals, &(int){(int)history->link}, 1);
+        if (far_link_of(history) == NOBODY && other.weight > best.weight - least_lead &&
+            other.periods & best.periods)
+            g_array_append_vals(equals, &(int){link_of(history)}, 1);
     }
     g_array_sort(equals, compare_links);
     return equals->len > 1 ? g_steal_pointer(&equals) : NULL;
@@ -164,19 +200,29 @@ LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *fo
     int periods = model_period(model, model->trace->wall_ns) + 1;
     Hypothesis best = {NULL, least_weight, 0};
     const LinkHistory *worst = NULL;
+    double best_lead = 0;
     ARRAY_EACH (LinkHistory, history, links.rows) {
         complete(history, model, foreign);
         CAUSES_EACH (cause) {
             if (!cause->weigh_link)
                 continue;
             Hypothesis found = weigh(cause, history, periods);
-            worst = found.weight > best.weight ? history : worst;
-            best = found.weight > best.weight ? found : best;
+            /* A host's own link is named only if its other paths speak against it too. */
+            double lead =
+                far_link_of(history) != NOBODY && found.weight > least_weight ? least_lead : 0;
+            if (found.weight + lead > best.weight + best_lead) {
+                worst = history;
+                best = found;
+                best_lead = lead;
+            }
         }
     }
     if (!worst || !best.cause)
         return (LinkFit){0};
-    return (LinkFit){best.cause, (int)worst->link, list_equals(&links, best, periods),
+    return (LinkFit){best.cause,
+                     link_of(worst),
+                     far_link_of(worst),
+                     far_link_of(worst) == NOBODY ? list_equals(&links, best, periods) : NULL,
                      best.cause->defect == DEFECT_LOSS ? best.periods
                                                        : extend(worst, best.periods, periods),
                      sum_over(worst, best.periods)};

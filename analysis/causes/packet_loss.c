@@ -36,12 +36,13 @@ const Cause cause_packet_loss = {
     .is_outside = true,
     .defect = DEFECT_LOSS,
     .add_facts = add_facts,
-    .subject = "packet loss on the link {link}",
+    .subject = "packet loss on the " LINK,
     .label = "behind a lossy link",
     .evidence = THE_LINK " lost [{loss_share:small_percent} of its ]packets " WHEN
                          "[, and the job sent {resent:count} of them again]."
                          "[ The interfaces of {nic_host} counted {nic_errors:count} errors and "
                          "{nic_drops:count} drops.]" UNTOLD,
     .advice =
-        "have that link's cable and ports checked, or keep the job on one side of it" PREDICTED,
+        "have " THAT_LINK
+        "'s [{path:if}cables|cable] and ports checked, or keep the job on one side of it" PREDICTED,
 };

@@ -21,6 +21,10 @@ static const double full_speed_share = 0.75;
  * one that is busy with the job's packets is slower than the quartile shows. */
 static const double noise_quartiles = 4, least_kernel_ns = 50000, most_kernel_ns = 100000;
 
+/* With no map, a path's own latency is part of that. A round trip within a machine room is shorter,
+ * even on gigabit cards that coalesce interrupts. */
+static const double most_unmapped_ns = 500000;
+
 /* Of a sample of probes and so many on each side, so many must touch a floor, within this share. */
 enum { NEIGHBOURS = 4, LEAST_TOUCHING = 3 };
 static const double floor_share = 0.01;
@@ -46,11 +50,16 @@ Route path_cell_route(const PathCell *cell, const Model *model, Routes *routes)
                           : routes_between_nodes(routes, from, to);
 }
 
+/* It is all doubles. */
+static void add_share(LinkSigns *sum, const LinkSigns *signs, double share)
+{
+    for (size_t i = 0; i < sizeof *sum / sizeof(double); i++)
+        ((double *)sum)[i] += share * ((const double *)signs)[i];
+}
+
 void link_signs_add(LinkSigns *sum, const LinkSigns *signs)
 {
-    /* It is all doubles. */
-    for (size_t i = 0; i < sizeof *sum / sizeof(double); i++)
-        ((double *)sum)[i] += ((const double *)signs)[i];
+    add_share(sum, signs, 1);
 }
 
 void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *timing,
@@ -60,7 +69,7 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
     double overhead_ns = model_usual_ns(model, cost);
     bool is_large = cost->wire_ns > cost->latency_ns + overhead_ns;
     bool is_acknowledged = is_large && cost->transport == TRANSPORT_REMOTE_DAEMONS;
-    double expected_ns = !model->fabric->mapped_links ? timing->usual_ns
+    double expected_ns = !model->fabric->is_gauged ? timing->usual_ns
                          : has_probes && !is_acknowledged
                              ? timing->mapped_ns
                              : fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
@@ -92,6 +101,44 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
     signs->transit_ns += timing->blame * timing->mapped_ns;
 }
 
+/* They show that the job's messages were late, and not which. So each path has a part in that. */
+void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTiming *timings)
+{
+    const Coarse *coarse = &model->coarse;
+    LinkSigns periods[PERIODS] = {0};
+    for (guint i = 0; i < coarse->cells->len; i++) {
+        const CoarseCell *cell = coarse_cell(coarse, i);
+        const CoarseTiming *timing = &timings[i];
+        LinkSigns *signs = &periods[model_period(model, cell->from_ns)];
+        Votes *votes = timing->is_large ? &signs->large_late : &signs->small_late;
+        double count = cell->exchanges,
+               expected_ns =
+                   model->fabric->is_gauged
+                       ? fmax(fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
+                              timing->mapped_ns)
+                       : timing->usual_ns;
+        if (!coarse_is_late(cell, timing, expected_ns)) {
+            votes->no += count;
+            continue;
+        }
+        votes->yes += count;
+        signs->late += count;
+        signs->excess_ns += timing->taken_ns - expected_ns;
+        signs->transit_ns += expected_ns;
+    }
+    g_auto(Routes) routes = routes_new(model->fabric);
+    ARRAY_EACH (const CoarseFlow, flow, coarse->flows.rows) {
+        Route route =
+            coarse_flow_route(flow, &routes, model->job.host_of, model->collective_routes);
+        for (int period = 0; route.is_remote && period < PERIODS; period++)
+            if (periods[period].small_late.no + periods[period].large_late.no +
+                    periods[period].late >
+                0)
+                add_share(&cell_at(cells, route.key, period)->signs, &periods[period],
+                          flow->exchanges / coarse->exchanges);
+    }
+}
+
 void path_signs_merge(OrderedMap *cells, const OrderedMap *more)
 {
     ARRAY_EACH (const PathCell, part, more->rows)
@@ -111,8 +158,7 @@ static void spread(OrderedMap *cells, const Model *model, const PathCell *sample
         if (!(share > 0))
             continue;
         PathCell *cell = cell_at(cells, sample->route, period);
-        for (size_t i = 0; i < sizeof cell->signs / sizeof(double); i++)
-            ((double *)&cell->signs)[i] += share * ((const double *)&sample->signs)[i];
+        add_share(&cell->signs, &sample->signs, share);
         cell->queue_ns += share * sample->queue_ns;
     }
 }
@@ -174,10 +220,9 @@ static double find_kernel_noise_ns(const Model *model, Routes *routes)
         }
     }
     double usual_ns = fmax(quantile_of(excesses, 0.25), 0);
-    /* With no map, a path's own latency is part of it. */
     return model->fabric->mapped_links
-               ? fmin(fmax(noise_quartiles * usual_ns, least_kernel_ns), most_kernel_ns)
-               : fmax(noise_quartiles * usual_ns, most_kernel_ns);
+               ? CLAMP(noise_quartiles * usual_ns, least_kernel_ns, most_kernel_ns)
+               : CLAMP(noise_quartiles * usual_ns, most_kernel_ns, most_unmapped_ns);
 }
 
 /* A delay is a floor under the round trips, which the quickest of them touch again and again. A

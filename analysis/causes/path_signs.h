@@ -3,6 +3,7 @@
 
 #include "analysis/causes/evidence.h"
 #include "analysis/model/calibrate.h"
+#include "analysis/model/coarse_fit.h"
 
 typedef struct {
     uint64_t key;
@@ -25,3 +26,6 @@ void path_signs_add_samples(OrderedMap *cells, const Model *model);
 Route path_cell_route(const PathCell *cell, const Model *model, Routes *routes);
 
 void link_signs_add(LinkSigns *sum, const LinkSigns *signs);
+
+/* The same for the cells that have only totals. */
+void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTiming *timings);

@@ -20,16 +20,16 @@ const Cause cause_slow_link = {
     .find_on_map = peers_bps,
     .is_outside = true,
     .defect = DEFECT_RATE,
-    .subject = "the slow link {link}",
+    .subject = "the slow " LINK,
     .label = "behind a slow link",
     .evidence = THE_LINK
     " [is slow: the map gives it {capacity_bps:capacity}, where its peers have "
     "{peers:capacity}.|was slow " WHEN ": " LATE_ONES " took {stretch:times} times as long "
-    "as [{links:if}its|the best link's] {capacity_bps:capacity} would allow[, as if it had about "
+    "as [{links:if}its|{has_speeds:if}the hosts'|the best link's] {capacity_bps:capacity} would "
+    "allow[, as if it had about "
     "{effective_bps:capacity}]"
     "[{is_queued:if}, and probes found a queue there]." UNTOLD
     "[{knows_link_load:if}| Whether other traffic filled it is unknown.]]",
-    .advice =
-        "check that link's cable and speed setting, or keep the job on one side of it" PREDICTED
-            ALSO_DIRECT,
+    .advice = "check " THAT_LINK "'s [{path:if}cables and speed settings|cable and speed setting], "
+                                 "or keep the job on one side of it" PREDICTED ALSO_DIRECT,
 };

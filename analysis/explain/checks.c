@@ -45,7 +45,8 @@ static bool slept_unwatched(const Trace *trace, const Task *task)
         return false;
     ARRAY_EACH (const Stall, stall, task->stalls) {
         Activity activity = task_event(task, stall->event)->activity;
-        asleep_ns += stall->slept && (activity == ACTIVITY_COMPUTE || activity == ACTIVITY_FILE)
+        asleep_ns += stall->slept && (activity == ACTIVITY_COMPUTE || activity == ACTIVITY_FILE ||
+                                      activity == ACTIVITY_UNKNOWN)
                          ? stall->absent_ns
                          : 0;
     }
@@ -91,8 +92,12 @@ static bool doubt_network(const Explanation *explanation, json_t *facts)
                      parts->healthy_ns - parts->ideal_network_ns < noise_ns(trace)))
         return false;
     set_flag(facts, "is_measured", is_measured);
-    return set_flag(facts, "no_map", !trace->run->topology) ||
-           set_flag(facts, "unmapped", !is_mapped) ||
+    const Fabric *fabric = explanation->baseline->model->fabric;
+    set_flag(facts, "has_speeds", fabric->has_speeds);
+    return set_flag(facts, "no_probes",
+                    !fabric->is_gauged && is_measured && !trace->run->topology) ||
+           set_flag(facts, "no_map", !trace->run->topology && !fabric->has_speeds) ||
+           set_flag(facts, "unmapped", !is_mapped && !fabric->has_speeds) ||
            set_flag(facts, "other_network", explanation->baseline->used_other_network) ||
            set_flag(facts, "short_of_map", is_short_of_map(explanation));
 }
@@ -109,23 +114,26 @@ static const struct {
     const char *why; /* the choices of a template; the last is for "clear" */
 } checks[CHECK_COUNT] = {
     [CHECK_CPU] = {"cpu", doubt_sleeps,
-                   NO_COUNTERS SLEEPERS "they were stopped from outside. pmond there would "
-                                        "tell.|Waits for a CPU did not hold the job up."},
+                   NO_COUNTERS SLEEPERS "they were stopped from outside."
+                                        "|Waits for a CPU did not hold the job up."},
     [CHECK_MEMORY] = {"memory", doubt_counters,
                       NO_COUNTERS "Major faults did not hold the job up."},
     [CHECK_STORAGE] = {"storage", doubt_sleeps,
-                       NO_COUNTERS SLEEPERS "that was for a file system. pmond there would "
-                                            "tell.|Waits for a disk did not hold the job up."},
+                       NO_COUNTERS SLEEPERS "that was for a file system."
+                                            "|Waits for a disk did not hold the job up."},
     [CHECK_NETWORK] =
         {"network", doubt_network,
          "{imported:if}An imported trace holds no measurement of the network. 'pmon run' makes "
          "one.|"
+         "{no_probes:if}The run has no map, and its hosts did not ping each other, so nothing says "
+         "how fast its paths should be. That takes pmond, or net.ipv4.ping_group_range.|"
          "{no_map:if}The run has no map, so nothing says how fast its links should be. 'netprobe "
          "map' makes one.|"
          "{unmapped:if}The run's map lacks some of its hosts. 'netprobe map' makes a new one.|"
          "{other_network:if}The job's bytes did not cross the mapped interfaces. It may have used "
          "RDMA, which pmon does not measure.|"
-         "{short_of_map:if}Messages took far longer than the map allows. [{is_measured:if}Probes "
+         "{short_of_map:if}Messages took far longer than [{has_speeds:if}the hosts' interfaces "
+         "allow|the map allows]. [{is_measured:if}Probes "
          "found no link at fault, so the hosts' own software is the likely limit|pmond on each "
          "host "
          "would probe for the reason].|"
@@ -154,14 +162,13 @@ json_t *checks_of(const Explanation *explanation)
                            finding_culprit(explanation, finding)->cause->check == check &&
                            !finding_culprit(explanation, finding)->is_monitor;
         json_t *facts = json_pack("{ss}", "subject", checks[check].subject);
-        bool is_unknown =
-            !set_flag(facts, "at_fault", is_at_fault) &&
-            (set_flag(facts, "unexplained", is_unexplained) ||
-             checks[check].doubt(explanation, facts) ||
-             set_flag(facts, "incomplete",
-                      trace->is_cut_short || json_array_size(explanation->hangs)) ||
-             set_flag(facts, "has_gaps", trace_unrecorded_share(trace) > MOST_UNRECORDED_SHARE) ||
-             set_flag(facts, "has_omissions", !trace->is_complete));
+        bool is_unknown = !set_flag(facts, "at_fault", is_at_fault) &&
+                          (set_flag(facts, "unexplained", is_unexplained) ||
+                           checks[check].doubt(explanation, facts) ||
+                           set_flag(facts, "incomplete",
+                                    trace->is_cut_short || json_array_size(explanation->hangs)) ||
+                           set_flag(facts, "has_gaps", explanation_has_gaps(explanation)) ||
+                           set_flag(facts, "has_omissions", trace->lacks_waits));
         json_object_set_new(facts, "status",
                             json_string(is_at_fault  ? "at-fault"
                                         : is_unknown ? "unknown"

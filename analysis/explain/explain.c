@@ -232,8 +232,7 @@ Explanation *explain(const Trace *trace)
         MAX(result_of(&trials, TRIAL_QUIET)->wall_ns - result_of(&trials, TRIAL_OWN)->wall_ns, 0);
     sort_out(explanation, candidates);
     explanation->is_joint = has_joint_cause(explanation);
-    if (trace_unrecorded_share(trace) <= MOST_UNRECORDED_SHARE &&
-        !json_array_size(explanation->hangs))
+    if (!explanation_has_gaps(explanation) && !json_array_size(explanation->hangs))
         find_own_costs(&trials);
     g_array_sort_with_data(explanation->findings, compare_findings, explanation);
     if (explanation->findings->len)

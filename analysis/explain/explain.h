@@ -34,3 +34,12 @@ static inline const Culprit *finding_culprit(const Explanation *explanation, con
 {
     return baseline_culprit(explanation->baseline, finding->culprit);
 }
+
+/* Whether too much of the run has neither detail nor totals, or has totals and no detail at all. */
+static inline bool explanation_has_gaps(const Explanation *explanation)
+{
+    const Trace *trace = explanation->trace;
+    return (isnan(explanation_model(explanation)->coarse.network_share)
+                ? trace_unrecorded_share(trace)
+                : trace_unaccounted_share(trace)) > MOST_UNRECORDED_SHARE;
+}

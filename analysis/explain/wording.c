@@ -159,8 +159,9 @@ GPtrArray *words_for_remarks(const json_t *diagnosis)
         if (json_is_string(remark))
             g_ptr_array_add(lines, g_strdup(json_string_value(remark)));
     add_remark(lines,
-               "{blames_unmapped:if}The run has no map, so links between switches cannot be named. "
-               "'netprobe map' makes one.|"
+               "{blames_unmapped:if}The run has no map, so it cannot say which link of a path was "
+               "at fault. "
+               "With pmond, 'netprobe map' makes one.|"
                "{lacks_link_load:if}Other traffic on the links is unknown: the run has no sound "
                "record of it.",
                diagnosis);

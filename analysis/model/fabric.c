@@ -68,9 +68,22 @@ static void add_hosts(Fabric *fabric, const char *const *hosts)
 
 Fabric *fabric_new(const Topology *map, const char *const *hosts)
 {
-    Fabric fabric = {copy_wiring(map), NULL, map ? (int)map->links->len : 0, ARRAY_OF(int), NAN};
+    Fabric fabric = {copy_wiring(map), NULL, map ? (int)map->links->len : 0,
+                     ARRAY_OF(int),    NAN,  .is_gauged = map && map->links->len};
     add_hosts(&fabric, hosts);
     return g_memdup2(&fabric, sizeof fabric);
+}
+
+/* That of the faster half of the hosts, so that one card which runs below its peers is a fault. */
+static void guess_speeds(Fabric *fabric, const Trace *trace)
+{
+    g_autoptr(GArray) speeds = ARRAY_OF(double);
+    ARRAY_EACH (const Host, host, trace->hosts)
+        g_array_append_vals(speeds, &host->speed_bps, !isnan(host->speed_bps));
+    fabric->has_speeds = speeds->len == trace->hosts->len;
+    double speed_bps = quantile_of(speeds, (floor(speeds->len / 2.0)) / MAX(speeds->len - 1, 1));
+    ARRAY_EACH (Link, link, fabric->topology->links)
+        link->capacity_bps = fabric->has_speeds ? speed_bps : link->capacity_bps;
 }
 
 Fabric *fabric_of_trace(const Trace *trace)
@@ -78,13 +91,21 @@ Fabric *fabric_of_trace(const Trace *trace)
     g_autofree const char **hosts = g_new0(const char *, trace->hosts->len + 1);
     for (int i = 0; i < (int)trace->hosts->len; i++)
         hosts[i] = trace_host(trace, i)->id;
-    return fabric_new(trace->run->topology, hosts);
+    Fabric *fabric = fabric_new(trace->run->topology, hosts);
+    if (!fabric->is_gauged && (fabric->is_gauged = trace_has_probes(trace)))
+        guess_speeds(fabric, trace);
+    return fabric;
 }
 
 Fabric *fabric_copy(const Fabric *fabric, const char *const *more)
 {
-    Fabric copy = {copy_wiring(fabric->topology), NULL, fabric->mapped_links,
-                   g_array_copy(fabric->nodes), fabric->path_latency_ns};
+    Fabric copy = {copy_wiring(fabric->topology),
+                   NULL,
+                   fabric->mapped_links,
+                   g_array_copy(fabric->nodes),
+                   fabric->path_latency_ns,
+                   fabric->is_gauged,
+                   fabric->has_speeds};
     add_hosts(&copy, more);
     return g_memdup2(&copy, sizeof copy);
 }
@@ -102,6 +123,6 @@ char *fabric_link_name(const Fabric *fabric, int index)
     const Link *link = topology_link(fabric->topology, index);
     const char *a = topology_node(fabric->topology, link->a)->id,
                *b = topology_node(fabric->topology, link->b)->id;
-    return index < fabric->mapped_links ? g_strdup_printf("%s–%s", a, b)
-                                        : g_strdup_printf("of %s", a);
+    return fabric_is_guessed(fabric, index) ? g_strdup_printf("of %s", a)
+                                            : g_strdup_printf("%s–%s", a, b);
 }

@@ -10,6 +10,8 @@ typedef struct {
     int mapped_links;
     GArray *nodes;          /* int, for each host */
     double path_latency_ns; /* in place of the links' own between any two hosts, unless NaN */
+    bool is_gauged;         /* a map or probes tell a faulty link from slow software */
+    bool has_speeds;        /* the guessed links have that of the hosts' interfaces */
 } Fabric;
 
 /* `map` may be NULL. `hosts` ends with NULL. An unknown capacity is infinite. */
@@ -21,6 +23,11 @@ Fabric *fabric_copy(const Fabric *fabric, const char *const *more);
 
 void fabric_free(Fabric *fabric);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fabric, fabric_free)
+
+static inline bool fabric_is_guessed(const Fabric *fabric, int link)
+{
+    return link >= fabric->mapped_links;
+}
 
 /* "sw1–sw2", or "of n3" for a guessed one: what follows "the link". */
 char *fabric_link_name(const Fabric *fabric, int index);

@@ -94,26 +94,41 @@ static void credit(Foreign *foreign, int from, int to, double bytes)
         pair->job_bytes += bytes;
 }
 
-/* Generously: with acknowledgements, resending, and any algorithm for a collective. What goes
- * through PVM's daemons is resent without bound on a slow link. */
+/* Generously: with acknowledgements and resending. What goes through PVM's daemons is resent
+ * without bound on a slow link. */
+static void credit_messages(Foreign *foreign, int sender, int receiver, double bytes,
+                            bool has_daemons)
+{
+    const int *host_of = foreign->model->job.host_of;
+    bytes *= has_daemons ? 20 : 1.5;
+    credit(foreign, host_of[sender], host_of[receiver], bytes);
+    credit(foreign, host_of[receiver], host_of[sender], bytes / 10);
+}
+
+/* A collective may have any algorithm. */
 static void count_own_traffic(Foreign *foreign)
 {
     const Model *model = foreign->model;
     double collective_bytes = 0;
     ARRAY_EACH (const Collective, collective, model->trace->collectives)
         collective_bytes += 2.0 * collective->members * bytes_on_wire(collective->bytes);
+    ARRAY_EACH (const CoarseFlow, flow, model->coarse.flows.rows)
+        collective_bytes += flow->from == NOBODY
+                                ? 2.0 * trace_task_count(model->trace) * flow->bytes +
+                                      bytes_on_wire(0) * flow->exchanges
+                                : 0;
     ARRAY_EACH (Pair, pair, foreign->pairs.rows)
         pair->job_bytes = collective_bytes;
-    ARRAY_EACH (const Task, task, model->trace->tasks) {
-        ARRAY_EACH (const Send, send, task->sends) {
-            int other = send_is_matched(send) ? model->job.host_of[send->receipt.task] : task->host;
-            if (other == task->host)
-                continue;
-            bool has_daemons = send_has_daemons(task, send);
-            double bytes = (has_daemons ? 20 : 1.5) * bytes_on_wire(send->bytes);
-            credit(foreign, task->host, other, bytes);
-            credit(foreign, other, task->host, bytes / 10);
-        }
+    ARRAY_EACH (const CoarseFlow, flow, model->coarse.flows.rows)
+        if (flow->from != NOBODY)
+            credit_messages(foreign, flow->from, flow->to,
+                            bytes_on_wire(0) * flow->exchanges + flow->bytes, flow->has_daemons);
+    for (int index = 0; index < trace_task_count(model->trace); index++) {
+        const Task *task = trace_task(model->trace, index);
+        ARRAY_EACH (const Send, send, task->sends)
+            if (send_is_matched(send))
+                credit_messages(foreign, index, send->receipt.task, bytes_on_wire(send->bytes),
+                                send_has_daemons(task, send));
     }
 }
 

@@ -38,7 +38,7 @@ static void raise_capacities(Model *model)
             double bps = 8e9 * bytes_on_wire(send->bytes) /
                          (double)MAX(transit_ns + MAX(trace->clock_error_ns, 0), 1000);
             for (int i = 0; i < route.count; i++) {
-                double *best = route.hops[i].link < model->fabric->mapped_links
+                double *best = !fabric_is_guessed(model->fabric, route.hops[i].link)
                                    ? &best_bps[route.hops[i].link]
                                    : &guessed_bps;
                 *best = fmax(*best, route.hops[i].share * bps);
@@ -161,7 +161,8 @@ int model_fault_on(const Model *model, const Route *route, int64_t time_ns)
     for (int i = 0; route->is_remote && i < (int)model->link_faults->len; i++) {
         const LinkFault *fault = ARRAY_AT(LinkFault, model->link_faults, i);
         if (fault->periods >> model_period(model, time_ns) & 1 &&
-            (fault->link == NOBODY || route_crosses(route, fault->link)))
+            (fault->link == NOBODY || route_crosses(route, fault->link)) &&
+            (fault->far_link == NOBODY || route_crosses(route, fault->far_link)))
             return i;
     }
     return NOBODY;
@@ -188,6 +189,7 @@ Model *model_new(const Trace *trace)
                      .laggards = ORDERED_MAP_OF(Laggards),
                      .link_faults = ARRAY_OF(LinkFault),
                      .names = g_string_chunk_new(256)};
+    model->coarse = coarse_of_trace(trace, &model->collectives);
     raise_capacities(model);
     model->collective_routes =
         collectives_lower(&model->collectives, trace, model->fabric, model->job.host_of);
@@ -201,6 +203,7 @@ void model_free(Model *model)
 {
     job_clear(&model->job);
     fabric_free(model->fabric);
+    coarse_clear(&model->coarse);
     collectives_clear(&model->collectives);
     g_array_unref(model->collective_routes);
     side_table_clear(&model->transfers);

@@ -4,7 +4,7 @@
  * that was waited for shows its rest; any other gets the usual one. */
 #pragma once
 
-#include "analysis/model/collectives.h"
+#include "analysis/model/coarse.h"
 #include "analysis/model/delays.h"
 #include "analysis/model/flows.h"
 #include "analysis/model/job.h"
@@ -44,6 +44,7 @@ typedef struct {
     int source;
     double excess_ns; /* of a late transfer, on average */
     bool is_sporadic; /* it spares most messages, so only the outliers are its */
+    int far_link;     /* it is somewhere between two guessed links; or NOBODY */
 } LinkFault;
 
 /* The two members of a collective that were kept off their CPUs longest while in it. */
@@ -65,6 +66,7 @@ typedef struct {
     SideTable transfers; /* for each send */
     SideTable collective_calls; /* an Arrival for each */
     Delays delays;
+    Coarse coarse;
     GArray *link_faults; /* the greatest excess first */
     GStringChunk *names;
 } Model;

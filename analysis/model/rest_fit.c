@@ -156,12 +156,12 @@ static RestFit fit_class(const Model *model, const Class *class, RestFit fit)
 {
     if (class->small->len >= LEAST_SAMPLES)
         fit.overhead_ns = fit_samples(class->small, NULL);
-    if (model->fabric->mapped_links || class->transport == TRANSPORT_LOCAL)
+    if (model->fabric->is_gauged || class->transport == TRANSPORT_LOCAL)
         fit.overhead_ns.least = fmin(fit.overhead_ns.least, most_overhead_ns);
     if (class->large->len >= LEAST_SAMPLES)
         fit.ns_per_byte = fit_samples(class->large, &fit.overhead_ns);
     /* What no software accounts for was queueing, which other transfers need not meet. */
-    if (model->fabric->mapped_links && fit.ns_per_byte.mean > most_ns_per_byte) {
+    if (model->fabric->is_gauged && fit.ns_per_byte.mean > most_ns_per_byte) {
         fit.ns_per_byte.above += fit.ns_per_byte.mean - most_ns_per_byte;
         fit.ns_per_byte.below = fit.ns_per_byte.mean = most_ns_per_byte;
     }

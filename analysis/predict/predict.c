@@ -106,7 +106,10 @@ static GPtrArray *warnings_for(const Baseline *baseline, const Change *change, c
         g_ptr_array_add(warnings, g_strdup("The run is not complete."));
     if (trace_unrecorded_share(trace) > MOST_UNRECORDED_SHARE)
         g_ptr_array_add(warnings,
-                        g_strdup("The recording has gaps, which are replayed as they were."));
+                        g_strdup(trace_unaccounted_share(trace) > MOST_UNRECORDED_SHARE
+                                     ? "The recording has gaps, which are replayed as they were."
+                                     : "Much of the run has only totals over time, so the estimate "
+                                       "is rough there."));
     if (ABS(baseline->unchanged.wall_ns - trace->wall_ns) > trace->wall_ns / 50)
         g_ptr_array_add(warnings,
                         g_strdup("Even with nothing changed, the replay is more than 2% off."));

@@ -12,6 +12,7 @@ typedef struct {
     double work;
     bool is_shared;
     uint32_t next_send;
+    int64_t coarse_from_ns; /* no cell that lies ahead begins sooner */
 
     enum { BURST_NONE, BURST_RUNNING, BURST_DONE } burst;
     double burst_ns; /* its work, and then its end */
@@ -33,6 +34,7 @@ typedef struct {
     GArray *collective_routes;
     TaskState *states;
     TaskReplay *tasks;
+    double *coarse_scales; /* of each cell's length; or NULL */
 } Engine;
 
 /* The share of an interval's delays that the replay keeps. */

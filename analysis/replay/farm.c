@@ -61,9 +61,13 @@ Farm farm_find(const Trace *trace)
         const Task *task = trace_task(trace, index);
         if (!farm.pieces[index] || !task->receipts->len)
             continue;
-        int64_t span_ns =
-            task_event(task, task_receipt(task, task->receipts->len - 1)->event)->time_ns -
-            task_event(task, task_receipt(task, 0)->event)->time_ns;
+        uint32_t last = task_receipt(task, task->receipts->len - 1)->event;
+        ARRAY_EACH (const CountedStep, step, task->steps) {
+            farm.pieces[index] += (uint32_t)MIN(step->exchanges, UINT32_MAX - farm.pieces[index]);
+            last = step->exchanges ? MAX(last, step->event) : last;
+        }
+        int64_t span_ns = task_event(task, last)->time_ns -
+                          task_event(task, task_receipt(task, 0)->event)->time_ns;
         farm.span_ns += ((double)span_ns - farm.span_ns) / ++workers;
     }
     return farm;

@@ -3,6 +3,7 @@
 #include "analysis/replay/replay.h"
 
 #include "analysis/replay/arrivals.h"
+#include "analysis/replay/coarse_replay.h"
 
 #include <math.h>
 
@@ -156,13 +157,19 @@ static void advance(Engine *engine, int index)
         return;
     while (cursor->next < task->events->len) {
         const Event *event = task_event(task, cursor->next);
+        double length_ns;
+        if (event->time_ns > state->coarse_from_ns &&
+            coarse_replay_interval(engine, state, event[-1].time_ns, event->time_ns, &length_ns)) {
+            state->now_ns += length_ns;
+            pass(engine, index, task, event);
+            continue;
+        }
         if (event->need) {
             if (!pass_wait(engine, index, cursor->next))
                 return;
             continue;
         }
         bool computes = event->activity == ACTIVITY_COMPUTE && !event->is_polling;
-        double length_ns;
         if (!state->is_shared || !computes)
             length_ns = own_ns(engine, index, cursor->next, event);
         else if (!take_turns(engine, index, cursor->next, &length_ns))
@@ -206,7 +213,8 @@ static TaskState state_for(const Engine *engine, int task)
                                      ? &conditions->processors[engine->host_of[task]]
                                      : &(Processor){.speed = 1};
     TaskState state = {.work = conditions->work ? conditions->work[task] : 1,
-                       .is_shared = processor->is_shared};
+                       .is_shared = processor->is_shared,
+                       .coarse_from_ns = INT64_MAX};
 
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         state.scale[activity] = activity == ACTIVITY_COMPUTE       ? state.work / processor->speed
@@ -260,6 +268,8 @@ Replay replay(const Trace *trace, const Model *model, const Conditions *conditio
         open_servers(&engine);
     for (int task = 0; task < trace_task_count(trace); task++)
         states[task] = state_for(&engine, task);
+    if (model)
+        coarse_replay_begin(&engine);
     do
         for (int task; (task = walk_next(&engine.walk)) != NOBODY;)
             advance(&engine, task);
@@ -271,6 +281,7 @@ Replay replay(const Trace *trace, const Model *model, const Conditions *conditio
         flows_clear(&engine.flows);
         routes_clear(&engine.old_routes);
         g_array_unref(engine.collective_routes);
+        g_free(engine.coarse_scales);
     }
     return result;
 }

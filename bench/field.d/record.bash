@@ -5,8 +5,9 @@
 source "$parts/programs.bash"
 all_faults=(cpu link loss commands delay suspend traffic quota memory)
 all_rates=(100M 1G unshaped)
-read_options half=development seed=1 programs= "rates=${all_rates[*]}" "faults=${all_faults[*]}" "each=${#all_faults[@]}" -- "$@"
+read_options half=development seed=1 daemons=yes programs= "rates=${all_rates[*]}" "faults=${all_faults[*]}" "each=${#all_faults[@]}" -- "$@"
 among half development aside
+among daemons yes no
 among programs "${!programs[@]}"
 among rates "${all_rates[@]}"
 among faults "${all_faults[@]}"
@@ -16,6 +17,7 @@ IFS=", " read -ra chosen <<<"${option[programs]:-${!half}}"
 # shellcheck source=bench/scenes.bash
 source "$parts/../scenes.bash"
 
+daemons=${option[daemons]}
 quiet_s=3 limit_s=150 faulty_between_quiet=2
 
 # Each busy host has a core. The idle ones let an uplink be told from a host's link.
@@ -100,8 +102,9 @@ faulty() {
     read -ra words < <(jq -r .words <<<"$fault")
     if trace "$run" "${words[@]}"; then
         read -ra words < <(jq -r '.ends // [] | join(" ")' <<<"$fault")
-        ((${#words[@]} == 0)) || link=$(link_between "$run" "${words[@]}")
-        fault=$(jq -c --argjson wall_s "$(wall_s "$run")" --arg link "${link:-}" '. + {$wall_s} + if .ends then {$link} else {} end' <<<"$fault")
+        [[ ${#words[@]} == 0 || ${option[daemons]} == no ]] || link=$(link_between "$run" "${words[@]}")
+        fault=$(jq -c --argjson wall_s "$(wall_s "$run")" --arg link "${link:-}" '. + {$wall_s} + if .ends == null then {} elif $link != "" then {$link}
+            else {hosts: ["n1", "n2"], causes: (.causes + [select(.fault == "traffic") | "slow-link"])} end' <<<"$fault")
     fi
     note "$run" "$fault"
 }
@@ -137,7 +140,7 @@ declare -A is_warm
 for rate in ${option[rates]//,/ }; do
     write_lab "$rate"
     use_lab "$rate"
-    jq -e '(.links | length) == 5' map.json >/dev/null || { echo "The map at $rate is not the lab's wiring." >&2 && exit 1; }
+    [[ ${option[daemons]} == no ]] || jq -e '(.links | length) == 5' map.json >/dev/null || { echo "The map at $rate is not the lab's wiring." >&2 && exit 1; }
     for program in "${chosen[@]}"; do
         # Its test of the network has a fixed size: 20 s at 1G, and minutes at 100M.
         [[ $program != hpcc || $rate != 100M ]] || continue

@@ -15,6 +15,7 @@ def grade($case):
     elif $case.link then
         if .link == $case.link then "right"
         elif .link == null and (.links | length) <= 3 and IN(.links[]?; $case.link) then "listed" else "WRONG" end
+    elif $case.hosts then if .hosts == $case.hosts then "right" else "WRONG" end
     elif .host == $case.host and ($case.processes == null or IN(.process; $case.processes[])) then "right"
     else "WRONG" end;
 
@@ -36,7 +37,7 @@ def judged:
 
 def line:
     "\(.grade + "      " | .[:6]) \(.program) \(.rate): "
-    + if .fault then "\(.words) = \(.causes[0]) \(.link // .host), \(.true_s | seconds) on \(.quiet_s | seconds)" else .wall_s | seconds end
+    + if .fault then "\(.words) = \(.causes[0]) \(.link // .host // (.hosts | join(" "))), \(.true_s | seconds) on \(.quiet_s | seconds)" else .wall_s | seconds end
     + " | \(.said.verdict // "no verdict"): \(.said.findings[0] | words)";
 
 def figures:

@@ -3,6 +3,7 @@
 #include "trace/format/board_file.h"
 
 #include <string.h>
+#include <zstd.h>
 
 enum { PIECES_AT_ONCE = 32, RETRIES = 2 };
 
@@ -18,10 +19,23 @@ typedef struct {
 static void add_read(const Download *download, GArray *calls, uint64_t offset, uint64_t size)
 {
     json_t *request = host_table_request(download->table, "run.read");
-    json_object_update_new(request, json_pack("{si sI sI}", "stream", download->stream, "offset",
-                                              (json_int_t)offset, "size", (json_int_t)size));
+    json_object_update_new(request,
+                           json_pack("{sb si sI sI}", "may_pack", true, "stream", download->stream,
+                                     "offset", (json_int_t)offset, "size", (json_int_t)size));
     calls_add(calls, host_table_name(download->table, download->entry), download->entry->address,
               request);
+}
+
+/* NULL if it has none, or that is damaged. */
+static GBytes *piece_of(const Call *call)
+{
+    GBytes *body = call->reply.body;
+    if (!body || !member_flag(call->reply.head, "packed"))
+        return body ? g_bytes_ref(body) : NULL;
+    g_autofree void *piece = g_malloc(WIRE_PIECE_BYTES);
+    size_t size = ZSTD_decompress(piece, WIRE_PIECE_BYTES, g_bytes_get_data(body, NULL),
+                                  g_bytes_get_size(body));
+    return ZSTD_isError(size) ? NULL : g_bytes_new_take(g_steal_pointer(&piece), size);
 }
 
 static bool copy_span(Download *download, uint64_t done, uint64_t end, GError **error)
@@ -35,8 +49,8 @@ static bool copy_span(Download *download, uint64_t done, uint64_t end, GError **
         client_call_all(download->table->client, calls);
         ARRAY_EACH (const Call, call, calls) {
             size_t length = 0;
-            const void *piece =
-                call->reply.body ? g_bytes_get_data(call->reply.body, &length) : NULL;
+            g_autoptr(GBytes) bytes = piece_of(call);
+            const void *piece = bytes ? g_bytes_get_data(bytes, &length) : NULL;
             if (call->failure && download->failures++ == RETRIES)
                 return FAIL(error, "%s", call->failure);
             if (call->failure || (download->is_short = !piece))

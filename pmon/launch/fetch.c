@@ -29,9 +29,10 @@ GPtrArray *fetch_streams(const GPtrArray *hosts, const char *run_id, const char 
             char *archive = g_build_filename(directory, "archive.XXXXXX", NULL);
             remote_commands_add(
                 commands, hosts->pdata[i],
-                g_strdup_printf("sh -c 'cd " STRAY_DIRECTORY
-                                "%s 2>/dev/null || exit 0; tar -cSf - *.*; [ $? -lt 2 ]'",
-                                run_id))
+                g_strdup_printf(
+                    "sh -c 'cd " STRAY_DIRECTORY
+                    "%s 2>/dev/null || exit 0; tar -I \"gzip -1\" -cSf - *.*; [ $? -lt 2 ]'",
+                    run_id))
                 ->output = g_mkstemp_full(archive, O_RDWR | O_CLOEXEC, 0600);
             g_ptr_array_add(archives, archive);
         }

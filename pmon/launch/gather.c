@@ -9,23 +9,20 @@
 #include "pmon/launch/place.h"
 #include "pmon/launch/silence.h"
 #include "pmon/launch/sources.h"
+#include "pmon/launch/stream_copy.h"
 #include "trace/format/attach.h"
 
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { SUMMARY_LOAD_BYTES = 32 << 10 };
 
 typedef struct {
     HostTable *table;
     Run *run;
     GHashTable *seen; /* streams packed so far: one may have been both held and rescued */
     Sources *sources;
-    GPtrArray *troubles;  /* sentences that a later gathering may make untrue */
-    int64_t kept_from_ns; /* the start of the earliest thread on the host in hand, if that was
-                             trimmed */
+    GPtrArray *troubles; /* sentences that a later gathering may make untrue */
+    GArray *coverages;   /* Coverage, for each of the run's hosts so far */
     uint64_t unrecorded_threads;
 } Gathering;
 
@@ -38,16 +35,6 @@ static void note_once(Run *run, char *sentence)
         g_ptr_array_add(run->notes, sentence);
 }
 
-static void note_user(Run *run, uid_t uid)
-{
-    char key[16];
-    g_snprintf(key, sizeof key, "%u", uid);
-    if (json_object_get(run->users, key) || hidden_process_words(uid))
-        return;
-    const struct passwd *user = getpwuid(uid);
-    json_object_set_new(run->users, key, json_text(user ? user->pw_name : key));
-}
-
 /* For a stream from the inbox. A host that no daemon reported is aligned by its wall clock. */
 static int host_of(Gathering *gathering, const StreamHeader *header)
 {
@@ -58,12 +45,6 @@ static int host_of(Gathering *gathering, const StreamHeader *header)
     for (guint i = 0; i < run->hosts->len; i++)
         if (strcmp(ARRAY_AT(RunHost, run->hosts, i)->id, header->host) == 0)
             return (int)i;
-    if (header->flags & STREAM_REFUSED)
-        run_add_note(
-            run, "pmond on %s was at its limit of runs or streams, so the host's load is unknown.",
-            header->host);
-    else if (gathering->table->client)
-        run_add_note(run, "pmond was not running on %s, so its load is unknown.", header->host);
     return run_add_host(run, header->host);
 }
 
@@ -99,34 +80,25 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
     g_autofree char *identity = stream_identity(header);
     if (!g_hash_table_add(gathering->seen, g_strjoin(" ", header->host, identity, NULL)))
         return true;
-    if (header->kind == STREAM_THREAD)
-        gathering->kept_from_ns =
-            MIN(gathering->kept_from_ns, header->flags & STREAM_TRIMMED ? header->start_ns : 0);
+    if (header->flags & STREAM_REFUSED)
+        note_once(
+            run,
+            g_strdup_printf(
+                "pmond on %s was at its limit of runs or streams, so the host's load is unknown.",
+                header->host));
     host = host < 0 ? host_of(gathering, header) : host;
-    if (!host_table_is_away(gathering->table))
+    if (!host_table_is_away(gathering->table) && header->kind == STREAM_THREAD)
         align_by_wall_clock(run, host, header);
     StreamWriter *writer = run_add_stream(run, host, header, error);
     if (!writer)
         return false;
-
-    /* A summary keeps a fixed number of the host's samples, and --last only the latest. */
-    uint64_t stride = run->is_summary ? header->record_bytes / SUMMARY_LOAD_BYTES + 1 : 1,
-             samples = 0;
-    bool is_kept = true;
-    for (TimedRecord event; stream_reader_next(reader, &event);) {
-        if (header->kind == STREAM_HOST && event.record->head.type == RECORD_LOAD)
-            is_kept = samples++ % stride == 0 && (gathering->kept_from_ns == INT64_MAX ||
-                                                  event.time_ns >= gathering->kept_from_ns);
-        if (!is_kept)
-            continue;
-        if (event.record->head.type == RECORD_PROCESS)
-            note_user(run, event.record->process.uid);
-        if (event.record->head.type == RECORD_SITE)
-            sources_resolve(gathering->sources, &event.record->site);
-        if (event.record->head.type == RECORD_BLOCK)
-            sources_resolve_block(gathering->sources, &event.record->block);
-        stream_writer_add(writer, event.time_ns, event.record);
-    }
+    while (gathering->coverages->len < run->hosts->len)
+        g_array_append_vals(gathering->coverages, &NO_COVERAGE, 1);
+    Coverage *coverage = ARRAY_AT(Coverage, gathering->coverages, host);
+    if (header->kind == STREAM_HOST)
+        stream_copy_host(reader, writer, run, coverage);
+    else
+        stream_copy_thread(reader, writer, gathering->sources, coverage);
     if (stream_reader_damage(reader)) {
         run_add_note(run, "The stream of %s on %s arrived incomplete.", header->program,
                      header->host);
@@ -139,7 +111,6 @@ static bool gather_host(Gathering *gathering, HostEntry *entry, GError **error)
 {
     Run *run = gathering->run;
     g_autofree char *path = g_build_filename(run->path, "download", NULL);
-    gathering->kept_from_ns = INT64_MAX;
     for (int i = 0; i <= entry->streams && !entry->failure; i++) {
         int stream = i < entry->streams ? i : HOST_STREAM;
         g_autoptr(Output) output = output_open(path, error);
@@ -220,6 +191,7 @@ static GArray *closings_for(const HostTable *table)
 static bool pack_directory(Gathering *gathering, const char *directory, GError **error)
 {
     g_autoptr(GPtrArray) paths = inbox_list(directory);
+    g_ptr_array_extend_and_steal(paths, inbox_list_samples(directory));
     gathering->unrecorded_threads += inbox_unrecorded_threads(directory);
     POINTERS_EACH (const char, path, paths)
         if (!pack(gathering, path, -1, error))
@@ -274,7 +246,8 @@ bool gather(HostTable *table, GError **error)
     g_autoptr(GPtrArray) unasked = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *fetched = g_build_filename(run->path, "fetched", NULL),
                     *strays = g_strconcat(STRAY_DIRECTORY, run->id, NULL);
-    Gathering gathering = {table, run, seen, sources, troubles, .kept_from_ns = INT64_MAX};
+    g_autoptr(GArray) coverages = ARRAY_OF(Coverage);
+    Gathering gathering = {table, run, seen, sources, troubles, coverages, 0};
     run->lost_streams = false;
     mkdir(fetched, 0700);
     guint earlier = run->streams->len;

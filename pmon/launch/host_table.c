@@ -115,7 +115,7 @@ static void open_named_hosts(HostTable *table, char *const *hosts)
         const char *instance = member_text(call->reply.head, "instance");
         const HostEntry *known = instance ? find_entry(table, instance, NULL) : NULL;
         if (call->failure) {
-            run_add_note(table->run, "%s Its load is unknown.", call->failure);
+            g_ptr_array_add(table->failures, g_strdup(call->failure));
             g_ptr_array_add(table->without_daemon, g_strdup(call->host));
         } else if (!known)
             add_entry(table, call->host, member_text(call->reply.head, "host"), call->address,
@@ -151,6 +151,7 @@ static HostTable *host_table_new(Run *run, Client *client)
     *table = (HostTable){.run = run,
                          .inbox = g_build_filename(absolute, RUN_INBOX, NULL),
                          .without_daemon = g_ptr_array_new_with_free_func(g_free),
+                         .failures = g_ptr_array_new_with_free_func(g_free),
                          .client = client,
                          .owner = geteuid(),
                          .entries = ARRAY_OF(HostEntry),
@@ -227,7 +228,7 @@ HostTable *host_table_open(Run *run, Client *client, char *const *hosts, const c
 
     g_auto(Call) opening = {.request = open_request(table)};
     if (client && !client_call(client, &opening, NULL)) {
-        run_add_note(run, "%s Host load is unknown.", opening.failure);
+        g_ptr_array_add(table->failures, g_strdup(opening.failure));
         g_clear_pointer(&table->client, client_free);
     }
     const json_t *hello = table->client ? client_hello(table->client) : NULL;
@@ -250,6 +251,7 @@ void host_table_free(HostTable *table)
     g_array_unref(table->entries);
     g_free(table->inbox);
     g_ptr_array_unref(table->without_daemon);
+    g_ptr_array_unref(table->failures);
     g_free(table);
 }
 
@@ -328,7 +330,9 @@ void host_table_update(HostTable *table)
     if (!is_due)
         return;
     table->clocks_read_ns = clock_now_ns();
-    if (++table->clock_readings < 12 || table->clock_readings % 12 == 0) {
+    if (++table->clock_readings >= table->clock_due) {
+        table->clock_due = table->clock_readings +
+                           (table->clock_readings < 12 ? 1 : MAX(table->clock_readings / 16, 12));
         read_clocks(table, 1);
         save(table);
     }

@@ -20,16 +20,17 @@ typedef struct {
     uid_t owner;
     char *inbox;
     GPtrArray *without_daemon; /* named hosts that have no pmond */
+    GPtrArray *failures;       /* why daemons did not take the run, as sentences */
     Client *client;            /* NULL without a pmond here */
     GArray *entries;           /* its home first */
     guint homes;               /* how many of the first entries other hosts report to */
     int64_t clocks_read_ns;
-    unsigned clock_readings;
+    unsigned clock_readings, clock_due; /* in turns of 5 s */
 } HostTable;
 
-/* Opens the run on the local pmond and on the hosts named. What fails is noted in the
- * run. The run's topology, if it has one, gives hosts their ids. It gets an id unless it has one.
- * `origin` is NULL, or the addresses of another host that the job's hosts report to. */
+/* Opens the run on the local pmond and on the hosts named. The run's topology, if it has one, gives
+ * hosts their ids. It gets an id unless it has one. `origin` is NULL, or the addresses of another
+ * host that the job's hosts report to. */
 HostTable *host_table_open(Run *run, Client *client, char *const *hosts, const char *origin);
 /* Takes up a run that was opened before. `hosts` may be NULL. */
 HostTable *host_table_resume(Run *run, Client *client, char *const *hosts);

@@ -22,6 +22,17 @@ GPtrArray *inbox_list(const char *inbox)
     return list_named(inbox, STREAM_FILE_PREFIX);
 }
 
+GPtrArray *inbox_list_samples(const char *inbox)
+{
+    GPtrArray *paths = list_named(inbox, SAMPLES_FILE_PREFIX);
+    for (guint i = paths->len; i-- > 0;) {
+        g_autoptr(StreamReader) reader = stream_reader_open(paths->pdata[i], NULL);
+        if (!reader)
+            g_ptr_array_remove_index(paths, i);
+    }
+    return paths;
+}
+
 uint64_t inbox_unrecorded_threads(const char *inbox)
 {
     g_autoptr(GPtrArray) paths = list_named(inbox, BUDGET_FILE_PREFIX);
@@ -60,11 +71,12 @@ void inbox_count(const char *inbox, TaskCount *tasks)
 
 void inbox_clear(const char *inbox)
 {
-    g_autoptr(GPtrArray) paths = inbox_list(inbox), budgets = list_named(inbox, BUDGET_FILE_PREFIX);
+    g_autoptr(GPtrArray) paths = inbox_list(inbox), others = list_named(inbox, BUDGET_FILE_PREFIX);
+    g_ptr_array_extend_and_steal(others, list_named(inbox, SAMPLES_FILE_PREFIX));
     bool is_in_use = false;
     POINTERS_EACH (const char, path, paths)
         is_in_use |= count_of(path).live || unlink(path) != 0;
-    POINTERS_EACH (const char, path, budgets)
+    POINTERS_EACH (const char, path, others)
         if (!is_in_use)
             unlink(path);
     rmdir(inbox);

@@ -18,5 +18,8 @@ void inbox_clear(const char *inbox);
 /* The paths of its streams. */
 GPtrArray *inbox_list(const char *inbox);
 
+/* And of those that its hosts' samplers have begun. */
+GPtrArray *inbox_list_samples(const char *inbox);
+
 /* How many threads found their host's budget used up. */
 uint64_t inbox_unrecorded_threads(const char *inbox);

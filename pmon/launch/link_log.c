@@ -1,6 +1,7 @@
 #include "pmon/launch/link_log.h"
 
 #include "common/cli.h"
+#include "common/files.h"
 #include "netprobe/job_links.h"
 #include "netprobe/remote/meter.h"
 
@@ -8,7 +9,8 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { CALLS_PER_S = 200, MAX_BYTES = 256 << 20 };
+/* At the second, every two lines become one, and readings twice as rare. */
+enum { CALLS_PER_S = 200, MOST_LINES = 128 };
 
 struct LinkLog {
     const HostTable *table;
@@ -18,10 +20,53 @@ struct LinkLog {
     Meter *meter; /* NULL while the job uses no link */
     FILE *file;   /* NULL once it is full, or has failed */
     bool may_probe;
-    int refusals;
-    double interval_s;
-    int64_t opened_ns, read_ns;
+    char *path;
+    int refusals, lines;
+    double interval_s, least_interval_s;
+    int64_t read_ns;
 };
+
+/* Returns false if the file has no space. */
+static bool write_line(const LinkLog *log, const LinkLoad *load, int64_t end_ns, FILE *file)
+{
+    g_autoptr(json_t) document = job_links_to_json(&log->links, load);
+    json_object_set_new(document, "end_ns", json_integer(end_ns));
+    return json_dumpf(document, file, JSON_COMPACT) == 0 && fputc('\n', file) >= 0 &&
+           fflush(file) == 0;
+}
+
+typedef struct {
+    LinkLog *log;
+    json_t *pair;
+    FILE *into;
+} Halving;
+
+static bool take_line(void *data, const json_t *document, GError **error)
+{
+    Halving *halving = data;
+    json_array_append(halving->pair, (json_t *)document);
+    if (json_array_size(halving->pair) < 2)
+        return true;
+    g_autoptr(LinkLoad) mean =
+        link_load_mean(halving->pair, halving->log->path, halving->log->map, error);
+    json_array_clear(halving->pair);
+    return mean &&
+           write_line(halving->log, mean, member_integer(document, "end_ns"), halving->into);
+}
+
+static bool halve(LinkLog *log)
+{
+    g_autoptr(Output) output = output_open(log->path, NULL);
+    g_autoptr(json_t) pair = json_array();
+    if (!output ||
+        !link_load_each(log->path, take_line, &(Halving){log, pair, output->stream}, NULL) ||
+        !output_commit(output, NULL))
+        return false;
+    log->lines /= 2;
+    log->least_interval_s = 2 * fmax(log->least_interval_s, log->interval_s);
+    fclose(log->file);
+    return (log->file = fopen(log->path, "ae")) != NULL;
+}
 
 static void add_line(LinkLog *log, bool may_probe)
 {
@@ -30,12 +75,10 @@ static void add_line(LinkLog *log, bool may_probe)
     g_autoptr(GError) error = NULL;
     if (may_probe && !meter_probe(log->meter, load, &error) && !log->refusals++)
         cli_say("the links cannot be probed now: %s", error->message);
-    g_autoptr(json_t) document = job_links_to_json(&log->links, load);
-    json_object_set_new(document, "end_ns", json_integer(log->read_ns));
-    if (json_dumpf(document, log->file, JSON_COMPACT) != 0 || fputc('\n', log->file) < 0 ||
-        fflush(log->file) != 0 || ftell(log->file) > MAX_BYTES) {
+    if (!write_line(log, load, log->read_ns, log->file) ||
+        (++log->lines == MOST_LINES && !halve(log))) {
         cli_say("the links' load is no longer recorded, for lack of space.");
-        fclose(g_steal_pointer(&log->file));
+        g_clear_pointer(&log->file, fclose);
     }
 }
 
@@ -64,9 +107,9 @@ LinkLog *link_log_open(const HostTable *table, bool may_probe)
     const Run *run = table->run;
     if (!table->client || !run->topology || !run->topology->links->len)
         return NULL;
-    g_autofree char *path = g_build_filename(run->path, LINK_LOAD_FILE, NULL);
+    char *path = g_build_filename(run->path, LINK_LOAD_FILE, NULL);
     LinkLog log = {table, run->topology, .file = fopen(path, "we"), .may_probe = may_probe,
-                   .opened_ns = clock_now_ns()};
+                   .path = path};
     if (!log.file)
         cli_say("the links' load is not recorded: cannot write %s: %s", path, g_strerror(errno));
     link_log_update(&log);
@@ -77,10 +120,8 @@ void link_log_update(LinkLog *log)
 {
     if (log->file && log->known_hosts != log->table->entries->len)
         follow_hosts(log);
-    /* After the first hour, readings thin out. */
-    double least_s = seconds_of(clock_now_ns() - log->opened_ns) > 3600 ? 10 : 0;
     if (log->file && log->meter &&
-        seconds_of(clock_now_ns() - log->read_ns) >= fmax(log->interval_s, least_s))
+        seconds_of(clock_now_ns() - log->read_ns) >= fmax(log->interval_s, log->least_interval_s))
         add_line(log, log->may_probe);
 }
 
@@ -92,5 +133,6 @@ void link_log_close(LinkLog *log)
         fclose(log->file);
     g_clear_pointer(&log->meter, meter_close);
     job_links_clear(&log->links);
+    g_free(log->path);
     g_free(log);
 }

@@ -5,6 +5,7 @@
 #include "trace/format/attach.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static char *library_directory(GError **error)
 {
@@ -63,6 +64,8 @@ GStrv preload_environment(const TraceSettings *settings, GError **error)
     const char *const exported[] = {ENV_TO_EXPORT};
     g_autofree char *limit = g_strdup_printf("%.0f", settings->max_bytes);
     environment = g_environ_setenv(environment, ENV_RUN_MAX_BYTES, limit, TRUE);
+    g_autofree char *launcher = g_strdup_printf("%d", getpid());
+    environment = g_environ_setenv(environment, ENV_RUN_LAUNCHER, launcher, TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(exported); i++)
         if (g_environ_getenv(environment, exported[i]))
             environment = export_to_tasks(environment, exported[i]);

@@ -35,6 +35,7 @@ static GArray *scan(ProcessTable *table, const char *root)
     g_hash_table_add(tasks, GINT_TO_POINTER(9));
     quotas_watch(quotas, 9);
     process_table_scan(table);
+    process_table_pin(table, 9);
     return process_records(table, &(JobProcesses){.tasks = tasks}, quotas, NS_PER_S);
 }
 
@@ -112,7 +113,28 @@ TEST(an_idle_task_is_recorded_only_if_it_is_stopped_or_frozen)
     }
 }
 
-RUN_TESTS(T(children_count_only_for_the_time_that_no_scan_saw),
+TEST(thousands_of_neighbours_lose_no_time_and_the_busiest_keeps_its_name)
+{
+    g_autoptr(GArray) records = ARRAY_OF(ProcessRecord);
+    for (int pid = 1; pid <= 3000; pid++) {
+        ProcessRecord record = {
+            RECORD_HEAD(RECORD_PROCESS, ProcessRecord, pid > 600 ? ROLE_OUTSIDER : ROLE_TASK),
+            .pid = pid, .cpu_ns = pid};
+        g_snprintf(record.name, sizeof record.name, "program%d", pid);
+        g_array_append_val(records, record);
+    }
+    process_records_limit(records);
+    int64_t sum_ns = 0;
+    ARRAY_EACH (const ProcessRecord, record, records)
+        sum_ns += record->cpu_ns;
+    assert_int_equal(sum_ns, 3000 * 3001 / 2);
+    assert_in_range(records->len, 600, 600 + 513);
+    assert_string_equal(record_of(records, 3000, PART_WHOLE)->name, "program3000");
+    assert_int_equal(record_of(records, 1, PART_WHOLE)->cpu_ns, 1);
+}
+
+RUN_TESTS(T(thousands_of_neighbours_lose_no_time_and_the_busiest_keeps_its_name),
+          T(children_count_only_for_the_time_that_no_scan_saw),
           T(a_runtimes_daemon_is_the_jobs_only_above_its_tasks),
           T(a_neighbours_time_goes_to_the_cpus_of_its_running_threads),
           T(an_idle_task_is_recorded_only_if_it_is_stopped_or_frozen))

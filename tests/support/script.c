@@ -347,8 +347,8 @@ void script_probes(ScriptNetwork *network, int host, ProbeSample sample)
 void script_interfaces(ScriptNetwork *network, int host, uint64_t drops, uint64_t errors)
 {
     const RecordHead head = RECORD_HEAD(RECORD_INTERFACES, InterfacesRecord, 0);
-    add(&network->hosts[host], &(InterfacesRecord){head, 1000, 1000});
-    add(&network->hosts[host], &(InterfacesRecord){head, 1000 + drops, 1000 + errors});
+    add(&network->hosts[host], &(InterfacesRecord){head, 1000, 1000, NAN});
+    add(&network->hosts[host], &(InterfacesRecord){head, 1000 + drops, 1000 + errors, NAN});
 }
 
 void script_network_end(ScriptNetwork *network)

@@ -1,5 +1,6 @@
 #include "common/files.h"
 #include "tests/support/unit.h"
+#include "trace/run/columns.h"
 #include "trace/run/stream_writer.h"
 
 enum { EVENTS = 20000 }; /* several blocks */
@@ -94,6 +95,28 @@ TEST(a_template_is_told_again_at_its_new_time_and_an_unknown_one_is_damage)
     assert_contains(stream_reader_damage(reader), "an abbreviation is impossible");
 }
 
-RUN_TESTS(T(a_template_is_told_again_at_its_new_time_and_an_unknown_one_is_damage),
+TEST(any_records_come_back_from_their_columns_and_cut_columns_are_refused)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (int round = 0; round < 50; round++) {
+        uint32_t records[4096], joined[G_N_ELEMENTS(records)];
+        for (size_t i = 0; i < G_N_ELEMENTS(records); i++)
+            records[i] = g_rand_int(random) >> round % 32;
+        RecordHead *first = (void *)records, *head = first;
+        for (int i = 0; i < 60; i++, head += head->words) {
+            head->type = i ? (uint8_t)g_rand_int_range(random, RECORD_TIME + 1, 60) : RECORD_TIME;
+            head->words = i ? (uint8_t)g_rand_int_range(random, 1, 32) : 2;
+        }
+        size_t size = (size_t)(head - first) * sizeof *head;
+        g_autofree uint8_t *columns = g_malloc(columns_room(size));
+        size_t length = columns_split((uint8_t *)records, size, columns);
+        assert_true(columns_join(columns, length, (uint8_t *)joined, size));
+        assert_memory_equal(records, joined, size);
+        assert_false(columns_join(columns, length * round / 50, (uint8_t *)joined, size));
+    }
+}
+
+RUN_TESTS(T(any_records_come_back_from_their_columns_and_cut_columns_are_refused),
+          T(a_template_is_told_again_at_its_new_time_and_an_unknown_one_is_damage),
           T(what_was_written_is_read), T(a_cut_anywhere_is_noticed),
           T(a_changed_byte_never_gives_a_wrong_event))

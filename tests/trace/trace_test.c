@@ -188,7 +188,7 @@ TEST(a_spawned_task_with_no_stream_is_reported)
 
 TEST(streams_that_claim_more_than_the_limits_are_refused_unread)
 {
-    for (int streams = 1; streams <= 17; streams += 16) {
+    for (int streams = 1; streams <= 141; streams += 140) {
         g_autofree char *path = g_strdup_printf("huge%d", streams);
         Run *run = script_begin(path, 1);
         for (int i = 0; i < streams; i++) {
@@ -198,7 +198,7 @@ TEST(streams_that_claim_more_than_the_limits_are_refused_unread)
         script_end(run);
         for (int i = 0; i < streams; i++) {
             StreamHeader header = {STREAM_MAGIC, STREAM_VERSION, STREAM_THREAD,
-                                   .record_bytes = (UINT64_C(4) << 30) + (streams == 1 ? 8 : 0)};
+                                   .record_bytes = (uint64_t)(streams == 1 ? 32 : 30) << 30};
             g_autofree char *file = g_strdup_printf("%s/streams/%d.events", path, i);
             assert_true(file_write(file, &header, sizeof header, NULL));
         }

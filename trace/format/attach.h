@@ -13,13 +13,22 @@
 #define ENV_RUN_HOME "PMON_TRACE_HOME"   /* the addresses of the host that runs `pmon run` */
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
-#define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream */
+#define ENV_RUN_LAUNCHER "PMON_TRACE_LAUNCHER"   /* the pid of `pmon run` */
+#define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream; 0 for the usual */
 /* Any of "sample", "counters", "memory", "summary", and WITH_LAST and its nanoseconds. */
 #define ENV_RUN_WITH "PMON_TRACE_WITH"
 #define WITH_LAST "last:" /* Open MPI would not pass on a value with "=" in it */
 #define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
 
 #define STREAM_FILE_PREFIX "stream."
+#define SAMPLES_FILE_PREFIX "samples."
+
+/* For a host with no pmond. It lies beside the trace library. Its arguments are the pid of the
+ * process that starts it, that of `pmon run`, and what stands for the host: pmond's `scope`, or "".
+ */
+#define SAMPLER_PROGRAM "pmon-sampler"
+#define ENV_SCOPE "PMON_SCOPE"
+enum { SAMPLER_LISTENER_FD = 3, SAMPLER_STREAM_FD = 4 };
 
 /* Where they go if it cannot see the inbox either. The run's id follows. */
 #define STRAY_DIRECTORY "/var/tmp/pmon-"
@@ -27,7 +36,7 @@
 /* What must reach every task of the job. */
 #define ENV_TO_EXPORT                                                                              \
     "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX, ENV_RUN_MAX_BYTES,      \
-        ENV_RUN_WITH, ENV_RUN_DIRECTORY
+        ENV_RUN_WITH, ENV_RUN_DIRECTORY, ENV_RUN_LAUNCHER, ENV_SCOPE
 
 /* Whether a program of that name starts an MPI job's ranks. */
 static inline bool is_launcher_name(const char *name)

@@ -493,16 +493,18 @@ typedef enum {
     PART_CHILDREN, /* children that came and went between two samples */
 } ProcessPart;
 
-/* In place of the uid of processes that /proc hides: from the run's user, or from pmond too. They
- * have no name or pid. */
+/* In place of the uid of processes that /proc hides: from the run's user, or from the sampler
+ * too; and of the least active of a great many. They have no name or pid. */
 #define UID_HIDDEN UINT32_MAX
 #define UID_UNSEEN (UINT32_MAX - 1)
+#define UID_MANY (UINT32_MAX - 2)
 
 /* What to call such a process; NULL for any other. */
 static inline const char *hidden_process_words(uint32_t uid)
 {
     return uid == UID_HIDDEN   ? "another user's process"
            : uid == UID_UNSEEN ? "another user's process or one hidden from pmond"
+           : uid == UID_MANY   ? "a crowd of small processes"
                                : NULL;
 }
 
@@ -556,6 +558,7 @@ typedef struct {
 typedef struct {
     RecordHead head;
     uint64_t drops, errors;
+    double speed_bps; /* of the one that was used most, or NaN; a record may end before it */
 } InterfacesRecord;
 
 /* The head of a record of C type `Type`. Its writer fills in the time. */

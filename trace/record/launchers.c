@@ -122,8 +122,7 @@ static void list_for_open_mpi_5(void)
     }
 }
 
-/* glibc gives constructors the program's own arguments. */
-__attribute__((constructor)) static void on_load(int count, char **words)
+static void on_load(int count, char **words)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);
     const char *name = path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -137,3 +136,6 @@ __attribute__((constructor)) static void on_load(int count, char **words)
     if (strcmp(name, "prterun") == 0)
         list_for_open_mpi_5();
 }
+
+/* glibc passes the program's own arguments. Constructors lose them when LTO joins them into one. */
+__attribute__((section(".init_array"), used)) static void (*const at_load)(int, char **) = on_load;

@@ -35,7 +35,7 @@ static void release(Recorder *recorder)
 {
     inside_release(recorder);
     stream_close(&recorder->stream);
-    descriptor_close(&recorder->daemon);
+    descriptor_close(&recorder->handoff.connection);
     descriptor_close(&recorder->schedstat);
     unmap_load_page(recorder);
     if (recorder->tables != MAP_FAILED)
@@ -60,7 +60,7 @@ static void finish(Recorder *recorder, uint32_t flags)
     stream_finish(&recorder->stream);
     atomic_thread_fence(memory_order_release);
     recorder->stream.header->flags |= flags | STREAM_CLOSED;
-    handoff_rescue(&recorder->stream, &recorder->daemon);
+    handoff_rescue(&recorder->stream, &recorder->handoff);
     budget_remove_thread();
     release(recorder);
     recorder_let_go(recorder);
@@ -94,9 +94,11 @@ static uint32_t measure_record_cost_ps(Recorder *recorder)
     return (uint32_t)(1000 * least_ns / RECORDS);
 }
 
-static void identify(StreamHeader *header)
+static void identify(Stream *stream)
 {
+    StreamHeader *header = stream->header;
     if (process.mpi.ranks) {
+        handoff_share_room(stream, process.mpi.ranks);
         header->runtime = RUNTIME_MPI;
         header->task = process.mpi.rank;
         header->ranks = process.mpi.ranks;
@@ -114,9 +116,10 @@ static void begin(Recorder *recorder, bool is_first)
     recorder->tables =
         mmap(NULL, sizeof(Tables), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     recorder->load_page = handoff_map_load_page();
-    recorder->stream.file = recorder->daemon = recorder->schedstat = (Descriptor){.fd = -1};
+    recorder->stream.file = recorder->handoff.connection = recorder->schedstat =
+        (Descriptor){.fd = -1};
     if (recorder->tables == MAP_FAILED ||
-        !handoff_open(&recorder->stream, &recorder->daemon, recorder->load_page, start_ns)) {
+        !handoff_open(&recorder->stream, &recorder->handoff, recorder->load_page, start_ns)) {
         budget_remove_thread();
         release(recorder);
         return;
@@ -126,12 +129,12 @@ static void begin(Recorder *recorder, bool is_first)
     StreamHeader *header = recorder->stream.header;
     recorder->board = (Board *)(void *)(header + 1);
     clock_start(&recorder->clock);
-    identify(header);
+    identify(&recorder->stream);
     header->wall_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW);
     header->record_cost_ps = measure_record_cost_ps(recorder);
     recorder->schedstat = thread_metrics_open_schedstat();
     /* With no daemon, a page that is still there holds stale news. */
-    if (recorder->daemon.fd < 0)
+    if (!recorder->handoff.has_daemon)
         unmap_load_page(recorder);
     recorder->counters =
         is_first ? process.start_counters : thread_metrics_read_counters(recorder->schedstat.fd);
@@ -180,7 +183,7 @@ void recorder_join_mpi(int rank, int ranks, uint32_t job)
     process.mpi.job = job;
     process.mpi.has_left = false;
     if (own_recorder.stream.header) {
-        identify(own_recorder.stream.header);
+        identify(&own_recorder.stream);
         own_recorder.stream.header->flags &= ~(uint32_t)(STREAM_ENDED | STREAM_ALL_ENDED);
     }
 }
@@ -225,6 +228,7 @@ __attribute__((constructor)) static void on_load(void)
                         pthread_atfork(NULL, NULL, after_fork) == 0;
     run_options_read();
     inside_configure();
+    handoff_ensure_sampling();
     note_process_start();
 }
 

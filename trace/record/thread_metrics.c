@@ -94,7 +94,7 @@ void thread_metrics_write(Recorder *recorder, int64_t now_ns, bool has_counters)
         inside_write(recorder);
         write_counters(recorder, now_ns);
         connections_list(recorder, now_ns);
-        handoff_listen(&recorder->stream, &recorder->daemon);
+        handoff_listen(&recorder->stream, &recorder->handoff, now_ns);
         recorder_alert_if_due(recorder, now_ns);
         if (is_checkpoint_due(recorder, now_ns)) {
             recorder->is_trim_due = true;

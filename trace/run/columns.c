@@ -102,6 +102,8 @@ bool columns_join(const uint8_t *columns, size_t column_bytes, uint8_t *records,
         head->elapsed_ns = (uint32_t)varint_take(&time, end);
         uint32_t *halves = (void *)(head + 1), *last = history->last[head->type];
         for (unsigned i = 0; i < (head->words - 1U) * HALVES; i++) {
+            if (body == end)
+                return false;
             halves[i] = is_posted_time(head, i) ? take_posted_time(&body, end, history)
                                                 : (uint32_t)unzigzag(varint_take(&body, end)) +
                                                       (i < COMPARED_HALVES ? last[i] : 0);
@@ -112,5 +114,5 @@ bool columns_join(const uint8_t *columns, size_t column_bytes, uint8_t *records,
         records += bytes;
         size -= bytes;
     }
-    return !size;
+    return !size && body == end;
 }

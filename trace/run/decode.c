@@ -13,20 +13,29 @@ typedef struct {
     bool is_dense;
 } ListRoom;
 
-enum { LISTS = 11 };
+enum { LISTS = 12 };
+
+static uint64_t most_gap_changes(const Census *census)
+{
+    return census->records[RECORD_GAP] + census->records[RECORD_END] + census->in_gaps + 1;
+}
+
+uint64_t decode_most_events(const Census *census)
+{
+    const uint64_t *of = census->records;
+    return of[RECORD_ENTER] + of[RECORD_CALL] + of[RECORD_STILL_OPEN] + of[RECORD_LEAVE] +
+           2 * (of[RECORD_FOLD] + most_gap_changes(census) + of[RECORD_SEND]) + of[RECORD_MARK] +
+           of[RECORD_VALUE] + of[RECORD_SENT] + of[RECORD_RECEIVE] + of[RECORD_BARRIER] +
+           of[RECORD_COLLECTED] + of[RECORD_PROGRESS] + 2;
+}
 
 /* The most that a task's lists can take, given what each record below adds to them. */
 static void size_lists(const Census *census, ListRoom rooms[LISTS])
 {
     const uint64_t *of = census->records;
-    uint64_t gap_changes = of[RECORD_GAP] + of[RECORD_END] + census->in_gaps + 1,
-             leaves = of[RECORD_LEAVE] + of[RECORD_FOLD] + gap_changes,
-             enters = of[RECORD_ENTER] + of[RECORD_CALL] + of[RECORD_STILL_OPEN] + of[RECORD_FOLD] +
-                      gap_changes,
+    uint64_t leaves = of[RECORD_LEAVE] + of[RECORD_FOLD] + most_gap_changes(census),
              unseen = of[RECORD_UNSEEN] + of[RECORD_EARLIER] + of[RECORD_FREED],
-             marks = of[RECORD_MARK] + of[RECORD_VALUE],
-             events = enters + leaves + marks + 2 * of[RECORD_SEND] + of[RECORD_SENT] +
-                      of[RECORD_RECEIVE] + of[RECORD_BARRIER] + of[RECORD_COLLECTED] + 2;
+             marks = of[RECORD_MARK] + of[RECORD_VALUE], events = decode_most_events(census);
     const ListRoom all[LISTS] = {
         {offsetof(Task, events), sizeof(Event) * events, true},
         {offsetof(Task, sends), sizeof(Send) * (of[RECORD_SEND] + unseen), true},
@@ -41,6 +50,7 @@ static void size_lists(const Census *census, ListRoom rooms[LISTS])
         {offsetof(Task, untimed), sizeof(Untimed) * of[RECORD_COUNT], false},
         {offsetof(Task, samples), sizeof(CodeSample) * of[RECORD_SAMPLE], false},
         {offsetof(Task, readings), sizeof(MeterReading) * of[RECORD_METER], false},
+        {offsetof(Task, steps), sizeof(CountedStep) * of[RECORD_PROGRESS], false},
     };
     memcpy(rooms, all, sizeof all);
 }
@@ -166,7 +176,7 @@ static void change_gap(Decoder *decoder, int64_t time_ns, Gap gap, bool is_resum
         leave(decoder, time_ns);
         *(decoder->gap == GAP_COUNTED ? &task->counted_ns : &task->paused_ns) +=
             task_end(task)->time_ns - began_ns;
-        decoder->has_crossed_gap = true;
+        decoder->has_crossed_gap |= !decoder->has_progress;
     }
     if ((decoder->gap = gap)) {
         Place place = decoder_gap_place(decoder, gap);
@@ -175,7 +185,35 @@ static void change_gap(Decoder *decoder, int64_t time_ns, Gap gap, bool is_resum
     }
 }
 
-/* What a thread lost during a gap cannot be placed. */
+static int64_t gain_within(int64_t before, int64_t now, int64_t most)
+{
+    return (int64_t)MIN(now > before ? (uint64_t)now - (uint64_t)before : 0, (uint64_t)most);
+}
+
+static void add_step(Decoder *decoder, int64_t time_ns, const ProgressRecord *now)
+{
+    const int64_t most = INT64_C(1) << 56;
+    const ProgressRecord *before = &decoder->progress;
+    Task *task = &decoder->task;
+    if (time_ns > task_end(task)->time_ns)
+        decoder_add_event(decoder, time_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    int64_t length_ns = task_end(task)->time_ns - task_event(task, decoder->progressed)->time_ns,
+            inside_ns = gain_within(before->inside_ns, now->inside_ns, length_ns);
+    if (decoder->has_progress && length_ns)
+        *LIST_ADD(CountedStep, task->steps) = (CountedStep){
+            decoder_last(decoder),
+            decoder->progressed,
+            inside_ns,
+            gain_within(before->messaging_ns, now->messaging_ns, inside_ns),
+            0,
+            (uint64_t)gain_within((int64_t)before->exchanges, (int64_t)now->exchanges, most),
+            (uint64_t)gain_within((int64_t)before->bytes, (int64_t)now->bytes, most)};
+    decoder->progress = *now;
+    decoder->progressed = decoder_last(decoder);
+    decoder->has_progress = true;
+}
+
+/* What a thread lost during a gap with no steps cannot be placed. */
 static void count_across_gap(Decoder *decoder, const CountersRecord *record)
 {
     if (decoder->has_counters && decoder->counters.run_delay_ns >= 0 &&
@@ -243,8 +281,14 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const TimedRe
         (decoder->has_crossed_gap ? count_across_gap : decode_counters)(decoder, &record->counters);
         break;
     case RECORD_GAP:
-        if (record->head.subject != decoder->gap)
-            change_gap(decoder, time_ns, MIN(record->head.subject, GAP_COUNTED), false);
+        if (record->head.subject == decoder->gap)
+            break;
+        change_gap(decoder, time_ns, MIN(record->head.subject, GAP_COUNTED), false);
+        decoder->has_progress = false;
+        break;
+    case RECORD_PROGRESS:
+        if (decoder->gap == GAP_COUNTED)
+            add_step(decoder, time_ns, &record->progress);
         break;
     case RECORD_EARLIER:
     case RECORD_STILL_OPEN:

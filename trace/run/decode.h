@@ -7,6 +7,7 @@
 
 /* The room in the trace's store that a task with this stream takes. */
 size_t decode_room(const Census *census);
+uint64_t decode_most_events(const Census *census);
 
 /* Adds a task with empty lists. */
 void decode_add_task(Trace *trace, const StreamHeader *header, const Census *census, int host,

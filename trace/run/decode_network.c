@@ -3,6 +3,7 @@
 #include "common/address.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Who has an address. Many hosts can have the same one, such as that of a bridge for containers. */
 typedef struct {
@@ -113,7 +114,10 @@ void decode_network(NetworkDecoder *decoder, int index, int64_t time_ns, const R
     } else if (record->head.type == RECORD_INTERFACES) {
         add_growth(&host->nic_drops, decoder->totals[index].drops, record->interfaces.drops);
         add_growth(&host->nic_errors, decoder->totals[index].errors, record->interfaces.errors);
-        decoder->totals[index] = record->interfaces;
+        memcpy(&decoder->totals[index], record, offsetof(InterfacesRecord, speed_bps));
+        if (record->head.words >= sizeof(InterfacesRecord) / RECORD_WORD &&
+            record->interfaces.speed_bps >= 1e3 && record->interfaces.speed_bps <= 1e15)
+            host->speed_bps = fmax(host->speed_bps, record->interfaces.speed_bps);
     } else if (record->head.type == RECORD_ADDRESS) {
         int place = packed_owner_index(decoder, record->address.address);
         Owner *owner = ARRAY_AT(Owner, decoder->owners, place);

@@ -33,8 +33,15 @@ static void tell_polling_from_work(Decoder *decoder, int64_t cpu_ns)
 static void keep(Task *task, Stall stall)
 {
     Event *event = task_event(task, stall.event);
+    CountedStep *step =
+        task->steps->len ? ARRAY_AT(CountedStep, task->steps, task->steps->len - 1) : NULL;
     bool is_waiting = event->activity == ACTIVITY_RECEIVE || event->activity == ACTIVITY_COLLECTIVE;
     bool is_long = stall.absent_ns >= LEAST_STOP_NS;
+    if (step && stall.event > step->first && stall.event <= step->event && stall.slept) {
+        int64_t waiting_ns = MIN(stall.absent_ns, step->messaging_ns - step->asleep_ns);
+        step->asleep_ns += waiting_ns;
+        stall.absent_ns -= waiting_ns;
+    }
     if (stall.absent_ns < LEAST_ABSENCE_NS || (is_waiting && stall.slept && !stall.major_faults))
         stall.absent_ns = 0;
     if (!stall.run_delay_ns && !stall.absent_ns && !stall.major_faults && !is_long)

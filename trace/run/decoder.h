@@ -36,11 +36,13 @@ typedef struct {
     guint counted; /* the event up to which the counters have been shared out */
     MeterRecord meter;
     guint metered; /* likewise */
+    ProgressRecord progress;
+    guint progressed; /* likewise, if it `has_progress` in this gap */
     int64_t unplaced_delay_ns;
     uint16_t cpu;
     Gap gap;              /* if there is one, it is the innermost frame */
     bool has_crossed_gap; /* since the last counters */
-    bool has_counters, supplies_load, has_bytes_by_peer, has_changed;
+    bool has_counters, has_progress, supplies_load, has_bytes_by_peer, has_changed;
 } Decoder;
 
 static inline uint32_t decoder_last(const Decoder *decoder)

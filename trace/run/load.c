@@ -16,8 +16,9 @@
 
 #include <string.h>
 
-/* A stream's events are counted in 32 bits. */
-static const uint64_t max_stream_bytes = UINT64_C(4) << 30, max_run_bytes = UINT64_C(64) << 30;
+/* A stream's events are counted in 32 bits, and each takes a word at least. The second is far above
+ * what `pmon run` records of 100,000 ranks. */
+static const uint64_t max_stream_bytes = UINT64_C(31) << 30, max_run_bytes = UINT64_C(4) << 40;
 
 static void add_damage(Trace *trace, const char *damage)
 {
@@ -90,13 +91,17 @@ static int64_t survey_streams(Reading *reading, GError **error)
             (bytes += entry->identity.header.record_bytes) > max_run_bytes) {
             error_set(
                 error,
-                "%s holds more than the limit of 4 GiB of records in a stream, or 64 GiB in all",
+                "%s holds more than the limit of 31 GiB of records in a stream, or 4 TiB in all",
                 trace->run->path);
             return -1;
         }
     }
     parallel_each((int)reading->entries->len, take_census, reading);
     ARRAY_EACH (const Entry, entry, reading->entries) {
+        if (entry->census && decode_most_events(entry->census) > UINT32_MAX) {
+            error_set(error, "%s has more than the limit of 4 billion events", entry->stream->file);
+            return -1;
+        }
         if (entry->census) {
             room += decode_room(entry->census);
             collective_calls += census_collective_calls(entry->census);
@@ -171,7 +176,7 @@ static void decode_streams(Reading *reading)
             add_damage(trace, entry->damage);
         if (entry->identity.header.flags & STREAM_CUT_SHORT && !entry->is_explained)
             trace_add_problem(trace, "%s on %s stopped early, for lack of space.",
-                              entry->identity.header.kind == STREAM_HOST ? "pmond's sampling"
+                              entry->identity.header.kind == STREAM_HOST ? "The host's sampling"
                                                                          : "A task's recording",
                               entry->identity.host);
     }

@@ -41,7 +41,7 @@ static void report_limit(Trace *trace, Limit limit)
         [LIMIT_SPACE] = "a sixteenth of the free space where streams are kept",
         [LIMIT_MEMORY] = "the share that pmon takes of the job's memory",
         [LIMIT_HOST] = "what pmond allowed it; see spool_cap",
-        [LIMIT_STREAM] = "a thread's --max-size",
+        [LIMIT_STREAM] = "a thread's share of the run, or its --max-size",
         [LIMIT_FILE] = "where a file could not grow, as for a full disk, a quota or ulimit -f"};
     const Task *first = NULL;
     guint count = 0;
@@ -51,13 +51,16 @@ static void report_limit(Trace *trace, Limit limit)
         first = first && first->limited_ns <= task->limited_ns ? first : task;
         count++;
     }
-    if (first)
-        trace_add_omission(trace,
-                           "From %s on, most calls of %u task%s were only counted. On %s the "
-                           "recording neared %s, which is %s.",
-                           format_ns(MAX(first->limited_ns, 0)).text, count, plural(count),
-                           trace_host(trace, first->host)->id,
-                           format_bytes((double)first->limit_bytes).text, reasons[limit]);
+    if (!first)
+        return;
+    trace->is_complete = false;
+    g_ptr_array_add(
+        trace->problems,
+        g_strdup_printf("From %s on, most calls of %u task%s were only counted. On %s the "
+                        "recording neared %s, which is %s.",
+                        format_ns(MAX(first->limited_ns, 0)).text, count, plural(count),
+                        trace_host(trace, first->host)->id,
+                        format_bytes((double)first->limit_bytes).text, reasons[limit]));
 }
 
 void omissions_report(Trace *trace, const Unmatched *unmatched)

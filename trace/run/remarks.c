@@ -66,7 +66,8 @@ static void remark_on_gaps(Trace *trace)
             trace->remarks,
             g_strdup_printf(
                 "Calls of %u task%s were only counted. They are in a tally of the whole run, but "
-                "when they were made, and whom they waited for, is unknown.",
+                "whom they waited for is unknown. There, costs are worked out from totals over "
+                "time.",
                 counted, plural(counted)));
 }
 

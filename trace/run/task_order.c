@@ -17,7 +17,7 @@ static int compare_entries(const void *first, const void *second)
     if (!a->header.parent_task != !b->header.parent_task)
         return a->header.parent_task ? 1 : -1;
     int order = text_compare_natural(a->host, b->host);
-    return order ? order : COMPARE(a->header.task, b->header.task);
+    return order ? order : COMPARE(a->header.task, b->header.task); /* and then by their starts */
 }
 
 static int compare_starts(const void *a, const void *b)

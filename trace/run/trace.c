@@ -55,6 +55,7 @@ Trace *trace_new(Run *run)
                      .processes = ARRAY_OF(ProcessRecord),
                      .sockets = ARRAY_OF(SocketSample),
                      .probes = ARRAY_OF(ProbeSample),
+                     .speed_bps = NAN,
                      .nic_drops = NAN,
                      .nic_errors = NAN};
         g_array_append_val(trace->hosts, host);
@@ -82,6 +83,7 @@ void trace_free(Trace *trace)
 void trace_add_omission(Trace *trace, const char *format, ...)
 {
     trace->is_complete = false;
+    trace->lacks_waits = true;
     g_ptr_array_add(trace->problems, FORMATTED(format));
 }
 
@@ -92,7 +94,7 @@ void trace_add_problem(Trace *trace, const char *format, ...)
     g_ptr_array_add(trace->problems, FORMATTED(format));
 }
 
-double trace_unrecorded_share(const Trace *trace)
+static double share_in_gaps(const Trace *trace, bool spares_steps)
 {
     double unrecorded_ns = 0, all_ns = 1;
     ARRAY_EACH (const Task, task, trace->tasks) {
@@ -101,9 +103,23 @@ double trace_unrecorded_share(const Trace *trace)
             if (trace_site_region(trace, total->site)->activity != ACTIVITY_COMPUTE)
                 counted_ns += (double)total->exclusive_ns;
         unrecorded_ns += (double)task->paused_ns + MAX(counted_ns, (double)task->counted_ns);
+        ARRAY_EACH (const CountedStep, step, task->steps)
+            unrecorded_ns -= spares_steps ? (double)(task_event(task, step->event)->time_ns -
+                                                     task_event(task, step->first)->time_ns)
+                                          : 0;
         all_ns += (double)(task_end(task)->time_ns - task_event(task, 0)->time_ns);
     }
     return MIN(unrecorded_ns / all_ns, 1);
+}
+
+double trace_unrecorded_share(const Trace *trace)
+{
+    return share_in_gaps(trace, false);
+}
+
+double trace_unaccounted_share(const Trace *trace)
+{
+    return share_in_gaps(trace, true);
 }
 
 bool trace_has_probes(const Trace *trace)

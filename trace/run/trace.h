@@ -168,6 +168,14 @@ typedef struct {
     int64_t inclusive_ns, exclusive_ns;
 } CountedCalls;
 
+/* A step of a gap in which calls were only counted, from the event `first` to `event`. */
+typedef struct {
+    uint32_t event, first;
+    int64_t inside_ns, messaging_ns; /* in any calls; and in those that send or wait */
+    int64_t asleep_ns;               /* in the latter */
+    uint64_t exchanges, bytes;       /* of the messages that it sent, and its collectives */
+} CountedStep;
+
 typedef struct {
     char *name;
     int host, pid, thread;
@@ -176,10 +184,10 @@ typedef struct {
     int job, ranks; /* under MPI: which of the run's jobs, from 1, and its size */
     List events[1], sends[1], receipts[1], collective_calls[1], stalls[1], amounts[1], marks[1],
         cpu_changes[1];
-    List untimed[1], samples[1], readings[1];
+    List untimed[1], samples[1], readings[1], steps[1];
     GArray *totals, *volumes;      /* CountedCalls and VolumeRecord */
     int64_t paused_ns, counted_ns; /* in gaps of either kind */
-    int64_t gap_delay_ns;          /* spent waiting for a CPU in those */
+    int64_t gap_delay_ns;          /* spent waiting for a CPU in those that have no steps */
     bool is_trimmed;
     Limit limit; /* that made it record less from `limited_ns` on, if it has `limit_bytes` */
     uint64_t limit_bytes;
@@ -240,6 +248,7 @@ typedef struct {
     double lead_ns, drift;
     bool knows_states;            /* its samples would show a task that was stopped */
     GArray *sockets, *probes;     /* SocketSample and ProbeSample, in the order of time */
+    double speed_bps;             /* the best of its busiest interface; NaN if unknown */
     double nic_drops, nic_errors; /* packets, at its interfaces during the run; NaN if unknown */
 } Host;
 
@@ -261,6 +270,7 @@ typedef struct {
     uint64_t corrected; /* events moved later, so as not to precede their cause */
     int64_t largest_correction_ns;
     bool is_cut_short; /* it lacks tasks, or their ends, and not only detail */
+    bool lacks_waits;  /* of some calls, even where it has detail */
     bool is_complete, is_damaged, is_aligned_by_messages;
     GPtrArray *problems; /* sentences on what is missing, for the user */
     GPtrArray *remarks;  /* and on what its finer measurements lack */
@@ -309,6 +319,9 @@ bool trace_has_probes(const Trace *trace);
 
 /* The share of the tasks' time that is in gaps, or in calls that were only counted. */
 double trace_unrecorded_share(const Trace *trace);
+
+/* The same, without the gaps whose totals over time are known. */
+double trace_unaccounted_share(const Trace *trace);
 
 /* Past this, nothing is concluded about the run as a whole. */
 #define MOST_UNRECORDED_SHARE 0.05

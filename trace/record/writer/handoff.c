@@ -2,6 +2,7 @@
 
 #include "trace/record/writer/budget.h"
 #include "trace/record/writer/keep_errno.h"
+#include "trace/record/writer/sampler_link.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -17,11 +18,19 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum { MOST_SAMPLER_RESTARTS = 16 };
+
+/* All ranks together record so much, unless that leaves one less than the second. */
+static const uint64_t usual_run_bytes = 2 * DEFAULT_MAX_BYTES, least_share_bytes = 4 << 20;
+
+static const int64_t sampler_check_ns = 250000000;
+
 /* Copied at the start, since programs may clear their environment. */
 static struct {
     AttachRequest request;
     char inbox[PATH_MAX], run_directory[PATH_MAX], temporary[PATH_MAX];
     uint64_t max_bytes;
+    bool has_usual_size;
 } settings;
 
 static void copy_variable(char *to, size_t size, const char *name, const char *fallback)
@@ -41,15 +50,19 @@ bool handoff_configure(void)
     copy_variable(settings.temporary, sizeof settings.temporary, "TMPDIR", "/var/tmp");
     char limit[24];
     copy_variable(limit, sizeof limit, ENV_RUN_MAX_BYTES, "");
-    settings.max_bytes = *limit ? strtoull(limit, NULL, 10) : DEFAULT_MAX_BYTES;
+    settings.max_bytes = strtoull(limit, NULL, 10);
+    if ((settings.has_usual_size = !settings.max_bytes))
+        settings.max_bytes = DEFAULT_MAX_BYTES;
+    if (settings.request.run_id[0])
+        sampler_link_configure(settings.request.run_id);
     return settings.request.run_id[0] != '\0';
 }
 
-static int create_in(const char *directory, bool keeps_name)
+static int create_in(const char *directory, const char *prefix, bool keeps_name)
 {
     char path[PATH_MAX];
-    if (!*directory || snprintf(path, sizeof path, "%s/" STREAM_FILE_PREFIX "XXXXXX", directory) >=
-                           (int)sizeof path)
+    if (!*directory ||
+        snprintf(path, sizeof path, "%s/%sXXXXXX", directory, prefix) >= (int)sizeof path)
         return -1;
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0 && !keeps_name)
@@ -74,18 +87,18 @@ static void share_budget_in(const char *directory)
         budget_adopt(fd);
 }
 
-static int keep_in(const char *directory)
+static int keep_in(const char *directory, bool is_thread)
 {
-    int fd = create_in(directory, true);
-    if (fd >= 0)
+    int fd = create_in(directory, is_thread ? STREAM_FILE_PREFIX : SAMPLES_FILE_PREFIX, true);
+    if (fd >= 0 && is_thread)
         share_budget_in(directory);
     return fd;
 }
 
 /* For a stream that no pmond holds. */
-static int create_to_keep(void)
+static int create_to_keep(bool is_thread)
 {
-    int fd = keep_in(settings.inbox);
+    int fd = keep_in(settings.inbox, is_thread);
     char stray[sizeof STRAY_DIRECTORY + sizeof settings.request.run_id];
     snprintf(stray, sizeof stray, STRAY_DIRECTORY "%s", settings.request.run_id);
     struct stat status;
@@ -93,7 +106,12 @@ static int create_to_keep(void)
         (mkdir(stray, 0700) != 0 &&
          (lstat(stray, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())))
         return fd;
-    return keep_in(stray);
+    return keep_in(stray, is_thread);
+}
+
+static int create_for_samples(void)
+{
+    return create_to_keep(false);
 }
 
 static bool open_in(const char *directory, bool may_pin, Stream *stream, int64_t start_ns)
@@ -101,7 +119,8 @@ static bool open_in(const char *directory, bool may_pin, Stream *stream, int64_t
     struct statfs system;
     return statfs(directory, &system) == 0 && is_local_file_system((uint32_t)system.f_type) &&
            (may_pin || !is_in_memory((uint32_t)system.f_type)) &&
-           stream_open(stream, create_in(directory, false), start_ns, settings.max_bytes);
+           stream_open(stream, create_in(directory, STREAM_FILE_PREFIX, false), start_ns,
+                       settings.max_bytes);
 }
 
 /* Where the administrator says; else on a disk, and in memory only if there is none. */
@@ -145,17 +164,44 @@ static bool hand_over(const Stream *stream, const Descriptor *daemon)
     return daemon->fd >= 0 && sendmsg(daemon->fd, &message, MSG_NOSIGNAL) > 0;
 }
 
-bool handoff_open(Stream *stream, Descriptor *daemon, const LoadPage *page, int64_t start_ns)
+void handoff_ensure_sampling(void)
+{
+    char path[sizeof settings.run_directory + sizeof ATTACH_SOCKET_NAME + 1];
+    snprintf(path, sizeof path, "%s/" ATTACH_SOCKET_NAME, settings.run_directory);
+    if (!settings.request.home[0] || access(path, W_OK) != 0)
+        sampler_link_start(create_for_samples);
+}
+
+static void tell_sampler(const Stream *stream, Handoff *handoff)
+{
+    sampler_link_start(create_for_samples);
+    handoff->connection = sampler_link_call();
+    hand_over(stream, &handoff->connection);
+}
+
+bool handoff_open(Stream *stream, Handoff *handoff, const LoadPage *page, int64_t start_ns)
 {
     /* With no home to report to, a pmond here would keep the stream where nobody asks for it. */
-    *daemon = settings.request.home[0] ? call_daemon() : (Descriptor){.fd = -1};
-    if (daemon->fd >= 0 && open_local(stream, page, start_ns)) {
-        if (hand_over(stream, daemon))
+    *handoff =
+        (Handoff){.connection = settings.request.home[0] ? call_daemon() : (Descriptor){.fd = -1}};
+    if (handoff->connection.fd >= 0 && open_local(stream, page, start_ns)) {
+        if ((handoff->has_daemon = hand_over(stream, &handoff->connection)))
             return true;
         stream_close(stream);
     }
-    descriptor_close(daemon);
-    return stream_open(stream, create_to_keep(), start_ns, settings.max_bytes);
+    descriptor_close(&handoff->connection);
+    if (!stream_open(stream, create_to_keep(true), start_ns, settings.max_bytes))
+        return false;
+    tell_sampler(stream, handoff);
+    return true;
+}
+
+void handoff_share_room(Stream *stream, int ranks)
+{
+    uint64_t share = usual_run_bytes / (uint64_t)(ranks > 1 ? ranks : 1);
+    share = share > least_share_bytes ? share : least_share_bytes;
+    if (settings.has_usual_size && share < stream->room)
+        stream->room = share - STREAM_HEADER_BYTES;
 }
 
 static void take_reply(Stream *stream, const Descriptor *daemon)
@@ -174,11 +220,27 @@ static void take_reply(Stream *stream, const Descriptor *daemon)
     budget_adopt(fd);
 }
 
-void handoff_listen(Stream *stream, Descriptor *daemon)
+static bool has_hung_up(const Descriptor *connection)
+{
+    return descriptor_is_ours(connection) &&
+           poll(&(struct pollfd){connection->fd, POLLRDHUP, 0}, 1, 0) > 0;
+}
+
+void handoff_listen(Stream *stream, Handoff *handoff, int64_t now_ns)
 {
     KEEP_ERRNO;
-    if (!budget_is_shared())
-        take_reply(stream, daemon);
+    if (handoff->has_daemon && !budget_is_shared())
+        take_reply(stream, &handoff->connection);
+    if (handoff->has_daemon || now_ns < handoff->check_due_ns ||
+        handoff->restarts == MOST_SAMPLER_RESTARTS)
+        return;
+    handoff->check_due_ns = now_ns + sampler_check_ns;
+    if ((handoff->connection.fd < 0 || has_hung_up(&handoff->connection)) &&
+        descriptor_is_ours(&stream->file)) {
+        descriptor_close(&handoff->connection);
+        handoff->restarts++;
+        tell_sampler(stream, handoff);
+    }
 }
 
 /* Holes stay holes. */
@@ -202,7 +264,7 @@ static void copy_to_inbox(const Stream *stream)
     bool is_whole = first == size || lseek(stream->file.fd, first, SEEK_HOLE) >= size;
     struct rlimit limit;
     int copy = is_whole && getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)size <= limit.rlim_cur
-                   ? create_to_keep()
+                   ? create_to_keep(true)
                    : -1;
     if (copy < 0)
         return;
@@ -211,12 +273,14 @@ static void copy_to_inbox(const Stream *stream)
     close(copy);
 }
 
-void handoff_rescue(Stream *stream, Descriptor *daemon)
+void handoff_rescue(Stream *stream, Handoff *handoff)
 {
+    Descriptor *daemon = &handoff->connection;
+    if (!handoff->has_daemon)
+        return;
     take_reply(stream, daemon);
-    struct pollfd connection = {daemon->fd, POLLRDHUP, 0};
     bool is_refused = stream->header->flags & STREAM_REFUSED;
-    if (!descriptor_is_ours(daemon) || (!is_refused && poll(&connection, 1, 0) <= 0) ||
+    if (!descriptor_is_ours(daemon) || (!is_refused && !has_hung_up(daemon)) ||
         !descriptor_is_ours(&stream->file))
         return;
     descriptor_close(daemon);

@@ -148,7 +148,8 @@ typedef struct {
     int fold_count;
     uint64_t folded_bytes; /* the stream's size after the last of them */
 
-    Descriptor daemon, schedstat;
+    Handoff handoff;
+    Descriptor schedstat;
     CountersRecord counters; /* as last written */
     int64_t counters_ns;
     Inside inside;

@@ -1,0 +1,38 @@
+#include "loadmon/pace.h"
+
+#include <math.h>
+#include <time.h>
+
+/* Of one CPU. Listing all processes may take a quarter of a percent more. */
+static const double most_share = 0.005;
+
+static const double backed_off_s = 0.25;
+
+static int64_t own_cpu_ns(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+void pace_begin(Pace *pace)
+{
+    pace->began_cpu_ns = own_cpu_ns();
+}
+
+/* It rises slowly, since the first samples open files, and a short job should get them all. */
+void pace_end(Pace *pace, int64_t apart_ns)
+{
+    pace->cost_ns +=
+        (fmax((double)(own_cpu_ns() - pace->began_cpu_ns - apart_ns), 0) - pace->cost_ns) / 16;
+}
+
+double pace_interval_s(const Pace *pace)
+{
+    const double intervals_s[] = {0.05, 0.0625, 0.1, 0.125, 0.2, 0.25, 0.5};
+    for (size_t i = 0; i < G_N_ELEMENTS(intervals_s); i++)
+        if (intervals_s[i] * most_share * 1e9 >= pace->cost_ns &&
+            (!pace->is_backed_off || intervals_s[i] >= backed_off_s))
+            return intervals_s[i];
+    return 1;
+}
