@@ -27,6 +27,8 @@ AC_SEARCH_LIBS([dlsym], [dl])
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
 AC_SEARCH_LIBS([timer_create], [rt])
 
+AC_CHECK_TOOL([OBJDUMP], [objdump])
+
 dnl The trace library's commonest wrappers take in code from several files.
 plain_cflags=$CFLAGS CFLAGS="$CFLAGS -flto=auto"
 AC_LINK_IFELSE([AC_LANG_PROGRAM()], [AC_SUBST([LTO], [-flto=auto])])

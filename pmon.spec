@@ -87,6 +87,7 @@ systemd-sysusers pmon.conf && systemd-tmpfiles --create pmon.conf || :
 %files -n libpmon-trace
 %dir %{_libdir}/pmon
 %{_libdir}/pmon/*.so
+%{_libdir}/pmon/pmon-sampler
 
 %files devel
 %{_includedir}/pmon.h

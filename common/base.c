@@ -50,6 +50,8 @@ void fd_close(int *fd)
 void fd_close_from(int first)
 {
     DIR *open_fds = opendir("/proc/self/fd");
+    for (int fd = first; !open_fds && fd < sysconf(_SC_OPEN_MAX); fd++)
+        close(fd);
     for (const struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         if (fd >= first && fd != dirfd(open_fds))

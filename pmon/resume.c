@@ -75,7 +75,11 @@ bool resume_gathering(const char *path, char *const *hosts, GError **error)
 static void resume_if_abandoned(const char *path)
 {
     g_autoptr(Run) run = run_reopen(path, NULL);
-    AUTO_FD int lock = run && !run->is_finished ? resume_lock(path, false) : -1;
+    /* Once the job has ended, whoever holds the lock is gathering. */
+    AUTO_FD int lock = run && !run->is_finished ? resume_lock(path, run->exit_status >= 0) : -1;
+    g_autoptr(Run) later = lock >= 0 ? run_reopen(path, NULL) : NULL;
+    if (later && later->is_finished)
+        return;
     g_autoptr(GError) error = NULL;
     if (lock >= 0 && !is_at_home(run))
         cli_say("If its job has ended, fetch its streams with: pmon gather %s", path);

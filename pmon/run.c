@@ -179,11 +179,9 @@ static void summarise_apart(const char *path, guint notes_said)
         waitpid(summariser, NULL, 0);
 }
 
-static void finish(const Plan *plan, HostTable *table, const Job *job, int guardian,
-                   guint notes_said)
+static void finish(const Plan *plan, HostTable *table, int guardian, guint notes_said)
 {
     Run *run = table->run;
-    run->exit_status = job_exit_status(job);
     G_GNUC_UNUSED bool is_saved = run_save(run, NULL); /* in case this process is killed now */
     /* A launcher may not learn that its first rank has failed, and end the others, until we exit.
      */
@@ -225,7 +223,11 @@ static int record(const Plan *plan, Topology *topology)
         plan->rank && symlink(table->inbox, plan->rank->link) == 0 ? plan->rank->link : NULL;
     int guardian = resume_start_guardian(run->path, link, job.pid);
     follow(plan, table, &job);
-    finish(plan, table, &job, guardian, notes_said);
+    run->exit_status = job_exit_status(&job);
+    /* So that a command which comes at once waits for the run. */
+    G_GNUC_UNUSED bool is_saved = plan->rank && job.status && run_save(run, NULL);
+    if (!plan->rank || rank_detach(plan->rank, job.status != 0))
+        finish(plan, table, guardian, notes_said);
     job_mimic_death(&job);
     return job_exit_status(&job);
 }

@@ -78,11 +78,11 @@ preload_PROGRAMS = lib/pmon/libpmon-trace.so lib/pmon/libpmon-memory.so lib/pmon
 lib_pmon_libpmon_signals_so_SOURCES = trace/record/inside/signals.c
 lib_pmon_libpmon_signals_so_CFLAGS = $(PRELOAD_CFLAGS)
 lib_pmon_libpmon_signals_so_LDFLAGS = -shared -Wl,-z,now
-lib_pmon_libpmon_signals_so_LDADD =
+lib_pmon_libpmon_signals_so_LDADD = $(OLD_GLIBC)
 lib_pmon_libpmon_memory_so_SOURCES = trace/record/inside/allocators.c
 lib_pmon_libpmon_memory_so_CFLAGS = $(PRELOAD_CFLAGS) -fno-builtin
 lib_pmon_libpmon_memory_so_LDFLAGS = -shared -Wl,-z,now
-lib_pmon_libpmon_memory_so_LDADD =
+lib_pmon_libpmon_memory_so_LDADD = $(OLD_GLIBC)
 lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/connections.c trace/record/connections.h \
 	trace/record/callers.c trace/record/callers.h trace/record/events.c trace/record/events.h \
@@ -101,6 +101,7 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/mpi/requests.c trace/record/mpi/table.c trace/record/mpi/table.h \
 	trace/record/mpi/collective_bytes.c trace/record/mpi/partitions.c \
 	trace/record/mpi/standard_abi.c trace/record/mpi/states.c trace/record/mpi/wrappers.c \
+	trace/record/containers.c trace/record/containers.h trace/record/writer/old_glibc.h \
 	trace/record/launchers.c trace/record/thinning.c trace/record/thinning.h \
 	trace/record/progress.c trace/record/progress.h trace/record/writer/attributes.h \
 	trace/record/writer/sampler_link.c trace/record/writer/sampler_link.h \
@@ -119,7 +120,19 @@ endif
 PRELOAD_CFLAGS = $(STRICT) -fPIC -fvisibility=hidden
 lib_pmon_libpmon_trace_so_CFLAGS = $(PRELOAD_CFLAGS) $(LTO)
 lib_pmon_libpmon_trace_so_LDFLAGS = -shared -Wl,-z,defs -Wl,-z,now
-lib_pmon_libpmon_trace_so_LDADD =
+lib_pmon_libpmon_trace_so_LDADD = $(OLD_GLIBC)
+
+OLD_GLIBC = trace/record/old/libdl.so.2 trace/record/old/libpthread.so.0
+trace/record/old/%: trace/record/old-glibc.sh
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $< $* $@ $(CC)
+
+preload_SCRIPTS = lib/pmon/libpmon-enter.so
+lib/pmon/libpmon-enter.so: trace/record/enter.c lib/pmon/libpmon-trace.so
+	$(AM_V_CCLD)minor=$$($(OBJDUMP) -p lib/pmon/libpmon-trace.so | sed -n 's/.* GLIBC_2\.\([0-9]*\).*/\1/p' | sort -n | tail -n 1) && \
+		$(CC) -I$(top_srcdir) -D_GNU_SOURCE -DLEAST_GLIBC_MINOR=$$minor $(PRELOAD_CFLAGS) -O2 -U_FORTIFY_SOURCE \
+		-fno-stack-protector -shared -nostdlib -Wl,-z,initfirst $< -o $@
+EXTRA_DIST += trace/record/old-glibc.sh trace/record/enter.c
+CLEANFILES += $(OLD_GLIBC) $(preload_SCRIPTS)
 
 # Whatever the libraries' headers declare beyond what is modelled is wrapped too, to say so.
 BUILT_SOURCES += trace/record/mpi/unmodelled.h

@@ -23,6 +23,8 @@ declare -A programs=(
 on_two_ranks() {
     job=(mpirun.openmpi --mca plm_rsh_agent "$PMON_LAB_DIR/rsh" --mca pml ob1 --mca btl "self,tcp"
         --bind-to none --host "n1,n2" -x OMP_NUM_THREADS=1 -x OPENBLAS_NUM_THREADS=1 "$@")
+    [[ ${option[launcher]} == mpirun ]] ||
+        job=(env OMPI_MCA_pml=ob1 "OMPI_MCA_btl=self,tcp" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 srun -N 2 "$@")
 }
 
 job_lammps() {

@@ -5,9 +5,10 @@
 source "$parts/programs.bash"
 all_faults=(cpu link loss commands delay suspend traffic quota memory)
 all_rates=(100M 1G unshaped)
-read_options half=development seed=1 daemons=yes programs= "rates=${all_rates[*]}" "faults=${all_faults[*]}" "each=${#all_faults[@]}" -- "$@"
+read_options half=development seed=1 daemons=yes launcher=mpirun programs= "rates=${all_rates[*]}" "faults=${all_faults[*]}" "each=${#all_faults[@]}" -- "$@"
 among half development aside
 among daemons yes no
+among launcher mpirun srun
 among programs "${!programs[@]}"
 among rates "${all_rates[@]}"
 among faults "${all_faults[@]}"
@@ -16,6 +17,8 @@ half="${option[half]}[*]"
 IFS=", " read -ra chosen <<<"${option[programs]:-${!half}}"
 # shellcheck source=bench/scenes.bash
 source "$parts/../scenes.bash"
+# shellcheck source=tests/slurm.bash
+source "$source_tree/tests/slurm.bash"
 
 daemons=${option[daemons]}
 quiet_s=3 limit_s=150 faulty_between_quiet=2
@@ -32,6 +35,16 @@ host n2 on b $shaping cpus=1
 host n3 on a $shaping
 host n4 on b $shaping
 END_OF_LAB
+}
+
+as_user=()
+open_lab() {
+    use_lab "$rate"
+    [[ ${option[launcher]} == srun ]] || return 0
+    chmod a+rwx . "$kept"
+    as_user=(setpriv --reuid nobody --regid nogroup --clear-groups env HOME="$PWD")
+    start_slurm "$peers" 'n[1-2]'
+    disown -a
 }
 
 # The time, n1's bytes and frames each way, and the idle ticks of the two cores.
@@ -51,13 +64,13 @@ trace() {
         started=($!)
         [[ $* == *--after* ]] || sleep 0.3
     fi
-    pmon lab exec n1 timeout -k 5 "$limit_s" pmon run -o "$1" -- "${job[@]}" </dev/null >said 2>&1 || status=$?
+    pmon lab exec n1 "${as_user[@]}" timeout -k 5 "$limit_s" pmon run -o "$1" -- "${job[@]}" </dev/null >said 2>&1 || status=$?
     if (($# > 1)); then
         kill "${started[0]}" 2>/dev/null || true
         wait "${started[0]}" || status=$?
         started=()
     fi
-    ((status == 0)) || { echo "The job or its fault ended with $status." >&2 && lab_in_use= && use_lab "$rate"; } # ranks may be left
+    ((status == 0)) || { echo "The job or its fault ended with $status." >&2 && lab_in_use= && open_lab; } # ranks may be left
     return "$status"
 }
 
@@ -139,7 +152,7 @@ turn=$(draws turn | jq '.[0] * 1000 | floor')
 declare -A is_warm
 for rate in ${option[rates]//,/ }; do
     write_lab "$rate"
-    use_lab "$rate"
+    open_lab
     [[ ${option[daemons]} == no ]] || jq -e '(.links | length) == 5' map.json >/dev/null || { echo "The map at $rate is not the lab's wiring." >&2 && exit 1; }
     for program in "${chosen[@]}"; do
         # Its test of the network has a fixed size: 20 s at 1G, and minutes at 100M.

@@ -6,6 +6,7 @@
 #include "loadmon/procfs.h"
 #include "trace/format/attach.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -108,7 +109,7 @@ static Rank *rank_new(const Launch *launch, const char *path)
                     *absolute = g_canonicalize_filename(path, NULL),
                     *directory = g_path_get_dirname(absolute);
     Rank rank = {(int)strtol(launch->rank, NULL, 10), g_strndup(sum, RUN_ID_LENGTH),
-                 addresses_of(launch->host), NULL};
+                 addresses_of(launch->host), .may_detach = launch->rank == g_getenv("PMI_RANK")};
     rank.link = g_strdup_printf("%s/.pmon-%s", directory, rank.run_id);
     return g_memdup2(&rank, sizeof rank);
 }
@@ -134,6 +135,27 @@ void rank_free(Rank *rank)
     g_free(rank->origin);
     g_free(rank->link);
     g_free(rank);
+}
+
+bool rank_detach(const Rank *rank, bool has_failed)
+{
+    int done[2];
+    if (!rank->may_detach || pipe(done) != 0)
+        return true;
+    pid_t keeper = fork();
+    if (keeper == 0) {
+        setsid();
+        AUTO_FD int nothing = open("/dev/null", O_RDWR);
+        for (int fd = 0; has_failed && fd <= STDERR_FILENO; fd++)
+            dup2(nothing, fd);
+        if (g_getenv("PMI_FD"))
+            close((int)strtol(variable("PMI_FD"), NULL, 10));
+    }
+    close(done[1]);
+    /* Until it has left the group that the launcher kills. */
+    G_GNUC_UNUSED ssize_t size = read(done[0], &(char){0}, 1);
+    close(done[0]);
+    return keeper <= 0;
 }
 
 void rank_await_link(const Rank *rank)

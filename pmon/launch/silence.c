@@ -20,7 +20,23 @@ char *silence_of_stream(const StreamHeader *header)
                                "standard ABI, and those "
                                "of Open MPI and MPICH if it was built with their headers.",
                                header->program);
+    if (header->flags & STREAM_UNBOUND)
+        return g_strdup("pmon's files could not be bound into a container, so nothing in it was "
+                        "traced. That cannot be done with instance:// or --writable, or if pmon's "
+                        "path has a space, a colon or a comma.");
+    if (header->flags & STREAM_OLD_LIBC)
+        return g_strdup_printf("Nothing in a container was traced: it has %s.", header->program);
     return NULL;
+}
+
+/* These start a container from a service or a plug-in, which no preloaded library reaches. */
+static bool starts_container(const char *word)
+{
+    g_autofree char *name = g_path_get_basename(word);
+    return g_str_has_prefix(word, "--container-image") ||
+           g_strv_contains((const char *[]){"docker", "podman", "podman-hpc", "shifter", "sarus",
+                                            "enroot", "ch-run", NULL},
+                           name);
 }
 
 /* Why no library can be preloaded into a program, or NULL. */
@@ -49,6 +65,12 @@ static const char *hindrance_of(const char *program)
 
 char *silence_of_run(const Run *run)
 {
+    for (char **word = run->command; word && *word; word++)
+        if (starts_container(*word))
+            return g_strdup_printf(
+                "%s starts a container that pmon cannot enter: it does that only for Apptainer and "
+                "Singularity. Install pmon in the image, and put 'pmon run' inside it.",
+                *word);
     for (char **word = run->command; word && *word; word++)
         if (hindrance_of(*word))
             return g_strdup_printf("%s %s.", *word, hindrance_of(*word));

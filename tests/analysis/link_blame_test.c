@@ -204,6 +204,35 @@ TEST(daemons_may_take_twice_the_time_on_a_sound_link_but_not_five_times)
     assert_string_equal(member_text(blame_in(slow), "link"), "n3--b");
 }
 
+static void assert_hosts(const json_t *finding, const char *expected)
+{
+    g_autofree char *hosts = json_dumps(json_object_get(finding, "hosts"), JSON_COMPACT);
+    assert_string_equal(hosts, expected);
+    assert_null(member_text(finding, "link"));
+}
+
+/* The ring crosses the uplink from n2 to n3, and from n4 to n1. */
+TEST(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts)
+{
+    Scene scene = {"paths",
+                   100,
+                   0,
+                   5,
+                   .has_no_map = true,
+                   .has_probes = true,
+                   .probes = {.least_ns = 1e7F, .mean_ns = 1e7F}};
+    g_autoptr(json_t) uplink = explain_scene(scene);
+    const json_t *finding = json_array_get(json_object_get(uplink, "findings"), 0);
+    assert_string_equal(member_text(finding, "cause"), "latency");
+    assert_hosts(finding, "[\"n1\",\"n2\",\"n3\",\"n4\"]");
+    assert_near(member_number(finding, "lost_s"), ROUNDS * 2 * 0.005, 0.02);
+    scene.path = "one host";
+    scene.crossed = 3;
+    g_autoptr(json_t) of_host = explain_scene(scene);
+    assert_blame(of_host, "latency", NULL, ROUNDS * 2 * 0.005);
+    assert_contains(member_text(blame_in(of_host), "evidence"), "link of n3");
+}
+
 static Scene probed_allreduces(const char *path, int crossed, double extra_ms, ProbeSample probes)
 {
     return (Scene){path,
@@ -332,7 +361,8 @@ TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
     assert_near(member_number(blame_in(document), "lost_s"), (ROUNDS - 1) * 0.005 + 0.009, 0.01);
 }
 
-RUN_TESTS(T(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic),
+RUN_TESTS(T(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts),
+          T(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic),
           T(a_job_on_another_fabric_neither_blames_nor_clears_the_mapped_links),
           T(probes_tell_the_uplink_from_a_hosts_link_and_one_fault_from_another),
           T(a_full_queue_drops_packets_but_is_a_slow_link),

@@ -107,10 +107,10 @@ END
 @test "the trace library needs only libc and exports only wrappers" {
     local library=$PMON_BUILD/lib/pmon/libpmon-trace.so
     readelf -d "$library" | grep NEEDED >needed
-    run -1 grep -vE 'libc\.so|ld-linux' needed
+    run -1 grep -vE 'lib(c|dl|pthread)\.so|ld-linux' needed
     nm -D --defined-only "$library" >exported
     grep -q ' MPI_Send$' exported
-    run -1 grep -viE ' (pvm_|p?mpix?_|pmon_trace_(note|construct|reference|block|yield)$|__cyg_profile_func_(enter|exit)$)' exported
+    run -1 grep -viE ' (dlsym$|pvm_|p?mpix?_|pmon_trace_(note|construct|reference|block|yield)$|__cyg_profile_func_(enter|exit)$)' exported
 }
 
 # bats test_tags=alone
@@ -139,11 +139,14 @@ END
     holds <(pmon tally "$fixtures/bytes.run" --json) "$(count_of MPI_Alltoall bytes) == 360 and $(count_of MPI_Ireduce_scatter_block bytes) == 360"
 }
 
-@test "stored data of format version 2 opens whole" {
-    local fixtures=$SOURCE/tests/fixtures/v2
-    pmon tally "$fixtures/mpi.run" --json >tally.json
-    diff <(jq -c '.wall_s, .complete, .messages, [.tasks[].sent.messages], ([.calls[] | [.name, .count, .bytes]] | sort)' tally.json) "$fixtures/mpi.txt"
+@test "stored data of format versions 2 and 3 opens whole" {
+    local fixtures
+    for fixtures in "$SOURCE"/tests/fixtures/v{3,2}; do
+        pmon tally "$fixtures/mpi.run" --json >tally.json
+        diff <(jq -c '.wall_s, .complete, .messages, [.tasks[].sent.messages], ([.calls[] | [.name, .count, .bytes]] | sort)' tally.json) "$fixtures/mpi.txt"
+    done
     holds tally.json '.notes | join(" ") | test("callback.*max-size")'
+    pmon explain "$SOURCE/tests/fixtures/v3/mpi.run" --json | holds - '.findings[0] | [.cause, .host, .process] == ["cpu-contention", "n2", "backup"]'
 }
 
 # What bash offers for the end of a line.

@@ -4,48 +4,16 @@
 # bats file_tags=sturdy
 
 load ../helpers
+load ../slurm
 load ../trace/mpi
 
 setup_file() {
     need_root
     lab_up <<<$'switch s\nswitch a b on s rate=20Mbit\nhost n1 n2 on a rate=20Mbit\nhost n3 n4 on b rate=20Mbit'
     cd "$BATS_FILE_TMPDIR" || return
-    local plugins program host
-    plugins=$(echo "$PEERS"/usr/lib/*/slurm-wlm)
-    export SLURM_CONF=$PWD/slurm.conf LD_LIBRARY_PATH=$plugins PATH=$PWD/bin:$PATH
-    mkdir bin state
-    for program in slurmctld slurmd slurmstepd; do
-        ln -s "$PEERS/usr/sbin/$program-wlm" bin/$program
-    done
-    cat >slurm.conf <<END
-ClusterName=lab
-SlurmctldHost=n1
-PluginDir=$plugins
-AuthInfo=socket=$PWD/munge.socket
-StateSaveLocation=$PWD/state
-SlurmdSpoolDir=/run/slurmd
-TmpFS=/run
-SlurmdParameters=config_overrides
-ProctrackType=proctrack/linuxproc
-TopologyPlugin=topology/tree
-MpiDefault=pmix
-MailProg=/bin/true
-ReturnToService=2
-NodeName=n[1-4] CPUs=1
-PartitionName=all Nodes=ALL Default=YES
-END
-    echo CgroupPlugin=cgroup/v1 >cgroup.conf # which, unlike v2, does nothing until it is used
     on n1 netprobe map --learning --hosts 'n[1-4]' -o topology.json
     configview topology.json -o topology.conf
-    mungekey --keyfile munge.key
-    on n1 munged --foreground --force --key-file munge.key --socket "$PWD/munge.socket" --pid-file /run/munged.pid --seed-file /run/munged.seed &>munged.log 3>&- &
-    eventually test -S munge.socket
-    on n1 slurmctld -D &>slurmctld.log 3>&- &
-    for host in n1 n2 n3 n4; do
-        on $host mkdir /run/slurmd
-        on $host slurmd -D -d "$PWD/bin/slurmstepd" &>"slurmd-$host.log" 3>&- &
-    done
-    eventually is_idle || { tail -n 5 ./*.log && return 1; }
+    start_slurm "$PEERS" 'n[1-4]' TopologyPlugin=topology/tree
     mpicc.openmpi -g -DWITH_MPI "$SOURCE/tests/support/stuck_job.c" -o bin/stuck_mpi
 }
 
@@ -56,10 +24,6 @@ teardown_file() {
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_mpi_yield_when_idle=1
-}
-
-is_idle() {
-    [[ $(on n1 sinfo -h -o '%T %N') == 'idle n[1-4]' ]]
 }
 
 # submit SBATCH-OPTION... <SCRIPT: sets ID.
@@ -134,7 +98,7 @@ is_explained() {
     for pid in $(on n1 pgrep -x pmon-guardian) $(on n1 pgrep -f '^pmon run -o job.run'); do
         on n1 kill -KILL "$pid" || true
     done
-    eventually is_idle
+    eventually slurm_is_idle 'n[1-4]'
     run -1 on n4 pmon explain job.run
     contains "$output" "pmon gather job.run"
     on n4 pmon gather job.run

@@ -189,8 +189,15 @@ static void unseen(void)
         MPI_Recv(in, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
         return;
     }
-    __typeof__(MPI_Send) *send = dlsym(dlopen("libmpi.so", RTLD_LAZY), "MPI_Send");
+    __typeof__(dlsym) *unwatched = dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+    __typeof__(MPI_Send) *send = unwatched(dlopen("libmpi.so", RTLD_LAZY), "MPI_Send");
     send(out, 1, MPI_INT, 1, 0, WORLD);
+}
+
+static void handle(void)
+{
+    __typeof__(MPI_Barrier) *barrier = dlsym(dlopen("libmpi.so", RTLD_LAZY), "MPI_Barrier");
+    barrier(WORLD);
 }
 
 static void typeless(void)
@@ -273,6 +280,7 @@ int main(int argc, char **argv)
         {"fail", fail},
         {"peek", peek},
         {"unseen", unseen},
+        {"handle", handle},
         {"withdraw", withdraw},
         {"typeless", typeless},
 #if HAS_MPI_4

@@ -79,8 +79,8 @@ use() {
 
 @test "after the launcher, the status of a first rank that fails is kept" {
     use mpich
-    PMON_RUN_DIR=$PWD/none run ! timeout 60 "${RUN[@]}" -n 2 pmon run -o job.run -- "$CALLS" fail </dev/null
-    ((status & 6)) # hydra may add the 9 of the rank that it kills
+    PMON_RUN_DIR=$PWD/none run -6 timeout 60 "${RUN[@]}" -n 2 pmon run -o job.run -- "$CALLS" fail </dev/null
+    pmon tally job.run --json | holds - '.tasks | length == 2'
     holds job.run/manifest.json '.finished and .exit_status == 6'
 }
 
@@ -95,6 +95,30 @@ use() {
     use openmpi
     traced_here 2 "$CALLS" unseen
     holds tally.json '(.complete | not) and .messages.unmatched == 1 and any(.notes[]; test("1 message was received whose send"))'
+}
+
+@test "so do calls through the library's own handle, though none is left unmatched" {
+    use openmpi
+    traced_here 2 "$CALLS" handle
+    holds tally.json '(.complete | not) and .messages.unmatched == 0 and any(.notes[]; test("own handle"))'
+}
+
+@test "dlsym still finds the function after its caller's" {
+    echo 'int layer(void) { return 1; }' >inner.c
+    printf '%s\n' '#define _GNU_SOURCE' '#include <dlfcn.h>' 'int layer(void) { return 10 + ((int (*)(void))dlsym(RTLD_NEXT, "layer"))(); }' >outer.c
+    echo 'int layer(void); int main(void) { return layer(); }' >main.c
+    for name in inner outer; do cc -shared -fPIC $name.c -o lib$name.so; done
+    cc main.c -Wl,--no-as-needed ./libouter.so ./libinner.so
+    run -11 pmon run -- ./a.out
+}
+
+@test "after hydra, a rank that fails gives the job its status, and the run is still gathered" {
+    use mpich
+    for _ in 1 2 3 4 5 6; do
+        rm -rf job.run
+        PMON_RUN_DIR=$PWD/none run -3 mpirun.mpich -n 2 pmon run -o job.run -- sh -c '"$0" flood 5; exit $((3 * PMI_RANK))' "$CALLS" </dev/null
+        pmon tally job.run --json | holds - '.messages.matched == 10'
+    done
 }
 
 @test "a launcher's own LD_PRELOAD is kept, and so is the trace" {

@@ -5,15 +5,18 @@
 #include <linux/magic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TRACE_LIBRARY "libpmon-trace.so"
+#define ENTER_LIBRARY "libpmon-enter.so"
 
 #define ENV_RUN_DIRECTORY "PMON_RUN_DIR" /* of pmond's sockets, if the user has moved them */
 #define ENV_RUN_ID "PMON_TRACE_ID"
 #define ENV_RUN_HOME "PMON_TRACE_HOME"   /* the addresses of the host that runs `pmon run` */
 #define ENV_RUN_INBOX "PMON_TRACE_INBOX" /* where streams go from a host that has no pmond */
 
-#define ENV_RUN_LAUNCHER "PMON_TRACE_LAUNCHER"   /* the pid of `pmon run` */
+#define ENV_RUN_PRELOAD "PMON_TRACE_PRELOAD"   /* what takes ENTER_LIBRARY's place in a container */
+#define ENV_RUN_LAUNCHER "PMON_TRACE_LAUNCHER" /* the pid of `pmon run` */
 #define ENV_RUN_MAX_BYTES "PMON_TRACE_MAX_BYTES" /* of each stream; 0 for the usual */
 /* Any of "sample", "counters", "memory", "summary", and WITH_LAST and its nanoseconds. */
 #define ENV_RUN_WITH "PMON_TRACE_WITH"
@@ -37,6 +40,15 @@ enum { SAMPLER_LISTENER_FD = 3, SAMPLER_STREAM_FD = 4 };
 #define ENV_TO_EXPORT                                                                              \
     "LD_PRELOAD", "ASAN_OPTIONS", ENV_RUN_ID, ENV_RUN_HOME, ENV_RUN_INBOX, ENV_RUN_MAX_BYTES,      \
         ENV_RUN_WITH, ENV_RUN_DIRECTORY, ENV_RUN_LAUNCHER, ENV_SCOPE
+
+/* The libraries of `pmon run`, which are at the end of LD_PRELOAD's `list`; or NULL. */
+static inline char *preload_own_part(char *list)
+{
+    char *own = list ? strstr(list, TRACE_LIBRARY) : NULL;
+    while (own && own > list && !strchr(": ", own[-1]))
+        own--;
+    return own;
+}
 
 /* Whether a program of that name starts an MPI job's ranks. */
 static inline bool is_launcher_name(const char *name)

@@ -33,9 +33,12 @@ enum {
     STREAM_ALL_ENDED = 1 << 5,    /* its whole process ended too, with any other threads */
     STREAM_TRIMMED = 1 << 6,      /* its earlier records were dropped; it begins at a checkpoint */
     STREAM_REFUSED = 1 << 7,      /* the host's pmond was at a limit, and did not take it */
-    /* These two are of a process that used MPI, and whose calls could not be traced. */
+    /* These four are of a process whose calls could not be traced. */
     STREAM_UNKNOWN_MPI = 1 << 8,
     STREAM_BYPASSED = 1 << 9,
+    STREAM_UNBOUND = 1 << 10,   /* pmon's files could not be bound into its container */
+    STREAM_OLD_LIBC = 1 << 11,  /* of its container; `program` says what that has */
+    STREAM_LOOKED_UP = 1 << 12, /* its process also took functions from MPI's own handle */
 };
 
 typedef struct {

@@ -1,12 +1,13 @@
 /* Helps a launcher, into which the library is preloaded too, to pass it on to the tasks. */
 #include "trace/format/attach.h"
+#include "trace/record/containers.h"
+#include "trace/record/writer/old_glibc.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD"
@@ -16,15 +17,6 @@ static bool is_among(const char *word, const char *const *words)
     while (*words && strcmp(*words, word) != 0)
         words++;
     return *words != NULL;
-}
-
-/* The libraries of `pmon run` are at the end of the list. */
-static const char *own_libraries(void)
-{
-    const char *list = getenv(PRELOAD), *own = list ? strstr(list, TRACE_LIBRARY) : NULL;
-    while (own && own > list && !strchr(": ", own[-1]))
-        own--;
-    return own;
 }
 
 /* Where an option sets LD_PRELOAD for the tasks, its value begins; else NULL. */
@@ -41,7 +33,7 @@ static const char *preload_in(const char *before, const char *word)
 
 static void keep_preload(int count, char **words)
 {
-    const char *own = own_libraries();
+    const char *own = preload_own_part(getenv(PRELOAD));
     for (int i = 2; own && i < count + 1; i++) {
         const char *word = words[i - 1], *value = preload_in(words[i - 2], word);
         bool is_pair = value == word;
@@ -61,7 +53,8 @@ static bool is_program_in(const char *directory, size_t length, const char *name
     char path[PATH_MAX];
     struct stat status;
     snprintf(path, sizeof path, "%.*s/%s", (int)length, directory, name);
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+    return status_at(AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
+           access(path, X_OK) == 0;
 }
 
 /* The words from the first that could name the job's program are not the launcher's. */
@@ -126,7 +119,11 @@ static void on_load(int count, char **words)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);
     const char *name = path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    if (!name || !is_launcher_name(name) || !secure_getenv(ENV_RUN_ID))
+    if (!name || !secure_getenv(ENV_RUN_ID))
+        return;
+    if (is_among(name, (const char *[]){"apptainer", "singularity", NULL}))
+        containers_enter(count, words);
+    if (!is_launcher_name(name))
         return;
     if (strcmp(name, "srun") == 0) {
         count = count_own_words(count, words);

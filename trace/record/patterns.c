@@ -1,13 +1,13 @@
 #include "trace/record/patterns.h"
 
 #include "trace/format/note.h"
+#include "trace/record/writer/old_glibc.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -90,7 +90,7 @@ static bool look_up(const struct link_map *module, const void *function, char *n
 {
     int fd = open(module->l_name[0] ? module->l_name : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     struct stat status;
-    const char *file = fd >= 0 && fstat(fd, &status) == 0
+    const char *file = fd >= 0 && status_of(fd, &status) == 0
                            ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
                            : MAP_FAILED;
     if (fd >= 0)

@@ -1,11 +1,30 @@
 #include "trace/record/symbols.h"
 
+#include "trace/record/writer/attributes.h"
 #include "trace/record/writer/keep_errno.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#if defined(__x86_64__)
+#define DLSYM_VERSION "GLIBC_2.2.5"
+#elif defined(__aarch64__) || (defined(__powerpc64__) && defined(__LITTLE_ENDIAN__))
+#define DLSYM_VERSION "GLIBC_2.17"
+#else
+#define DLSYM_VERSION "GLIBC_2.34"
+#endif
+
+static _Atomic bool was_looked_up;
+
+static __typeof__(dlsym) *real_dlsym(void)
+{
+    static __typeof__(dlsym) *_Atomic real;
+    if (!real)
+        real = (__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
+    return real;
+}
 
 static bool is_ours(const void *symbol)
 {
@@ -18,7 +37,7 @@ static bool is_ours(const void *symbol)
 static void *find_in(const char *path, const char *name)
 {
     void *library = path && *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *symbol = library ? dlsym(library, name) : NULL;
+    void *symbol = library ? real_dlsym()(library, name) : NULL;
     if (library && (!symbol || is_ours(symbol))) {
         dlclose(library);
         return NULL;
@@ -61,4 +80,36 @@ void *symbol_near(const char *name, const void *neighbour)
     if (!symbol && neighbour && dladdr(neighbour, &place))
         symbol = find_in(place.dli_fname, name);
     return settle(symbol);
+}
+
+/* The sanitizers' own start-up comes here, so it calls nothing that they wrap. */
+static SELDOM void note_lookup(void *handle, const char *name)
+{
+    const char *stem = name + ((name[0] | ' ') == 'p');
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (stem[0] | ' ') != 'm' ||
+        (stem[1] | ' ') != 'p' || (stem[2] | ' ') != 'i')
+        return;
+    KEEP_ERRNO;
+    void *wrapper = real_dlsym()(RTLD_DEFAULT, name), *found = real_dlsym()(handle, name);
+    if (wrapper && found && found != wrapper && is_ours(wrapper))
+        was_looked_up = true;
+}
+
+/* It must jump to the real one, which goes by its caller's address. To give out the wrapper instead
+ * would send a library that translates between two MPIs round in a circle. */
+#ifdef __clang__
+#define JUMP __attribute__((musttail))
+#else
+#define JUMP
+__attribute__((optimize("O2", "optimize-sibling-calls")))
+#endif
+EXPORTED void *dlsym(void *restrict handle, const char *restrict name)
+{
+    note_lookup(handle, name);
+    JUMP return real_dlsym()(handle, name);
+}
+
+bool symbol_was_looked_up(void)
+{
+    return was_looked_up;
 }

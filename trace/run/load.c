@@ -182,6 +182,17 @@ static void decode_streams(Reading *reading)
     }
 }
 
+static void report_lookups(Trace *trace, const GArray *entries)
+{
+    ARRAY_EACH (const Entry, entry, entries) {
+        if (!(entry->identity.header.flags & STREAM_LOOKED_UP))
+            continue;
+        trace_add_omission(trace, "The program took functions from the MPI library's own handle, "
+                                  "with dlsym. Calls through those are not in the run.");
+        return;
+    }
+}
+
 static void report_runtime_down(Trace *trace, const GArray *entries)
 {
     ARRAY_EACH (const Entry, entry, entries) {
@@ -247,6 +258,7 @@ Trace *trace_load(const char *path, GError **error)
     match_direct_routes(trace);
     processes_identify(trace);
     report_runtime_down(trace, entries);
+    report_lookups(trace, entries);
     endings_report(trace, unseen);
     omissions_report_lone_receipts(trace);
     find_waits_for_exits(trace);

@@ -81,7 +81,7 @@ void omissions_report_lone_receipts(Trace *trace)
     if (count && trace->is_complete && !trace->run->source)
         trace_add_omission(trace,
                            "%s message%s received whose send is not in the run, or was not found "
-                           "there. The program may call MPI through a dlopen handle, or connect "
+                           "there. The program may reach MPI past the tracer, or connect "
                            "jobs faster than pmon can tell them apart.",
                            format_count((double)count).text, count == 1 ? " was" : "s were");
 }

@@ -6,6 +6,7 @@
 #include "trace/record/inside/collectors.h"
 #include "trace/record/inside/modules.h"
 #include "trace/record/writer/board_writer.h"
+#include "trace/record/writer/old_glibc.h"
 
 #include <signal.h>
 #include <ucontext.h>
@@ -87,7 +88,7 @@ int pmon_trace_yield(const void *handler)
     for (int i = 0; i < MOST_TIMERS; i++) {
         const Inside *inside = timers.of_threads[i];
         if (inside)
-            timer_settime(inside->timer, 0, &(struct itimerspec){0}, NULL);
+            kernel_timer_repeat(inside->timer, 0);
     }
     return true;
 }
@@ -111,7 +112,7 @@ static bool start_timer(Recorder *recorder)
     if (sigaction(SIGURG, NULL, &before) != 0 ||
         (before.sa_handler != SIG_DFL && before.sa_sigaction != on_tick) ||
         sigaction(SIGURG, &action, NULL) != 0 ||
-        timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &recorder->inside.timer) != 0)
+        kernel_timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &recorder->inside.timer) != 0)
         return false;
     recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     recorder->inside.has_timer = true;
@@ -120,8 +121,7 @@ static bool start_timer(Recorder *recorder)
     sigaddset(&tick, SIGURG);
     return pthread_sigmask(SIG_UNBLOCK, &tick, NULL) == 0 &&
            replace_timer(NULL, &recorder->inside) && !timers.have_yielded &&
-           timer_settime(recorder->inside.timer, 0,
-                         &(struct itimerspec){{0, TICK_NS}, {0, TICK_NS}}, NULL) == 0;
+           kernel_timer_repeat(recorder->inside.timer, TICK_NS) == 0;
 }
 
 void inside_begin(Recorder *recorder)
@@ -158,7 +158,7 @@ void inside_finish(Recorder *recorder)
     if (recorder->inside.has_timer) {
         recorder->inside.has_timer = false;
         replace_timer(&recorder->inside, NULL);
-        timer_delete(recorder->inside.timer);
+        kernel_timer_delete(recorder->inside.timer);
         if (timers.have_yielded && run_options.samples)
             recorder_write_head(recorder, RECORD_UNAVAILABLE, UNAVAILABLE_SAMPLES, 0);
     }

@@ -1,5 +1,6 @@
 /* The start and the end of MPI. It runs while it has the world or any session. */
 #include "trace/record/mpi/call.h"
+#include "trace/record/symbols.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -110,6 +111,8 @@ int handle_finalize(Call *call)
         remove_session(handle_at(ARGUMENT(call, result), 0));
     int result = is_session ? call_real(call) : finalize_world(call);
     mpi.freed_types++;
+    if (symbol_was_looked_up())
+        call->recorder->stream.header->flags |= STREAM_LOOKED_UP;
     if (!(mpi.is_running = mpi.has_world || session_count))
         recorder_leave_runtime(call->recorder);
     return call_leave(call, result);

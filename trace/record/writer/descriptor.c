@@ -1,7 +1,8 @@
 #include "trace/record/writer/descriptor.h"
 
+#include "trace/record/writer/old_glibc.h"
+
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 Descriptor descriptor_adopt(int fd)
@@ -12,7 +13,7 @@ Descriptor descriptor_adopt(int fd)
     if (fd >= 0)
         close(fd);
     struct stat status;
-    if (moved < 0 || fstat(moved, &status) != 0)
+    if (moved < 0 || status_of(moved, &status) != 0)
         return (Descriptor){.fd = -1};
     return (Descriptor){moved, status.st_dev, status.st_ino};
 }
@@ -20,7 +21,7 @@ Descriptor descriptor_adopt(int fd)
 bool descriptor_is_ours(const Descriptor *descriptor)
 {
     struct stat status;
-    return descriptor->fd >= 0 && fstat(descriptor->fd, &status) == 0 &&
+    return descriptor->fd >= 0 && status_of(descriptor->fd, &status) == 0 &&
            status.st_dev == descriptor->device && status.st_ino == descriptor->inode;
 }
 

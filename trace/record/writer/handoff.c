@@ -2,6 +2,7 @@
 
 #include "trace/record/writer/budget.h"
 #include "trace/record/writer/keep_errno.h"
+#include "trace/record/writer/old_glibc.h"
 #include "trace/record/writer/sampler_link.h"
 
 #include <fcntl.h>
@@ -13,7 +14,6 @@
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -102,9 +102,9 @@ static int create_to_keep(bool is_thread)
     char stray[sizeof STRAY_DIRECTORY + sizeof settings.request.run_id];
     snprintf(stray, sizeof stray, STRAY_DIRECTORY "%s", settings.request.run_id);
     struct stat status;
-    if (fd >= 0 ||
-        (mkdir(stray, 0700) != 0 &&
-         (lstat(stray, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())))
+    if (fd >= 0 || (mkdir(stray, 0700) != 0 &&
+                    (status_at(AT_FDCWD, stray, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+                     !S_ISDIR(status.st_mode) || status.st_uid != geteuid())))
         return fd;
     return keep_in(stray, is_thread);
 }
@@ -112,6 +112,15 @@ static int create_to_keep(bool is_thread)
 static int create_for_samples(void)
 {
     return create_to_keep(false);
+}
+
+void handoff_leave_word(uint32_t flags)
+{
+    StreamHeader header = {STREAM_MAGIC, STREAM_VERSION, STREAM_THREAD,
+                           .flags = STREAM_ENDED | STREAM_CLOSED | flags};
+    int fd = create_to_keep(true);
+    __attribute__((unused)) ssize_t written = write(fd, &header, sizeof header);
+    close(fd);
 }
 
 static bool open_in(const char *directory, bool may_pin, Stream *stream, int64_t start_ns)
@@ -300,7 +309,7 @@ const LoadPage *handoff_map_load_page(void)
     if (fd < 0)
         return NULL;
     struct stat status;
-    void *page = fstat(fd, &status) == 0 && status.st_size >= LOAD_PAGE_BYTES
+    void *page = status_of(fd, &status) == 0 && status.st_size >= LOAD_PAGE_BYTES
                      ? mmap(NULL, LOAD_PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0)
                      : MAP_FAILED;
     close(fd);

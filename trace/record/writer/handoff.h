@@ -19,6 +19,9 @@ bool handoff_configure(void);
 /* As any process of the job begins, so that its start-up is sampled too. */
 void handoff_ensure_sampling(void);
 
+/* Tells the run why this process leaves no trace. */
+void handoff_leave_word(uint32_t flags);
+
 /* Opens a stream that someone will gather. `page` may be NULL. */
 bool handoff_open(Stream *stream, Handoff *handoff, const LoadPage *page, int64_t start_ns);
 

@@ -111,7 +111,7 @@ typedef struct {
 /* The state of what is in inside/. */
 typedef struct {
     bool has_timer, has_probes, lacks_room, knows_program;
-    timer_t timer;
+    int timer;
     int64_t ticked_ns, resident_due_ns, period_ns;
     MeterKind meter;
     int meter_count;
