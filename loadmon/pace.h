@@ -6,6 +6,7 @@
 /* All zeros to begin with. */
 typedef struct {
     int64_t began_cpu_ns;
+    double listing_ns;  /* what the last listing of all processes cost */
     double cost_ns;     /* of a usual sample */
     bool is_backed_off; /* a sample would take its time from the job, and has nothing to show */
 } Pace;

@@ -68,10 +68,14 @@ static int run_other_rank(const Plan *plan)
 
 static HostTable *open_hosts(Run *run, const Plan *plan)
 {
-    Client *client = client_connect(NULL);
-    if (!client)
-        cli_say("No pmond here: the job samples its own hosts, and a faulty link is named only by "
-                "them.");
+    g_autoptr(GError) error = NULL;
+    g_autofree char *socket = run_directory_path(ATTACH_SOCKET_NAME);
+    Client *client = client_connect(&error);
+    if (!client && access(socket, F_OK) == 0)
+        cli_say("%s", error->message);
+    else if (!client)
+        cli_say("No pmond here. The job samples its own hosts, but a faulty link is named only by "
+                "the hosts at its path's ends.");
     else if (!run->topology)
         run->topology = topology_from_pmond(client, NULL);
     HostTable *table =

@@ -31,5 +31,5 @@ const Cause cause_slow_link = {
     "[{is_queued:if}, and probes found a queue there]." UNTOLD
     "[{knows_link_load:if}| Whether other traffic filled it is unknown.]]",
     .advice = "check " THAT_LINK "'s [{path:if}cables and speed settings|cable and speed setting], "
-                                 "or keep the job on one side of it" PREDICTED ALSO_DIRECT,
+              "or keep the job on one side of it" PREDICTED ALSO_DIRECT,
 };

@@ -146,11 +146,13 @@ void pricing_examine(const Baseline *baseline, Finding *finding)
     pricing_add_spread(baseline, finding);
 }
 
-/* Errors that are independent add as squares. */
+/* Errors that are independent add as squares. So do those of the parts of a run, of which only the
+ * part in which the culprit acted bears on its cost. */
 void pricing_add_spread(const Baseline *baseline, Finding *finding)
 {
     double lost_ns = (double)finding->lost_ns, wall_ns = (double)baseline->trace->wall_ns,
-           spread_ns = hypot(rerun_spread * (wall_ns - lost_ns),
+           part = CLAMP((double)(finding->to_ns - finding->from_ns) / fmax(wall_ns, 1), 0, 1),
+           spread_ns = hypot(rerun_spread * sqrt(part) * (wall_ns - lost_ns),
                              (double)baseline->unchanged.wall_ns - wall_ns),
            below_ns = finding->lost_low_ns ? fmax(lost_ns - (double)finding->lost_low_ns, 0) : 0,
            above_ns = fmax((double)finding->lost_high_ns - lost_ns, 0) +

@@ -271,11 +271,12 @@ static void spread_delays(const Coarse *coarse, int index, const List *delays,
         for (int cell = NOBODY;
              next_part(coarse, (Span){delay->from_ns, delay->to_ns}, &cell, &part);) {
             const CoarseShare *share = &shares_of(coarse, index)[cell];
-            double active = event->activity != ACTIVITY_UNKNOWN
-                                ? !event->is_polling && !activity_is_messaging(event->activity)
-                            : delay->is_absence
-                                ? 1
-                                : share->active_ns / fmaxf(share->active_ns + share->awake_ns, 1);
+            double active =
+                event->activity != ACTIVITY_UNKNOWN
+                    ? (double)(!event->is_polling && !activity_is_messaging(event->activity))
+                : delay->is_absence
+                    ? 1
+                    : share->active_ns / fmaxf(share->active_ns + share->awake_ns, 1);
             lost[cell].all_ns[is_gone] += part * (double)delay->taken_ns;
             lost[cell].active_ns[is_gone] += part * (double)delay->taken_ns * active;
         }

@@ -137,19 +137,29 @@ void rank_free(Rank *rank)
     g_free(rank);
 }
 
+/* The launcher's connection, and its spare copies of the rank's pipes. Ours all close on exec. */
+static void close_inherited(void)
+{
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        int fd = (int)strtol(name, NULL, 10);
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            close(fd);
+    }
+}
+
 bool rank_detach(const Rank *rank, bool has_failed)
 {
     int done[2];
-    if (!rank->may_detach || pipe(done) != 0)
+    if (!rank->may_detach || pipe2(done, O_CLOEXEC) != 0)
         return true;
     pid_t keeper = fork();
     if (keeper == 0) {
         setsid();
-        AUTO_FD int nothing = open("/dev/null", O_RDWR);
+        AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
         for (int fd = 0; has_failed && fd <= STDERR_FILENO; fd++)
             dup2(nothing, fd);
-        if (g_getenv("PMI_FD"))
-            close((int)strtol(variable("PMI_FD"), NULL, 10));
+        close_inherited();
     }
     close(done[1]);
     /* Until it has left the group that the launcher kills. */

@@ -166,7 +166,8 @@ int64_t pinger_send(Pinger *pinger)
     ARRAY_EACH (Path, path, pinger->paths)
         ping(path);
     /* Uneven, so as not to fall into step with the job. */
-    return pinger->due_ns = clock_now_ns() + g_random_int_range(tick_ns / 2, 3 * tick_ns / 2);
+    return pinger->due_ns =
+               clock_now_ns() + (int64_t)((double)tick_ns * g_random_double_range(0.5, 1.5));
 }
 
 void pinger_settle(Pinger *pinger, int64_t now_ns, bool is_last, GByteArray *records)

@@ -65,15 +65,16 @@ start_waiting_job() {
     each_reader_says job.run "Use a newer pmon"
 }
 
-@test "no pmond at all: the job is traced, and its load is unknown" {
+@test "no pmond at all: the job is traced, and samples its hosts" {
     two_hosts --no-pmond
     run -0 on n1 pmon run -o job.run -- pvm_job one-worker
-    contains "$output" "cannot reach pmond on this host"
+    contains "$output" "No pmond here"
     pmon tally job.run --json >tally.json
     holds tally.json '.messages == {matched: 2, unmatched: 0, backwards: 0} and .clock.error_s != null and all(.tasks[]; .load_tags == 0)'
     loadview job.run -o job.png
     # Its messages must take real time, or the network is rightly clear.
     trace shaped_pvm solver hosts=n1,n2 how=sleep rounds=20 ms=1 bytes=2000000
+    [[ $(find job.run -name '*.load' | wc -l) == 2 ]]
     holds <(pmon explain job.run --json) '.healthy != true and all(.findings[]; .process == null)
         and any(.checked[]; .subject == "network" and .status == "unknown")'
 }

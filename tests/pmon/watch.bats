@@ -149,7 +149,7 @@ END
     goes_on 100
     finish
     holds <(pmon tally job.run --json) "$(count_of pvm_send) == 3 * $(cat output) and .tasks[1].received.bytes > 8 * $(cat output) and .messages.matched == 0"
-    (($(cat job.run/streams/*.events | wc -c) < 6000))
+    (($(cat job.run/streams/*.events | wc -c) < 4 * 20000)) # each task's 512 steps, at most
 
     start openmpi steady --last 300ms
     is_going

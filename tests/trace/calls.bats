@@ -79,7 +79,8 @@ use() {
 
 @test "after the launcher, the status of a first rank that fails is kept" {
     use mpich
-    PMON_RUN_DIR=$PWD/none run -6 timeout 60 "${RUN[@]}" -n 2 pmon run -o job.run -- "$CALLS" fail </dev/null
+    PMON_RUN_DIR=$PWD/none run ! timeout 60 "${RUN[@]}" -n 2 pmon run -o job.run -- "$CALLS" fail </dev/null
+    ((status == 6 || status == 1)) # hydra says 1 if it sees a rank's socket close before the rank has ended
     pmon tally job.run --json | holds - '.tasks | length == 2'
     holds job.run/manifest.json '.finished and .exit_status == 6'
 }
@@ -116,6 +117,7 @@ use() {
     use mpich
     for _ in 1 2 3 4 5 6; do
         rm -rf job.run
+        # shellcheck disable=SC2016 # the rank's shell
         PMON_RUN_DIR=$PWD/none run -3 mpirun.mpich -n 2 pmon run -o job.run -- sh -c '"$0" flood 5; exit $((3 * PMI_RANK))' "$CALLS" </dev/null
         pmon tally job.run --json | holds - '.messages.matched == 10'
     done

@@ -83,7 +83,7 @@ static bool prepare(const char *tool, const char *own, bool evaluates)
 
 void containers_enter(int count, char **words)
 {
-    char program[PATH_MAX] = "", *own = preload_own_part(getenv("LD_PRELOAD"));
+    char program[PATH_MAX] = "", *list = getenv("LD_PRELOAD"), *own = preload_own_part(list);
     if (!own || !has_word(count, words, "@(exec|run|shell)") ||
         readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         return;
@@ -98,8 +98,8 @@ void containers_enter(int count, char **words)
     if (has_word(count, words, "@(instance://*|--writable)") ||
         !prepare(tool, own, !has_word(count, words, "--@(no-eval|compat|oci)")))
         handoff_leave_word(STREAM_UNBOUND);
-    own[own > getenv("LD_PRELOAD") ? -1 : 0] = '\0';
-    if (!*getenv("LD_PRELOAD"))
+    own[own > list ? -1 : 0] = '\0';
+    if (!*list)
         unsetenv("LD_PRELOAD");
     /* A program in Go reads its environment from where the kernel put it. */
     execv(program, words);
