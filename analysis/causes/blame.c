@@ -95,7 +95,8 @@ Baseline *baseline_new(const Trace *trace)
     calibrate_laggards(baseline->model);
     link_blame_find(baseline);
     calibrate_departures(baseline->model);
-    if (trace->run->topology && !baseline->used_other_network)
+    if ((trace->run->topology || baseline->model->fabric->has_speeds) &&
+        !baseline->used_other_network)
         map_faults_add(baseline);
     baseline->unchanged = replay(trace, baseline->model, &(Conditions){0});
     side_table_clear(&baseline->unchanged.times);

@@ -21,8 +21,7 @@ static const double full_speed_share = 0.75;
  * one that is busy with the job's packets is slower than the quartile shows. */
 static const double noise_quartiles = 4, least_kernel_ns = 50000, most_kernel_ns = 100000;
 
-/* With no map, a path's own latency is part of that. A round trip within a machine room is shorter,
- * even on gigabit cards that coalesce interrupts. */
+/* A round trip within a machine room is shorter, even on gigabit cards that coalesce interrupts. */
 static const double most_unmapped_ns = 500000;
 
 /* Of a sample of probes and so many on each side, so many must touch a floor, within this share. */
@@ -208,21 +207,30 @@ static Route route_of_probes(const Model *model, Routes *routes, int host,
     return to >= 0 && to != from ? routes_between_nodes(routes, from, to) : (Route){0};
 }
 
+/* What a host's round trips take with no fault, if no map says so: the quickest, unless even that
+ * is long. */
+static double unmapped_trip_ns(const Model *model, int host)
+{
+    double least_ns = INFINITY;
+    ARRAY_EACH (const ProbeSample, sample, trace_host(model->trace, host)->probes)
+        least_ns = fmin(least_ns, sample->least_ns);
+    return !model->fabric->mapped_links && least_ns < most_unmapped_ns ? least_ns : 0;
+}
+
 /* How long kernels, and not links, keep probes in this run. */
 static double find_kernel_noise_ns(const Model *model, Routes *routes)
 {
     g_autoptr(GArray) excesses = ARRAY_OF(double);
     for (int host = 0; host < (int)model->trace->hosts->len; host++) {
+        double unmapped_ns = unmapped_trip_ns(model, host);
         ARRAY_EACH (const ProbeSample, sample, trace_host(model->trace, host)->probes) {
-            double excess_ns =
-                sample->least_ns - 2 * route_of_probes(model, routes, host, sample).latency_ns;
+            double excess_ns = sample->least_ns - unmapped_ns -
+                               2 * route_of_probes(model, routes, host, sample).latency_ns;
             g_array_append_vals(excesses, &excess_ns, !isnan(excess_ns));
         }
     }
     double usual_ns = fmax(quantile_of(excesses, 0.25), 0);
-    return model->fabric->mapped_links
-               ? CLAMP(noise_quartiles * usual_ns, least_kernel_ns, most_kernel_ns)
-               : CLAMP(noise_quartiles * usual_ns, most_kernel_ns, most_unmapped_ns);
+    return CLAMP(noise_quartiles * usual_ns, least_kernel_ns, most_kernel_ns);
 }
 
 /* A delay is a floor under the round trips, which the quickest of them touch again and again. A
@@ -263,13 +271,15 @@ static void add_probes(OrderedMap *cells, const Model *model, Routes *routes, in
                        double noise_ns)
 {
     const GArray *samples = trace_host(model->trace, host)->probes;
+    double unmapped_ns = unmapped_trip_ns(model, host);
     for (guint i = 0; i < samples->len; i++) {
         const ProbeSample *sample = ARRAY_AT(ProbeSample, samples, i);
         Route route = route_of_probes(model, routes, host, sample);
         if (!route.is_remote)
             continue;
         PathCell cell = {.route = route.key, .signs.probes = {sample->sent, sample->lost}};
-        double mapped_ns = 2 * route.latency_ns, excess_ns = sample->least_ns - mapped_ns,
+        double mapped_ns = 2 * route.latency_ns + unmapped_ns,
+               excess_ns = sample->least_ns - mapped_ns,
                margin_ns = (late_stretch - 1) * mapped_ns + noise_ns;
         if (!isnan(excess_ns + sample->mean_ns)) {
             bool is_long = excess_ns > margin_ns;

@@ -23,7 +23,8 @@ const Cause cause_slow_link = {
     .subject = "the slow " LINK,
     .label = "behind a slow link",
     .evidence = THE_LINK
-    " [is slow: the map gives it {capacity_bps:capacity}, where its peers have "
+    " [is slow: [{has_speeds:if}its interface runs at|the map gives it] {capacity_bps:capacity}, "
+    "where its peers have "
     "{peers:capacity}.|was slow " WHEN ": " LATE_ONES " took {stretch:times} times as long "
     "as [{links:if}its|{has_speeds:if}the hosts'|the best link's] {capacity_bps:capacity} would "
     "allow[, as if it had about "

@@ -70,9 +70,11 @@ json_t *diagnosis_of(const Explanation *explanation)
                   explanation->hangs, "slow_tasks", inside_slow_tasks(trace), "false_sharing",
                   inside_false_sharing(trace), "problems", json_from_strings(trace->problems),
                   "remarks", json_from_strings(trace->remarks)));
-    json_object_set_new(
-        diagnosis, "blames_unmapped",
-        json_boolean(!trace->run->topology && check_is(checks, CHECK_NETWORK, "at-fault")));
+    /* A card that is slower than its peers needs no map to be named. */
+    MEMBERS_EACH (finding, diagnosis, "findings")
+        if (!trace->run->topology && json_object_get(finding, "is_mapped") &&
+            !json_is_number(json_object_get(finding, "peers")))
+            json_object_set_new(diagnosis, "blames_unmapped", json_true());
     return diagnosis;
 }
 

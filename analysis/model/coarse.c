@@ -315,6 +315,8 @@ CoarseNeed *coarse_needs(const Coarse *coarse, const Delays *delays, const bool 
                    busy_ns = share->busy_ns * (work ? work[task] : 1),
                    active_ns = share->active_ns - share->busy_ns + busy_ns;
             needs[i].work_ns = fmax(needs[i].work_ns, pure * active_ns);
+            needs[i].least_ns =
+                fmax(needs[i].least_ns, active_ns - lost[i].all_ns[0] - lost[i].all_ns[1]);
             needs[i].slowest_ns = fmax(needs[i].slowest_ns, kept * active_ns);
             of_host[i] = fmaxf(of_host[i], (float)lost[i].all_ns[0]);
             if (totals) {

@@ -62,6 +62,7 @@ guint coarse_first_after(const Coarse *coarse, int64_t time_ns);
 /* What the tasks need in one cell, if some delays are left out and their work is changed. */
 typedef struct {
     double work_ns;    /* of the busiest task, with no delay */
+    double least_ns;   /* the same, if all delays fell outside the waits */
     double slowest_ns; /* with the delays outside its waits */
     double delayed_ns; /* in which any task was delayed */
 } CoarseNeed;

@@ -94,11 +94,14 @@ CoarseTiming *coarse_fit(Model *model)
                usual_ns =
                    fmax(usual * traffic_ns, traffic.wire_ns * cell->bytes / fmax(coarse->bytes, 1)),
                idle_ns = coarse_cell_ns(cell) - needs[i].work_ns;
-        /* A delay that fell in slack, or while messages travelled, left the rest as it was. */
+        /* A delay that fell in slack, or while messages travelled, left the rest as it was. How
+         * much of it lengthened the work is unknown, so the least work is the measure. */
         cell->work_ns = needs[i].work_ns;
         cell->delayed_ns = needs[i].delayed_ns;
-        cell->held_ns = fmax(fmin(idle_ns - usual_ns, needs[i].delayed_ns),
-                             needs[i].slowest_ns - needs[i].work_ns);
+        cell->held_ns =
+            fmax(fmin(fmin(coarse_cell_ns(cell) - needs[i].least_ns - usual_ns, idle_ns),
+                      needs[i].delayed_ns),
+                 needs[i].slowest_ns - needs[i].work_ns);
         cell->rest_ns = idle_ns - cell->held_ns;
         timings[i] =
             (CoarseTiming){cell->rest_ns - (1 - share) * fmin(cell->rest_ns, usual_ns), traffic_ns,

@@ -74,16 +74,18 @@ Fabric *fabric_new(const Topology *map, const char *const *hosts)
     return g_memdup2(&fabric, sizeof fabric);
 }
 
-/* That of the faster half of the hosts, so that one card which runs below its peers is a fault. */
+/* Each has that of its host's interface. */
 static void guess_speeds(Fabric *fabric, const Trace *trace)
 {
-    g_autoptr(GArray) speeds = ARRAY_OF(double);
+    fabric->has_speeds = true;
     ARRAY_EACH (const Host, host, trace->hosts)
-        g_array_append_vals(speeds, &host->speed_bps, !isnan(host->speed_bps));
-    fabric->has_speeds = speeds->len == trace->hosts->len;
-    double speed_bps = quantile_of(speeds, (floor(speeds->len / 2.0)) / MAX(speeds->len - 1, 1));
-    ARRAY_EACH (Link, link, fabric->topology->links)
-        link->capacity_bps = fabric->has_speeds ? speed_bps : link->capacity_bps;
+        fabric->has_speeds &= !isnan(host->speed_bps);
+    for (int i = 0; fabric->has_speeds && i < (int)trace->hosts->len; i++) {
+        const Node *node = topology_node(fabric->topology, *ARRAY_AT(int, fabric->nodes, i));
+        if (node->links->len)
+            topology_link(fabric->topology, *ARRAY_AT(int, node->links, 0))->capacity_bps =
+                trace_host(trace, i)->speed_bps;
+    }
 }
 
 Fabric *fabric_of_trace(const Trace *trace)

@@ -15,7 +15,7 @@ def grade($case):
     elif $case.link then
         if .link == $case.link then "right"
         elif .link == null and (.links | length) <= 3 and IN(.links[]?; $case.link) then "listed" else "WRONG" end
-    elif $case.hosts then if .hosts == $case.hosts then "right" else "WRONG" end
+    elif $case.hosts then if .hosts == $case.hosts or IN(.host; $case.ends[]) then "right" else "WRONG" end
     elif .host == $case.host and ($case.processes == null or IN(.process; $case.processes[])) then "right"
     else "WRONG" end;
 

@@ -18,6 +18,7 @@ typedef struct {
     const char *talkers;
     bool has_no_map, has_daemons, has_busy_host;
     bool is_allreduce; /* of n1 and n3 alone; the others only answer probes */
+    double speed_bps;  /* of the crossed host's interface, where the others have the usual */
     bool has_idle_interfaces, hits_all, has_probes, has_no_witnesses;
     ProbeSample probes; /* what the fault adds to each sample of 50 that crosses it */
 } Scene;
@@ -55,6 +56,8 @@ static void write_probes(const Scene *scene, Run *run, double to_ms)
             }
         }
     }
+    for (int host = 0; scene->speed_bps > 0 && host < HOSTS; host++)
+        script_interfaces(network, host, 0, 0, host + 1 == scene->crossed ? scene->speed_bps : 1e8);
     script_network_end(network);
 }
 
@@ -233,6 +236,16 @@ TEST(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts
     assert_contains(member_text(blame_in(of_host), "evidence"), "link of n3");
 }
 
+TEST(with_no_map_a_card_that_runs_below_its_peers_is_a_slow_link)
+{
+    g_autoptr(json_t) document =
+        explain_scene((Scene){"card", SCRIPT_BYTES_PER_MS, 2, 9, .has_no_map = true,
+                              .has_probes = true, .speed_bps = 1e7});
+    assert_blame(document, "slow-link", NULL, 40 * 2 * 0.009);
+    assert_string_equal(member_text(blame_in(document), "host"), "n2");
+    assert_contains(member_text(blame_in(document), "evidence"), "its interface runs at 10");
+}
+
 static Scene probed_allreduces(const char *path, int crossed, double extra_ms, ProbeSample probes)
 {
     return (Scene){path,
@@ -361,7 +374,8 @@ TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
     assert_near(member_number(blame_in(document), "lost_s"), (ROUNDS - 1) * 0.005 + 0.009, 0.01);
 }
 
-RUN_TESTS(T(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts),
+RUN_TESTS(T(with_no_map_a_card_that_runs_below_its_peers_is_a_slow_link),
+          T(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts),
           T(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic),
           T(a_job_on_another_fabric_neither_blames_nor_clears_the_mapped_links),
           T(probes_tell_the_uplink_from_a_hosts_link_and_one_fault_from_another),

@@ -344,11 +344,12 @@ void script_probes(ScriptNetwork *network, int host, ProbeSample sample)
             sample.sent, sample.lost, sample.least_ns, sample.mean_ns, sample.most_ns, 0});
 }
 
-void script_interfaces(ScriptNetwork *network, int host, uint64_t drops, uint64_t errors)
+void script_interfaces(ScriptNetwork *network, int host, uint64_t drops, uint64_t errors,
+                       double speed_bps)
 {
     const RecordHead head = RECORD_HEAD(RECORD_INTERFACES, InterfacesRecord, 0);
-    add(&network->hosts[host], &(InterfacesRecord){head, 1000, 1000, NAN});
-    add(&network->hosts[host], &(InterfacesRecord){head, 1000 + drops, 1000 + errors, NAN});
+    add(&network->hosts[host], &(InterfacesRecord){head, 1000, 1000, speed_bps});
+    add(&network->hosts[host], &(InterfacesRecord){head, 1000 + drops, 1000 + errors, speed_bps});
 }
 
 void script_network_end(ScriptNetwork *network)

@@ -71,7 +71,8 @@ typedef struct ScriptNetwork ScriptNetwork;
 ScriptNetwork *script_network_begin(Run *run);
 void script_sockets(ScriptNetwork *network, int host, SocketSample sample);
 void script_probes(ScriptNetwork *network, int host, ProbeSample sample);
-void script_interfaces(ScriptNetwork *network, int host, uint64_t drops, uint64_t errors);
+void script_interfaces(ScriptNetwork *network, int host, uint64_t drops, uint64_t errors,
+                       double speed_bps);
 void script_network_end(ScriptNetwork *network);
 
 /* Puts the first half of the hosts on switch a and the rest on b. Every link has 100 Mbit/s. */

@@ -25,7 +25,7 @@ TEST(samples_name_their_peers_and_come_in_order)
     script_sockets(network, 0, (SocketSample){500, 100, 1, 1, 2, 3, 4, 5, 6, 9, 8, 7, 1});
     script_probes(network, 0, (ProbeSample){700, 200, idle, NOBODY, 4, 4, NAN, NAN, NAN});
     script_probes(network, 0, (ProbeSample){600, 200, -1, 1, 20, 1, 10, 11, 12});
-    script_interfaces(network, 0, 3, 0);
+    script_interfaces(network, 0, 3, 0, 1e9);
     script_network_end(network);
     script_end(run);
 
