@@ -3,7 +3,7 @@
 
 PATHS = -DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DLOCALSTATEDIR='"$(localstatedir)"'
-LIBRARY_FLAGS = $(BASE_CFLAGS) $(DRAW_CFLAGS) $(NETLINK_CFLAGS) $(RRD_CFLAGS) $(DAEMON_CFLAGS) \
+LIBRARY_FLAGS = $(BASE_CFLAGS) $(DRAW_CFLAGS) $(NETLINK_CFLAGS) $(HWLOC_CFLAGS) $(RRD_CFLAGS) $(DAEMON_CFLAGS) \
 	$(VIEWER_CFLAGS) $(ZSTD_CFLAGS) $(DWARF_CFLAGS) $(CMOCKA_CFLAGS)
 STRICT = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter $(WERROR)

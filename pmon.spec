@@ -15,7 +15,7 @@ BuildRequires:  gcc make giflib-devel openmpi-devel mpich-devel
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68 pkgconfig(jansson) >= 2.13 pkgconfig(libsodium)
 BuildRequires:  pkgconfig(cairo) pkgconfig(pangocairo) pkgconfig(libnl-route-3.0) pkgconfig(librrd)
 BuildRequires:  pkgconfig(libevent) pkgconfig(inih) pkgconfig(libpcap) pkgconfig(libcap) pkgconfig(libsystemd)
-BuildRequires:  pkgconfig(zlib) pkgconfig(libzstd) pkgconfig(libdw) pkgconfig(ncursesw)
+BuildRequires:  pkgconfig(zlib) pkgconfig(libzstd) pkgconfig(libdw) pkgconfig(ncursesw) pkgconfig(hwloc)
 Requires:       libpmon-trace = %{version}-%{release}
 Recommends:     pmond open-sans-fonts
 

@@ -15,7 +15,13 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/causes/packet_loss.c analysis/causes/paging.c analysis/causes/path_signs.c \
 	analysis/causes/path_signs.h analysis/causes/serialisation.c analysis/causes/slow_link.c \
 	analysis/causes/suspended.c analysis/causes/table.c analysis/causes/table.h \
-	analysis/causes/unexplained.c analysis/explain/checks.c analysis/explain/checks.h \
+	analysis/causes/unexplained.c \
+	analysis/causes/binding.c analysis/causes/crowding.c analysis/causes/crowding.h analysis/causes/file_io.c \
+	analysis/causes/idle_threads.c analysis/causes/slow_cpu.c analysis/causes/slow_work.c \
+	analysis/causes/slow_work.h analysis/causes/startup.c analysis/explain/summary.c analysis/explain/summary.h \
+	analysis/model/cpu_layout.c analysis/model/cpu_layout.h analysis/model/file_use.c analysis/model/file_use.h \
+	analysis/model/time_split.c analysis/model/time_split.h analysis/tally/report_node.c \
+	analysis/explain/checks.c analysis/explain/checks.h \
 	analysis/explain/compare.c analysis/explain/compare.h analysis/explain/diagnosis.c \
 	analysis/explain/diagnosis.h analysis/explain/explain.c analysis/explain/explain.h \
 	analysis/explain/inside.c analysis/explain/inside.h analysis/explain/pricing.c \
@@ -23,7 +29,7 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/explain/wording.c analysis/explain/wording.h analysis/index/builder.h \
 	analysis/index/cache.c analysis/index/cache.h analysis/index/index.c analysis/index/index.h \
 	analysis/index/load_tracks.c analysis/index/metadata.c analysis/index/metadata.h \
-	analysis/index/task_tracks.c analysis/live/blockers.c analysis/live/blockers.h \
+	analysis/index/task_tracks.c analysis/index/worker_tracks.c analysis/live/blockers.c analysis/live/blockers.h \
 	analysis/live/hangs.c analysis/live/hangs.h analysis/live/matching.c analysis/live/matching.h \
 	analysis/live/mismatch.c analysis/live/mismatch.h analysis/live/slowdowns.c \
 	analysis/live/slowdowns.h analysis/live/snapshot.c analysis/live/snapshot.h \

@@ -5,11 +5,11 @@
 
 enum { TEXT_WIDTH = 96, MAX_LISTED_TASKS = 8 };
 
-char *words_for_tasks(const GArray *tasks)
+char *words_for_numbers(const char *noun, const GArray *tasks)
 {
     if (tasks->len > MAX_LISTED_TASKS)
-        return g_strdup_printf("%u tasks", tasks->len);
-    GString *out = g_string_new(tasks->len == 1 ? "task" : "tasks");
+        return g_strdup_printf("%u %ss", tasks->len, noun);
+    GString *out = g_string_append(g_string_new(noun), plural(tasks->len));
     for (guint i = 0; i < tasks->len; i++)
         g_string_append_printf(out, "%s%d",
                                i == 0               ? " "
@@ -21,9 +21,9 @@ char *words_for_tasks(const GArray *tasks)
 
 char *prose_for_run(const Trace *trace)
 {
-    return g_strdup_printf("%s took %s on %u task%s%s.", trace->name,
-                           format_ns(trace->wall_ns).text, trace->tasks->len,
-                           plural(trace->tasks->len),
+    guint count = (guint)trace_listed_count(trace);
+    return g_strdup_printf("%s took %s on %u %s%s%s.", trace->name, format_ns(trace->wall_ns).text,
+                           count, trace_task_noun(trace), plural(count),
                            trace->is_cut_short ? ", as far as it was recorded" : "");
 }
 

@@ -6,7 +6,12 @@
 enum { PROSE_INDENT = 17 };
 
 /* "task 3", "tasks 1, 2 and 5", "12 tasks". */
-char *words_for_tasks(const GArray *tasks);
+char *words_for_numbers(const char *noun, const GArray *tasks);
+
+static inline char *words_for_tasks(const GArray *tasks)
+{
+    return words_for_numbers("task", tasks);
+}
 
 /* Takes the text, and gives it a capital. */
 static inline char *as_opening(char *text)

@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-static char *format_tasks(const json_t *list)
+static char *format_tasks(const json_t *list, const char *noun)
 {
     g_autoptr(GArray) tasks = ARRAY_OF(int);
     for (size_t i = 0; i < json_array_size(list); i++)
         g_array_append_vals(tasks, &(int){(int)json_integer_value(json_array_get(list, i))}, 1);
-    return words_for_tasks(tasks);
+    return words_for_numbers(noun ? noun : "task", tasks);
 }
 
 /* Returns NULL if the fact does not have that form. A list counts as its length. */
@@ -34,7 +34,7 @@ static char *format_fact(const json_t *facts, const json_t *fact, const char *fo
         if (g_str_equal(format, quantities[i].name))
             return g_strdup(quantities[i].write(value / quantities[i].unit).text);
     if (g_str_equal(format, "tasks"))
-        return format_tasks(fact);
+        return format_tasks(fact, member_text(facts, "noun"));
     if (g_str_equal(format, "capacity"))
         return capacity_text(value);
     if (g_str_equal(format, "times"))

@@ -21,6 +21,9 @@ enum {
     COLOUR_COLLECTIVE = 0xb3a6d6,
     COLOUR_MANAGE = 0x99a3b0,
 
+    COLOUR_FILE = 0x1f8f9f,
+    COLOUR_STARTING = 0xa8bdb6,
+    COLOUR_ASLEEP = 0xe3ead9,
     COLOUR_REGION = 0xcfe0f2,
     COLOUR_HIGHLIGHT = 0x8a2fb0,
 

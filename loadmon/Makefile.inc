@@ -1,6 +1,6 @@
 noinst_LIBRARIES += loadmon/libloadmon.a
 loadmon_libloadmon_a_SOURCES = \
-	loadmon/busy_log.c loadmon/busy_log.h loadmon/cgroup.c loadmon/cgroup.h loadmon/facts.c \
+	loadmon/busy_log.c loadmon/busy_log.h loadmon/cgroup.c loadmon/cgroup.h loadmon/cpu_places.c loadmon/cpu_places.h loadmon/facts.c \
 	loadmon/facts.h loadmon/merged_sample.c loadmon/merged_sample.h loadmon/hidepid.c loadmon/hidepid.h loadmon/hidden_processes.c loadmon/hidden_processes.h \
 	loadmon/history.c loadmon/history.h loadmon/host_stream.c \
 	loadmon/host_stream.h loadmon/kernel_files.c loadmon/kernel_files.h loadmon/links.c \
@@ -15,7 +15,7 @@ loadmon_libloadmon_a_SOURCES = \
 if HAVE_DAEMON
 loadmon_libloadmon_a_SOURCES += loadmon/rrd_file.c loadmon/rrdcached.c
 endif
-LOADMON_LINK = loadmon/libloadmon.a $(RRD_LIBS) $(NETLINK_LIBS)
+LOADMON_LINK = loadmon/libloadmon.a $(RRD_LIBS) $(NETLINK_LIBS) $(HWLOC_LIBS)
 
 bin_PROGRAMS += bin/loadmon
 bin_loadmon_SOURCES = \

@@ -1,5 +1,7 @@
 #include "loadmon/host_stream.h"
 
+#include "loadmon/cpu_places.h"
+
 #include <errno.h>
 #include <ifaddrs.h>
 #include <math.h>
@@ -104,6 +106,16 @@ static void store_addresses(HostStream *stream, const Address *listen)
     store(stream, records, stream->last_ns);
 }
 
+/* A daemon reads them once, for all its runs. */
+static void store_places(HostStream *stream)
+{
+    static GArray *places;
+    places = places ? places : cpu_places_read(NULL);
+    g_autoptr(GByteArray) records = g_byte_array_append(g_byte_array_new(), (uint8_t *)places->data,
+                                                        places->len * sizeof(PlaceRecord));
+    store(stream, records, stream->last_ns);
+}
+
 void host_stream_open(HostStream *stream, int fd, const char *host, const char *root, uid_t uid,
                       const Address *listen)
 {
@@ -125,6 +137,7 @@ void host_stream_open(HostStream *stream, int fd, const char *host, const char *
     g_strlcpy(stream->header.host, host, sizeof stream->header.host);
     write_header(stream);
     store_addresses(stream, listen);
+    store_places(stream);
 }
 
 void host_stream_close(HostStream *stream)

@@ -7,6 +7,7 @@ enum {
     MAX_RECORDS = 512,
     MAX_THREADS_READ = 64, /* in a sample; each takes about 10 µs */
     LEAST_CPU_NS = 200000,
+    CLOCK_TURNS = 8, /* a task's clock is read in one sample of so many */
 };
 
 /* One pvmd serves all its user's jobs. MPI's and Slurm's daemons each serve the tasks below them.
@@ -70,6 +71,16 @@ static char state_of(const Process *process, bool is_of_job, Quotas *quotas)
     return (char)(is_frozen ? 'T' : process->stat.state);
 }
 
+static uint16_t read_clock_mhz(const ProcessTable *table, int cpu)
+{
+    g_autofree char *text = NULL, *path = g_strdup_printf(
+                                      "%s/../sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq",
+                                      table->proc, cpu);
+    return g_file_get_contents(path, &text, NULL, NULL)
+               ? (uint16_t)MIN(g_ascii_strtoull(text, NULL, 10) / 1000, UINT16_MAX)
+               : 0;
+}
+
 GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quotas *quotas,
                         int64_t span_ns)
 {
@@ -93,6 +104,9 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
             .parent = process->stat.parent,
             .state = state};
         memcpy(record.name, process->stat.name, sizeof record.name);
+        if (is_of_job && record.cpu_ns >= span_ns / 2 &&
+            (table->scans + (unsigned)record.last_cpu) % CLOCK_TURNS == 0)
+            record.clock_mhz = read_clock_mhz(table, record.last_cpu);
         /* One that took under a twentieth of a CPU is not worth the reads. */
         if (record.head.subject == ROLE_OUTSIDER && record.threads > 1 &&
             record.threads <= threads_left && record.cpu_ns >= span_ns / 20) {
@@ -128,6 +142,7 @@ void process_records_merge(GArray *records, GHashTable *places, const ProcessRec
     sum->cpu_ns = (int64_t)((uint64_t)sum->cpu_ns + (uint64_t)process->cpu_ns);
     sum->major_faults += process->major_faults;
     sum->state = process->state;
+    sum->clock_mhz = process->clock_mhz ? process->clock_mhz : sum->clock_mhz;
 }
 
 static int compare_weights(const void *first, const void *second)

@@ -3,7 +3,7 @@ loadview_libloadview_a_SOURCES = \
 	loadview/animation.c loadview/figure.c loadview/figure.h loadview/picture.c \
 	loadview/picture.h loadview/report.c loadview/report.h loadview/views.c loadview/views.h \
 	loadview/charts/addresses.c loadview/charts/charts.c loadview/charts/charts.h \
-	loadview/charts/counters.c loadview/charts/histogram.c loadview/charts/matrix.c \
+	loadview/charts/cores.c loadview/charts/counters.c loadview/charts/histogram.c loadview/charts/matrix.c \
 	loadview/charts/measures.c loadview/charts/measures.h loadview/charts/overview.c \
 	loadview/charts/profile.c loadview/charts/regions.c loadview/charts/regions.h \
 	loadview/charts/scatter.c loadview/charts/source.c loadview/charts/surface.c \

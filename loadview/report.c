@@ -1,6 +1,9 @@
 #include "loadview/report.h"
 
+#include "analysis/explain/summary.h"
+#include "analysis/model/time_split.h"
 #include "analysis/prose.h"
+#include "analysis/template.h"
 #include "common/units.h"
 #include "loadview/charts/regions.h"
 #include "loadview/figure.h"
@@ -36,12 +39,60 @@ static void draw_cost(Canvas *canvas, double y, const IndexFinding *finding, int
                "%s of the run", format_percent(share).text);
 }
 
+static double write_row(Canvas *canvas, double y, const char *title, const char *text,
+                        bool only_measures)
+{
+    if (text && !only_measures)
+        label_draw(canvas, (Spot){MARGIN, y + 10}, STYLE(13, COLOUR_QUIET_INK, .is_bold = true),
+                   "%s", title);
+    return write_text(canvas, y, STYLE(14, COLOUR_INK, .alignment = ALIGN_LEFT), text,
+                      only_measures);
+}
+
+static void draw_split(Canvas *canvas, const RunIndex *index, double y)
+{
+    static const Colour colours[SHARE_COUNT] = {COLOUR_COMPUTE,  COLOUR_COLLECTIVE, COLOUR_FILE,
+                                                COLOUR_STARTING, COLOUR_ASLEEP,     COLOUR_TROUBLE,
+                                                COLOUR_RULE};
+    const json_t *time = json_object_get(index_diagnosis(index), "time");
+    double x = TEXT_X;
+    for (TimeShare share = 0; share < SHARE_COUNT; share++) {
+        double part = fmax(member_number(time, share_names[share].key), 0) /
+                      seconds_of(MAX(index->wall_ns, 1));
+        Box box = {x, y, part * (canvas->width - TEXT_X - 120), 30};
+        Style style = {12, colour_on(colours[share]), ALIGN_CENTRE, .is_bold = true};
+        fill_box(canvas, box, 0, colours[share]);
+        if (label_width(canvas, style, share_names[share].words) < box.width - 6)
+            label_draw(canvas, box_centre(box), style, "%s", share_names[share].words);
+        x += box.width;
+    }
+}
+
+/* What an administrator would ask first. Returns the y after it. */
+static double write_summary(Canvas *canvas, const RunIndex *index, double y, bool only_measures)
+{
+    const json_t *job = json_object_get(index_diagnosis(index), "job");
+    g_autofree char *where =
+        template_fill("[{date}, on |On ]{hosts}.[ Slurm job {slurm_job_id}.][ {mpi}.]", job);
+    y += write_row(canvas, y, "Command", member_text(job, "command"), only_measures);
+    y += write_row(canvas, y, "Run", where, only_measures) + 12;
+    if (!only_measures)
+        draw_split(canvas, index, y);
+    y += 38;
+    POINTERS_EACH (const char, line, index->summary) {
+        g_auto(GStrv) parts = g_strsplit(line, ": ", 2);
+        if (parts[0])
+            y += write_row(canvas, y, parts[0], parts[1], only_measures);
+    }
+    return y + 30;
+}
+
 /* Returns the y after it. */
 static double write_diagnosis(Canvas *canvas, const RunIndex *index, bool only_measures)
 {
     Style plain = {15, COLOUR_INK, .alignment = ALIGN_LEFT},
           quiet = {13, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
-    double y = HEADING_HEIGHT + 24;
+    double y = write_summary(canvas, index, HEADING_HEIGHT + 12, only_measures);
     ARRAY_EACH (const IndexFinding, finding, index->findings) {
         g_autofree char *title = as_opening(g_strdup(finding->culprit)),
                         *advice = g_strconcat("Try: ", finding->advice, NULL);
@@ -65,23 +116,11 @@ static double write_diagnosis(Canvas *canvas, const RunIndex *index, bool only_m
     return y;
 }
 
-/* The room that the words leave goes to the overview. */
 static void add_diagnosis(Canvas *canvas, const Selection *selection)
 {
-    double used = write_diagnosis(canvas, selection->index, true),
-           height = fmax(used + MARGIN, PAGE_HEIGHT);
-    canvas_set_page_height(canvas, height);
+    canvas_set_page_height(canvas, write_diagnosis(canvas, selection->index, true) + MARGIN);
     label_heading(canvas, selection->index->verdict, selection->index->duration);
     write_diagnosis(canvas, selection->index, false);
-    double scale = fmin((height - used - MARGIN) / PAGE_HEIGHT, 0.8);
-    if (scale >= 0.45) {
-        cairo_save(canvas->cr);
-        cairo_translate(canvas->cr, TEXT_X, used + 8);
-        cairo_scale(canvas->cr, scale, scale);
-        outline_box(canvas, (Box){0, 0, PAGE_WIDTH, PAGE_HEIGHT}, 10, COLOUR_RULE, 1 / scale);
-        overview_draw(canvas, selection);
-        cairo_restore(canvas->cr);
-    }
     canvas_end_page(canvas, "Diagnosis");
 }
 
@@ -90,11 +129,15 @@ static void add_view(Canvas *canvas, const View *view, const Selection *selectio
     g_autoptr(Figure) figure =
         view->chart ? NULL : figure_new(view, selection, PAGE_WIDTH, PAGE_HEIGHT, TALLEST_PAGE);
     canvas_set_page_height(canvas, figure ? figure->height : PAGE_HEIGHT);
+    bool is_empty = false;
+    Selection own = *selection;
+    own.is_empty = &is_empty;
     if (figure)
         figure_draw_still(canvas, figure, -1);
     else
-        view->chart(canvas, selection);
-    canvas_end_page(canvas, view->bookmark);
+        view->chart(canvas, &own);
+    if (!is_empty)
+        canvas_end_page(canvas, view->bookmark);
 }
 
 /* The first `names` columns are text, and the rest are figures. */
@@ -112,7 +155,7 @@ static void add_cells(ReportTable *table, const char *const *texts)
 
 static void draw_cells(Canvas *canvas, const ReportTable *table, guint row, double y)
 {
-    enum { NAMES_WIDTH = 420 };
+    enum { NAMES_WIDTH = 330 };
     double name_width = (double)NAMES_WIDTH / table->names,
            figure_width =
                (PAGE_WIDTH - 2.0 * MARGIN - NAMES_WIDTH - 16) / (table->columns - table->names);
@@ -161,10 +204,10 @@ static void add_tasks(Canvas *canvas, const Totals *totals)
 {
     const Selection *selection = totals->selection;
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    ReportTable table = {"Tasks", 3, 11, cells};
-    add_cells(&table,
-              (const char *[]){"task", "host", "program", "computing", "off its CPU", "sending",
-                               "waiting", "collective", "other calls", "messages in", "bytes in"});
+    ReportTable table = {"Tasks", 3, 13, cells};
+    add_cells(&table, (const char *[]){"task", "host", "program", "computing", "off its CPU",
+                                       "sending", "waiting", "collective", "files", "asleep",
+                                       "other", "messages in", "bytes in"});
     ARRAY_EACH (const int, task, selection->tasks) {
         const TaskTotal *total = &totals->tasks[*task];
         const IndexTask *about = index_task(selection->index, *task);
@@ -177,7 +220,9 @@ static void add_tasks(Canvas *canvas, const Totals *totals)
                               time_of(in[STATE_RUNNABLE] + in[STATE_PREEMPTED]).text,
                               time_of(in[STATE_SENDING]).text,
                               time_of(in[STATE_WAITING] + in[STATE_HELD_UP]).text,
-                              time_of(in[STATE_COLLECTIVE]).text, time_of(in[STATE_MANAGING]).text,
+                              time_of(in[STATE_COLLECTIVE]).text, time_of(in[STATE_FILE]).text,
+                              time_of(in[STATE_ASLEEP]).text,
+                              time_of(in[STATE_MANAGING] + in[STATE_STARTING]).text,
                               format_count(total->messages).text, format_bytes(total->bytes).text});
     }
     add_table(canvas, selection, &table);

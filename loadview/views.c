@@ -6,6 +6,7 @@ const View views[] = {
     {"timeline", "Timeline", .has_timeline = true},
     {"overview", "Overview", .chart = overview_draw},
     {"surface", "Load", .chart = surface_draw, .check = surface_check},
+    {"cores", "Cores", .chart = cores_draw},
     {"profile", "Profile", .chart = profile_draw},
     {"matrix", "Messages", .chart = matrix_draw, .check = matrix_check},
     {"histogram", "Durations", .chart = histogram_draw, .check = histogram_check},

@@ -29,4 +29,4 @@ bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(CONVERT_LINK) $(ANALYSIS_LINK)
 samplerdir = $(pkglibdir)
 sampler_PROGRAMS = lib/pmon/pmon-sampler
 lib_pmon_pmon_sampler_SOURCES = pmon/sampler/main.c pmon/sampler/pinger.c pmon/sampler/pinger.h
-lib_pmon_pmon_sampler_LDADD = loadmon/libloadmon.a $(NETPROBE_LINK) $(NETLINK_LIBS) $(COMMON_LINK)
+lib_pmon_pmon_sampler_LDADD = loadmon/libloadmon.a $(NETPROBE_LINK) $(NETLINK_LIBS) $(HWLOC_LIBS) $(COMMON_LINK)

@@ -28,6 +28,10 @@ int doctor_command(int argc, char **argv)
                          client ? member_text(client_hello(client), "host") : g_get_host_name()};
     if (client) {
         check_cluster(&verdicts, client, hosts, own);
+    } else if (!HAS_DAEMON) {
+        verdict(&verdicts, "daemon", HEALTH_OK, NULL,
+                "this pmon was built without pmond. Jobs sample their own hosts.");
+        check_host(&verdicts, own, own, 1);
     } else {
         verdict(&verdicts, "daemon", HEALTH_FAULT,
                 "systemctl enable --now pmond. If that fails: pmond --check-config",
@@ -35,7 +39,7 @@ int doctor_command(int argc, char **argv)
                 error->message);
         check_host(&verdicts, own, own, 1);
     }
-    check_key_file(&verdicts, client != NULL);
+    check_key_file(&verdicts, client || !HAS_DAEMON);
     check_runtimes(&verdicts);
     int faults = verdicts_count(list, HEALTH_FAULT);
     if (as_json) {

@@ -1,7 +1,7 @@
 EXTRA_DIST += \
 	tests/fixtures tests/helpers.bash tests/slurm.bash tests/loadview/viewer_test.js \
 	tests/netprobe/maps.bash tests/pmon/watch.bash tests/pmond/daemons.bash \
-	tests/support/inside_job.c tests/support/leaks.txt tests/support/mpi_job.F90 \
+	tests/support/inside_job.c tests/support/node_job.c tests/support/leaks.txt tests/support/mpi_job.F90 \
 	tests/support/mpi_calls.c tests/support/mpi_job.c tests/support/random_traffic.h \
 	tests/trace/calls.bash tests/trace/mpi.bash
 EXTRA_DIST += $(wildcard $(srcdir)/tests/*/*.bats $(srcdir)/tests/fuzz/findings/*)
@@ -21,7 +21,7 @@ tests_libsupport_a_SOURCES = \
 TESTS = \
 	tests/analysis/explain_test tests/analysis/hangs_test tests/analysis/inside_test \
 	tests/analysis/link_blame_test tests/analysis/predict_test tests/analysis/tally_test \
-	tests/analysis/slowdowns_test tests/analysis/table_test tests/analysis/template_test \
+	tests/analysis/node_test tests/analysis/slowdowns_test tests/analysis/table_test tests/analysis/template_test \
 	tests/common/address_test tests/common/hostlist_test tests/common/session_test \
 	tests/common/text_test tests/common/times_test tests/common/units_test \
 	tests/configview/layout_test tests/fuzz/replay_test tests/lab/description_test \

@@ -7,7 +7,7 @@ trace_run_librun_a_SOURCES = \
 	trace/run/clock_condition.c trace/run/clock_condition.h trace/run/census.h trace/run/collectives.c \
 	trace/run/collectives.h trace/run/decode.c trace/run/decode.h trace/run/decode_unmatched.c \
 	trace/run/decode_inside.c trace/run/decode_names.c trace/run/decode_stalls.c \
-	trace/run/decode_network.c trace/run/decode_network.h \
+	trace/run/decode_team.c trace/run/team.c trace/run/team.h trace/run/steps.c trace/run/steps.h trace/run/decode_network.c trace/run/decode_network.h \
 	trace/run/processes.c trace/run/processes.h \
 	trace/run/decoder.h trace/run/drift.c trace/run/drift.h trace/run/endings.c \
 	trace/run/endings.h trace/run/events.c trace/run/events.h trace/run/filter.c \
@@ -85,6 +85,11 @@ lib_pmon_libpmon_memory_so_LDFLAGS = -shared -Wl,-z,now
 lib_pmon_libpmon_memory_so_LDADD = $(OLD_GLIBC)
 lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/connections.c trace/record/connections.h \
+	trace/record/file_calls.c trace/record/file_calls.h trace/record/posix_files.c trace/record/stdio_files.c \
+	trace/record/launch.c trace/record/launch.h trace/record/openmp.c trace/record/threads.c trace/record/mpi/files.c \
+	trace/record/inside/python.c trace/record/inside/python.h trace/record/inside/samples.c \
+	trace/record/inside/samples.h trace/record/inside/team.c trace/record/inside/team.h \
+	trace/record/writer/file_names.c trace/record/writer/file_names.h trace/record/writer/kernel_text.h \
 	trace/record/callers.c trace/record/callers.h trace/record/events.c trace/record/events.h \
 	trace/record/notes.c trace/record/patterns.c trace/record/patterns.h trace/record/probes.c \
 	trace/record/recording.c trace/record/recording.h trace/record/references.c \

@@ -1,5 +1,7 @@
 #include "analysis/causes/baseline.h"
 
+#include "trace/run/events.h"
+
 int baseline_add_culprit(Baseline *baseline, const Cause *cause, int host, int link)
 {
     Culprit culprit = {cause, host, link, .from_ns = INT64_MAX, .group = NOBODY};
@@ -36,6 +38,35 @@ void culprit_add_process(Culprit *culprit, const ProcessRecord *process)
         if (*ARRAY_AT(int, culprit->pids, i - 1) == process->pid)
             return;
     g_array_append_val(culprit->pids, process->pid);
+}
+
+void slowness_add(GArray *delays, const Task *task, uint32_t index, int culprit, double share)
+{
+    const Event *event = task_event(task, index);
+    Delay delay = {index,          (unsigned)culprit,
+                   false,          event[-1].time_ns,
+                   event->time_ns, (int64_t)(share * (double)task_on_cpu_ns(task, index))};
+    g_array_append_vals(delays, &delay, delay.taken_ns > 0);
+}
+
+static int compare_delays(const void *first, const void *second)
+{
+    const Delay *a = first, *b = second;
+    return a->event != b->event ? COMPARE(a->event, b->event) : COMPARE(a->from_ns, b->from_ns);
+}
+
+void baseline_add_slowness(Baseline *baseline, int task, GArray *delays)
+{
+    List *all = &baseline->model->delays.of_task[task];
+    if (!delays->len)
+        return;
+    ARRAY_EACH (const Delay, delay, delays)
+        culprit_charge(baseline_culprit(baseline, (int)delay->source), delay->from_ns, delay->to_ns,
+                       delay->taken_ns);
+    g_array_sort(g_array_append_vals(delays, all->data, all->len), compare_delays);
+    g_free(all->data);
+    *all = (List){g_memdup2(delays->data, delays->len * sizeof(Delay)), delays->len};
+    baseline->model->delays.is_slowed[task] = true;
 }
 
 Replay baseline_replay(const Baseline *baseline, const Conditions *conditions)
@@ -79,23 +110,33 @@ static bool shares_work(const Baseline *baseline, const Replay *replay, int inde
 {
     const Task *task = trace_task(baseline->trace, index);
     bool is_rank = task->runtime == RUNTIME_MPI && task->pid == task->thread;
-    return index != baseline->farm.master &&
+    return index != baseline->farm.master && !task->is_unasked &&
            replay->tasks[index].busy_ns > (is_rank ? 0 : most_ns / 50);
 }
 
 double *baseline_even_work(const Baseline *baseline, const Replay *replay)
 {
-    int count = trace_task_count(baseline->trace);
-    double *work = g_new(double, count), most_ns = 0, sum_ns = 0, sharers = 0;
-    for (int i = 0; i < count; i++)
-        most_ns = fmax(most_ns, replay->tasks[i].busy_ns);
+    const Trace *trace = baseline->trace;
+    int count = trace_task_count(trace);
+    double *work = g_new(double, count);
+    g_autofree struct Sharing {
+        double most_ns, sum_ns, sharers;
+    } *steps = g_new0(struct Sharing, trace->steps->len);
     for (int i = 0; i < count; i++) {
-        sharers += shares_work(baseline, replay, i, most_ns);
-        sum_ns += shares_work(baseline, replay, i, most_ns) ? replay->tasks[i].busy_ns : 0;
+        struct Sharing *step = &steps[trace_task(trace, i)->step];
+        step->most_ns = fmax(step->most_ns, replay->tasks[i].busy_ns);
     }
-    for (int i = 0; i < count; i++)
-        work[i] = shares_work(baseline, replay, i, most_ns)
-                      ? sum_ns / sharers / replay->tasks[i].busy_ns
+    for (int i = 0; i < count; i++) {
+        struct Sharing *step = &steps[trace_task(trace, i)->step];
+        bool shares = shares_work(baseline, replay, i, step->most_ns);
+        step->sharers += shares;
+        step->sum_ns += shares ? replay->tasks[i].busy_ns : 0;
+    }
+    for (int i = 0; i < count; i++) {
+        const struct Sharing *step = &steps[trace_task(trace, i)->step];
+        work[i] = shares_work(baseline, replay, i, step->most_ns)
+                      ? step->sum_ns / step->sharers / replay->tasks[i].busy_ns
                       : 1;
+    }
     return work;
 }

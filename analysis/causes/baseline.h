@@ -28,6 +28,12 @@ int baseline_link_culprit(Baseline *baseline, const Cause *cause, int link);
 void culprit_charge(Culprit *culprit, int64_t from_ns, int64_t to_ns, int64_t taken_ns);
 void culprit_add_process(Culprit *culprit, const ProcessRecord *process);
 
+/* Adds a Delay for that share of an interval's time on its CPU. */
+void slowness_add(GArray *delays, const Task *task, uint32_t event, int culprit, double share);
+
+/* Gives a task such delays, and charges their culprits. */
+void baseline_add_slowness(Baseline *baseline, int task, GArray *delays);
+
 /* Like replay, but a farm's wall time allows for dealing anew. */
 Replay baseline_replay(const Baseline *baseline, const Conditions *conditions);
 
@@ -38,5 +44,5 @@ Replay baseline_replay_without(const Baseline *baseline, const bool *is_removed,
 /* Makes the links that the map shows to be at fault like their peers, for the culprits removed. */
 void baseline_mend_links(const Baseline *baseline, const bool *is_removed, Fabric *fabric);
 
-/* For each task, the factor that makes those that share the work compute equally long. */
+/* For each task, the factor that makes those that share a step's work compute equally long. */
 double *baseline_even_work(const Baseline *baseline, const Replay *replay);

@@ -1,8 +1,10 @@
 #include "analysis/causes/blame.h"
 
+#include "analysis/causes/crowding.h"
 #include "analysis/causes/host_delays.h"
 #include "analysis/causes/link_blame.h"
 #include "analysis/causes/map_faults.h"
+#include "analysis/causes/slow_work.h"
 #include "analysis/model/calibrate.h"
 #include "common/parallel.h"
 
@@ -92,6 +94,8 @@ Baseline *baseline_new(const Trace *trace)
     if (coarse->cells->len)
         coarse->network_share = find_network_share(trace, coarse_cell(coarse, 0)->from_ns);
     host_delays_find(baseline);
+    crowding_judge(baseline);
+    slow_work_find(baseline);
     calibrate_laggards(baseline->model);
     link_blame_find(baseline);
     calibrate_departures(baseline->model);

@@ -11,13 +11,18 @@ typedef struct Cause Cause;
 typedef struct {
     const Cause *cause;
     int host, link;   /* or NOBODY; the link is the fabric's */
+    int step;         /* of the job, for a mistake in its launch */
     const char *name; /* of an outside process, or NULL */
     uint32_t uid;
     bool is_monitor;             /* it is pmon's own */
     GArray *pids;                /* int, or NULL */
     int64_t own_ns, children_ns; /* the CPU time of those, and of their short-lived children */
     int64_t taken_ns, from_ns, to_ns;
-    uint64_t count; /* of major faults */
+    uint64_t count;                    /* of major faults */
+    double slowness;                   /* how many times as long the same work took */
+    double clock_mhz, usual_clock_mhz; /* if that was why */
+    bool is_by_peers;                  /* it was slower than other ranks, and not than itself */
+    bool is_sibling;                   /* its process ran on the task's core */
 
     double peers;    /* the rate or delay of other links, if the map shows them to be better */
     LinkSigns signs; /* summed over the time of its fault */

@@ -9,13 +9,15 @@ static const double idle_share = 0.02, telling_share = 0.1;
 /* Of all a host's CPUs: past this it has none to spare. */
 static const float full_share = 0.9F;
 
-static bool has_more_tasks_than_cpus(const Host *host, const HostSample *sample)
+/* Each rank is taken to run as many threads as this one did. */
+static bool has_more_tasks_than_cpus(const CpuWait *wait, const HostSample *sample)
 {
     double wanted = 0;
     for (guint i = 0; i < sample->process_count; i++) {
-        const ProcessRecord *process = sample_process(host, sample, i);
-        double used = (double)process->cpu_ns / (double)sample->load.span_ns;
-        wanted += process_is_the_jobs(process) && used > idle_share ? fmax(round(used), 1) : 0;
+        const ProcessRecord *process = sample_process(wait->host, sample, i);
+        double least = process->head.subject == ROLE_TASK ? MAX(wait->stall->threads, 1) : 1,
+               used = (double)process->cpu_ns / (double)sample->load.span_ns;
+        wanted += process_is_the_jobs(process) && used > idle_share ? fmax(round(used), least) : 0;
     }
     return wanted > sample->load.value[LOAD_CPU_COUNT];
 }
@@ -29,7 +31,9 @@ static Rivalry rivalry_of(const CpuWait *wait, const HostSample *sample,
                           const ProcessRecord *process, bool is_oversubscribed)
 {
     if (process->pid == wait->pid && process->part != PART_CHILDREN)
-        return RIVAL_NO;
+        return wait->stall->crowded_threads || (is_oversubscribed && wait->stall->threads)
+                   ? RIVAL_SURELY
+                   : RIVAL_NO;
     if (process->last_cpu == wait->stall->cpu || process->last_cpu == wait->stall->cpu_before)
         return RIVAL_SURELY;
     if (sample->load.value[LOAD_CPU_THROTTLED] > idle_share ||
@@ -54,6 +58,9 @@ double cpu_claims_packet_work_ns(const CpuWait *wait)
 /* The kernel does that work in threads of this name, which a blind pmond cannot tell apart. */
 static double rival_ns(const CpuWait *wait, const ProcessRecord *process)
 {
+    int threads = MAX(wait->stall->crowded_threads, wait->stall->threads);
+    if (process->pid == wait->pid && process->part != PART_CHILDREN)
+        return (double)process->cpu_ns * (threads - 1) / threads;
     bool is_kernels = process->uid == UID_UNSEEN ||
                       (!process->uid && g_str_has_prefix(process->name, "ksoftirqd/"));
     return fmax((double)process->cpu_ns - (is_kernels ? cpu_claims_packet_work_ns(wait) : 0), 0);
@@ -73,7 +80,7 @@ double cpu_claims_find(const CpuWait *wait, GArray *claims)
     CAUSES_EACH (cause)
         if (cause->claim_cpu_ns)
             sum_ns += add_claim(claims, (Claim){cause, NULL, cause->claim_cpu_ns(wait)});
-    bool is_oversubscribed = wait->is_queued && has_more_tasks_than_cpus(wait->host, sample);
+    bool is_oversubscribed = wait->is_queued && has_more_tasks_than_cpus(wait, sample);
     for (Rivalry rivalry = RIVAL_SURELY; wait->is_queued && rivalry; rivalry--) {
         if (rivalry == RIVAL_PERHAPS && sum_ns >= telling_share * (double)sample->load.span_ns)
             break;

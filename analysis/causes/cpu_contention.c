@@ -17,9 +17,8 @@ const Cause cause_cpu_contention = {
     .headline = "{host} " WAS " busy: " NEIGHBOUR " cost the job {lost_ns:time}",
     .evidence = "{host} " WAS " busy: [" WHO "|{hidden}]"
                 " took {share:percent} of the CPU time of {tasks:tasks} " WHEN ".",
-    .advice =
-        "[{hosts:several}|leave {host} out, or ]run when [“{process}”|that] does not" PREDICTED
-            OR_MOVE,
+    .advice = "[{hosts:several}|{is_only_host:if}|leave {host} out, or ]run when "
+              "[“{process}”|that] does not" PREDICTED OR_MOVE,
     .live =
         "{host} is busy: " NEIGHBOUR " keeps {tasks:tasks} off the CPU for up to {share:percent} "
         "of the time.",

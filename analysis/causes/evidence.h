@@ -24,6 +24,8 @@ typedef struct {
     bool is_starting;  /* it has yet to exchange its first message */
     double stopped_ns; /* by a signal or a freezer; this is not part of `asleep_ns` */
     double blocked_ns; /* in the kernel, where no signal wakes it */
+    bool is_in_file_call;
+    double job_disk_bytes_per_s; /* on its host, over the whole run */
 } Sleep;
 
 /* What some witnesses said. Those that are close in time are not independent, so they count for

@@ -154,6 +154,8 @@ json_t *finding_facts(const Baseline *baseline, const Finding *finding, bool is_
     json_object_update_new(facts, json_pack("{sI sI s[] s[]}", "lost_low_ns",
                                             (json_int_t)finding->lost_low_ns, "lost_high_ns",
                                             (json_int_t)finding->lost_high_ns, "hosts", "links"));
+    json_object_update_new(facts, json_pack("{ss sb}", "noun", trace_task_noun(trace),
+                                            "is_only_host", trace->hosts->len == 1));
     if (!culprit->links && !culprit->paths)
         add_host_facts(baseline, finding->culprit, facts);
     if (culprit->link != NOBODY)

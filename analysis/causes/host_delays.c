@@ -22,6 +22,7 @@ typedef struct {
     GArray *delays;
     GArray *slices, *claims;
     double *lost_in_sample_ns;
+    double disk_bytes_per_s; /* of the job, on the task's host */
 } Search;
 
 typedef struct {
@@ -37,12 +38,14 @@ static int culprit_of(Search *search, const Cause *cause, const ProcessRecord *p
         ordered_map_at(&search->known, process ? (uintptr_t)process : (uintptr_t)cause);
     if (known->culprit)
         return known->culprit - 1;
-    char *key = g_strdup_printf("%d %s %u %s", search->task->host, cause->name,
+    int step = cause->kind == KIND_LAUNCH ? search->task->step : 0;
+    char *key = g_strdup_printf("%d %d %s %u %s", search->task->host, step, cause->name,
                                 process ? process->uid : 0, process ? process->name : "");
     known->culprit = GPOINTER_TO_INT(g_hash_table_lookup(search->by_key, key));
     if (!known->culprit)
         known->culprit =
             1 + baseline_add_culprit(search->baseline, cause, search->task->host, NOBODY);
+    baseline_culprit(search->baseline, known->culprit - 1)->step = step;
     g_hash_table_insert(search->by_key, key, GINT_TO_POINTER(known->culprit));
     if (process)
         culprit_add_process(baseline_culprit(search->baseline, known->culprit - 1), process);
@@ -134,6 +137,9 @@ static double *lost_in_sample_ns(const Search *search, const Slice *slice)
 
 static void blame_slice(Search *search, const Slice *slice)
 {
+    /* There, the kernel's threads and interrupts are at work for the call itself. */
+    bool is_in_file_call =
+        task_event(search->task, search->wait.stall->event)->activity == ACTIVITY_FILE;
     bool has_sample = slice->sample != NO_SAMPLE;
     double claimed_ns = has_sample ? find_claims(search, slice->sample) : 0,
            all_ns = *lost_in_sample_ns(search, slice),
@@ -144,6 +150,8 @@ static void blame_slice(Search *search, const Slice *slice)
            scale = cpu_claims_scale(claimed_ns, lost_ns, all_ns - own_ns);
     for (guint i = 0, first = search->delays->len; scale > 0 && i < search->claims->len; i++) {
         const Claim *claim = ARRAY_AT(Claim, search->claims, i);
+        if (is_in_file_call && claim->process && process_is_the_kernels(claim->process))
+            continue;
         /* Of a crowd with many names, only the greater are told apart. */
         bool is_named =
             search->delays->len - first < MAX_RIVALS || claim->ns * MAX_RIVALS >= claimed_ns;
@@ -152,7 +160,7 @@ static void blame_slice(Search *search, const Slice *slice)
                            : culprit_of(search, &cause_unexplained, NULL),
                   scale * claim->ns * harmful_share(search, claim->cause));
     }
-    if (lost_ns - scale * claimed_ns >= 1)
+    if (lost_ns - scale * claimed_ns >= 1 && !is_in_file_call)
         add_delay(search, slice, culprit_of(search, &cause_unexplained, NULL),
                   (lost_ns - scale * claimed_ns) * harmful_share(search, &cause_unexplained));
 }
@@ -198,13 +206,16 @@ static void blame_sleep(Search *search)
 {
     const Stall *stall = search->wait.stall;
     const Event *event = task_event(search->task, stall->event);
-    Sleep sleep = {search->wait.host,
-                   stall,
-                   event[-1].time_ns,
-                   event->time_ns,
-                   stall->slept ? (double)stall->absent_ns : 0,
-                   activity_is_messaging(event->activity),
-                   .is_starting = stall->event <= first_exchange(search->task)};
+    Sleep sleep = {
+        search->wait.host,
+        stall,
+        event[-1].time_ns,
+        event->time_ns,
+        stall->slept ? (double)stall->absent_ns : 0,
+        activity_is_messaging(event->activity),
+        .is_starting = stall->event <= MAX(first_exchange(search->task), search->task->ready),
+        .is_in_file_call = event->activity == ACTIVITY_FILE && stall->event > search->task->ready,
+        .job_disk_bytes_per_s = search->disk_bytes_per_s};
     if (stall->slept)
         count_states(search, &sleep);
     CAUSES_EACH (cause) {
@@ -246,6 +257,9 @@ void host_delays_find(Baseline *baseline)
     Delays *delays = &baseline->model->delays;
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) slices = ARRAY_OF(Slice), claims = ARRAY_OF(Claim);
+    g_autofree double *disk_bytes = g_new0(double, trace->hosts->len);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        disk_bytes[task->host] += (double)task->disk_bytes;
     for (int index = 0; index < trace_task_count(trace); index++) {
         const Task *task = trace_task(trace, index);
         Search search = {baseline,
@@ -256,7 +270,8 @@ void host_delays_find(Baseline *baseline)
                          ARRAY_OF(Delay),
                          slices,
                          claims,
-                         NULL};
+                         NULL,
+                         disk_bytes[task->host] / seconds_of(MAX(trace->wall_ns, 1))};
         search_task(&search);
         delays->of_task[index].len = search.delays->len;
         delays->of_task[index].data = g_array_free(search.delays, FALSE);

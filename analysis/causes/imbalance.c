@@ -1,5 +1,6 @@
 /* Some tasks had more work than others. */
 #include "analysis/causes/baseline.h"
+#include "analysis/causes/slow_work.h"
 
 /* Tasks that are given more work keep their share of any crowding on their host. A farm evens its
  * work out by itself. */
@@ -30,6 +31,15 @@ static bool fits_pace(const JobPace *pace)
 static void add_facts(const Baseline *baseline, const Finding *finding, json_t *facts)
 {
     json_object_set_new(facts, "stretch", json_measure(1 / finding->share));
+    const Task *task = trace_task(baseline->trace, *ARRAY_AT(int, finding->victims, 0));
+    const ProcessRecord *companion = slow_work_find_companion(baseline->trace, task);
+    if (companion && task->meter != METER_HARDWARE)
+        json_object_set_new(facts, "companion",
+                            json_text(companion->pid ? companion->name : "another user's process"));
+    /* No clock or neighbour makes a CPU so much slower. */
+    json_object_set_new(facts, "may_be_cpu",
+                        json_boolean(task->meter != METER_HARDWARE &&
+                                     !baseline->trace->run->source && 1 / finding->share < 2));
 }
 
 const Cause cause_imbalance = {
@@ -41,7 +51,9 @@ const Cause cause_imbalance = {
     .subject = "uneven work",
     .label = "uneven work",
     .evidence = "The work was uneven: {tasks:tasks} computed {stretch:times} times as long as the "
-                "average task.",
+                "average {noun}.[ “{companion}” ran beside it throughout, so more work cannot be "
+                "told from a slower CPU.|{may_be_cpu:if} Only 'pmon run --counters' can tell more "
+                "work from a slower CPU.]",
     .advice = "share the work out evenly" PREDICTED,
     .live = "The work is uneven: {tasks:tasks} hardly wait[{tasks:several}|s], while the job "
             "spends {share:percent} of its time in calls.",

@@ -1,5 +1,6 @@
-/* The job's own tasks, their children or their runtime's daemon took each other's CPUs. */
+/* The job's own tasks, threads, children or runtime's daemon took each other's CPUs. */
 #include "analysis/causes/cause.h"
+#include "analysis/causes/crowding.h"
 
 const Cause cause_oversubscription = {
     .name = "oversubscription",
@@ -9,11 +10,14 @@ const Cause cause_oversubscription = {
     .moved_share = 0.5,
     .subject = "crowding on {host}",
     .label = "too many tasks",
-    .evidence =
-        "{host} " WAS " oversubscribed: the job's own processes took {share:percent} of the "
-        "CPU time of {tasks:tasks} " WHEN ".",
-    .advice = "start fewer tasks on {host}[, or move half of {tasks:tasks} to {spare_host} "
-              "(predicted {spare_host_ns:time})]",
+    .add_facts = crowding_add_facts,
+    .evidence = "{host} " WAS " oversubscribed: [{by_threads:if}{threads} threads[{by_blas:if}, "
+                "BLAS's included,] of {ranks} {noun}{ranks:s} shared {free_cpus} CPU{free_cpus:s}, "
+                "and spun while they waited for each other|the job's own processes took "
+                "{share:percent} of the CPU time of {tasks:tasks} " WHEN "].",
+    .advice = "[{by_threads:if}run it with " SET_THREADS PREDICTED
+              "|start fewer {noun}s on {host}[, or move half of {tasks:tasks} to {spare_host} "
+              "(predicted {spare_host_ns:time})]]",
     .live = "{host} is oversubscribed: {tasks:tasks} wait for a CPU for up to {share:percent} of "
             "the time.",
 };

@@ -5,10 +5,11 @@
 
 // clang-format off
 #define CAUSES(ROW) \
-    ROW(cpu_contention) ROW(oversubscription) ROW(cpu_throttle) ROW(cpu_steal) ROW(suspended) \
+    ROW(cpu_contention) ROW(oversubscription) ROW(binding) ROW(slow_cpu) ROW(cpu_throttle) ROW(cpu_steal) ROW(suspended) \
     ROW(paging) ROW(io_wait) ROW(unexplained) \
     ROW(slow_link) ROW(link_contention) ROW(latency) ROW(packet_loss) ROW(late_messages) \
-    ROW(imbalance) ROW(communication) ROW(serialisation) ROW(dead_task)
+    ROW(imbalance) ROW(communication) ROW(serialisation) \
+    ROW(idle_threads) ROW(file_io) ROW(startup) ROW(dead_task)
 // clang-format on
 
 #define DECLARE_CAUSE(file) extern const Cause cause_##file;

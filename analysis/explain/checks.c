@@ -1,6 +1,7 @@
 #include "analysis/explain/checks.h"
 
 #include "analysis/explain/pricing.h"
+#include "analysis/model/file_use.h"
 #include "analysis/template.h"
 #include "common/hostlist.h"
 #include "common/text.h"
@@ -65,6 +66,19 @@ static bool set_flag(json_t *facts, const char *key, bool value)
     return value;
 }
 
+/* A file server is shared, and no host of the job's can see how busy it was. */
+static bool doubt_storage(const Explanation *explanation, json_t *facts)
+{
+    const Trace *trace = explanation->trace;
+    g_autofree FileUse *uses = file_uses_of(trace, NULL);
+    for (guint i = 0; i < trace->files->len; i++) {
+        uint32_t system = ARRAY_AT(TraceFile, trace->files, i)->system;
+        if (file_system_is_remote(system) && uses[i + 1].most_ns >= (double)serious_ns(trace))
+            return !json_object_set_new(facts, "server", json_string(file_system_name(system)));
+    }
+    return doubt_sleeps(explanation, facts);
+}
+
 /* Each task's waits are summed, and of two that exchange messages only one need be waiting. */
 static bool is_short_of_map(const Explanation *explanation)
 {
@@ -118,9 +132,11 @@ static const struct {
                                         "|Waits for a CPU did not hold the job up."},
     [CHECK_MEMORY] = {"memory", doubt_counters,
                       NO_COUNTERS "Major faults did not hold the job up."},
-    [CHECK_STORAGE] = {"storage", doubt_sleeps,
-                       NO_COUNTERS SLEEPERS "that was for a file system."
-                                            "|Waits for a disk did not hold the job up."},
+    [CHECK_STORAGE] =
+        {"storage", doubt_storage,
+         "The job waited long for {server}, whose servers pmon does not see.|" NO_COUNTERS SLEEPERS
+         "that was for a file system."
+         "|Nobody else's use of a disk held the job up."},
     [CHECK_NETWORK] =
         {"network", doubt_network,
          "{imported:if}An imported trace holds no measurement of the network. 'pmon run' makes "
@@ -143,7 +159,7 @@ static const struct {
          "Messages were as fast as the map allows]."},
     [CHECK_BINDING] = {"binding", doubt_counters,
                        NO_COUNTERS
-                       "The traced threads did not hold the job up by taking each other's CPUs."},
+                       "The job's threads did not hold the job up by taking each other's CPUs."},
 };
 
 json_t *checks_of(const Explanation *explanation)

@@ -4,6 +4,7 @@
 #include "analysis/explain/checks.h"
 #include "analysis/explain/inside.h"
 #include "analysis/explain/pricing.h"
+#include "analysis/explain/summary.h"
 #include "analysis/live/status_document.h"
 
 static json_t *list_facts(const Explanation *explanation, const GArray *findings,
@@ -57,7 +58,7 @@ json_t *diagnosis_of(const Explanation *explanation)
     json_t *diagnosis = json_pack(
         "{so sI sI si sb sb sb sb ss so}", "name", json_text(trace->name), "wall_ns",
         (json_int_t)trace->wall_ns, "ideal_ns", (json_int_t)explanation->ideal_ns, "tasks",
-        trace_task_count(trace), "complete", trace->is_complete, "has_omissions",
+        trace_listed_count(trace), "complete", trace->is_complete, "has_omissions",
         !trace->is_complete && !trace->is_cut_short, "has_doubts", has_doubts, "is_joint",
         explanation->is_joint, "verdict", verdict_of(explanation, has_doubts), "master",
         json_measure(baseline->farm.master != NOBODY ? (double)baseline->farm.master : NAN));
@@ -70,6 +71,8 @@ json_t *diagnosis_of(const Explanation *explanation)
                   explanation->hangs, "slow_tasks", inside_slow_tasks(trace), "false_sharing",
                   inside_false_sharing(trace), "problems", json_from_strings(trace->problems),
                   "remarks", json_from_strings(trace->remarks)));
+    json_object_set_new(diagnosis, "noun", json_string(trace_task_noun(trace)));
+    summary_add_facts(explanation, diagnosis);
     /* A card that is slower than its peers needs no map to be named. */
     MEMBERS_EACH (finding, diagnosis, "findings")
         if (!trace->run->topology && json_object_get(finding, "is_mapped") &&

@@ -230,9 +230,12 @@ Explanation *explain(const Trace *trace)
             0);
     explanation->unknown_ns =
         MAX(result_of(&trials, TRIAL_QUIET)->wall_ns - result_of(&trials, TRIAL_OWN)->wall_ns, 0);
+    explanation->lost_ns =
+        MAX(baseline->unchanged.wall_ns - result_of(&trials, TRIAL_HEALTHY)->wall_ns, 0);
     sort_out(explanation, candidates);
     explanation->is_joint = has_joint_cause(explanation);
-    if (!explanation_has_gaps(explanation) && !json_array_size(explanation->hangs))
+    if (!explanation_has_gaps(explanation) && !json_array_size(explanation->hangs) &&
+        pricing_unknown_waits_ns(trace) < serious_ns(trace))
         find_own_costs(&trials);
     g_array_sort_with_data(explanation->findings, compare_findings, explanation);
     if (explanation->findings->len)

@@ -14,6 +14,7 @@ typedef struct {
     Baseline *baseline;
     int64_t ideal_ns;   /* on quiet hosts and links */
     int64_t unknown_ns; /* of that, what was lost to no known cause */
+    int64_t lost_ns;    /* to all hosts, links and mistakes in its launch together */
     Breakdown breakdown;
     GArray *findings; /* the costliest first, but serious ones before any of the job's own */
     GArray *harmless; /* Finding: outside causes that took tasks' time but no wall time */

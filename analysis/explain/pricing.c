@@ -43,7 +43,7 @@ static void add_groups(Baseline *baseline)
         Culprit member = *baseline_culprit(baseline, i);
         if (!cause_is_on_host(member.cause) || member.taken_ns < noise_ns(baseline->trace) / 2)
             continue;
-        char *key = g_strdup_printf("%s %u %s", member.cause->name, member.uid,
+        char *key = g_strdup_printf("%s %d %u %s", member.cause->name, member.step, member.uid,
                                     member.name ? member.name : "");
         int first = GPOINTER_TO_INT(g_hash_table_lookup(first_of, key)) - 1;
         g_hash_table_insert(first_of, key, GINT_TO_POINTER(1 + (first == NOBODY ? i : first)));
@@ -124,6 +124,33 @@ static bool add_unknowns(const Baseline *baseline, bool is_anywhere, bool *is_re
     return unknown_ns >= noise_ns(baseline->trace) / 2;
 }
 
+int64_t pricing_unknown_waits_ns(const Trace *trace)
+{
+    int64_t most_ns = 0;
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        int64_t sum_ns = 0;
+        for (const Event *event = task_event(task, 1);
+             trace->lacks_waits && event <= task_end(task); event++)
+            if (event->place && trace_site_region(trace, event_site(event))->is_unmodelled)
+                sum_ns += event->time_ns - event[-1].time_ns;
+        most_ns = MAX(most_ns, sum_ns);
+    }
+    return most_ns;
+}
+
+/* Others may have waited there for the task that lost most, so no slack can be assumed. */
+static int64_t add_unknown_waits(const Baseline *baseline, const bool *is_removed, int64_t saved_ns)
+{
+    int64_t waits_ns = pricing_unknown_waits_ns(baseline->trace), most_ns = 0;
+    for (int task = 0; waits_ns && task < trace_task_count(baseline->trace); task++) {
+        int64_t taken_ns = 0;
+        ARRAY_EACH (const Delay, delay, &baseline->model->delays.of_task[task])
+            taken_ns += is_removed[delay->source] ? delay->taken_ns : 0;
+        most_ns = MAX(most_ns, taken_ns);
+    }
+    return CLAMP(most_ns, saved_ns, saved_ns + waits_ns);
+}
+
 void pricing_examine(const Baseline *baseline, Finding *finding)
 {
     const Cause *cause = baseline_culprit(baseline, finding->culprit)->cause;
@@ -131,7 +158,9 @@ void pricing_examine(const Baseline *baseline, Finding *finding)
     for (int i = 0; i < (int)baseline->culprits->len; i++)
         is_removed[i] = culprit_covers(baseline, finding->culprit, i);
     g_auto(Replay) without = baseline_replay_without(baseline, is_removed, (Conditions){0});
-    finding->lost_ns = MAX(baseline->unchanged.wall_ns - without.wall_ns, 0);
+    int64_t replayed_ns = MAX(baseline->unchanged.wall_ns - without.wall_ns, 0);
+    finding->lost_ns = add_unknown_waits(baseline, is_removed, replayed_ns);
+    finding->lost_low_ns = finding->lost_ns > replayed_ns ? MAX(replayed_ns, 1) : 0;
     if (cause_is_on_host(cause))
         victims_find(baseline, finding);
     if (finding->lost_ns < noise_ns(baseline->trace))

@@ -21,6 +21,9 @@ void finding_clear(void *data);
 /* A Finding for each culprit that may have cost anything. It adds a culprit for each group. */
 GArray *pricing_list_candidates(Baseline *baseline);
 
+/* The most that a task spent in calls whose waits are unknown, and which a replay so keeps. */
+int64_t pricing_unknown_waits_ns(const Trace *trace);
+
 /* Any thread may call it. */
 void pricing_examine(const Baseline *baseline, Finding *finding);
 

@@ -24,20 +24,24 @@ static double wanted_ns(const Task *task, int64_t from_ns, int64_t to_ns)
 void victims_find(const Baseline *baseline, Finding *finding)
 {
     const Model *model = baseline->model;
-    const Culprit *culprit = baseline_culprit(baseline, finding->culprit);
-    double sum_ns = 0;
+    g_autofree int64_t *taken_ns = g_new0(int64_t, model->trace->tasks->len);
+    int64_t most_ns = 0;
     for (int task = 0; task < trace_task_count(model->trace); task++) {
-        int64_t taken_ns = 0;
         ARRAY_EACH (const Delay, delay, &model->delays.of_task[task])
-            taken_ns += culprit_covers(baseline, finding->culprit, (int)delay->source)
-                            ? delay->taken_ns
-                            : 0;
-        if (taken_ns <= culprit->taken_ns / MAX(1000, 10 * trace_task_count(model->trace)))
+            taken_ns[task] += culprit_covers(baseline, finding->culprit, (int)delay->source)
+                                  ? delay->taken_ns
+                                  : 0;
+        most_ns = MAX(most_ns, taken_ns[task]);
+    }
+    double lost_ns = 0, sum_ns = 0;
+    for (int task = 0; task < trace_task_count(model->trace); task++) {
+        if (taken_ns[task] <= most_ns / 10) /* it was only grazed */
             continue;
         g_array_append_val(finding->victims, task);
+        lost_ns += (double)taken_ns[task];
         sum_ns += wanted_ns(trace_task(model->trace, task), finding->from_ns, finding->to_ns);
     }
-    finding->share = fmin((double)culprit->taken_ns / sum_ns, 1);
+    finding->share = fmin(lost_ns / sum_ns, 1);
 }
 
 static bool is_victim(const Finding *finding, int task)

@@ -2,6 +2,7 @@
 
 #include "analysis/causes/facts.h"
 #include "analysis/explain/checks.h"
+#include "analysis/explain/summary.h"
 #include "analysis/live/status_document.h"
 #include "analysis/prose.h"
 #include "analysis/template.h"
@@ -61,10 +62,11 @@ char *words_for_verdict(const json_t *diagnosis)
 
 char *words_for_duration(const json_t *diagnosis)
 {
-    g_autofree char *took = template_fill("{name} took {wall_ns:time} on {tasks} "
-                                          "task{tasks:s}[{complete:if}|{has_omissions:if}|, as far "
-                                          "as it was recorded].",
-                                          diagnosis);
+    g_autofree char *took = template_fill(
+        "{name} took {wall_ns:time} on {tasks} "
+        "{noun}{tasks:s}[{steps:several} in {steps} steps][{complete:if}|{has_omissions:if}|, as "
+        "far as it was recorded][, and ended with status {exit_status}].",
+        diagnosis);
     const json_t *outside = NULL;
     bool is_joint = member_flag(diagnosis, "is_joint");
     MEMBERS_EACH (finding, diagnosis, "findings") {
@@ -131,6 +133,17 @@ static void add_checks(const json_t *diagnosis, GPtrArray *lines)
     }
 }
 
+GPtrArray *words_for_summary(const json_t *diagnosis)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    summary_add_lines(diagnosis, lines);
+    add_checks(diagnosis, lines);
+    g_autofree char *advice = summary_best_advice(diagnosis);
+    if (!has_any(diagnosis, "hangs"))
+        g_ptr_array_add(lines, g_strconcat("Try first: ", advice, NULL));
+    return lines;
+}
+
 GPtrArray *words_for_remarks(const json_t *diagnosis)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
@@ -165,7 +178,6 @@ GPtrArray *words_for_remarks(const json_t *diagnosis)
                "{lacks_link_load:if}Other traffic on the links is unknown: the run has no sound "
                "record of it.",
                diagnosis);
-    add_checks(diagnosis, lines);
     return lines;
 }
 
@@ -191,10 +203,11 @@ static json_t *finding_to_json(const json_t *facts)
         "pids", json_object_get(facts, "pids"), "taken_s",
         cause_is_on_host(facts_cause(facts)) ? seconds_in(facts, "taken_ns") : json_null(), "tasks",
         json_object_get(facts, "tasks"), "waiting_tasks", json_object_get(facts, "waiters"));
-    json_object_update_new(finding, json_pack("{so so sO sO}", "lost_low_s",
-                                              seconds_in(facts, "lost_low_ns"), "lost_high_s",
-                                              seconds_in(facts, "lost_high_ns"), "hosts", hosts,
-                                              "links", json_object_get(facts, "links")));
+    json_object_update_new(finding,
+                           json_pack("{sO? so so sO sO}", "file", json_object_get(facts, "file"),
+                                     "lost_low_s", seconds_in(facts, "lost_low_ns"), "lost_high_s",
+                                     seconds_in(facts, "lost_high_ns"), "hosts", hosts, "links",
+                                     json_object_get(facts, "links")));
     return finding;
 }
 
@@ -204,6 +217,7 @@ json_t *diagnosis_to_document(const json_t *diagnosis)
     MEMBERS_EACH (finding, diagnosis, "findings")
         json_array_append_new(findings, finding_to_json(finding));
     g_autoptr(GPtrArray) lines = words_for_remarks(diagnosis);
+    add_checks(diagnosis, lines);
     json_t *document = document_new("pmon-explain", 1);
     POINTERS_EACH (const char, line, lines)
         json_array_append_new(notes, json_text(line));
@@ -231,6 +245,7 @@ json_t *diagnosis_to_document(const json_t *diagnosis)
                                                                             : json_true(),
                                      "verdict", json_object_get(diagnosis, "verdict"), "checked",
                                      checked, "findings", findings, "notes", notes));
+    summary_add_to_document(diagnosis, document);
     return document;
 }
 
@@ -254,6 +269,10 @@ GString *diagnosis_to_text(const json_t *diagnosis, bool is_brief)
     } else {
         prose_add(out, "", 0, words_for_blame(diagnosis));
     }
+    g_autoptr(GPtrArray) summary = words_for_summary(diagnosis);
+    g_string_append_c(out, '\n');
+    for (guint i = 0; i < (is_brief ? 1 : summary->len); i++)
+        prose_add(out, "", 2, g_strdup(summary->pdata[i]));
     MEMBERS_EACH (finding, diagnosis, "findings") {
         g_autofree char *advice = words_for_advice(finding);
         prose_add_cost(g_string_append_c(out, '\n'), member_integer(finding, "lost_ns"),

@@ -12,6 +12,9 @@ char *words_for_blame(const json_t *diagnosis);
 /* How long it took, and would have taken. */
 char *words_for_duration(const json_t *diagnosis);
 
+/* Lines on its time, its memory, what was checked, and what to try first. */
+GPtrArray *words_for_summary(const json_t *diagnosis);
+
 /* Sentences on what cost nothing, and on what is unknown. */
 GPtrArray *words_for_remarks(const json_t *diagnosis);
 

@@ -8,6 +8,12 @@ typedef struct {
     CallPath call_path;
 } KnownCallPath;
 
+/* A thread at work in a task's team. */
+typedef struct {
+    int task;
+    guint lane;
+} Worker;
+
 typedef struct {
     const Trace *trace;
     const Explanation *explanation;
@@ -17,6 +23,7 @@ typedef struct {
     OrderedMap call_paths; /* KnownCallPath */
     GMutex lock;
     bool knows_foreign;
+    GArray *workers;
 } IndexBuilder;
 
 static inline Pyramid *track_begin(const IndexBuilder *builder, Track track)
@@ -26,14 +33,19 @@ static inline Pyramid *track_begin(const IndexBuilder *builder, Track track)
 
 static inline void track_finish(IndexBuilder *builder, Track track, int owner, Pyramid *pyramid)
 {
-    builder->roots[track_slot(track, (size_t)owner, builder->trace->tasks->len,
-                              builder->trace->hosts->len)] = pyramid_finish(pyramid);
+    builder
+        ->roots[track_slot(track, (size_t)owner, builder->trace->tasks->len + builder->workers->len,
+                           builder->trace->hosts->len)] = pyramid_finish(pyramid);
 }
 
 /* task_tracks.c */
 void build_call_track(IndexBuilder *builder, int index);
 void build_other_task_tracks(IndexBuilder *builder, int index);
 void build_critical_path_tracks(IndexBuilder *builder);
+
+/* worker_tracks.c */
+GArray *list_workers(const Trace *trace);
+void build_worker_tracks(IndexBuilder *builder, int index);
 
 /* load_tracks.c */
 void build_host_track(IndexBuilder *builder, int index);

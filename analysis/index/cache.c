@@ -16,7 +16,7 @@
 #define INDEX_MAGIC "PMONIDX"
 
 /* An index of another version is made anew, as is one whose run has changed. */
-enum { INDEX_VERSION = 2, KEPT_FROM_EVENTS = 200000, FINGERPRINT_BYTES = 32 };
+enum { INDEX_VERSION = 3, KEPT_FROM_EVENTS = 200000, FINGERPRINT_BYTES = 32 };
 
 typedef struct {
     char magic[8];
@@ -77,7 +77,8 @@ static RunIndex *load(const Run *run, int fd)
 static void build(void *data, int job)
 {
     IndexBuilder *builder = data;
-    int tasks = trace_task_count(builder->trace);
+    int tasks = trace_task_count(builder->trace),
+        first_worker = 2 * tasks + 2 + (int)builder->trace->hosts->len;
     if (job == 0)
         build_critical_path_tracks(builder);
     else if (job <= tasks)
@@ -86,23 +87,32 @@ static void build(void *data, int job)
         build_other_task_tracks(builder, job - tasks - 1);
     else if (job == 2 * tasks + 1)
         build_link_tracks(builder);
-    else
+    else if (job < first_worker)
         build_host_track(builder, job - 2 * tasks - 2);
+    else
+        build_worker_tracks(builder, job - first_worker);
 }
 
 static bool write_index(const Explanation *explanation, int fd)
 {
     const Trace *trace = explanation->trace;
+    g_autoptr(GArray) workers = list_workers(trace);
     size_t count =
         track_slot(TRACK_TRAFFIC, explanation_model(explanation)->fabric->topology->links->len,
-                   trace->tasks->len, trace->hosts->len);
+                   trace->tasks->len + workers->len, trace->hosts->len);
     g_autofree Tile *roots = g_new0(Tile, count);
     g_autofree int *depths = g_new0(int, trace->tasks->len);
     ChunkFile chunk_file = {.fd = fd, .end = sizeof(Header)};
-    IndexBuilder builder = {trace, explanation, &chunk_file,
-                            roots, depths,      .call_paths = ORDERED_MAP_OF(KnownCallPath)};
+    IndexBuilder builder = {trace,
+                            explanation,
+                            &chunk_file,
+                            roots,
+                            depths,
+                            .call_paths = ORDERED_MAP_OF(KnownCallPath),
+                            .workers = workers};
     G_GNUC_UNUSED g_autoptr(Progress) progress = progress_begin("indexing", 3 * trace->event_count);
-    parallel_each(2 * trace_task_count(trace) + (int)trace->hosts->len + 2, build, &builder);
+    parallel_each(2 * trace_task_count(trace) + (int)(trace->hosts->len + workers->len) + 2, build,
+                  &builder);
     g_autoptr(json_t) metadata = metadata_to_json(&builder);
     ordered_map_clear(&builder.call_paths);
     g_autofree char *text = json_dumps(metadata, JSON_COMPACT);

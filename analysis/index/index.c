@@ -40,6 +40,7 @@ void index_free(RunIndex *index)
                         index->findings};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
+    g_ptr_array_unref(index->summary);
     g_ptr_array_unref(index->problems);
     g_ptr_array_unref(index->remarks);
     g_ptr_array_unref(index->marks);
@@ -61,6 +62,7 @@ RunIndex *index_new(const char *path, int fd)
                         .sites = ARRAY_OF(IndexSite),
                         .call_paths = ARRAY_OF(CallPath),
                         .findings = ARRAY_OF(IndexFinding),
+                        .summary = g_ptr_array_new_with_free_func(g_free),
                         .problems = g_ptr_array_new_with_free_func(g_free),
                         .remarks = g_ptr_array_new_with_free_func(g_free),
                         .marks = g_ptr_array_new_with_free_func(g_free),
@@ -74,7 +76,7 @@ void index_read(RunIndex *index, Track track, int owner, const Query *query, Int
 {
     int64_t losses = loss_key((int32_t)index->sites->len, 0);
     const int64_t keys[TRACK_COUNT] = {[TRACK_CALLS] = index->call_paths->len,
-                                       [TRACK_MESSAGES] = index->tasks->len,
+                                       [TRACK_MESSAGES] = index->task_count,
                                        [TRACK_DELAYS] = losses,
                                        [TRACK_WAIT_STATES] = losses,
                                        [TRACK_PATH] = 1,

@@ -13,10 +13,13 @@ typedef enum {
     STATE_RUNNABLE,
     STATE_PREEMPTED, /* runnable, while a finding's culprit had the CPU */
     STATE_SENDING,
+    STATE_FILE,
+    STATE_STARTING,
     STATE_MANAGING,
     STATE_COLLECTIVE,
     STATE_HELD_UP, /* waiting, only because of a finding */
     STATE_WAITING,
+    STATE_ASLEEP,
     STATE_COUNT
 } State;
 
@@ -25,12 +28,12 @@ typedef enum {
     TRACK_CALLS,    /* a call path; `lost_ns` is time off the CPU */
     TRACK_MESSAGES, /* the sender of a message that the task took; `lost_ns` is the wait for it */
     TRACK_DELAYS,   /* see loss_key */
-    TRACK_WAIT_STATES,
-    TRACK_PATH,    /* 0, while it is on the critical path */
-    TRACK_CPUS,    /* the CPU that it is on */
-    TRACK_MARKS,   /* a name */
-    TRACK_SAMPLES, /* a site; the amount is CPU time */
-    TRACK_METER,   /* one of its values */
+    TRACK_WAIT_STATES, /* likewise: waits that a finding caused, sleep and start-up */
+    TRACK_PATH,        /* 0, while it is on the critical path */
+    TRACK_CPUS,        /* the CPU that it is on */
+    TRACK_MARKS,       /* a name */
+    TRACK_SAMPLES,     /* a site; the amount is CPU time */
+    TRACK_METER,       /* one of its values */
     TASK_TRACKS,
     TRACK_LOAD = TASK_TRACKS, /* of a host: a Gauge */
     TRACK_TRAFFIC,            /* of a link: a TrafficSource */
@@ -94,11 +97,15 @@ typedef struct {
     bool has_ended;
     int depth; /* how deep its own regions go */
     MeterKind meter;
+    int step;
+    const char *cpus;                  /* that it might run on, as "0-3,8"; or NULL */
+    int leader, first_worker, workers; /* the first is itself, unless it is a worker */
 } IndexTask;
 
 typedef struct {
     const char *id;
     int node;
+    const json_t *places; /* for each CPU: its number, its core's and its package's */
 } IndexHost;
 
 typedef struct {
@@ -119,8 +126,9 @@ typedef struct {
     const char *name, *verdict, *duration;
     int64_t wall_ns;
     bool is_damaged, knows_foreign;
+    guint task_count; /* the workers of their teams follow them in `tasks` */
     GArray *tasks, *hosts, *sites, *call_paths, *findings;
-    GPtrArray *problems, *remarks, *marks;
+    GPtrArray *summary, *problems, *remarks, *marks;
     Topology *topology; /* the run's map, with the hosts that it lacks under an unresolved node */
     ChunkFile chunk_file;
     Tile *roots;
@@ -137,6 +145,17 @@ void index_read(RunIndex *index, Track track, int owner, const Query *query, Int
 
 /* Fails if something that was read was damaged. */
 MUST_CHECK bool index_check(const RunIndex *index, GError **error);
+
+static inline const json_t *index_diagnosis(const RunIndex *index)
+{
+    return json_object_get(index->stored, "diagnosis");
+}
+
+/* "task", or "rank". */
+static inline const char *index_noun(const RunIndex *index)
+{
+    return g_strcmp0(member_text(index_diagnosis(index), "noun"), "rank") == 0 ? "rank" : "task";
+}
 
 static inline IndexTask *index_task(const RunIndex *index, int64_t task)
 {

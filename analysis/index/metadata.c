@@ -6,18 +6,48 @@
 
 enum { PEAKS = 64 };
 
+static json_t *cpus_to_json(const Team *team, guint lane)
+{
+    g_autofree char *text =
+        lane < team->threads->len ? cpus_text(&team_thread(team, lane)->cpus) : NULL;
+    return json_text(text && *text ? text : NULL);
+}
+
+static json_t *workers_to_json(const IndexBuilder *builder)
+{
+    json_t *workers = json_array();
+    ARRAY_EACH (const Worker, worker, builder->workers) {
+        const Team *team = &trace_task(builder->trace, worker->task)->team;
+        json_array_append_new(workers, json_pack("{si si so}", "task", worker->task, "thread",
+                                                 team_thread(team, worker->lane)->totals.thread,
+                                                 "cpus", cpus_to_json(team, worker->lane)));
+    }
+    return workers;
+}
+
+static json_t *places_to_json(const Trace *trace, int index)
+{
+    json_t *places = json_array();
+    ARRAY_EACH (const PlaceRecord, place, trace_host(trace, index)->places)
+        if (place->head.type)
+            json_array_append_new(
+                places, json_pack("[iii]", place->head.subject, place->core, place->package));
+    return places;
+}
+
 static json_t *tasks_to_json(const IndexBuilder *builder)
 {
     json_t *tasks = json_array();
     for (int i = 0; i < trace_task_count(builder->trace); i++) {
         const Task *task = trace_task(builder->trace, i);
-        json_array_append_new(tasks, json_pack("{si so si si si sI sI sb si}", "meter", task->meter,
-                                               "name", json_text(task->name), "host", task->host,
-                                               "pid", task->pid, "thread", task->thread, "from_ns",
-                                               (json_int_t)task_event(task, 0)->time_ns, "to_ns",
-                                               (json_int_t)task_end(task)->time_ns, "ended",
-                                               task->has_ended || !builder->trace->is_cut_short,
-                                               "depth", builder->depths[i]));
+        json_array_append_new(
+            tasks, json_pack("{si so si so si si si sI sI sb si}", "step", task->step, "cpus",
+                             cpus_to_json(&task->team, 0), "meter", task->meter, "name",
+                             json_text(task->name), "host", task->host, "pid", task->pid, "thread",
+                             task->thread, "from_ns", (json_int_t)task_event(task, 0)->time_ns,
+                             "to_ns", (json_int_t)task_end(task)->time_ns, "ended",
+                             task->has_ended || !builder->trace->is_cut_short, "depth",
+                             builder->depths[i]));
     }
     return tasks;
 }
@@ -28,7 +58,7 @@ static json_t *sites_to_json(const Trace *trace)
         [ACTIVITY_COMPUTE] = STATE_COMPUTING, [ACTIVITY_SEND] = STATE_SENDING,
         [ACTIVITY_RECEIVE] = STATE_WAITING,   [ACTIVITY_COLLECTIVE] = STATE_COLLECTIVE,
         [ACTIVITY_MANAGE] = STATE_MANAGING,   [ACTIVITY_PACK] = STATE_SENDING,
-        [ACTIVITY_FILE] = STATE_MANAGING,     [ACTIVITY_UNKNOWN] = STATE_MANAGING};
+        [ACTIVITY_FILE] = STATE_FILE,         [ACTIVITY_UNKNOWN] = STATE_MANAGING};
     json_t *sites = json_array();
     ARRAY_EACH (const TraceSite, site, trace->sites) {
         const TraceRegion *region = ARRAY_AT(TraceRegion, trace->regions, site->region);
@@ -88,8 +118,9 @@ json_t *metadata_to_json(const IndexBuilder *builder)
     const Fabric *fabric = explanation_model(explanation)->fabric;
     json_t *hosts = json_array(), *call_paths = json_array(), *marks = json_array();
     for (int i = 0; i < (int)trace->hosts->len; i++)
-        json_array_append_new(hosts, json_pack("{so si}", "id", json_text(trace_host(trace, i)->id),
-                                               "node", *ARRAY_AT(int, fabric->nodes, i)));
+        json_array_append_new(hosts, json_pack("{so so si}", "places", places_to_json(trace, i),
+                                               "id", json_text(trace_host(trace, i)->id), "node",
+                                               *ARRAY_AT(int, fabric->nodes, i)));
     ARRAY_EACH (const KnownCallPath, known, builder->call_paths.rows)
         json_array_append_new(call_paths,
                               json_pack("{si si si sb}", "site", known->call_path.site, "parent",
@@ -101,11 +132,11 @@ json_t *metadata_to_json(const IndexBuilder *builder)
     for (guint i = 0; i < explanation->findings->len; i++)
         json_object_set_new(json_array_get(json_object_get(diagnosis, "findings"), i), "peaks",
                             peaks_to_json(trace, ARRAY_AT(Finding, explanation->findings, i)));
-    return json_pack("{so sb sb so so so so so so}", "diagnosis", diagnosis, "damaged",
-                     trace->is_damaged, "knows_foreign", builder->knows_foreign, "tasks",
-                     tasks_to_json(builder), "hosts", hosts, "sites", sites_to_json(trace),
-                     "call_paths", call_paths, "marks", marks, "topology",
-                     map_to_json(trace, fabric));
+    return json_pack("{so so sb sb so so so so so so}", "workers", workers_to_json(builder),
+                     "diagnosis", diagnosis, "damaged", trace->is_damaged, "knows_foreign",
+                     builder->knows_foreign, "tasks", tasks_to_json(builder), "hosts", hosts,
+                     "sites", sites_to_json(trace), "call_paths", call_paths, "marks", marks,
+                     "topology", map_to_json(trace, fabric));
 }
 
 /* Wording. It is done at each opening, so a kept index speaks as `pmon explain` does. */
@@ -138,9 +169,11 @@ static json_t *with_diagnosis_worded(json_t *stored)
     json_t *metadata = json_copy(stored), *findings = json_array();
     MEMBERS_EACH (facts, diagnosis, "findings")
         json_array_append_new(findings, word_finding(facts));
-    g_autoptr(GPtrArray) remarks = words_for_remarks(diagnosis);
+    g_autoptr(GPtrArray) remarks = words_for_remarks(diagnosis),
+                         summary = words_for_summary(diagnosis);
     g_autofree char *took = words_for_duration(diagnosis), *blame = words_for_blame(diagnosis);
     json_object_del(metadata, "diagnosis");
+    json_object_set_new(metadata, "summary", json_from_strings(summary));
     json_object_update_new(
         metadata, json_pack("{sO? sO? sO? so so so so}", "name", json_object_get(diagnosis, "name"),
                             "wall_ns", json_object_get(diagnosis, "wall_ns"), "problems",
@@ -171,7 +204,8 @@ static int64_t time_of(const json_t *object, const char *key)
 static void read_host(RunIndex *index, const json_t *item)
 {
     IndexHost host = {text_of(item, "id"),
-                      (int)within(item, "node", 0, index->topology->nodes->len)};
+                      (int)within(item, "node", 0, index->topology->nodes->len),
+                      json_object_get(item, "places")};
     g_array_append_val(index->hosts, host);
 }
 
@@ -185,8 +219,26 @@ static void read_task(RunIndex *index, const json_t *item)
                       time_of(item, "to_ns"),
                       member_flag(item, "ended"),
                       (int)within(item, "depth", 0, MAX_REGION_DEPTH + 2),
-                      (MeterKind)within(item, "meter", 0, METER_SOFTWARE + 1)};
+                      (MeterKind)within(item, "meter", 0, METER_SOFTWARE + 1),
+                      (int)within(item, "step", 0, INT_MAX),
+                      member_text(item, "cpus"),
+                      .leader = (int)index->task_count++};
     g_array_append_val(index->tasks, task);
+}
+
+/* Those of one task come together. */
+static void read_worker(RunIndex *index, const json_t *item)
+{
+    if (!index->task_count)
+        return;
+    IndexTask *leader = index_task(index, within(item, "task", 0, index->task_count)),
+              worker = *leader;
+    leader->first_worker = leader->workers++ ? leader->first_worker : (int)index->tasks->len;
+    worker.thread = (int)member_integer(item, "thread");
+    worker.cpus = member_text(item, "cpus");
+    worker.has_ended = true;
+    worker.depth = worker.workers = 0;
+    g_array_append_val(index->tasks, worker);
 }
 
 static void read_site(RunIndex *index, const json_t *item)
@@ -234,11 +286,8 @@ bool metadata_read(RunIndex *index, const char *text, size_t size)
     static const struct {
         const char *key;
         void (*read)(RunIndex *index, const json_t *item);
-    } lists[] = {{"hosts", read_host},
-                 {"tasks", read_task},
-                 {"sites", read_site},
-                 {"call_paths", read_call_path},
-                 {"findings", read_finding}};
+    } lists[] = {{"hosts", read_host}, {"tasks", read_task},           {"workers", read_worker},
+                 {"sites", read_site}, {"call_paths", read_call_path}, {"findings", read_finding}};
     index->stored = json_loadb(text, size, 0, NULL);
     if (!json_is_object(json_object_get(index->stored, "diagnosis")))
         return false;
@@ -255,6 +304,7 @@ bool metadata_read(RunIndex *index, const char *text, size_t size)
         MEMBERS_EACH (item, metadata, lists[list].key)
             lists[list].read(index, item);
     return index->topology->nodes->len && index->hosts->len && index->tasks->len &&
+           member_strings(metadata, "summary", index->summary, NULL) &&
            member_strings(metadata, "problems", index->problems, NULL) &&
            member_strings(metadata, "remarks", index->remarks, NULL) &&
            member_strings(metadata, "marks", index->marks, NULL);

@@ -176,7 +176,7 @@ static void add_delays(const IndexBuilder *builder, int index, Pyramid *pyramid)
 }
 
 /* Only the costliest host's or link's: two findings' waits may be the same waits. */
-static void add_wait_states(const IndexBuilder *builder, int index, Pyramid *pyramid)
+static void list_held_up(const IndexBuilder *builder, int index, GArray *intervals)
 {
     const GArray *wait_states = NULL;
     ARRAY_EACH (const Finding, finding, builder->explanation->findings)
@@ -191,8 +191,47 @@ static void add_wait_states(const IndexBuilder *builder, int index, Pyramid *pyr
         Interval interval = interval_of(
             wait_state->from_ns, wait_state->to_ns,
             loss_key(event_site(trace_event(builder->trace, wait_state->point)), STATE_HELD_UP));
-        pyramid_add(pyramid, &interval);
+        g_array_append_vals(intervals, &interval,
+                            wait_state->point.event > trace_task(builder->trace, index)->ready);
     }
+}
+
+static int compare_ends(const void *a, const void *b)
+{
+    return COMPARE(((const Interval *)a)->to_ns, ((const Interval *)b)->to_ns);
+}
+
+static void list_loss(const Task *task, uint32_t index, State state, int64_t ns, GArray *intervals)
+{
+    const Event *event = task_event(task, index);
+    Interval interval =
+        interval_of(event[-1].time_ns, event->time_ns, loss_key(event_site(event), state));
+    interval.amount = ns;
+    g_array_append_vals(intervals, &interval, ns > 0);
+}
+
+static void add_wait_states(const IndexBuilder *builder, int index, Pyramid *pyramid)
+{
+    const Task *task = trace_task(builder->trace, index);
+    const Delays *delays = &explanation_model(builder->explanation)->delays;
+    g_autoptr(GArray) intervals = ARRAY_OF(Interval);
+    for (uint32_t i = 1; i <= task->ready; i++)
+        list_loss(task, i, STATE_STARTING,
+                  task_event(task, i)->time_ns - task_event(task, i - 1)->time_ns -
+                      delays_sum(delays, (EventRef){index, i}, NULL),
+                  intervals);
+    ARRAY_EACH (const Stall, stall, task->stalls) {
+        int64_t asleep_ns = stall->event > task->ready ? task_asleep_ns(task, stall) : 0;
+        if (asleep_ns)
+            list_loss(task, stall->event, STATE_ASLEEP,
+                      MIN(asleep_ns, asleep_ns + stall->run_delay_ns -
+                                         delays_sum(delays, (EventRef){index, stall->event}, NULL)),
+                      intervals);
+    }
+    list_held_up(builder, index, intervals);
+    g_array_sort(intervals, compare_ends);
+    ARRAY_EACH (const Interval, interval, intervals)
+        pyramid_add(pyramid, interval);
 }
 
 static void add_cpus(const IndexBuilder *builder, int index, Pyramid *pyramid)

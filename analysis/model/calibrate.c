@@ -285,6 +285,9 @@ static void fit_wait(Fitter *fitter, uint32_t first)
     double tail_ns = fmin(excess_ns, harmful * own_stolen_ns),
            stalled_ns = has_waited ? fmin(excess_ns - tail_ns, harmful * other_stolen_ns) : 0;
     excess_ns -= tail_ns + stalled_ns;
+    /* If it came late for its sender's stall, it was not on its way before it was asked for. */
+    double unasked_ns =
+        stalled_ns > 0 && !is_suspect(fitter, binding) ? fmax(start_ns - expected_ns, 0) : 0;
     if (binding && binding->fault != NOBODY)
         binding->fault =
             fault_behind(model, &binding->transit, binding->bytes, end_ns - tail_ns - stalled_ns);
@@ -299,8 +302,8 @@ static void fit_wait(Fitter *fitter, uint32_t first)
             transfer->held_ns = binding && binding->arrival && has_waited ? (float)tail_ns : 0;
         } else if (edge == binding && has_waited) {
             fault = fault ? fault : (uint16_t)(fault_before_reply(fitter, edge, first) + 1);
-            *edge->arrival =
-                (Arrival){(float)rest_ns, (float)stalled_ns, (float)tail_ns, 0, fault, true};
+            *edge->arrival = (Arrival){
+                (float)rest_ns, (float)(stalled_ns + unasked_ns), (float)tail_ns, 0, fault, true};
         } else {
             *edge->arrival = (Arrival){.rest_ns = (float)MIN(rest_ns, usual),
                                        .backlog_ns = edge == binding ? (float)excess_ns : 0,

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     int task_count;
     List *of_task;
+    bool *is_slowed; /* for each task: it has some where it kept its CPU, and so has no stall */
 } Delays;
 
 /* Of one interval, by the sources that are marked in `chosen`, or with NULL by all. */

@@ -184,7 +184,8 @@ Model *model_new(const Trace *trace)
                      .period_ns = MAX(trace->wall_ns / PERIODS + 1, 50 * NS_PER_MS),
                      .transfers = SIDE_TABLE_OF(Transfer, trace, sends),
                      .collective_calls = SIDE_TABLE_OF(Arrival, trace, collective_calls),
-                     .delays = {(int)trace->tasks->len, g_new0(List, trace->tasks->len)},
+                     .delays = {(int)trace->tasks->len, g_new0(List, trace->tasks->len),
+                                g_new0(bool, trace->tasks->len)},
                      .rests = ARRAY_OF(RestFit),
                      .laggards = ORDERED_MAP_OF(Laggards),
                      .link_faults = ARRAY_OF(LinkFault),
@@ -211,6 +212,7 @@ void model_free(Model *model)
     for (int i = 0; i < model->delays.task_count; i++)
         g_free(model->delays.of_task[i].data);
     g_free(model->delays.of_task);
+    g_free(model->delays.is_slowed);
     g_array_unref(model->link_faults);
     g_array_unref(model->rests);
     ordered_map_clear(&model->laggards);

@@ -123,7 +123,7 @@ bool placement_find(const Baseline *baseline, const Change *change, Prediction *
 
 char *placement_to_host_file(const Model *model, const Prediction *prediction)
 {
-    bool is_mpi = job_is_rank(&model->job, job_process_of(&model->job, 0));
+    bool is_mpi = job_process_of(&model->job, 0)->runtime == RUNTIME_MPI;
     g_autofree char *name = text_printable(model->trace->name);
     GString *out = g_string_new(NULL);
     g_string_printf(out, "# %s is predicted to take %s on these hosts.\n%s", name,

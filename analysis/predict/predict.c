@@ -83,7 +83,7 @@ static void warn_of_hosts(const Model *model, const Setup *setup, GPtrArray *war
     bool is_crowded = false, is_blind = false;
     ARRAY_EACH (const JobProcess, process, model->job.processes) {
         int host = setup->host_of[process->first_task];
-        ranks[host] += job_is_rank(&model->job, process);
+        ranks[host] += process->runtime == RUNTIME_MPI;
         is_crowded |= setup->processors[host].is_shared &&
                       ranks[host] > ceil(setup->processors[host].cpus - 0.01);
         is_blind |= setup->processors[host].is_shared &&

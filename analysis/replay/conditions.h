@@ -19,6 +19,7 @@ typedef struct {
     const double *work;          /* for each task: how many times as much it computes */
     double grain;                /* so many times fewer messages, each that much larger */
     double doubt; /* from -1 to 1: mended links are so much of their error slower than fitted */
+    bool has_instant_files;
     bool has_ideal_network; /* messages and collectives take no time */
     bool ignores_order;     /* and nobody waits for them */
 } Conditions;

@@ -10,7 +10,7 @@ typedef struct {
     double now_ns;
     double scale[ACTIVITY_COUNT]; /* of time on a CPU */
     double work;
-    bool is_shared;
+    bool is_shared, is_slowed;
     uint32_t next_send;
     int64_t coarse_from_ns; /* no cell that lies ahead begins sooner */
 

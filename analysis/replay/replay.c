@@ -26,8 +26,9 @@ static Parts parts_of(const Engine *engine, EventRef point)
                             (is_shared ? stall->run_delay_ns : 0)),
                    is_shared && !stall->slept ? 0 : (double)stall->absent_ns};
     const bool *is_removed = engine->conditions->is_removed;
-    const List *delays =
-        is_removed && event->has_stall ? &engine->model->delays.of_task[point.task] : NULL;
+    const List *delays = is_removed && (event->has_stall || engine->states[point.task].is_slowed)
+                             ? &engine->model->delays.of_task[point.task]
+                             : NULL;
     for (guint i = delays ? LIST_FIND(Delay, delays, point.event) : 0;
          delays && i < delays->len && ARRAY_AT(Delay, delays, i)->event == point.event; i++) {
         const Delay *delay = ARRAY_AT(Delay, delays, i);
@@ -43,7 +44,7 @@ static inline double own_ns(const Engine *engine, int task, uint32_t index, cons
 {
     const TaskState *state = &engine->states[task];
     double scale = event->is_polling ? 0 : state->scale[event->activity];
-    if (!event->has_stall || scale == 0)
+    if ((!event->has_stall && !state->is_slowed) || scale == 0)
         return scale * (double)(event->time_ns - event[-1].time_ns);
     Parts parts = parts_of(engine, (EventRef){task, index});
     return scale * parts.running_ns +
@@ -214,6 +215,7 @@ static TaskState state_for(const Engine *engine, int task)
                                      : &(Processor){.speed = 1};
     TaskState state = {.work = conditions->work ? conditions->work[task] : 1,
                        .is_shared = processor->is_shared,
+                       .is_slowed = engine->model && engine->model->delays.is_slowed[task],
                        .coarse_from_ns = INT64_MAX};
 
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
@@ -223,6 +225,7 @@ static TaskState state_for(const Engine *engine, int task)
                                 : conditions->has_ideal_network
                                     ? 0
                                     : 1 / processor->speed / engine->grain;
+    state.scale[ACTIVITY_FILE] = !conditions->has_instant_files;
     return state;
 }
 

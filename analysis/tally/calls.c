@@ -1,5 +1,6 @@
 /* Time by activity, and by call within the calls that enclose it. */
 #include "analysis/tally/tally.h"
+#include "trace/run/events.h"
 
 /* Deeper calls, as of a recursion, are counted as if made at this depth. */
 enum { MAX_DEPTH = 64 };
@@ -65,12 +66,13 @@ static void merge(Tally *tally, const OrderedMap *own)
     g_mutex_unlock(&tally->lock);
 }
 
-static void add_stall(TaskTally *sums, CallTally *call, const Stall *stall, int64_t counted_ns,
-                      int64_t length_ns)
+static void add_stall(const Task *task, TaskTally *sums, CallTally *call, const Stall *stall,
+                      int64_t counted_ns, int64_t length_ns)
 {
     double share = length_ns ? (double)counted_ns / (double)length_ns : 0;
     int64_t delay_ns = (int64_t)(share * (double)stall->run_delay_ns);
     sums->run_delay_ns += delay_ns;
+    sums->asleep_ns += (int64_t)(share * (double)task_asleep_ns(task, stall));
     sums->major_faults += (uint64_t)(share * stall->major_faults + 0.5);
     if (call)
         call->run_delay_ns += delay_ns;
@@ -163,7 +165,7 @@ void tally_calls(Tally *tally, int index)
         if (call)
             call->exclusive_ns += length_ns;
         if (event->has_stall)
-            add_stall(&sums, call, stall++, length_ns, event->time_ns - event[-1].time_ns);
+            add_stall(task, &sums, call, stall++, length_ns, event->time_ns - event[-1].time_ns);
         if (event->step == STEP_LEAVE && call) {
             depth--;
             close_call(&filter, call, open[depth].entered_ns, event->time_ns,
@@ -186,6 +188,7 @@ void tally_calls(Tally *tally, int index)
     TaskTally *own = &tally->tasks[index];
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         own->in_ns[activity] = sums.in_ns[activity];
+    own->asleep_ns = MIN(sums.asleep_ns, sums.in_ns[ACTIVITY_COMPUTE]);
     own->run_delay_ns = sums.run_delay_ns;
     own->major_faults = sums.major_faults;
     merge(tally, &nodes);

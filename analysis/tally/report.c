@@ -18,17 +18,26 @@ static void add_sums(json_t *row, const TaskTally *sums, bool knows_run_delay)
         [ACTIVITY_FILE] = "file_s",       [ACTIVITY_UNKNOWN] = "unrecorded_s"};
     int64_t blocked_ns = 0;
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-        json_object_set_new(row, keys[activity], json_seconds(sums->in_ns[activity]));
+        json_object_set_new(row, keys[activity],
+                            json_seconds(sums->in_ns[activity] -
+                                         (activity == ACTIVITY_COMPUTE ? sums->asleep_ns : 0)));
         blocked_ns += activity == ACTIVITY_COMPUTE || activity == ACTIVITY_UNKNOWN
                           ? 0
                           : sums->in_ns[activity];
     }
     json_object_update_new(
-        row, json_pack("{so so so sI so so}", "blocked_s", json_seconds(blocked_ns), "waiting_s",
-                       json_seconds(sums->waiting_ns), "run_delay_s",
-                       knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
-                       "major_faults", (json_int_t)sums->major_faults, "sent",
-                       traffic_to_json(sums->sent), "received", traffic_to_json(sums->received)));
+        row,
+        json_pack("{so so so so sI so so}", "sleep_s", json_seconds(sums->asleep_ns), "blocked_s",
+                  json_seconds(blocked_ns), "waiting_s", json_seconds(sums->waiting_ns),
+                  "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
+                  "major_faults", (json_int_t)sums->major_faults, "sent",
+                  traffic_to_json(sums->sent), "received", traffic_to_json(sums->received)));
+}
+
+static bool is_listed(const Tally *tally, int index)
+{
+    return tally->filter->has_task[index] &&
+           trace_lists_task(tally->trace, trace_task(tally->trace, index));
 }
 
 static json_t *task_to_json(const Tally *tally, int index)
@@ -37,6 +46,10 @@ static json_t *task_to_json(const Tally *tally, int index)
     json_t *row = json_pack("{si so so}", "id", index, "name", json_text(task->name), "host",
                             json_text(trace_host(tally->trace, task->host)->id));
     add_sums(row, &tally->tasks[index], task->knows_run_delay);
+    json_object_update_new(
+        row,
+        json_pack("{si so}", "step", task->step, "peak_bytes",
+                  task->peak_bytes ? json_integer((json_int_t)task->peak_bytes) : json_null()));
     json_object_update_new(
         row, json_pack("{si si si so sb so so sI so}", "pid", task->pid, "thread", task->thread,
                        "runtime_id", task->runtime_id, "rank",
@@ -60,7 +73,7 @@ static json_t *hosts_to_json(const Tally *tally)
 {
     g_auto(OrderedMap) hosts = ORDERED_MAP_OF(HostTally);
     for (int index = 0; index < trace_task_count(tally->trace); index++) {
-        if (!tally->filter->has_task[index])
+        if (!is_listed(tally, index))
             continue;
         const TaskTally *part = &tally->tasks[index];
         HostTally *host = ordered_map_at(&hosts, (uint64_t)trace_task(tally->trace, index)->host);
@@ -69,6 +82,7 @@ static json_t *hosts_to_json(const Tally *tally)
         for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
             host->sums.in_ns[activity] += part->in_ns[activity];
         host->sums.run_delay_ns += part->run_delay_ns;
+        host->sums.asleep_ns += part->asleep_ns;
         host->sums.waiting_ns += part->waiting_ns;
         host->sums.major_faults += part->major_faults;
         traffic_add(&host->sums.sent, part->sent);
@@ -145,12 +159,12 @@ json_t *tally_to_json(const Tally *tally, bool with_pairs)
     const Trace *trace = tally->trace;
     json_t *document = document_new("pmon-tally", 1), *tasks = json_array();
     for (int i = 0; i < trace_task_count(trace); i++)
-        if (tally->filter->has_task[i])
+        if (is_listed(tally, i))
             json_array_append_new(tasks, task_to_json(tally, i));
     json_t *efficiency =
-        json_pack("{so so so so so}", "parallel", json_measure(tally->parallel), "load_balance",
-                  json_measure(tally->load_balance), "communication",
-                  json_measure(tally->communication), "serialisation",
+        json_pack("{so so so so so so}", "awake", json_measure(tally->awake), "parallel",
+                  json_measure(tally->parallel), "load_balance", json_measure(tally->load_balance),
+                  "communication", json_measure(tally->communication), "serialisation",
                   json_measure(tally->serialisation), "transfer", json_measure(tally->transfer));
     json_object_update_new(document,
                            json_pack("{so sb so so so so so}", "wall_s",
@@ -178,5 +192,6 @@ json_t *tally_to_json(const Tally *tally, bool with_pairs)
     json_object_set_new(document, "slurm_job_id", json_text(trace->run->slurm_job_id));
     json_object_set_new(document, "probe_cost", probe_cost_to_json(trace));
     report_inside(tally, document);
+    report_node(tally, document);
     return document;
 }

@@ -20,6 +20,7 @@ void tally_print_summary(const json_t *document, const Trace *trace);
 void report_calls(const Tally *tally, json_t *document);
 void report_messages(const Tally *tally, bool with_pairs, json_t *document);
 void report_inside(const Tally *tally, json_t *document);
+void report_node(const Tally *tally, json_t *document);
 void report_waits(const Tally *tally, json_t *document);
 
 /* Each is null for the site NOBODY. */

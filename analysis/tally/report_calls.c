@@ -61,12 +61,15 @@ static json_t *flat_rows(const Tally *tally, bool by_site, bool knows_run_delay)
     ARRAY_EACH (const Sum, sum, sums.rows) {
         int32_t index = (int32_t)sum->key;
         json_t *row =
-            by_site
-                ? json_pack("{so so so}", "call", json_text(trace_site_region(trace, index)->name),
-                            "source", json_text(trace_site(trace, index)->source), "function",
-                            json_text(trace_site(trace, index)->function))
-                : json_pack("{so}", "name",
-                            json_text(ARRAY_AT(TraceRegion, trace->regions, index)->name));
+            by_site ? json_pack("{so so so so}", "data_file",
+                                json_text(trace_site_file(trace, index)
+                                              ? trace_site_file(trace, index)->name
+                                              : NULL),
+                                "call", json_text(trace_site_region(trace, index)->name), "source",
+                                json_text(trace_site(trace, index)->source), "function",
+                                json_text(trace_site(trace, index)->function))
+                    : json_pack("{so}", "name",
+                                json_text(ARRAY_AT(TraceRegion, trace->regions, index)->name));
         g_ptr_array_add(rows, with_sums(row, &sum->sums, knows_run_delay));
     }
     return json_sorted_rows(rows, "exclusive_s");

@@ -20,12 +20,13 @@ typedef struct {
 
 #define TIMES                                                                                      \
     {"busy", "busy_s", false}, {"send", "send_s", false}, {"receive", "receive_s", false},         \
-        {"collective", "collective_s", false}, {"pack", "pack_s", false}, {NULL, "file_s", false}, \
-        {NULL, "manage_s", false}, {NULL, "blocked_s", false}, {NULL, "waiting_s", false},         \
-        {"off CPU", "run_delay_s", false}, {"faults", "major_faults", false},                      \
-        {"sent", "sent.messages", false}, {"", "sent.bytes", false},                               \
-        {NULL, "received.messages", false}, {NULL, "received.bytes", false},                       \
-        {NULL, "unrecorded_s", false},                                                             \
+        {"collective", "collective_s", false}, {"pack", "pack_s", false},                          \
+        {"file", "file_s", false}, {NULL, "manage_s", false}, {NULL, "blocked_s", false},          \
+        {NULL, "waiting_s", false}, {"off CPU", "run_delay_s", false},                             \
+        {"faults", "major_faults", false}, {"sent", "sent.messages", false},                       \
+        {"", "sent.bytes", false}, {NULL, "received.messages", false},                             \
+        {NULL, "received.bytes", false}, {NULL, "unrecorded_s", false},                            \
+        {"asleep", "sleep_s", false},                                                              \
     {                                                                                              \
         0                                                                                          \
     }
@@ -61,6 +62,29 @@ static const struct Layout {
      (const Column[]){
          {"task", "id", false}, {"name", "name", true}, {"host", "host", true}, TIMES}},
     {"host", "hosts", (const Column[]){{"host", "id", true}, {"tasks", "tasks", false}, TIMES}},
+    {"thread", "threads",
+     (const Column[]){{"thread", "thread", false},
+                      {"of task", "task", false},
+                      {"host", "host", true},
+                      {"kind", "kind", true},
+                      {"CPUs", "cpus", true},
+                      {"busy", "busy_s", false},
+                      {"spinning", "spin_s", false},
+                      {"off CPU", "run_delay_s", false},
+                      {0}}},
+    {"file", "files",
+     (const Column[]){{"file", "name", true},
+                      {"on", "file_system", true},
+                      {"time", "time_s", false},
+                      {"reads", "reads", false},
+                      {"", "read_bytes", false},
+                      {"writes", "writes", false},
+                      {"", "written_bytes", false},
+                      {"syncs", "syncs", false},
+                      {"metadata", "metadata_calls", false},
+                      {"", "metadata_s", false},
+                      {"most at", "source", true},
+                      {0}}},
     {"call", "calls", (const Column[]){{"call", "name", true}, SUMS}},
     {"site", "sites",
      (const Column[]){
@@ -280,8 +304,10 @@ static void print_totals(const json_t *document, const Trace *trace)
            " unmatched, %" G_GINT64_FORMAT " received before they were sent\n",
            member_integer(messages, "matched"), member_integer(messages, "unmatched"),
            member_integer(messages, "backwards"));
-    printf("Efficiency  %s = load balance %s × serialisation %s × transfer %s\n",
-           format_percent(member_number(efficiency, "parallel")).text,
+    printf("Efficiency  %s = ", format_percent(member_number(efficiency, "parallel")).text);
+    if (member_number(efficiency, "awake") < 0.995)
+        printf("awake %s × ", format_percent(member_number(efficiency, "awake")).text);
+    printf("load balance %s × serialisation %s × transfer %s\n",
            format_percent(member_number(efficiency, "load_balance")).text,
            format_percent(member_number(efficiency, "serialisation")).text,
            format_percent(member_number(efficiency, "transfer")).text);
@@ -314,9 +340,10 @@ void tally_print_summary(const json_t *document, const Trace *trace)
     static const struct {
         const char *name;
         size_t most_rows;
-    } parts[] = {{"task", SUMMARY_TASKS}, {"call", SUMMARY_CALLS},     {"wait", SUMMARY_ROWS},
-                 {"path", SUMMARY_ROWS},  {"line", SUMMARY_ROWS},      {"meter", SUMMARY_ROWS},
-                 {"data", SUMMARY_ROWS},  {"cache-line", SUMMARY_ROWS}};
+    } parts[] = {{"task", SUMMARY_TASKS},     {"thread", SUMMARY_CALLS}, {"file", SUMMARY_ROWS},
+                 {"call", SUMMARY_CALLS},     {"wait", SUMMARY_ROWS},    {"path", SUMMARY_ROWS},
+                 {"line", SUMMARY_ROWS},      {"meter", SUMMARY_ROWS},   {"data", SUMMARY_ROWS},
+                 {"cache-line", SUMMARY_ROWS}};
     g_autofree char *took = prose_for_run(trace), *printable = text_printable(took);
     double from_s = member_number(document, "from_s"), to_s = member_number(document, "to_s");
     fputs(printable, stdout);

@@ -55,27 +55,40 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
+/* Each step is judged by itself, and their times are summed. */
 static void find_efficiencies(Tally *tally, double ideal)
 {
-    double sum = 0, tasks = 0, most = 0,
+    const Trace *trace = tally->trace;
+    g_autofree struct StepSums {
+        double tasks, sum, asleep, most;
+    } *steps = g_new0(struct StepSums, trace->steps->len);
+    for (int task = 0; task < trace_task_count(trace); task++) {
+        struct StepSums *step = &steps[trace_task(trace, task)->step];
+        double outside = (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE];
+        *step = (struct StepSums){step->tasks + tally->filter->has_task[task], step->sum + outside,
+                                  step->asleep + (double)tally->tasks[task].asleep_ns,
+                                  fmax(step->most, outside)};
+    }
+    double mean = 0, asleep = 0, most = 0,
            wall = (double)(tally->filter->to_ns - tally->filter->from_ns);
-    for (int task = 0; task < trace_task_count(tally->trace); task++) {
-        tasks += tally->filter->has_task[task];
-        sum += (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE];
-        most = fmax(most, (double)tally->tasks[task].in_ns[ACTIVITY_COMPUTE]);
+    for (const struct StepSums *step = steps; step < steps + trace->steps->len; step++) {
+        mean += step->sum / fmax(step->tasks, 1);
+        asleep += step->asleep / fmax(step->tasks, 1);
+        most += step->most;
     }
     /* Nothing is known of a pause, and only a full trace can be replayed. */
     bool is_paused = false;
     for (int task = 0; task < trace_task_count(tally->trace); task++)
         is_paused |=
             (double)tally->tasks[task].in_ns[ACTIVITY_UNKNOWN] > wall * MOST_UNRECORDED_SHARE;
-    sum = is_paused ? NAN : sum;
+    mean = is_paused ? NAN : mean;
     most = is_paused ? NAN : most;
     ideal = is_paused || trace_unrecorded_share(tally->trace) > MOST_UNRECORDED_SHARE
                 ? NAN
                 : fmin(fmax(ideal, most), wall);
-    tally->parallel = ratio(ratio(sum, tasks), wall);
-    tally->load_balance = ratio(ratio(sum, tasks), most);
+    tally->parallel = ratio(mean - asleep, wall);
+    tally->awake = ratio(mean - asleep, mean);
+    tally->load_balance = ratio(mean, most);
     tally->communication = ratio(most, wall);
     tally->serialisation = ratio(most, ideal);
     tally->transfer = ratio(ideal, wall);

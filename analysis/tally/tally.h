@@ -17,6 +17,7 @@ static inline void traffic_add(Traffic *sum, Traffic part)
 typedef struct {
     int64_t in_ns[ACTIVITY_COUNT];
     int64_t run_delay_ns; /* during any of those */
+    int64_t asleep_ns;    /* of its time between calls */
     int64_t waiting_ns;   /* for another task to get somewhere */
     uint64_t major_faults;
     Traffic sent, received;
@@ -89,9 +90,9 @@ typedef struct {
     GArray *stretches; /* the last first; NULL if they are too many to list */
     Traffic sizes[BUCKETS], durations[BUCKETS];
     uint64_t matched, unmatched, backwards;
-    /* The POP efficiencies: parallel = load_balance × communication, and
+    /* The POP efficiencies: parallel = awake × load_balance × communication, and
      * communication = serialisation × transfer. */
-    double parallel, load_balance, communication, serialisation, transfer;
+    double parallel, awake, load_balance, communication, serialisation, transfer;
     Backtracker backtracker;
     GMutex lock;
 } Tally;

@@ -37,7 +37,7 @@ def judged:
 
 def line:
     "\(.grade + "      " | .[:6]) \(.program) \(.rate): "
-    + if .fault then "\(.words) = \(.causes[0]) \(.link // .host // (.hosts | join(" "))), \(.true_s | seconds) on \(.quiet_s | seconds)" else .wall_s | seconds end
+    + if .fault then "\(.words) = \(.causes[0]) \(.link // .host // (.hosts // [] | join(" "))), \(.true_s | seconds) on \(.quiet_s | seconds)" else .wall_s | seconds end
     + " | \(.said.verdict // "no verdict"): \(.said.findings[0] | words)";
 
 def figures:

@@ -106,7 +106,7 @@ void addresses_draw(Canvas *canvas, const Selection *selection)
 {
     g_autoptr(Trace) trace = trace_load(selection->index->path, NULL);
     g_autoptr(MemoryUse) use =
-        trace && trace->tasks->len == selection->index->tasks->len
+        trace && trace->tasks->len == selection->index->task_count
             ? memory_use_new(trace, &(Filter){selection->from_ns, selection->to_ns,
                                               .has_task = selection->has_task})
             : NULL;

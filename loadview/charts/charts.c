@@ -18,6 +18,10 @@ void chart_heading(Canvas *canvas, const Selection *selection, const char *forma
 void chart_draw_empty(Canvas *canvas, const Selection *selection, const char *title,
                       const char *advice)
 {
+    if (selection->is_empty) {
+        *selection->is_empty = true;
+        return;
+    }
     Box room = {MARGIN, HEADING_HEIGHT + 8, canvas->width - 2 * MARGIN,
                 canvas->height - HEADING_HEIGHT - 8 - MARGIN};
     chart_heading(canvas, selection, "%s", title);
@@ -36,7 +40,7 @@ void chart_name_task(Canvas *canvas, const RunIndex *index, int task, Spot at)
     label_draw(canvas, (Spot){MARGIN, at.y}, STYLE(11, COLOUR_QUIET_INK, .max_width = 64), "%s",
                index_host(index, index_task(index, task)->host)->id);
     label_draw(canvas, (Spot){at.x - 8, at.y}, STYLE(11, COLOUR_INK, .alignment = ALIGN_RIGHT),
-               "task %d", task);
+               "%s %d", index_noun(index), task);
 }
 
 void chart_paint_heat(Canvas *canvas, Box plot, Scale scale, const float *values, int columns,

@@ -7,7 +7,7 @@
 typedef void Chart(Canvas *canvas, const Selection *selection);
 
 Chart overview_draw, matrix_draw, histogram_draw, profile_draw, scatter_draw, surface_draw,
-    source_draw, counters_draw, addresses_draw;
+    source_draw, counters_draw, addresses_draw, cores_draw;
 
 /* Each fails if the chart does not know the chosen measures. */
 typedef bool ChartCheck(const Selection *selection, GError **error);

@@ -77,7 +77,8 @@ static void draw_states(Canvas *canvas, const Activities *all, Box plot)
     if (whole > 0 && !all->selection->has_highlight)
         chart_heading(
             canvas, all->selection, "The tasks computed for %s of their time, and waited for %s",
-            format_percent(sums[STATE_COMPUTING] / whole).text,
+            format_percent(selection_computing_share(all->selection, sums[STATE_COMPUTING] / whole))
+                .text,
             format_percent((sums[STATE_WAITING] + sums[STATE_HELD_UP] + sums[STATE_COLLECTIVE]) /
                            whole)
                 .text);

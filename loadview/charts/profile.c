@@ -109,13 +109,16 @@ void profile_draw(Canvas *canvas, const Selection *selection)
     }
     const Region *first = ARRAY_AT(Region, regions, 0);
     const Region *call = first->is_outside && regions->len > 1 ? first + 1 : first;
+    double computing =
+        selection_computing_share(selection, totals->all.in_ns[STATE_COMPUTING] / whole_ns);
     if (call == first)
-        chart_heading(canvas, selection, "%s took %s of the tasks' time",
-                      first->is_outside ? "Computing" : first->name,
-                      format_percent(first->total.own_ns / whole_ns).text);
+        chart_heading(
+            canvas, selection, "%s took %s of the tasks' time",
+            first->is_outside ? "Computing" : first->name,
+            format_percent(first->is_outside ? computing : first->total.own_ns / whole_ns).text);
     else
         chart_heading(canvas, selection, "Computing took %s of the tasks' time, and %s %s",
-                      format_percent(first->total.own_ns / whole_ns).text, call->name,
+                      format_percent(computing).text, call->name,
                       format_percent(call->total.own_ns / whole_ns).text);
     draw_tasks(canvas, totals, regions, rank_of,
                (Box){LEFT, TOP, canvas->width - LEFT - LIST_WIDTH - 90, height});

@@ -50,7 +50,7 @@ GArray *regions_rank(const Totals *totals, int *rank_of)
     for (guint i = 0; i < regions->len; i++) {
         Region *region = ARRAY_AT(Region, regions, i);
         g_hash_table_insert(by_name, (void *)region->name, GUINT_TO_POINTER(i + 1));
-        region->name = region->is_outside ? "computing, in no region" : region->name;
+        region->name = region->is_outside ? "outside any call or region" : region->name;
     }
     for (guint place = 0; rank_of && place <= selection->index->sites->len; place++)
         rank_of[place] =

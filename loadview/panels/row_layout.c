@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MOST_LANES = 4 };
+enum { MOST_REGION_LANES = 4 };
 
 static void row_clear(void *row)
 {
@@ -54,8 +54,13 @@ static void add_band(RowLayout *layout, int host, const int *tasks, guint count)
 {
     Band band = {host, .first_row = layout->rows->len};
     g_auto(OrderedMap) rows = ORDERED_MAP_OF(uint64_t);
-    for (guint i = 0; i < count; i++)
+    for (guint i = 0; i < count; i++) {
+        const IndexTask *task = index_task(layout->index, tasks[i]);
+        RowKind kind = layout->selection->rows;
         place_task(layout, &band, &rows, tasks[i]);
+        for (int j = 0; j < task->workers && (kind == ROWS_THREAD || kind == ROWS_CPU); j++)
+            place_task(layout, &band, &rows, task->first_worker + j);
+    }
     band.end_row = layout->rows->len;
     if (layout->selection->rows == ROWS_CPU && rows.rows->len)
         qsort(row_layout_row(layout, band.first_row), rows.rows->len, sizeof(Row), compare_cpus);
@@ -115,9 +120,12 @@ static double bars_height(const RowLayout *layout, Heights heights)
 /* Detail gives way as a run grows: the height of rows, the lanes, then all strips but the CPU's. */
 static Heights choose_heights(const RowLayout *layout, double most_height)
 {
-    static const Heights selections[] = {{19, 22, 12, 9, MOST_LANES}, {15, 18, 11, 9, MOST_LANES},
-                                         {13, 14, 10, 7, 2},          {13, 14, 10, 7, 0},
-                                         {12, 14, 0, 6, 0},           {6, 8, 0, 3, 0}};
+    static const Heights selections[] = {{19, 22, 12, 9, MOST_REGION_LANES},
+                                         {15, 18, 11, 9, MOST_REGION_LANES},
+                                         {13, 14, 10, 7, 2},
+                                         {13, 14, 10, 7, 0},
+                                         {12, 14, 0, 6, 0},
+                                         {6, 8, 0, 3, 0}};
     Heights heights;
     double bars, lanes;
     for (size_t i = 0; i < G_N_ELEMENTS(selections); i++) {

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-const Colour state_colours[STATE_COUNT] = {COLOUR_COMPUTE, COLOUR_RUNNABLE, COLOUR_TROUBLE,
-                                           COLOUR_SEND,    COLOUR_MANAGE,   COLOUR_COLLECTIVE,
-                                           COLOUR_HELD_UP, COLOUR_WAIT};
+const Colour state_colours[STATE_COUNT] = {
+    COLOUR_COMPUTE, COLOUR_RUNNABLE,   COLOUR_TROUBLE, COLOUR_SEND, COLOUR_FILE,  COLOUR_STARTING,
+    COLOUR_MANAGE,  COLOUR_COLLECTIVE, COLOUR_HELD_UP, COLOUR_WAIT, COLOUR_ASLEEP};
 
 typedef struct {
     const Selection *selection;
@@ -213,15 +213,21 @@ double states_draw_legend(Canvas *canvas, const Selection *selection, const bool
     const struct {
         int layer;
         const char *meaning;
-    } keys[] = {{LAYER_HIGHLIGHT, "highlighted"},
-                {STATE_COMPUTING, "computing"},
-                {STATE_PREEMPTED, preempted},
-                {STATE_HELD_UP, held_up},
-                {STATE_WAITING, "waiting for a message"},
-                {STATE_RUNNABLE, "off its CPU"},
-                {STATE_SENDING, "sending"},
-                {STATE_COLLECTIVE, "collective"},
-                {STATE_MANAGING, "other call"}};
+    } keys[] = {
+        {LAYER_HIGHLIGHT, "highlighted"},
+        {STATE_COMPUTING, "computing"},
+        {STATE_PREEMPTED, preempted},
+        {STATE_HELD_UP, held_up},
+        {STATE_WAITING, selection->rows == ROWS_THREAD && index->tasks->len > index->task_count
+                            ? "waiting"
+                            : "waiting for a message"},
+        {STATE_RUNNABLE, "off its CPU"},
+        {STATE_SENDING, "sending"},
+        {STATE_COLLECTIVE, "collective"},
+        {STATE_FILE, "files"},
+        {STATE_STARTING, "start-up"},
+        {STATE_ASLEEP, "asleep"},
+        {STATE_MANAGING, "other call"}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (is_used[keys[i].layer])
             at.x += label_key(canvas, at, states_colour(selection, keys[i].layer), keys[i].meaning);

@@ -37,9 +37,12 @@ static char *name_of(const RowLayout *layout, const Row *row)
     guint count = row->tasks->len;
     if (kind == ROWS_CPU)
         return row->cpu == NOBODY ? g_strdup("any CPU") : g_strdup_printf("CPU %d", row->cpu);
-    return count == 1          ? g_strdup_printf("task %d", first)
-           : kind == ROWS_HOST ? g_strdup_printf("%u tasks", count)
-                               : g_strdup_printf("task %d +%u", first, count - 1);
+    const IndexTask *leader = index_task(layout->index, index_task(layout->index, first)->leader);
+    const char *noun = index_noun(layout->index);
+    return first != leader->leader ? g_strdup_printf("thread %d", first - leader->first_worker + 1)
+           : count == 1            ? g_strdup_printf("%s %d", noun, first)
+           : kind == ROWS_HOST     ? g_strdup_printf("%u %ss", count, noun)
+                                   : g_strdup_printf("task %d +%u", first, count - 1);
 }
 
 /* A cross where a task died. Returns whether it drew one. */

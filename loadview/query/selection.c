@@ -8,9 +8,10 @@
 #include <string.h>
 
 const char *const row_kind_names[] = {"task", "thread", "host", "cpu", NULL};
-const char *const part_names[] = {"computing",  "off-cpu",  "taken",   "sending",  "other",
-                                  "collective", "held-up",  "waiting", "messages", "path",
-                                  "load",       "findings", "regions", NULL};
+const char *const part_names[] = {"computing", "off-cpu",  "taken",      "sending", "file",
+                                  "starting",  "other",    "collective", "held-up", "waiting",
+                                  "asleep",    "messages", "path",       "load",    "findings",
+                                  "regions",   NULL};
 
 void selection_options_clear(SelectionOptions *options)
 {
@@ -121,8 +122,8 @@ static bool choose_tasks(Selection *selection, const SelectionOptions *options, 
 {
     const RunIndex *index = selection->index;
     g_autoptr(GArray) tasks = options->tasks
-                                  ? parse_indices(options->tasks, (int)index->tasks->len, error)
-                                  : all_below(index->tasks->len);
+                                  ? parse_indices(options->tasks, (int)index->task_count, error)
+                                  : all_below(index->task_count);
     if (!cli_option_is("task", tasks, error))
         return false;
     g_auto(GStrv) names = options->hosts ? hostlist_parse(options->hosts, error) : NULL;
@@ -157,7 +158,7 @@ static bool add_shift(Selection *selection, char *item, GError **error)
         return false;
     int64_t shift_ns = ns_of(fmin(fmax(seconds, -1e8), 1e8));
     int host = find_host(index, g_strstrip(item));
-    g_autoptr(GArray) tasks = host == NOBODY ? parse_indices(item, (int)index->tasks->len, NULL)
+    g_autoptr(GArray) tasks = host == NOBODY ? parse_indices(item, (int)index->task_count, NULL)
                                              : all_below(index->tasks->len);
     if (!tasks)
         return FAIL(error, "the run has no task or host \"%s\"", item);
@@ -166,6 +167,8 @@ static bool add_shift(Selection *selection, char *item, GError **error)
     ARRAY_EACH (const int, task, tasks)
         if (host == NOBODY || index_task(index, *task)->host == host)
             selection->task_shift_ns[*task] = shift_ns;
+    for (guint i = index->task_count; i < index->tasks->len; i++)
+        selection->task_shift_ns[i] = selection->task_shift_ns[index_task(index, i)->leader];
     return true;
 }
 
@@ -321,14 +324,25 @@ ShortText selection_format_time(const Selection *selection, int64_t time_ns)
     return out;
 }
 
+double selection_computing_share(const Selection *selection, double in_part)
+{
+    const RunIndex *index = selection->index;
+    bool is_whole = selection->tasks->len == index->task_count && selection->from_ns <= 0 &&
+                    selection->to_ns == index->wall_ns;
+    return is_whole ? member_number(json_object_get(index_diagnosis(index), "time"), "compute_s") /
+                          seconds_of(MAX(index->wall_ns, 1))
+                    : in_part;
+}
+
 char *selection_words(const Selection *selection)
 {
     const RunIndex *index = selection->index;
     GString *out = g_string_new(index->name);
     g_string_append(out, ": ");
-    if (selection->tasks->len < index->tasks->len)
+    if (selection->tasks->len < index->task_count)
         g_string_append_printf(out, "%u of its ", selection->tasks->len);
-    g_string_append_printf(out, "%u task%s", index->tasks->len, plural(index->tasks->len));
+    g_string_append_printf(out, "%u %s%s", index->task_count, index_noun(index),
+                           plural(index->task_count));
     if (selection->from_ns > 0 || selection->to_ns < index->wall_ns)
         g_string_append_printf(out, ", from %s to %s of %s.",
                                selection_format_time(selection, selection->from_ns).text,

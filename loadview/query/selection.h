@@ -66,6 +66,7 @@ typedef struct {
     Subject subject;
     GStrv measures;
     bool is_solid, omits_source;
+    bool *is_empty; /* if not NULL, a chart with nothing to show sets it, and draws nothing */
 } Selection;
 
 /* Checks all that does not depend on the run. */
@@ -94,6 +95,9 @@ GPtrArray *selection_tasks_by_host(const Selection *selection);
 
 /* Whether a finding that is shown is on this host. */
 bool selection_blames(const Selection *selection, int host);
+
+/* That of `pmon explain` if all of the run is chosen, and otherwise the second. */
+double selection_computing_share(const Selection *selection, double in_part);
 
 /* For a subtitle: "cg: 2 of its 8 tasks, from 1.00 s to 2.00 s of 12.4 s." */
 char *selection_words(const Selection *selection);

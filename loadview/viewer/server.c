@@ -60,7 +60,7 @@ static bool answer_slice(const Site *site, const struct evkeyvalq *query, GStrin
     int64_t columns;
     const char *list = evhttp_find_header(query, "tasks");
     g_autoptr(GArray) tasks = !list   ? g_array_ref(site->selection->tasks)
-                              : *list ? parse_indices(list, (int)index->tasks->len, error)
+                              : *list ? parse_indices(list, (int)index->task_count, error)
                                       : ARRAY_OF(int);
     if (!tasks ||
         !read_number(query, "from_ns", -TIME_LIMIT_NS / 2, TIME_LIMIT_NS / 2, &slice.from_ns,

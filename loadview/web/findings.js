@@ -7,7 +7,7 @@ import { duration, opening } from "./format.js";
 /** @param {Timeline} timeline */
 export function showFindings(timeline) {
   const { view } = timeline;
-  const { findings, problems, remarks } = view.run.metadata;
+  const { findings, summary, problems, remarks } = view.run.metadata;
   for (const finding of findings) {
     const { from_ns: from, to_ns: to } = finding;
     const go = () => {
@@ -31,6 +31,6 @@ export function showFindings(timeline) {
     );
   }
   byId("findings").append(
-    ...[...problems, ...remarks].map((note) => make("p", { className: "quiet" }, note)),
+    ...[...summary, ...problems, ...remarks].map((note) => make("p", { className: "quiet" }, note)),
   );
 }

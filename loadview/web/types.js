@@ -19,7 +19,7 @@
  *   culprit: string, evidence: string, waiters: string | null, range: string, advice: string,
  *   hosts: number[] | null, peaks: number[]}} Finding
  * @typedef {{name: string, verdict: string, duration: string, wall_ns: number, knows_foreign: boolean,
- *   problems: string[], remarks: string[], tasks: Task[], hosts: {id: string, node: number}[],
+ *   summary: string[], problems: string[], remarks: string[], tasks: Task[], hosts: {id: string, node: number}[],
  *   sites: Site[], call_paths: CallPath[], marks: string[], findings: Finding[],
  *   topology: {nodes: {id: string, kind: string}[], links: {capacity_bps: number | null}[]}}} Metadata
  *

@@ -172,7 +172,7 @@ void rank_await_link(const Rank *rank)
 {
     g_autofree char *socket = run_directory_path(ATTACH_SOCKET_NAME),
                     *directory = g_path_get_dirname(rank->link);
-    if (*rank->origin && access(socket, W_OK) == 0)
+    if ((*rank->origin && access(socket, W_OK) == 0) || access(directory, W_OK) != 0)
         return;
     for (int waited_ms = 0; waited_ms < LINK_PATIENCE_MS && access(rank->link, F_OK) != 0;
          waited_ms += 10) {

@@ -127,8 +127,7 @@ static json_t *plain_name(const char *symbol, bool is_fortran)
     return json_text(g_str_equal(name, "MAIN_") ? "main program" : name);
 }
 
-static void resolve(Sources *sources, const char *path, uint64_t after, uint64_t caller,
-                    bool is_code)
+static void resolve(Sources *sources, const char *path, uint64_t after, uint64_t caller)
 {
     g_autofree char *key = run_code_key(path, after, caller);
     Dwfl_Module *module =
@@ -148,17 +147,34 @@ static void resolve(Sources *sources, const char *path, uint64_t after, uint64_t
         keep_text(sources, path, file, dwfl_line_comp_dir(line));
     bool is_fortran =
         file && g_regex_match_simple("\\.f(or|\\d\\d)?$", file, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    g_autofree char *base = g_path_get_basename(path);
     json_object_set_new(sources->run->sites, key,
-                        json_pack("{so so so}", "function",
-                                  is_code ? plain_name(function, is_fortran) : json_text(function),
-                                  "file", json_text(file), "line",
+                        json_pack("{so so so so}", "module", json_text(base), "function",
+                                  plain_name(function, is_fortran), "file", json_text(file), "line",
                                   file ? json_integer(number) : json_null()));
+}
+
+/* The tracer has found the line already. A script is its own program. */
+static void resolve_script(Sources *sources, const char *path, const SiteRecord *site)
+{
+    size_t at = offsetof(SiteRecord, module) + strlen(path) + 1,
+           size = (size_t)site->head.words * RECORD_WORD;
+    g_autofree char *key = run_site_key(site),
+                    *function = g_strndup((const char *)site + MIN(at, size), size - MIN(at, size));
+    if (sources->run->keeps_sources)
+        keep_text(sources, path, path, NULL);
+    json_object_set_new(sources->run->sites, key,
+                        json_pack("{so so si}", "function", json_text(function), "file",
+                                  json_text(path), "line", (int)MIN(site->address, INT_MAX)));
 }
 
 void sources_resolve(Sources *sources, const SiteRecord *site)
 {
     g_autofree char *path = run_site_module(site);
-    resolve(sources, path, site->address, site->caller, site->is_code);
+    if (site->kind == SITE_SCRIPT_CALL || site->kind == SITE_SCRIPT_CODE)
+        resolve_script(sources, path, site);
+    else
+        resolve(sources, path, site->address, site->caller);
 }
 
 static json_t *list_globals(Dwfl_Module *module)
@@ -181,7 +197,7 @@ static json_t *list_globals(Dwfl_Module *module)
 void sources_resolve_block(Sources *sources, const BlockRecord *block)
 {
     if (block->head.subject == BLOCK_HEAP && sources->program)
-        resolve(sources, sources->program, block->offset, 0, false);
+        resolve(sources, sources->program, block->offset, 0);
     if (block->head.subject != BLOCK_PROGRAM)
         return;
     g_free(sources->program);

@@ -101,7 +101,7 @@ static void name_site(BoardReader *reader, const SiteRecord *site, Sources *sour
         GPOINTER_TO_UINT(g_hash_table_lookup(reader->regions, GINT_TO_POINTER(site->region)));
     const RegionRecord *region =
         after ? (const RegionRecord *)(void *)(reader->definitions->data + after - 1) : NULL;
-    if (!region || site->is_code)
+    if (!region || site->kind == SITE_CODE || site->kind == SITE_SCRIPT_CODE)
         return;
     sources_resolve(sources, site);
     size_t at = offsetof(RegionRecord, name);

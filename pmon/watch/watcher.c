@@ -113,7 +113,7 @@ static void read_files(Watcher *watcher)
 static void admit(Watcher *watcher, GHashTable *seen, BoardReader *reader)
 {
     const StreamHeader *header = &reader->thread->head.header;
-    if (!stream_has_board(header) ||
+    if (!stream_has_board(header) || header->flags & STREAM_UNASKED ||
         !g_hash_table_add(seen, g_strdup_printf("%s %d %" G_GINT64_FORMAT, header->host,
                                                 header->thread, header->start_ns)))
         return;
@@ -205,7 +205,8 @@ static json_t *status_of_gathered(const char *path)
     for (guint i = 0; run && i < run->streams->len; i++) {
         const RunStream *stream = ARRAY_AT(RunStream, run->streams, i);
         g_autoptr(StreamReader) stream_reader = run_read_stream(run, stream, NULL);
-        if (!stream_reader || stream_reader_header(stream_reader)->kind != STREAM_THREAD)
+        if (!stream_reader || stream_reader_header(stream_reader)->kind != STREAM_THREAD ||
+            stream_reader_header(stream_reader)->flags & STREAM_UNASKED)
             continue;
         ThreadSnapshot *task = thread_snapshot_new(
             host_named(snapshot, ARRAY_AT(RunHost, run->hosts, stream->host)->id));

@@ -236,6 +236,25 @@ static json_t *explain_exchange(const char *path, double hog_ms, double delay_in
     return explain_run(path);
 }
 
+TEST(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_for)
+{
+    const Bystander steady[] = {{"backup", ROLE_OUTSIDER, 7, 0, 0, 750, .share = 0.9}, {0}};
+    Run *run = script_begin("unasked", 2);
+    Actor sender = actor_task(run, 0, 1, 0, 0, &(Actor){.delay_in_call_ms = 600}),
+          receiver = actor_task(run, 1, 2, 0, 0, NULL);
+    actor_compute(&sender, 100, 0);
+    actor_compute(&receiver, 400, 300);
+    actor_exchange(&sender, 2, 8, 700);
+    actor_exchange(&receiver, 1, 8, 700.1);
+    actor_end(&sender);
+    actor_end(&receiver);
+    script_host(run, 0, 750, steady);
+    script_host(run, 1, 750, steady);
+    script_end(run);
+    g_autoptr(json_t) document = explain_run("unasked");
+    assert_near(member_number(document, "ideal_s"), 0.1, 0.01);
+}
+
 TEST(a_delay_before_or_in_an_exchange_is_counted_once)
 {
     const Bystander steady[] = {{"backup", ROLE_OUTSIDER, 7, 0, 0, 1050, .share = 0.6}, {0}};
@@ -380,7 +399,8 @@ TEST(a_hog_among_many_small_processes_is_priced_to_the_end)
     assert_near(member_number(finding(document, 0), "lost_s"), 0.3, 0.001);
 }
 
-RUN_TESTS(T(a_delay_before_or_in_an_exchange_is_counted_once),
+RUN_TESTS(T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_for),
+          T(a_delay_before_or_in_an_exchange_is_counted_once),
           T(a_hog_among_many_small_processes_is_priced_to_the_end),
           T(time_off_the_cpu_gets_the_cause_that_the_evidence_shows),
           T(a_rank_on_another_cpu_of_a_full_host_is_not_blamed),

@@ -42,6 +42,11 @@ static void add(Actor *actor, const void *record)
     stream_writer_add(actor->writer, host_ns(actor, actor->now_ms), record);
 }
 
+void actor_write(Actor *actor, const void *record)
+{
+    add(actor, record);
+}
+
 static void add_boundary(Actor *actor, RecordType type, int region)
 {
     add(actor, &(RecordHead)RECORD_HEAD(type, RecordHead, region));
@@ -235,17 +240,14 @@ static double cpu_ms(const Bystander *process, double sample_end_ms)
                 0);
 }
 
-void script_host(Run *run, int host, double to_ms, const Bystander *processes)
-{
-    script_host_with(run, host, to_ms, processes, LOAD_CPU_COUNT, 2);
-}
-
-void script_host_with(Run *run, int host, double to_ms, const Bystander *processes,
-                      LoadMeasure measure, double value)
+static void write_host(Run *run, int host, double to_ms, const Bystander *processes,
+                       LoadMeasure measure, double value, const GArray *places)
 {
     Actor actor = {0};
     actor.writer = run_add_stream(
         run, host, &(StreamHeader){.kind = STREAM_HOST, .start_ns = host_ns(&actor, 0)}, NULL);
+    for (guint i = 0; places && i < places->len; i++)
+        add(&actor, ARRAY_AT(PlaceRecord, places, i));
     while (actor.now_ms < to_ms) {
         actor.now_ms += 50;
         LoadRecord load = {RECORD_HEAD(RECORD_LOAD, LoadRecord, 0),
@@ -268,7 +270,8 @@ void script_host_with(Run *run, int host, double to_ms, const Bystander *process
                                     (uint16_t)MAX(process->threads, 1),
                                     .parent = process->parent,
                                     .state = (char)(process->state ? process->state : 'R'),
-                                    .part = (uint8_t)process->part};
+                                    .part = (uint8_t)process->part,
+                                    .clock_mhz = process->clock_mhz};
             g_strlcpy(record.name, process->name, sizeof record.name);
             if (record.cpu_ns || (process->state && actor.now_ms > process->from_ms &&
                                   actor.now_ms <= process->to_ms))
@@ -276,6 +279,23 @@ void script_host_with(Run *run, int host, double to_ms, const Bystander *process
         }
     }
     finish(actor.writer);
+}
+
+void script_host(Run *run, int host, double to_ms, const Bystander *processes)
+{
+    write_host(run, host, to_ms, processes, LOAD_CPU_COUNT, 2, NULL);
+}
+
+void script_host_of(Run *run, int host, double to_ms, const Bystander *processes,
+                    const GArray *places)
+{
+    write_host(run, host, to_ms, processes, LOAD_CPU_COUNT, places->len, places);
+}
+
+void script_host_with(Run *run, int host, double to_ms, const Bystander *processes,
+                      LoadMeasure measure, double value)
+{
+    write_host(run, host, to_ms, processes, measure, value, NULL);
 }
 
 struct ScriptNetwork {

@@ -21,6 +21,9 @@ void script_end(Run *run);
 /* `clock` may be NULL, or have the two clock fields set. */
 Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const Actor *clock);
 void actor_end(Actor *actor);
+/* Any record, now. */
+void actor_write(Actor *actor, const void *record);
+
 /* It is killed in a receive. */
 void actor_wait_in_vain(Actor *actor, int from, double killed_ms);
 
@@ -55,10 +58,15 @@ typedef struct {
     int threads, parent;
     ProcessPart part;
     char state; /* R if it is 0; with any other it is listed even if it used no CPU time */
+    uint16_t clock_mhz;
 } Bystander;
 
 /* Samples a host with two CPUs every 50 ms. */
 void script_host(Run *run, int host, double to_ms, const Bystander *processes);
+
+/* The same for a host with those CPUs: an array of PlaceRecord. */
+void script_host_of(Run *run, int host, double to_ms, const Bystander *processes,
+                    const GArray *places);
 
 /* The same, with one more measure that stays at a value. */
 void script_host_with(Run *run, int host, double to_ms, const Bystander *processes,

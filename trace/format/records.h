@@ -39,6 +39,7 @@ enum {
     STREAM_UNBOUND = 1 << 10,   /* pmon's files could not be bound into its container */
     STREAM_OLD_LIBC = 1 << 11,  /* of its container; `program` says what that has */
     STREAM_LOOKED_UP = 1 << 12, /* its process also took functions from MPI's own handle */
+    STREAM_UNASKED = 1 << 13,   /* it has made no call of PVM, MPI or pmon.h */
 };
 
 typedef struct {
@@ -142,6 +143,12 @@ typedef enum {
     RECORD_UNMODELLED, /* an AmountRecord with an Unmodelled; `subject` is the call's region */
     RECORD_LIMIT, /* an AmountRecord: past so many bytes it records less; `subject` is a Limit */
     RECORD_PROGRESS,
+    RECORD_FILE,
+    RECORD_THREAD,
+    RECORD_AFFINITY,
+    RECORD_LAUNCH,
+    RECORD_PEAK, /* an AmountRecord: the most memory that the process has had */
+    RECORD_PLACE,
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -324,15 +331,76 @@ typedef struct {
     uint64_t bytes;             /* what it contributes; see docs/tracing.md */
 } CollectiveRecord;
 
+typedef enum {
+    SITE_CALL,
+    SITE_CODE,        /* its function is its region */
+    SITE_SCRIPT_CALL, /* `address` is a line, and the script's path is followed by the function */
+    SITE_SCRIPT_CODE,
+} SiteKind;
+
 /* Describes site `subject` before its first use, or anew. The path of the program or library
  * follows. */
 typedef struct {
     RecordHead head;
-    uint16_t region, is_code, reserved[2]; /* with the second, its function is its region */
-    uint64_t address;                      /* of the return, as that file numbers it */
-    uint64_t caller; /* the return one frame further up, if it is in the same file; else 0 */
+    uint16_t region, kind, file, reserved; /* the file that the call works on, or 0 */
+    uint64_t address;                      /* of the return, as the module numbers it */
+    uint64_t caller; /* the return one frame further up, if it is in the same module; else 0 */
     char module[8];
 } SiteRecord;
+
+/* An interpreter's own modules are one file, and so are all for which there is no more room. */
+enum { FILE_OF_CODE = 1, FILE_OF_OTHERS, FIRST_NAMED_FILE, MOST_FILES = 256 };
+
+/* Names file `subject` before a site refers to it. */
+typedef struct {
+    RecordHead head;
+    uint32_t system, reserved; /* the type of its file system, from statfs; or 0 */
+    char name[8];              /* or a pattern */
+} FileRecord;
+
+/* Writes `*` for each number, so that a job's files of one kind have one name. */
+static inline void file_pattern(const char *name, char *pattern)
+{
+    for (bool was_digit = false, is_digit; *name; was_digit = is_digit, name++) {
+        is_digit = *name >= '0' && *name <= '9';
+        if (!is_digit || !was_digit)
+            *pattern++ = (char)(is_digit ? '*' : *name);
+    }
+    *pattern = '\0';
+}
+
+typedef enum { THREAD_PLAIN, THREAD_OPENMP, THREAD_BLAS, THREAD_KINDS } ThreadKind;
+
+/* A process's threads are its team. Each has a lane, which passes to a later thread when it ends.
+ * The main thread leads, in lane 0. */
+enum { MOST_LANES = 1024, LANE_OF_USABLE = MOST_LANES };
+
+/* The totals of lane `subject`. A reading has those that have changed, and the leader's last. */
+typedef struct {
+    RecordHead head;
+    int32_t thread;
+    uint16_t cpu, kind;
+    int64_t cpu_ns, run_delay_ns;
+    int64_t spun_ns;     /* of its CPU time, in waits for other threads */
+    int64_t parallel_ns; /* the leader's time in OpenMP's parallel regions */
+} ThreadRecord;
+
+enum { MOST_CPUS = 1024 };
+
+/* The CPUs that lane `subject` may run on, or that the job could have had. It may end early. */
+typedef struct {
+    RecordHead head;
+    uint64_t cpus[MOST_CPUS / 64];
+} AffinityRecord;
+
+typedef enum { LAUNCHER_NONE, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_SRUN } Launcher;
+
+/* How a rank was started; `subject` is a Launcher. */
+typedef struct {
+    RecordHead head;
+    uint32_t asked_cpus, reserved; /* for each task, of Slurm or of mpirun; or 0 */
+    char library[64];              /* MPI's name and version */
+} LaunchRecord;
 
 /* Brief calls from site `subject` in a row, such as polls that found nothing. It is updated in
  * place. */
@@ -523,8 +591,15 @@ typedef struct {
     char name[16];
     int32_t parent; /* a record may end before these */
     char state;     /* as ps shows it, and T if it is frozen; 0 is unknown */
-    uint8_t part, reserved[2];
+    uint8_t part;
+    uint16_t clock_mhz; /* of a task's CPU, now and then; or 0 */
 } ProcessRecord;
+
+/* Where CPU `subject` lies in its host. CPUs that share something have the same number for it. */
+typedef struct {
+    RecordHead head;
+    uint16_t core, cache, node, package; /* the cache is the last level's, the node of NUMA */
+} PlaceRecord;
 
 /* One of the host's own addresses, by which its peers' records name it. */
 typedef struct {

@@ -10,7 +10,7 @@ name=$1 output=$2
 shift 2
 case $name in
 libdl.*) functions='dladdr dladdr1 dlclose dlerror dlopen dlsym dlvsym' ;;
-*) functions='pthread_key_create pthread_setspecific pthread_sigmask' ;;
+*) functions='pthread_getcpuclockid pthread_key_create pthread_once pthread_setspecific pthread_sigmask' ;;
 esac
 # shellcheck disable=SC2086 # a list of words
 printf 'void %s(void) {}\n' $functions | "$@" -w -shared -fPIC -nostdlib -Wl,-soname,"$name" -x c - -o "$output"

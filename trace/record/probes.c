@@ -119,6 +119,7 @@ static void define(Recorder *recorder, Probe *probe, uintptr_t key, const char *
     KEEP_ERRNO;
     int64_t began_ns = clock_now(&recorder->clock);
     probe->key = key;
+    recorder->stream.header->flags &= ~(uint32_t)STREAM_UNASKED;
     if (!recorder->inside.has_probes && !recorder->is_paused) {
         CostsRecord costs = {RECORD_HEAD(RECORD_COSTS, CostsRecord, 0),
                              measure_cost_ps(recorder, probe, PROBE_TIMED),

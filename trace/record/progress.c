@@ -72,6 +72,7 @@ int64_t progress_step(Recorder *recorder, int64_t now_ns)
     if (!progress->count || step_of(recorder, now_ns) !=
                                 step_of(recorder, progress->steps[progress->count - 1].time_ns))
         add_step(recorder, now_ns);
+    thread_metrics_write_team(recorder, now_ns);
     connections_list(recorder, now_ns);
     handoff_listen(&recorder->stream, &recorder->handoff, now_ns);
     return ((step_of(recorder, now_ns) + 1) << (FIRST_STEP_BITS + progress->doublings)) -

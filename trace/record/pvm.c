@@ -23,7 +23,7 @@
 
 #define AS_ID(name, ...) ID_##name,
 enum { PVM_CALLS(AS_ID) CALL_COUNT };
-_Static_assert((int)CALL_COUNT <= FIRST_MPI_REGION, "each needs a region");
+_Static_assert((int)CALL_COUNT <= FIRST_FILE_REGION, "each needs a region");
 
 typedef struct {
     Recorder *recorder; /* NULL if the thread is not traced */

@@ -1,18 +1,26 @@
 #include "trace/record/recording.h"
 
 #include "trace/record/inside/inside.h"
+#include "trace/record/inside/python.h"
+#include "trace/record/inside/team.h"
+#include "trace/record/launch.h"
 #include "trace/record/progress.h"
 #include "trace/record/regions.h"
 #include "trace/record/steering.h"
+#include "trace/record/symbols.h"
 #include "trace/record/trimming.h"
 #include "trace/record/writer/budget.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 static struct {
-    bool is_traced;
+    bool is_prepared, is_traced, is_program;
+    atomic_bool has_recorded;
+    int64_t volunteers_ns; /* when to look again whether it has done enough */
+    pid_t pid;
     pthread_key_t on_thread_exit;
     /* The main thread's stream begins here, so that work before the first call shows. */
     int64_t start_ns;
@@ -55,7 +63,10 @@ static void finish(Recorder *recorder, uint32_t flags)
     if (board_state(recorder)->gap == GAP_COUNTED)
         progress_write(recorder, now_ns);
     recorder_write_head(recorder, RECORD_END, 0, now_ns);
+    if (recorder->leads)
+        team_make_due();
     thread_metrics_write(recorder, now_ns, true);
+    thread_metrics_write_peak(recorder, true);
     board_state(recorder)->gone_ns = now_ns;
     stream_finish(&recorder->stream);
     atomic_thread_fence(memory_order_release);
@@ -130,6 +141,10 @@ static void begin(Recorder *recorder, bool is_first)
     recorder->board = (Board *)(void *)(header + 1);
     clock_start(&recorder->clock);
     identify(&recorder->stream);
+    process.has_recorded = true;
+    recorder->leads = team_own_lane() == 0;
+    if (python_script_name())
+        snprintf(header->program, sizeof header->program, "%s", python_script_name());
     header->wall_offset_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_MONOTONIC_RAW);
     header->record_cost_ps = measure_record_cost_ps(recorder);
     recorder->schedstat = thread_metrics_open_schedstat();
@@ -143,6 +158,8 @@ static void begin(Recorder *recorder, bool is_first)
     recorder->count_interval_ns = COUNTER_INTERVAL_NS;
     recorder->cpu = recorder->counters.head.subject;
     thread_metrics_write(recorder, start_ns, false);
+    if (recorder->leads)
+        launch_write(recorder);
     trimming_begin(recorder, start_ns);
     steering_begin(recorder, start_ns);
     inside_begin(recorder);
@@ -162,6 +179,22 @@ Recorder *recorder_begin(void)
     return own_recorder.stream.header ? &own_recorder : NULL;
 }
 
+Recorder *recorder_volunteer(int64_t now_ns, int64_t blocked_ns)
+{
+    enum { LEAST_WORK_NS = 100000000, LOOKS = 8 };
+    if (!process.is_program || process.has_recorded || now_ns < process.volunteers_ns ||
+        team_own_lane() != 0)
+        return NULL;
+    process.volunteers_ns = now_ns + LEAST_WORK_NS / LOOKS;
+    /* A child of vfork runs on its parent's memory. */
+    if (clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - process.start_counters.cpu_ns + blocked_ns <
+            LEAST_WORK_NS ||
+        getpid() != process.pid || !recorder_begin())
+        return NULL;
+    own_recorder.stream.header->flags |= STREAM_UNASKED;
+    return &own_recorder;
+}
+
 Recorder *recorder_begin_again(void)
 {
     KEEP_ERRNO;
@@ -172,7 +205,9 @@ Recorder *recorder_begin_again(void)
 
 void recorder_leave_word(uint32_t flags)
 {
-    if (!own_recorder.has_tried && recorder_begin())
+    if (own_recorder.has_tried
+            ? own_recorder.stream.header && own_recorder.stream.header->flags & STREAM_UNASKED
+            : recorder_begin() != NULL)
         finish(&own_recorder, STREAM_ENDED | flags);
 }
 
@@ -202,6 +237,9 @@ static void note_process_start(void)
     process.start_counters = thread_metrics_read_counters(schedstat.fd);
     process.start_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     descriptor_close(&schedstat);
+    process.pid = getpid();
+    process.has_recorded = false;
+    team_begin();
 }
 
 /* The child shares its parent's mapping, and must not write a byte into it. */
@@ -218,8 +256,21 @@ static void after_fork(void)
     note_process_start();
 }
 
-__attribute__((constructor)) static void on_load(void)
+static bool is_plumbing(const char *name)
 {
+    const char *const patterns[] = {"orted", "prte*", "hydra_*", "pmi_proxy", "pvm",
+                                    "pvmd*", "ssh",   "slurm*",  "pmon*"};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return is_launcher_name(name);
+}
+
+__attribute__((constructor)) void recording_prepare(void)
+{
+    if (process.is_prepared)
+        return;
+    process.is_prepared = true;
     /* PVM's group server inherits the preload from whichever task first needs it, and lives on. */
     if (!handoff_configure() || strcmp(program_invocation_short_name, "pvmgs") == 0)
         return;
@@ -227,14 +278,25 @@ __attribute__((constructor)) static void on_load(void)
     process.is_traced = pthread_key_create(&process.on_thread_exit, finish_thread) == 0 &&
                         pthread_atfork(NULL, NULL, after_fork) == 0;
     run_options_read();
+    python_configure();
     inside_configure();
     handoff_ensure_sampling();
     note_process_start();
+    process.is_program = process.is_traced && !is_plumbing(program_invocation_short_name);
+}
+
+bool recording_is_of_program(void)
+{
+    return process.is_program;
 }
 
 /* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
 __attribute__((destructor)) static void on_unload(void)
 {
+    if (!own_recorder.has_tried && !symbol_was_looked_up()) {
+        process.volunteers_ns = 0;
+        recorder_volunteer(0, 0);
+    }
     bool is_orderly = !own_recorder.depth && (!process.mpi.ranks || process.mpi.has_left);
     finish(&own_recorder, is_orderly ? STREAM_ENDED | STREAM_ALL_ENDED : 0);
 }

@@ -12,6 +12,16 @@ static inline Recorder *recorder_get(void)
                                                                    : recorder_begin();
 }
 
+/* For a main thread that has none. Begins one if the process has by now done work of some weight,
+ * which `blocked_ns` is part of; so a program with no PVM or MPI is recorded, and `ls` is not. */
+Recorder *recorder_volunteer(int64_t now_ns, int64_t blocked_ns);
+
+/* Sets the process up, if the loader has not come to that yet. */
+void recording_prepare(void);
+
+/* Whether the process is traced, and is neither a launcher nor a runtime's daemon. */
+bool recording_is_of_program(void);
+
 /* Ends this thread's stream and begins another, for a thread that becomes a new task. */
 Recorder *recorder_begin_again(void);
 

@@ -2,6 +2,8 @@
 
 #include "trace/record/connections.h"
 #include "trace/record/inside/inside.h"
+#include "trace/record/inside/team.h"
+#include "trace/record/writer/kernel_text.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -18,15 +20,12 @@ static int64_t ns_of_timeval(struct timeval time)
     return time.tv_sec * INT64_C(1000000000) + time.tv_usec * INT64_C(1000);
 }
 
-/* Time on the CPU, time waiting for it, and time slices; all 0 if the kernel does not count. */
 static int64_t read_run_delay_ns(int schedstat)
 {
-    char text[80] = "", *rest = text;
-    if (schedstat < 0 || pread(schedstat, text, sizeof text - 1, 0) <= 0 ||
-        strtoll(text, &rest, 10) < 0)
-        return -1;
-    int64_t run_delay_ns = strtoll(rest, &rest, 10);
-    return strtoll(rest, NULL, 10) > 0 ? run_delay_ns : -1;
+    char text[80] = "";
+    return schedstat >= 0 && syscall(SYS_pread64, schedstat, text, sizeof text - 1, 0) > 0
+               ? schedstat_run_delay_ns(text)
+               : -1;
 }
 
 /* `before` may be NULL. With `is_optional`, returns false if the thread has not left its CPU since.
@@ -78,6 +77,30 @@ static void write_counters(Recorder *recorder, int64_t now_ns)
     }
 }
 
+void thread_metrics_write_peak(Recorder *recorder, bool is_last)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    AmountRecord record = {RECORD_HEAD(RECORD_PEAK, AmountRecord, 0),
+                           (uint64_t)usage.ru_maxrss << 10};
+    if (record.bytes <= recorder->peak_bytes + (is_last ? 0 : recorder->peak_bytes / 8))
+        return;
+    recorder->peak_bytes = record.bytes;
+    RECORDER_WRITE(recorder, record, 0);
+}
+
+void thread_metrics_write_team(Recorder *recorder, int64_t now_ns)
+{
+    if (!recorder->leads || !team_is_due(now_ns))
+        return;
+    KEEP_ERRNO;
+    int64_t began_ns = clock_now(&recorder->clock);
+    inside_write_team(recorder);
+    team_write(recorder, now_ns);
+    thread_metrics_write_peak(recorder, false);
+    recorder_add_overhead(recorder, began_ns);
+}
+
 static bool is_checkpoint_due(const Recorder *recorder, int64_t now_ns)
 {
     return recorder->checkpoint_count && recorder->stream.window &&
@@ -93,6 +116,7 @@ void thread_metrics_write(Recorder *recorder, int64_t now_ns, bool has_counters)
     if (has_counters) {
         inside_write(recorder);
         write_counters(recorder, now_ns);
+        thread_metrics_write_team(recorder, now_ns);
         connections_list(recorder, now_ns);
         handoff_listen(&recorder->stream, &recorder->handoff, now_ns);
         recorder_alert_if_due(recorder, now_ns);

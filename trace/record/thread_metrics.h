@@ -11,6 +11,12 @@ CountersRecord thread_metrics_read_counters(int schedstat);
 __attribute__((noinline)) void thread_metrics_write(Recorder *recorder, int64_t now_ns,
                                                     bool has_counters);
 
+/* A leader's reading of its team, if one is due. */
+void thread_metrics_write_team(Recorder *recorder, int64_t now_ns);
+
+/* If it has grown: by much, unless this is the last. */
+void thread_metrics_write_peak(Recorder *recorder, bool is_last);
+
 /* A thread cannot move to another CPU in less. */
 enum { LEAST_MOVE_NS = 2000 };
 

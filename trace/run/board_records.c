@@ -9,9 +9,11 @@ GByteArray *board_definitions(const Board *board)
     size_t words = board_least(board->state.definition_bytes, BOARD_DEFINITION_BYTES) / RECORD_WORD;
     for (size_t at = 0; at < words;) {
         const RecordHead *head = (const RecordHead *)&board->definitions[at];
-        size_t least = head->type == RECORD_SITE ? sizeof(SiteRecord) / RECORD_WORD : 2;
+        size_t least = head->type == RECORD_SITE   ? sizeof(SiteRecord) / RECORD_WORD
+                       : head->type == RECORD_FILE ? sizeof(FileRecord) / RECORD_WORD
+                                                   : 2;
         if (head->words < least || head->words > words - at || head->elapsed_ns ||
-            (head->type != RECORD_SITE && head->type != RECORD_REGION))
+            (head->type != RECORD_SITE && head->type != RECORD_REGION && head->type != RECORD_FILE))
             break;
         g_byte_array_append(records, (const uint8_t *)head, head->words * RECORD_WORD);
         at += head->words;

@@ -76,8 +76,11 @@ void decode_add_task(Trace *trace, const StreamHeader *header, const Census *cen
                  .runtime_id = header->task,
                  .job = job,
                  .ranks = header->ranks,
-                 .has_ended = header->flags & STREAM_ENDED,
+                 /* Many a helper ends by exec or _exit, and nothing was waiting for it. */
+                 .has_ended = header->flags & (STREAM_ENDED | STREAM_UNASKED),
                  .ended_its_process = header->flags & STREAM_ALL_ENDED,
+                 .is_unasked = header->flags & STREAM_UNASKED,
+                 .team = {ARRAY_OF(TeamThread), ARRAY_OF(ThreadSpan), .waited_ns = 0},
                  .totals = ARRAY_OF(CountedCalls),
                  .volumes = ARRAY_OF(VolumeRecord),
                  .is_trimmed = header->flags & STREAM_TRIMMED,
@@ -247,6 +250,17 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const TimedRe
     case RECORD_SITE:
         decode_site_name(decoder, &record->site);
         break;
+    case RECORD_FILE:
+        decode_file_name(decoder, &record->file);
+        break;
+    case RECORD_THREAD:
+    case RECORD_AFFINITY:
+    case RECORD_LAUNCH:
+        decode_team(decoder, time_ns, record);
+        break;
+    case RECORD_PEAK:
+        decoder->task.peak_bytes = MIN(record->amount.bytes, UINT64_C(1) << 56);
+        break;
     case RECORD_ENTER:
     case RECORD_CALL:
         enter(decoder, time_ns,
@@ -390,6 +404,9 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         decoder_add_event(&decoder, task_end(task)->time_ns, STEP_NONE, NEEDS_NOTHING, 0);
     else if (task_end(task)->is_polling && !task->has_ended)
         task->last_call = event_site(task_end(task));
+    if (task->is_unasked && decoder.team_ns > task_end(task)->time_ns && !decoder.depth)
+        decoder_add_event(&decoder, decoder.team_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    decode_team_delays(task);
     *trace_task(trace, index) = *task;
     g_free(decoder.frames);
     return !decoder.has_changed;
@@ -404,6 +421,10 @@ void decode_host(Trace *trace, int index, StreamReader *reader, NetworkDecoder *
         decode_network(network, index, time_ns, timed.record);
         if (timed.record->head.type == RECORD_LOAD)
             add_host_sample(host, time_ns, &timed.record->load.load);
+        guint cpu = timed.record->head.subject;
+        if (timed.record->head.type == RECORD_PLACE && cpu < MOST_CPUS)
+            *ARRAY_AT(PlaceRecord, g_array_set_size(host->places, MAX(host->places->len, cpu + 1)),
+                      cpu) = timed.record->place;
         if (timed.record->head.type != RECORD_PROCESS || !host->samples->len)
             continue;
         ProcessRecord process = {0};

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { LEAST_ABSENCE_NS = 20000, LEAST_STOP_NS = 20000000 };
+enum { LEAST_STOP_NS = 20000000 };
 
 static int64_t gain(int64_t before, int64_t now)
 {
@@ -103,6 +103,7 @@ void decode_counters(Decoder *decoder, const CountersRecord *record)
     }
     decoder->counted = decoder_last(decoder);
     decoder->counters = now;
+    decoder->task.disk_bytes = MIN(now.disk_blocks, UINT64_C(1) << 50) * 512;
     decoder_note_cpu(decoder, now.head.subject);
     decoder->has_counters = true;
 }

@@ -7,6 +7,9 @@
 /* A longer gap between polls is work. */
 enum { LONGEST_SPIN_NS = 200000 };
 
+/* A shorter one is the error of the clocks. */
+enum { LEAST_ABSENCE_NS = 20000 };
+
 /* A site or region of the trace, as a stream's id stands for it. */
 typedef struct {
     uint32_t place; /* the site plus one; 0 until it is known */
@@ -39,6 +42,8 @@ typedef struct {
     ProgressRecord progress;
     guint progressed; /* likewise, if it `has_progress` in this gap */
     int64_t unplaced_delay_ns;
+    int64_t team_ns;       /* of the last reading */
+    int files[MOST_FILES]; /* the trace's, plus one, by the stream's ids */
     uint16_t cpu;
     Gap gap;              /* if there is one, it is the innermost frame */
     bool has_crossed_gap; /* since the last counters */
@@ -89,6 +94,9 @@ static inline void decoder_note_cpu(Decoder *decoder, uint16_t cpu)
 /* decode_names.c */
 void decode_region_name(Decoder *decoder, const RegionRecord *record);
 void decode_site_name(Decoder *decoder, const SiteRecord *record);
+void decode_file_name(Decoder *decoder, const FileRecord *record);
+void decode_library_name(Decoder *decoder, const LaunchRecord *record);
+
 /* For an id that may not have been named, or that is a region entered from nowhere known. */
 const Place *decoder_place(Decoder *decoder, GArray *places, uint16_t id);
 int32_t decoder_region(Decoder *decoder, uint16_t id);
@@ -96,6 +104,10 @@ Place decoder_gap_place(Decoder *decoder, Gap gap);
 
 /* decode_inside.c */
 void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record);
+
+/* decode_team.c. The second is for when all events are there, and rewrites the stalls. */
+void decode_team(Decoder *decoder, int64_t time_ns, const Record *record);
+void decode_team_delays(Task *task);
 
 /* decode_stalls.c */
 void decode_counters(Decoder *decoder, const CountersRecord *record);

@@ -1,5 +1,10 @@
 #include "trace/run/events.h"
 
+#include "common/cli.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "common/search.h"
 
 #include <string.h>
@@ -49,8 +54,10 @@ uint32_t wait_first(const Task *task, uint32_t event)
 Store *trace_store(const Trace *trace, size_t room)
 {
     Store *store = store_new(room, trace->is_large ? MIN(room, 64 * trace->event_count) : 0);
-    if (!store)
-        g_error("there is no memory left to analyse %s", trace->run->path);
+    if (!store) { /* perhaps on one thread of several */
+        cli_say("there is no memory left to analyse %s. Is ulimit -v set?", trace->run->path);
+        _exit(EXIT_FAILURE);
+    }
     return store;
 }
 

@@ -19,6 +19,23 @@ static inline const Stall *task_stall(const Task *task, uint32_t event)
                : &none;
 }
 
+static inline int64_t task_on_cpu_ns(const Task *task, uint32_t event)
+{
+    const Stall *stall = task_stall(task, event);
+    return task_event(task, event)->time_ns - task_event(task, event - 1)->time_ns -
+           stall->run_delay_ns - stall->absent_ns;
+}
+
+/* Between calls, and with no sign that it waited for its pages. */
+static inline int64_t task_asleep_ns(const Task *task, const Stall *stall)
+{
+    const Event *event = task_event(task, stall->event);
+    return stall->slept && !stall->major_faults && !event->is_polling &&
+                   (event->activity == ACTIVITY_COMPUTE || event->activity == ACTIVITY_UNKNOWN)
+               ? stall->absent_ns
+               : 0;
+}
+
 /* The bounds of a wait for more things than this are found by its time. */
 enum { FEW_NEEDS = 16 };
 uint32_t wait_end_by_time(const Task *task, uint32_t least);

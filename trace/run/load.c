@@ -12,6 +12,7 @@
 #include "trace/run/omissions.h"
 #include "trace/run/processes.h"
 #include "trace/run/remarks.h"
+#include "trace/run/steps.h"
 #include "trace/run/task_order.h"
 
 #include <string.h>
@@ -29,6 +30,7 @@ static void add_damage(Trace *trace, const char *damage)
 typedef struct {
     TaskIdentity identity;
     const RunStream *stream;
+    int64_t end_ns;
     Census *census;                   /* of a thread */
     bool supplies_load, is_explained; /* the second: it says why it was cut short */
     char *damage;
@@ -74,8 +76,29 @@ static void take_census(void *data, int index)
         return;
     entry->census = g_new0(Census, 1);
     g_autoptr(StreamReader) reader = run_read_stream(reading->trace->run, entry->stream, NULL);
-    for (TimedRecord timed; reader && stream_reader_next(reader, &timed);)
+    int64_t last_ns = entry->identity.header.start_ns;
+    for (TimedRecord timed; reader && stream_reader_next(reader, &timed); last_ns = timed.time_ns)
         census_add(entry->census, &timed.record->head, NULL);
+    entry->end_ns =
+        run_align(ARRAY_AT(RunHost, reading->trace->run->hosts, entry->stream->host), last_ns);
+}
+
+/* A program with no PVM or MPI is a step of the job, unless it ran beside one that had: then it was
+ * a wrapper, or a task's helper. */
+static void drop_helpers(GArray *entries)
+{
+    for (guint i = entries->len; i--;) {
+        const Entry *own = ARRAY_AT(Entry, entries, i);
+        bool is_helper = false;
+        for (guint j = 0; own->identity.header.flags & STREAM_UNASKED && j < entries->len; j++) {
+            const Entry *other = ARRAY_AT(Entry, entries, j);
+            is_helper |= other->census && !(other->identity.header.flags & STREAM_UNASKED) &&
+                         other->identity.start_ns < own->end_ns &&
+                         own->identity.start_ns < other->end_ns;
+        }
+        if (is_helper)
+            g_array_remove_index(entries, i);
+    }
 }
 
 /* Lists the streams, and makes room for what they hold. Returns their bytes, or -1. */
@@ -97,6 +120,7 @@ static int64_t survey_streams(Reading *reading, GError **error)
         }
     }
     parallel_each((int)reading->entries->len, take_census, reading);
+    drop_helpers(reading->entries);
     ARRAY_EACH (const Entry, entry, reading->entries) {
         if (entry->census && decode_most_events(entry->census) > UINT32_MAX) {
             error_set(error, "%s has more than the limit of 4 billion events", entry->stream->file);
@@ -214,6 +238,10 @@ static void report_runtime_down(Trace *trace, const GArray *entries)
 static char *name_job(const Trace *trace)
 {
     const char *first = trace_task(trace, 0)->name;
+    char **words = trace->run->command;
+    if (trace->steps->len > 1 && words && words[0]) /* it is a script */
+        return g_path_get_basename(words[g_str_has_suffix(words[0], "sh") &&
+                                         !strchr(words[0], '.') && words[1] && *words[1] != '-']);
     ARRAY_EACH (const Task, task, trace->tasks)
         if (trace->run->source && trace->run->command && trace->run->command[0] &&
             !g_str_equal(task->name, first))
@@ -264,6 +292,7 @@ Trace *trace_load(const char *path, GError **error)
     find_waits_for_exits(trace);
     clock_condition_restore(trace);
     confirm_polling(trace);
+    steps_find(trace);
     remarks_add(trace);
     trace->name = name_job(trace);
     return g_steal_pointer(&trace);

@@ -23,6 +23,8 @@ static void report_calls(Trace *trace, const Unmatched *unmatched, Unmodelled wh
             if (call->why != why || is_named[call->region])
                 continue;
             is_named[call->region] = true;
+            ARRAY_AT(TraceRegion, trace->regions, call->region)->is_unmodelled |=
+                why == UNMODELLED_CALL;
             if (count++ < MOST_NAMED)
                 g_string_append_printf(names, "%s%s", count > 1 ? ", " : "",
                                        ARRAY_AT(TraceRegion, trace->regions, call->region)->name);

@@ -39,6 +39,11 @@ typedef union {
     InterfacesRecord interfaces;
     BridgeRecord bridge;
     ProgressRecord progress;
+    FileRecord file;
+    ThreadRecord thread;
+    AffinityRecord affinity;
+    LaunchRecord launch;
+    PlaceRecord place;
 } Record;
 
 typedef struct {

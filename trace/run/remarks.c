@@ -95,6 +95,12 @@ void remarks_add(Trace *trace)
     for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
         if (lacks >> i & 1)
             g_ptr_array_add(trace->remarks, g_strdup(sentences[i]));
+    if (trace_task(trace, 0)->is_unasked)
+        g_ptr_array_add(
+            trace->remarks,
+            g_strdup("The job made no PVM or MPI call that pmon saw, so only its "
+                     "threads, files and hosts are judged. If it does make them, then "
+                     "that library is linked statically, or a script clears LD_PRELOAD."));
     remark_on_throttling(trace);
     remark_on_gaps(trace);
 }

@@ -201,11 +201,13 @@ char *run_site_key(const SiteRecord *site)
 
 char *run_site_source(const json_t *about)
 {
-    const char *file = member_text(about, "file");
-    return file ? g_strdup_printf("%s:%" G_GINT64_FORMAT,
-                                  strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
-                                  member_integer(about, "line"))
-                : NULL;
+    const char *file = member_text(about, "file"), *function = member_text(about, "function");
+    if (!file)
+        return function ? g_strndup(function, 1 + strcspn(function + !!*function, "("))
+                        : g_strdup(member_text(about, "module"));
+    return g_strdup_printf("%s:%" G_GINT64_FORMAT,
+                           strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                           member_integer(about, "line"));
 }
 
 char *run_block_path(const BlockRecord *block)

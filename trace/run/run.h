@@ -82,7 +82,8 @@ MUST_CHECK bool run_write_sources(const Run *run, json_t *files, bool is_private
 char *run_site_module(const SiteRecord *site);
 char *run_site_key(const SiteRecord *site);
 char *run_code_key(const char *module, uint64_t address, uint64_t caller);
-/* "file:line" for an entry of `sites`, without the directory; or NULL. */
+/* "file:line" for an entry of `sites`, without the directory. With no line, its function, or else
+ * its program or library; or NULL. */
 char *run_site_source(const json_t *about);
 char *run_block_path(const BlockRecord *block);
 StreamReader *run_read_stream(const Run *run, const RunStream *stream, GError **error);

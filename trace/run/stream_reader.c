@@ -66,6 +66,11 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_UNMODELLED] = sizeof(AmountRecord),
     [RECORD_LIMIT] = sizeof(AmountRecord),
     [RECORD_PROGRESS] = sizeof(ProgressRecord),
+    [RECORD_FILE] = sizeof(FileRecord),
+    [RECORD_THREAD] = sizeof(ThreadRecord),
+    [RECORD_LAUNCH] = sizeof(LaunchRecord),
+    [RECORD_PEAK] = sizeof(AmountRecord),
+    [RECORD_PLACE] = sizeof(PlaceRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)

@@ -3,12 +3,16 @@
 #include "common/text.h"
 
 /* Hosts first, so that tasks know whether theirs has samples. Then the tasks that nobody spawned,
- * then the rest by host; and MPI jobs by rank. */
+ * then the rest by host; and MPI jobs by rank. Programs with neither come last. */
 static int compare_entries(const void *first, const void *second)
 {
     const TaskIdentity *a = first, *b = second;
     if (a->header.kind != b->header.kind)
         return COMPARE(b->header.kind, a->header.kind);
+    if ((a->header.flags | b->header.flags) & STREAM_UNASKED)
+        return (a->header.flags ^ b->header.flags) & STREAM_UNASKED
+                   ? (a->header.flags & STREAM_UNASKED ? 1 : -1)
+                   : COMPARE(a->start_ns, b->start_ns);
     if (a->job != b->job)
         return COMPARE(a->job, b->job);
     if (a->job)

@@ -6,6 +6,8 @@ static void task_clear(void *data)
 {
     Task *task = data;
     g_free(task->name);
+    g_array_unref(task->team.threads);
+    g_array_unref(task->team.spans);
     g_array_unref(task->totals);
     g_array_unref(task->volumes);
 }
@@ -15,6 +17,7 @@ static void host_clear(void *data)
     Host *host = data;
     g_array_unref(host->samples);
     g_array_unref(host->processes);
+    g_array_unref(host->places);
     g_array_unref(host->sockets);
     g_array_unref(host->probes);
 }
@@ -22,6 +25,11 @@ static void host_clear(void *data)
 static void region_clear(void *region)
 {
     g_free(((TraceRegion *)region)->name);
+}
+
+static void file_clear(void *file)
+{
+    g_free(((TraceFile *)file)->name);
 }
 
 static void site_clear(void *data)
@@ -40,6 +48,8 @@ Trace *trace_new(Run *run)
                      .tasks = ARRAY_OWNING(Task, task_clear),
                      .hosts = ARRAY_OWNING(Host, host_clear),
                      .regions = ARRAY_OWNING(TraceRegion, region_clear),
+                     .files = ARRAY_OWNING(TraceFile, file_clear),
+                     .steps = ARRAY_OF(TraceStep),
                      .triggers = ARRAY_OF(EventRef),
                      .communicators = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
                      .sites = ARRAY_OWNING(TraceSite, site_clear),
@@ -53,6 +63,7 @@ Trace *trace_new(Run *run)
                      run->topology ? topology_find_host(run->topology, source->id, source->id) : -1,
                      ARRAY_OF(HostSample),
                      .processes = ARRAY_OF(ProcessRecord),
+                     .places = ARRAY_OF(PlaceRecord),
                      .sockets = ARRAY_OF(SocketSample),
                      .probes = ARRAY_OF(ProbeSample),
                      .speed_bps = NAN,
@@ -67,7 +78,8 @@ Trace *trace_new(Run *run)
 
 void trace_free(Trace *trace)
 {
-    GArray *arrays[] = {trace->tasks, trace->hosts, trace->regions, trace->sites, trace->triggers};
+    GArray *arrays[] = {trace->tasks, trace->hosts, trace->regions, trace->sites,
+                        trace->files, trace->steps, trace->triggers};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     g_ptr_array_unref(trace->problems);
@@ -77,6 +89,7 @@ void trace_free(Trace *trace)
     g_clear_pointer(&trace->store, store_free);
     run_free(trace->run);
     g_free(trace->name);
+    g_free(trace->library);
     g_free(trace);
 }
 
@@ -120,6 +133,33 @@ double trace_unrecorded_share(const Trace *trace)
 double trace_unaccounted_share(const Trace *trace)
 {
     return share_in_gaps(trace, true);
+}
+
+/* The tasks of one process lie together, after its leader. */
+bool trace_has_thread(const Trace *trace, int leader, int thread)
+{
+    for (int i = leader + 1; i < trace_task_count(trace) && !trace_task(trace, i)->leads; i++)
+        if (trace_task(trace, i)->thread == thread)
+            return true;
+    return false;
+}
+
+int trace_listed_count(const Trace *trace)
+{
+    int count = 0;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        count += trace_lists_task(trace, task);
+    return count;
+}
+
+const char *trace_task_noun(const Trace *trace)
+{
+    for (int i = 0; i < trace_task_count(trace); i++) {
+        const Task *task = trace_task(trace, i);
+        if (task->runtime != RUNTIME_MPI || task->runtime_id != i)
+            return "task";
+    }
+    return "rank";
 }
 
 bool trace_has_probes(const Trace *trace)

@@ -4,13 +4,22 @@
 
 #include "trace/run/run.h"
 #include "trace/run/store.h"
+#include "trace/run/team.h"
 
 enum { NOBODY = -1, MAX_SITES = (1 << 20) - 1 };
 
 typedef struct {
     char *name;
     Activity activity;
+    bool is_unmodelled; /* whom its calls waited for is unknown */
 } TraceRegion;
+
+/* One of the job's files, or all whose names differ only in their numbers. */
+typedef struct {
+    char *name;
+    uint32_t system; /* as statfs gives it; or 0 */
+    bool is_code;    /* an interpreter's modules */
+} TraceFile;
 
 /* The regions that stand for gaps in the recording. */
 #define PAUSED_GAP_NAME "(not recorded)"
@@ -23,6 +32,7 @@ typedef struct {
     char *function;
     char *file; /* with it */
     int line;
+    int data_file; /* that its calls work on, plus one */
 } TraceSite;
 
 typedef enum { STEP_NONE, STEP_ENTER, STEP_LEAVE } Step;
@@ -111,7 +121,8 @@ typedef struct {
     uint32_t members, communicator;
 } Collective;
 
-/* The part of an interval that the task did not spend on a CPU. */
+/* The part of an interval that the task did not spend on a CPU. With a team, its delay is that by
+ * which the team's held it up. */
 typedef struct {
     uint32_t event, major_faults;
     int64_t run_delay_ns; /* runnable, but waiting its turn */
@@ -120,6 +131,9 @@ typedef struct {
     uint16_t cpu, cpu_before;
     uint32_t disk_blocks : 31, slept : 1;
     uint32_t preemptions;
+    /* Of its process: those that were at work, and those that had too few CPUs between them. Either
+     * may be 0. */
+    uint16_t threads, crowded_threads;
 } Stall;
 
 /* Of the call that is left at this event. */
@@ -179,6 +193,12 @@ typedef struct {
 typedef struct {
     char *name;
     int host, pid, thread;
+    int step;        /* of the job */
+    bool leads;      /* it is its process's first task */
+    bool is_unasked; /* its program made no call of PVM, MPI or pmon.h */
+    uint32_t ready;  /* the event at which its start-up is over */
+    Team team;
+    uint64_t peak_bytes, disk_bytes; /* of its process's memory, or 0; and that it read or wrote */
     Runtime runtime;
     int runtime_id; /* PVM's id, or the rank */
     int job, ranks; /* under MPI: which of the run's jobs, from 1, and its size */
@@ -244,6 +264,7 @@ typedef struct {
     int node;          /* in the run's topology, or -1 */
     GArray *samples;   /* HostSample */
     GArray *processes; /* ProcessRecord */
+    GArray *places;    /* PlaceRecord, by CPU; those that are unknown have no head */
     /* What the messages took off its times: so much at time 0, and so much more each nanosecond. */
     double lead_ns, drift;
     bool knows_states;            /* its samples would show a task that was stopped */
@@ -252,10 +273,17 @@ typedef struct {
     double nic_drops, nic_errors; /* packets, at its interfaces during the run; NaN if unknown */
 } Host;
 
+/* What one start of a launcher ran, or a program by itself; with any that ran at the same time. */
+typedef struct {
+    int64_t from_ns, to_ns;
+    int first_task, processes;
+} TraceStep;
+
 typedef struct {
     Run *run;
     char *name; /* of the job */
-    GArray *tasks, *hosts, *regions, *sites;
+    GArray *tasks, *hosts, *regions, *sites, *files, *steps;
+    char *library;    /* MPI's name and version, or NULL */
     GArray *triggers; /* EventRef: a spawn, or an exit that was waited for */
     List collectives[1];
     GPtrArray *communicators; /* for each communicator or group, an array of its tasks */
@@ -299,6 +327,13 @@ static inline TraceRegion *trace_site_region(const Trace *trace, int32_t site)
     return ARRAY_AT(TraceRegion, trace->regions, trace_site(trace, site)->region);
 }
 
+/* Or NULL. */
+static inline TraceFile *trace_site_file(const Trace *trace, int32_t site)
+{
+    int file = site == NOBODY ? 0 : trace_site(trace, site)->data_file;
+    return file ? ARRAY_AT(TraceFile, trace->files, file - 1) : NULL;
+}
+
 static inline int trace_task_count(const Trace *trace)
 {
     return (int)trace->tasks->len;
@@ -313,6 +348,28 @@ static inline Host *trace_host(const Trace *trace, int index)
 {
     return ARRAY_AT(Host, trace->hosts, index);
 }
+
+/* Or NULL, if it is unknown. */
+static inline const PlaceRecord *host_place(const Host *host, int cpu)
+{
+    return (guint)cpu < host->places->len && ARRAY_AT(PlaceRecord, host->places, cpu)->head.type
+               ? ARRAY_AT(PlaceRecord, host->places, cpu)
+               : NULL;
+}
+
+/* Whether it is one of the tasks that users count: a serial step among parallel ones is not. */
+static inline bool trace_lists_task(const Trace *trace, const Task *task)
+{
+    return !task->is_unasked || trace_task(trace, 0)->is_unasked;
+}
+
+int trace_listed_count(const Trace *trace);
+
+/* Whether a thread of that task's team is a task itself. */
+bool trace_has_thread(const Trace *trace, int leader, int thread);
+
+/* "rank" if each task's number is its rank, and otherwise "task". */
+const char *trace_task_noun(const Trace *trace);
 
 /* Whether daemons probed the job's paths. */
 bool trace_has_probes(const Trace *trace);
@@ -406,4 +463,10 @@ static inline ProcessRecord *sample_process(const Host *host, const HostSample *
 static inline bool process_is_the_jobs(const ProcessRecord *process)
 {
     return process->head.subject == ROLE_TASK || process->head.subject == ROLE_HELPER;
+}
+
+/* kthreadd starts them all. */
+static inline bool process_is_the_kernels(const ProcessRecord *process)
+{
+    return process->parent == 2 && !process->uid;
 }

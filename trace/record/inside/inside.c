@@ -5,6 +5,8 @@
 #include "trace/format/note.h"
 #include "trace/record/inside/collectors.h"
 #include "trace/record/inside/modules.h"
+#include "trace/record/inside/samples.h"
+#include "trace/record/inside/team.h"
 #include "trace/record/writer/board_writer.h"
 #include "trace/record/writer/old_glibc.h"
 
@@ -25,6 +27,8 @@ void inside_configure(void)
     if (!run_options.samples && !run_options.memory)
         return;
     modules_update();
+    if (run_options.samples)
+        samples_configure();
     if (run_options.memory)
         blocks_configure();
 }
@@ -40,21 +44,6 @@ static const char *interrupted_at(const ucontext_t *context)
 #endif
 }
 
-static void write_sample(Recorder *recorder, const char *address, int64_t cpu_ns)
-{
-    uint16_t slot = (uint16_t)hash_slot((uintptr_t)address, SAMPLE_BITS);
-    const void **known = &recorder->tables->sampled[slot];
-    if (*known != address) {
-        const struct link_map *module = modules_find(address);
-        /* A site is the address after its instruction. */
-        define_code_site(recorder, FIRST_SAMPLE_SITE + slot, module, address + 1);
-        *known = module ? address : NULL;
-    }
-    AmountRecord record = {RECORD_HEAD(RECORD_SAMPLE, AmountRecord, FIRST_SAMPLE_SITE + slot),
-                           (uint64_t)cpu_ns};
-    RECORDER_WRITE(recorder, record, clock_now(&recorder->clock));
-}
-
 static void on_tick(int number, siginfo_t *about, void *context)
 {
     Recorder *recorder = &own_recorder;
@@ -63,11 +52,17 @@ static void on_tick(int number, siginfo_t *about, void *context)
     KEEP_ERRNO;
     int64_t before_ns = recorder->inside.ticked_ns, began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool is_working = interrupted_at(context) && !team_is_waiting();
+    if (!recorder->stream.header) {
+        if (is_working && !recorder->depth)
+            samples_take_in_lane(interrupted_at(context), recorder->inside.ticked_ns - before_ns);
+        return;
+    }
     /* Inside the runtime or the tracer, the task is not computing, and the stream is in use. */
     if (!recorder->depth && board_state(recorder)->gap == GAP_NONE) {
         recorder_hold(recorder);
-        if (run_options.samples && interrupted_at(context))
-            write_sample(recorder, interrupted_at(context), recorder->inside.ticked_ns - before_ns);
+        if (run_options.samples && is_working)
+            samples_take(recorder, interrupted_at(context), recorder->inside.ticked_ns - before_ns);
         if (run_options.memory) {
             recorder_write_head(recorder, RECORD_CPU, recorder->cpu, clock_now(&recorder->clock));
             blocks_write(recorder);
@@ -135,8 +130,8 @@ void inside_begin(Recorder *recorder)
             recorder_write_head(recorder, RECORD_UNAVAILABLE, UNAVAILABLE_FAULTS, 0);
         blocks_write(recorder);
     }
-    if ((run_options.samples || run_options.memory) && !start_timer(recorder) &&
-        run_options.samples)
+    if ((run_options.samples || run_options.memory) && !recorder->inside.has_timer &&
+        !start_timer(recorder) && run_options.samples)
         recorder_write_head(recorder, RECORD_UNAVAILABLE, UNAVAILABLE_SAMPLES, 0);
 }
 
@@ -159,7 +154,7 @@ void inside_finish(Recorder *recorder)
         recorder->inside.has_timer = false;
         replace_timer(&recorder->inside, NULL);
         kernel_timer_delete(recorder->inside.timer);
-        if (timers.have_yielded && run_options.samples)
+        if (timers.have_yielded && run_options.samples && recorder->stream.header)
             recorder_write_head(recorder, RECORD_UNAVAILABLE, UNAVAILABLE_SAMPLES, 0);
     }
     recorder->inside.resident_due_ns = 0;
@@ -176,4 +171,16 @@ void inside_forget_parent(void)
     own_recorder.inside.has_timer = false;
     for (int i = 0; i < MOST_TIMERS && (run_options.samples || run_options.memory); i++)
         timers.of_threads[i] = NULL;
+}
+
+void inside_begin_worker(void)
+{
+    if (run_options.samples)
+        start_timer(&own_recorder);
+}
+
+void inside_write_team(Recorder *recorder)
+{
+    if (run_options.samples)
+        samples_write_team(recorder);
 }

@@ -1,6 +1,7 @@
 #include "trace/record/inside/modules.h"
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -80,4 +81,31 @@ const struct link_map *modules_find(const void *address)
     if (!code)
         was_missed = true;
     return code ? &code->module : NULL;
+}
+
+bool modules_is_runtime(const struct link_map *module)
+{
+    static const char *const starts[] = {
+        "libc.",      "libc-",  "libm.",   "libm-",   "libmvec",   "libpthread", "ld-",
+        "linux-vdso", "libgcc", "libstdc", "libc++",  "libgfor",   "libifcor",   "libflang",
+        "libgomp",    "libomp", "libiomp", "libhdf5", "libnetcdf", "libz.",      "libpmon"};
+    const char *slash = module ? strrchr(module->l_name, '/') : NULL, *name = slash ? slash + 1
+                                                                              : module
+                                                                                  ? module->l_name
+                                                                                  : "";
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+const void *modules_find_own_frame(const void *inner)
+{
+    void *frames[32];
+    int count = backtrace(frames, sizeof frames / sizeof *frames), at = 0;
+    while (at < count && frames[at] != inner)
+        at++;
+    while (at < count && modules_is_runtime(modules_find(frames[at])))
+        at++;
+    return at < count ? frames[at] : NULL;
 }

@@ -4,7 +4,10 @@
 #include "trace/format/note.h"
 #include "trace/record/inside/interpose.h"
 
+#include <link.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 __attribute__((weak, visibility("default"))) YieldFunction pmon_trace_yield;
 
@@ -47,4 +50,16 @@ EXPORTED sighandler_t signal(int sig, sighandler_t handler)
     FIND_NEXT(signal, SIG_ERR);
     yield_to(sig, handler);
     return next(sig, handler);
+}
+
+/* A sample unwinds the stack, which may need the lock that this takes. */
+EXPORTED int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *, size_t, void *), void *data)
+{
+    FIND_NEXT(dl_iterate_phdr, 0);
+    uint64_t tick = UINT64_C(1) << (SIGURG - 1), before = 0;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &tick, &before, sizeof tick);
+    int result = next(callback, data);
+    if (!(before & tick))
+        syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &tick, NULL, sizeof tick);
+    return result;
 }

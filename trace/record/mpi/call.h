@@ -129,6 +129,7 @@ INLINE Communicator *call_communicator(const Call *call)
 }
 
 Handler handle_state, handle_poll, handle_new_key;                                /* states.c */
+Handler handle_file, handle_file_open, handle_file_close, handle_file_delete;     /* files.c */
 Handler handle_init, handle_finalize;                                             /* lifetime.c */
 Handler handle_send, handle_send_init, handle_receive, handle_post, handle_probe; /* messages.c */
 Handler handle_partitioned_init, handle_ready;                                    /* partitions.c */

@@ -123,21 +123,21 @@
     X(Win_flush_local_all, win_flush_local_all, SEND, state, .flags = 0)                           \
     X(Win_fence, win_fence, COLLECTIVE, state, UNMODELLED)                                         \
     X(Win_test, win_test, RECEIVE, poll, .flags = 0)                                               \
-    X(File_open, file_open, FILE, state, .flags = 0)                                               \
-    X(File_close, file_close, FILE, state, .flags = 0)                                             \
-    X(File_delete, file_delete, FILE, state, .flags = 0)                                           \
-    X(File_set_size, file_set_size, FILE, state, .flags = 0)                                       \
-    X(File_preallocate, file_preallocate, FILE, state, .flags = 0)                                 \
-    X(File_set_view, file_set_view, FILE, state, .flags = 0)                                       \
-    X(File_sync, file_sync, FILE, state, .flags = 0)                                               \
-    X(File_seek, file_seek, FILE, state, .flags = 0)                                               \
-    X(File_seek_shared, file_seek_shared, FILE, state, .flags = 0)                                 \
-    X(File_read_all_end, file_read_all_end, FILE, state, .flags = 0)                               \
-    X(File_read_at_all_end, file_read_at_all_end, FILE, state, .flags = 0)                         \
-    X(File_read_ordered_end, file_read_ordered_end, FILE, state, .flags = 0)                       \
-    X(File_write_all_end, file_write_all_end, FILE, state, .flags = 0)                             \
-    X(File_write_at_all_end, file_write_at_all_end, FILE, state, .flags = 0)                       \
-    X(File_write_ordered_end, file_write_ordered_end, FILE, state, .flags = 0)
+    X(File_open, file_open, FILE, file_open, .flags = 0)                                           \
+    X(File_close, file_close, FILE, file_close, .flags = 0)                                        \
+    X(File_delete, file_delete, FILE, file_delete, .flags = 0)                                     \
+    X(File_set_size, file_set_size, FILE, file, .flags = 0)                                        \
+    X(File_preallocate, file_preallocate, FILE, file, .flags = 0)                                  \
+    X(File_set_view, file_set_view, FILE, file, .flags = 0)                                        \
+    X(File_sync, file_sync, FILE, file, .flags = 0)                                                \
+    X(File_seek, file_seek, FILE, file, .flags = 0)                                                \
+    X(File_seek_shared, file_seek_shared, FILE, file, .flags = 0)                                  \
+    X(File_read_all_end, file_read_all_end, FILE, file, .flags = 0)                                \
+    X(File_read_at_all_end, file_read_at_all_end, FILE, file, .flags = 0)                          \
+    X(File_read_ordered_end, file_read_ordered_end, FILE, file, .flags = 0)                        \
+    X(File_write_all_end, file_write_all_end, FILE, file, .flags = 0)                              \
+    X(File_write_at_all_end, file_write_at_all_end, FILE, file, .flags = 0)                        \
+    X(File_write_ordered_end, file_write_ordered_end, FILE, file, .flags = 0)
 
 /* These have a twin whose name ends in _c, with 64-bit counts. */
 #define MPI_COUNTED_FUNCTIONS(X)                                                                   \
@@ -211,34 +211,34 @@
     X(Raccumulate, raccumulate, SEND, state, DATA(2), TARGET(4))                                   \
     X(Get_accumulate, get_accumulate, RECEIVE, state, DATA(5), TARGET(7))                          \
     X(Rget_accumulate, rget_accumulate, RECEIVE, state, DATA(5), TARGET(7))                        \
-    X(File_read, file_read, FILE, state, DATA(3))                                                  \
-    X(File_read_all, file_read_all, FILE, state, DATA(3))                                          \
-    X(File_read_shared, file_read_shared, FILE, state, DATA(3))                                    \
-    X(File_read_ordered, file_read_ordered, FILE, state, DATA(3))                                  \
-    X(File_iread, file_iread, FILE, state, DATA(3))                                                \
-    X(File_iread_all, file_iread_all, FILE, state, DATA(3))                                        \
-    X(File_iread_shared, file_iread_shared, FILE, state, DATA(3))                                  \
-    X(File_read_all_begin, file_read_all_begin, FILE, state, DATA(3))                              \
-    X(File_read_ordered_begin, file_read_ordered_begin, FILE, state, DATA(3))                      \
-    X(File_read_at, file_read_at, FILE, state, DATA(4))                                            \
-    X(File_read_at_all, file_read_at_all, FILE, state, DATA(4))                                    \
-    X(File_iread_at, file_iread_at, FILE, state, DATA(4))                                          \
-    X(File_iread_at_all, file_iread_at_all, FILE, state, DATA(4))                                  \
-    X(File_read_at_all_begin, file_read_at_all_begin, FILE, state, DATA(4))                        \
-    X(File_write, file_write, FILE, state, DATA(3))                                                \
-    X(File_write_all, file_write_all, FILE, state, DATA(3))                                        \
-    X(File_write_shared, file_write_shared, FILE, state, DATA(3))                                  \
-    X(File_write_ordered, file_write_ordered, FILE, state, DATA(3))                                \
-    X(File_iwrite, file_iwrite, FILE, state, DATA(3))                                              \
-    X(File_iwrite_all, file_iwrite_all, FILE, state, DATA(3))                                      \
-    X(File_iwrite_shared, file_iwrite_shared, FILE, state, DATA(3))                                \
-    X(File_write_all_begin, file_write_all_begin, FILE, state, DATA(3))                            \
-    X(File_write_ordered_begin, file_write_ordered_begin, FILE, state, DATA(3))                    \
-    X(File_write_at, file_write_at, FILE, state, DATA(4))                                          \
-    X(File_write_at_all, file_write_at_all, FILE, state, DATA(4))                                  \
-    X(File_iwrite_at, file_iwrite_at, FILE, state, DATA(4))                                        \
-    X(File_iwrite_at_all, file_iwrite_at_all, FILE, state, DATA(4))                                \
-    X(File_write_at_all_begin, file_write_at_all_begin, FILE, state, DATA(4))
+    X(File_read, file_read, FILE, file, DATA(3))                                                   \
+    X(File_read_all, file_read_all, FILE, file, DATA(3))                                           \
+    X(File_read_shared, file_read_shared, FILE, file, DATA(3))                                     \
+    X(File_read_ordered, file_read_ordered, FILE, file, DATA(3))                                   \
+    X(File_iread, file_iread, FILE, file, DATA(3))                                                 \
+    X(File_iread_all, file_iread_all, FILE, file, DATA(3))                                         \
+    X(File_iread_shared, file_iread_shared, FILE, file, DATA(3))                                   \
+    X(File_read_all_begin, file_read_all_begin, FILE, file, DATA(3))                               \
+    X(File_read_ordered_begin, file_read_ordered_begin, FILE, file, DATA(3))                       \
+    X(File_read_at, file_read_at, FILE, file, DATA(4))                                             \
+    X(File_read_at_all, file_read_at_all, FILE, file, DATA(4))                                     \
+    X(File_iread_at, file_iread_at, FILE, file, DATA(4))                                           \
+    X(File_iread_at_all, file_iread_at_all, FILE, file, DATA(4))                                   \
+    X(File_read_at_all_begin, file_read_at_all_begin, FILE, file, DATA(4))                         \
+    X(File_write, file_write, FILE, file, DATA(3))                                                 \
+    X(File_write_all, file_write_all, FILE, file, DATA(3))                                         \
+    X(File_write_shared, file_write_shared, FILE, file, DATA(3))                                   \
+    X(File_write_ordered, file_write_ordered, FILE, file, DATA(3))                                 \
+    X(File_iwrite, file_iwrite, FILE, file, DATA(3))                                               \
+    X(File_iwrite_all, file_iwrite_all, FILE, file, DATA(3))                                       \
+    X(File_iwrite_shared, file_iwrite_shared, FILE, file, DATA(3))                                 \
+    X(File_write_all_begin, file_write_all_begin, FILE, file, DATA(3))                             \
+    X(File_write_ordered_begin, file_write_ordered_begin, FILE, file, DATA(3))                     \
+    X(File_write_at, file_write_at, FILE, file, DATA(4))                                           \
+    X(File_write_at_all, file_write_at_all, FILE, file, DATA(4))                                   \
+    X(File_iwrite_at, file_iwrite_at, FILE, file, DATA(4))                                         \
+    X(File_iwrite_at_all, file_iwrite_at_all, FILE, file, DATA(4))                                 \
+    X(File_write_at_all_begin, file_write_at_all_begin, FILE, file, DATA(4))
 
 /* Those that programs call most often, with how many arguments each has. The compiler makes a copy
  * of its handler for each, in which the places above are constants. */

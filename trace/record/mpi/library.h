@@ -13,6 +13,7 @@ typedef struct {
     _Atomic uint64_t freed_types; /* a handle may come back for a type of another size */
     bool was_called;              /* MPI_Init or MPI_Session_init came through the wrappers */
     bool is_running, has_world, has_threads, has_cancelled;
+    bool is_direct; /* it is running, and a call's site is just where it returns to */
     int (*comm_test_inter)(Word, int *), (*comm_get_parent)(Word *);
     int (*comm_group)(Word, Word *), (*comm_remote_group)(Word, Word *);
     int (*group_from_session_pset)(Word, const char *, Word *); /* NULL before MPI 4 */

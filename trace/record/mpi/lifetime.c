@@ -1,4 +1,7 @@
 /* The start and the end of MPI. It runs while it has the world or any session. */
+#include "trace/record/inside/python.h"
+#include "trace/record/inside/team.h"
+#include "trace/record/launch.h"
 #include "trace/record/mpi/call.h"
 #include "trace/record/symbols.h"
 
@@ -68,6 +71,10 @@ static bool join(const Call *call)
         return false;
     recorder_join_mpi(world.rank, world.members, job_hash());
     mpi.is_running = true;
+    mpi.is_direct = !python_script_name();
+    if (!world.rank && !is_session)
+        launch_write_library(call->recorder, (void *)call->real);
+    team_make_due(); /* MPI may have bound it */
     board_communicator(call->recorder, world.id, world.members);
     board_state(call->recorder)->flags |= mpi.has_threads ? BOARD_HAS_THREADS : 0;
     Word parent = 0;
@@ -113,7 +120,8 @@ int handle_finalize(Call *call)
     mpi.freed_types++;
     if (symbol_was_looked_up())
         call->recorder->stream.header->flags |= STREAM_LOOKED_UP;
-    if (!(mpi.is_running = mpi.has_world || session_count))
+    mpi.is_direct &= mpi.is_running = mpi.has_world || session_count;
+    if (!mpi.is_running)
         recorder_leave_runtime(call->recorder);
     return call_leave(call, result);
 }

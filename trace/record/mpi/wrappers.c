@@ -3,6 +3,7 @@
  * The PMPI_ names are wrapped too, since that is how every Fortran binding reaches C. So a Fortran
  * call is seen once, with its handles converted, and its error code is set by MPI itself. The
  * Fortran names only note who called. Calls from inside another call are passed on untouched. */
+#include "trace/record/inside/python.h"
 #include "trace/record/mpi/call.h"
 #include "trace/record/mpi/functions.h"
 #include "trace/record/mpi/unmodelled.h"
@@ -89,6 +90,8 @@ __attribute__((noinline)) static int dispatch(WORDS)
     }
     Call call = {{0, ALL_WORDS},           function,     symbol->real, recorder, {caller, NULL},
                  symbol->has_large_counts, MAX_ARGUMENTS};
+    if (!mpi.is_direct)
+        python_find_site(caller, 0, &call.site);
     return trace_call(&call, function->handle);
 }
 
@@ -102,7 +105,7 @@ __attribute__((noinline)) static int dispatch(WORDS)
     {                                                                                              \
         Recorder *recorder = recorder_address();                                                   \
         if (__builtin_expect(!called->real || !recorder->stream.header || recorder->depth ||       \
-                                 !mpi.is_running,                                                  \
+                                 !mpi.is_direct,                                                   \
                              0))                                                                   \
             return dispatch(UP_TO(words));                                                         \
         Call call = {{0, UP_TO(words)},                                                            \

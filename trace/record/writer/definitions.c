@@ -1,9 +1,11 @@
 #include "trace/record/writer/definitions.h"
 
 #include "trace/record/writer/board_writer.h"
+#include "trace/record/writer/file_names.h"
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { SITE_PROBES = 8, LONGEST_NAME = 255 };
@@ -25,6 +27,8 @@ void define_region(Recorder *recorder, const Region *region, size_t length)
     memcpy(record.bytes + offsetof(RegionRecord, name), region->name, length);
     definitions_write(recorder, &record, offsetof(RegionRecord, name) + length);
     recorder->tables->is_named[region->id] = true;
+    if (region->id < FIRST_FILE_REGION || region->id >= FIRST_MPI_REGION)
+        recorder->stream.header->flags &= ~(uint32_t)STREAM_UNASKED;
 }
 
 const struct link_map *definitions_module_at(const void *address)
@@ -63,18 +67,51 @@ static void settle_total(Recorder *recorder, uint16_t id)
     RECORDER_WRITE(recorder, settled, 0);
 }
 
+static void write_script_site(Recorder *recorder, SiteRecord site, Site line)
+{
+    const size_t at = offsetof(SiteRecord, module);
+    const ScriptFunction *function = line.address;
+    LongRecord record = {.bytes = ""};
+    record.site = site;
+    record.site.address = site_line(line);
+    definitions_write(recorder, &record,
+                      at + (size_t)snprintf(record.bytes + at, sizeof record - at, "%.1500s%c%.*s",
+                                            function->path, 0, LONGEST_NAME, function->function));
+}
+
+static void define_file(Recorder *recorder, uint16_t file)
+{
+    const size_t at = offsetof(FileRecord, name);
+    const FileName *name = file_names_get(file);
+    LongRecord record = {.bytes = ""};
+    record.file = (FileRecord){{RECORD_FILE, 0, file, 0}, .system = name->system};
+    memcpy(record.bytes + at, name->text, sizeof name->text);
+    definitions_write(recorder, &record, at + strlen(name->text));
+    recorder->tables->is_file_named[file] = true;
+}
+
 void define_site(Recorder *recorder, const Region *region, Site site, uint16_t id)
 {
     settle_total(recorder, id);
+    SiteRecord record = {{RECORD_SITE, 0, id, 0}, region->id, .file = site_file(site)};
+    if (record.file && !recorder->tables->is_file_named[record.file])
+        define_file(recorder, record.file);
+    if (site_line(site)) {
+        record.kind = SITE_SCRIPT_CALL;
+        write_script_site(recorder, record, site);
+        return;
+    }
     const struct link_map *module = definitions_module_at(site.address);
-    write_site(recorder,
-               (SiteRecord){{RECORD_SITE, 0, id, 0},
-                            region->id,
-                            .address = address_in(module, site.address),
-                            .caller = definitions_module_at(site.caller) == module
-                                          ? address_in(module, site.caller)
-                                          : 0},
-               module);
+    record.address = address_in(module, site.address);
+    if (!record.file && definitions_module_at(site.caller) == module)
+        record.caller = address_in(module, site.caller);
+    write_site(recorder, record, module);
+}
+
+void define_script_site(Recorder *recorder, uint16_t id, Site site)
+{
+    write_script_site(recorder, (SiteRecord){{RECORD_SITE, 0, id, 0}, .kind = SITE_SCRIPT_CODE},
+                      site);
 }
 
 void define_code_site(Recorder *recorder, uint16_t id, const struct link_map *module,
@@ -82,7 +119,7 @@ void define_code_site(Recorder *recorder, uint16_t id, const struct link_map *mo
 {
     write_site(recorder,
                (SiteRecord){{RECORD_SITE, 0, id, 0},
-                            .is_code = true,
+                            .kind = SITE_CODE,
                             .address = address_in(module, address)},
                module);
 }

@@ -8,6 +8,7 @@ typedef union {
     RegionRecord region;
     SiteRecord site;
     BlockRecord block;
+    FileRecord file;
     char bytes[RECORD_MAX_BYTES];
 } LongRecord;
 
@@ -24,6 +25,8 @@ void define_site(Recorder *recorder, const Region *region, Site site, uint16_t i
 void define_code_site(Recorder *recorder, uint16_t id, const struct link_map *module,
                       const void *address);
 
+/* For a line of a script whose region is its function. */
+void define_script_site(Recorder *recorder, uint16_t id, Site site);
 void define_region(Recorder *recorder, const Region *region, size_t length);
 
 /* After a region's id was given to another name: a site keeps the name it was described with. */

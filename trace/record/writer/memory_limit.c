@@ -1,20 +1,12 @@
 #include "trace/record/writer/memory_limit.h"
 
-#include <fcntl.h>
+#include "trace/record/writer/kernel_text.h"
+
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static void read_text(const char *path, char *text, size_t room)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, room - 1);
-    text[size > 0 ? size : 0] = '\0';
-    if (fd >= 0)
-        close(fd);
-}
 
 /* `group` is cut short as it climbs to the root. */
 static uint64_t least_above(const char *mount, char *group, const char *file, uint64_t least)
@@ -23,7 +15,7 @@ static uint64_t least_above(const char *mount, char *group, const char *file, ui
         char path[PATH_MAX], text[32];
         *end = '\0';
         snprintf(path, sizeof path, "%s%s/%s", mount, group, file);
-        read_text(path, text, sizeof text);
+        kernel_text(path, text, sizeof text);
         uint64_t bytes = strtoull(text, NULL, 10); /* 0 for "max" */
         least = bytes && bytes < least ? bytes : least;
     }
@@ -34,7 +26,7 @@ uint64_t memory_limit_bytes(void)
 {
     uint64_t least = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     char groups[2048], *rest;
-    read_text("/proc/self/cgroup", groups, sizeof groups);
+    kernel_text("/proc/self/cgroup", groups, sizeof groups);
     for (char *line = strtok_r(groups, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         char *of_version_1 = strstr(line, ":memory:");
         if (of_version_1)

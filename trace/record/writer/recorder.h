@@ -8,7 +8,8 @@
 #include "trace/record/writer/keep_errno.h"
 
 enum {
-    /* Regions' ids: PVM's, then MPI's, then the program's own. */
+    /* Regions' ids: PVM's, then those of files, then MPI's, then the program's own. */
+    FIRST_FILE_REGION = 104,
     FIRST_MPI_REGION = 128,
     FIRST_OWN_REGION = 512,
     OWN_REGIONS = 1024,
@@ -41,8 +42,30 @@ typedef struct {
 
 typedef struct {
     const void *address; /* to which the call returns */
-    const void *caller;  /* one frame further up, or NULL */
+    const void *caller;  /* one frame further up, or NULL; or what site_with adds */
 } Site;
+
+/* A function of a script. A site that has a line has one of these for its address. */
+typedef struct {
+    const char *path, *function;
+} ScriptFunction;
+
+#define SITE_HAS_DETAIL (UINT64_C(1) << 63) /* no address has this */
+
+static inline Site site_with(const void *address, unsigned line, unsigned file)
+{
+    return (Site){address, (const void *)(SITE_HAS_DETAIL | (uint64_t)line << 16 | file)};
+}
+
+static inline unsigned site_line(Site site)
+{
+    return (uintptr_t)site.caller & SITE_HAS_DETAIL ? (unsigned)((uintptr_t)site.caller >> 16) : 0;
+}
+
+static inline uint16_t site_file(Site site)
+{
+    return (uintptr_t)site.caller & SITE_HAS_DETAIL ? (uint16_t)(uintptr_t)site.caller : 0;
+}
 
 typedef enum { PROBE_TIMED, PROBE_THROTTLED, PROBE_EXCLUDED } ProbeState;
 
@@ -67,7 +90,7 @@ typedef struct {
         uintptr_t handle;
         uint64_t bytes, freed_types; /* the second, as it was then */
     } types[1 << TYPE_BITS];
-    bool is_named[SCRATCH_REGION + 1];
+    bool is_named[SCRATCH_REGION + 1], is_file_named[MOST_FILES];
     uint8_t unmodelled[FIRST_OWN_REGION];        /* a bit for each reason that was given */
     uint64_t own_names[OWN_REGIONS];             /* hashes */
     MessageChannel *channels[1 << CHANNEL_BITS]; /* on the board, by hash */
@@ -100,7 +123,7 @@ typedef struct {
         int64_t counted_ns, total_ns;
         AmountRecord *count;
     } probes[1 << PROBE_BITS];
-    const void *sampled[1 << SAMPLE_BITS];
+    Site sampled[1 << SAMPLE_BITS];
     struct KnownLine {
         uintptr_t line;
         LineRecord *record;
@@ -152,6 +175,8 @@ typedef struct {
     Descriptor schedstat;
     CountersRecord counters; /* as last written */
     int64_t counters_ns;
+    uint64_t peak_bytes; /* likewise */
+    bool leads;          /* its process's team */
     Inside inside;
 } Recorder;
 

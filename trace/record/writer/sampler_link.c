@@ -54,13 +54,15 @@ static int become_sampler(void *data)
     const Start *start = data;
     const int above = SAMPLER_STREAM_FD + 1;
     int listener = fcntl(start->listener, F_DUPFD, above),
-        file = fcntl(start->file, F_DUPFD, above), nothing = open("/dev/null", O_RDWR);
+        file = fcntl(start->file, F_DUPFD, above),
+        nothing = fcntl((int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR), F_DUPFD, above);
     for (int fd = 0; fd <= SAMPLER_STREAM_FD; fd++)
-        if (dup2(fd == SAMPLER_LISTENER_FD ? listener
-                 : fd == SAMPLER_STREAM_FD ? file
-                                           : nothing,
-                 fd) < 0)
-            close(fd);
+        if (syscall(SYS_dup3,
+                    fd == SAMPLER_LISTENER_FD ? listener
+                    : fd == SAMPLER_STREAM_FD ? file
+                                              : nothing,
+                    fd, 0) < 0)
+            syscall(SYS_close, fd);
     setsid();
     return (int)syscall(SYS_execve, start->words[0], start->words, (char *[]){NULL});
 }

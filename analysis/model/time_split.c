@@ -1,0 +1,80 @@
+#include "analysis/model/time_split.h"
+
+#include "trace/run/events.h"
+
+#include <math.h>
+
+static TimeShare share_of(const Task *task, uint32_t index)
+{
+    const Event *event = task_event(task, index);
+    return index <= task->ready                                        ? SHARE_STARTUP
+           : event->activity == ACTIVITY_FILE                          ? SHARE_FILE
+           : event->activity == ACTIVITY_UNKNOWN                       ? SHARE_UNRECORDED
+           : event->activity == ACTIVITY_COMPUTE && !event->is_polling ? SHARE_COMPUTE
+                                                                       : SHARE_COMMUNICATION;
+}
+
+static void move(double *shares_ns, TimeShare from, TimeShare to, double ns)
+{
+    ns = fmax(fmin(ns, shares_ns[from]), 0);
+    shares_ns[from] -= ns;
+    shares_ns[to] += ns;
+}
+
+/* Between the calls that were counted, it computed. */
+static void add_counted(const Trace *trace, const Task *task, double *shares_ns)
+{
+    move(shares_ns, SHARE_UNRECORDED, SHARE_COMPUTE, (double)task->counted_ns);
+    ARRAY_EACH (const CountedCalls, total, task->totals) {
+        Activity activity = trace_site_region(trace, total->site)->activity;
+        if (activity != ACTIVITY_COMPUTE)
+            move(shares_ns, SHARE_COMPUTE,
+                 activity == ACTIVITY_FILE ? SHARE_FILE : SHARE_COMMUNICATION,
+                 (double)total->exclusive_ns);
+    }
+}
+
+static void split_task(const Model *model, int index, double *shares_ns)
+{
+    const Task *task = trace_task(model->trace, index);
+    const TraceStep *step = ARRAY_AT(TraceStep, model->trace->steps, task->step);
+    shares_ns[SHARE_STARTUP] = (double)(task_event(task, 0)->time_ns - step->from_ns);
+    shares_ns[SHARE_COMMUNICATION] = (double)(step->to_ns - task_end(task)->time_ns);
+    for (uint32_t i = 1; i < task->events->len; i++)
+        shares_ns[share_of(task, i)] +=
+            (double)(task_event(task, i)->time_ns - task_event(task, i - 1)->time_ns);
+    add_counted(model->trace, task, shares_ns);
+    ARRAY_EACH (const Stall, stall, task->stalls)
+        if (stall->event > task->ready)
+            move(shares_ns, SHARE_COMPUTE, SHARE_SLEEP, (double)task_asleep_ns(task, stall));
+    ARRAY_EACH (const Delay, delay, &model->delays.of_task[index]) {
+        TimeShare share = share_of(task, delay->event);
+        if (share == SHARE_COMPUTE || share == SHARE_UNRECORDED)
+            share = delay->is_absence && task_asleep_ns(task, task_stall(task, delay->event))
+                        ? SHARE_SLEEP
+                        : SHARE_COMPUTE;
+        move(shares_ns, share, SHARE_LOST, (double)delay->taken_ns);
+    }
+}
+
+void time_split(const Model *model, double lost_ns, double shares_ns[SHARE_COUNT])
+{
+    const Trace *trace = model->trace;
+    double rest_ns = (double)trace->wall_ns;
+    for (TimeShare share = 0; share < SHARE_COUNT; share++)
+        shares_ns[share] = 0;
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index);
+        double own_ns[SHARE_COUNT] = {0};
+        if (task->leads)
+            split_task(model, index, own_ns);
+        for (TimeShare share = 0; share < SHARE_COUNT; share++) {
+            double part_ns =
+                own_ns[share] / ARRAY_AT(TraceStep, trace->steps, task->step)->processes;
+            shares_ns[share] += part_ns;
+            rest_ns -= part_ns;
+        }
+    }
+    shares_ns[SHARE_STARTUP] += fmax(rest_ns, 0);
+    move(shares_ns, SHARE_COMMUNICATION, SHARE_LOST, lost_ns - shares_ns[SHARE_LOST]);
+}

@@ -1,0 +1,208 @@
+#!/usr/bin/env bats
+# Inside one host: threads, launch lines, files, start-up and a script's steps.
+
+load ../helpers
+bats_require_minimum_version 1.5.0
+
+setup_file() {
+    local source=$BATS_TEST_DIRNAME/../support/node_job.c
+    cd "$BATS_FILE_TMPDIR" || return
+    mpicc.openmpi -g -O1 -fopenmp -c "$source"
+    mpicc.openmpi -fopenmp node_job.o -o job
+    mpicc.openmpi node_job.o -o job-llvm -pthread -l:libomp.so.5
+    cc -g -O1 -fopenmp -DWITHOUT_MPI "$source" -o alone
+    cp /bin/sh backup
+}
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export PATH=$BATS_FILE_TMPDIR:$PATH PMON_RUN_DIR=$PWD/none OMP_NUM_THREADS=2 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    MPIRUN=(mpirun.openmpi --mca pml ob1)
+    HOG=
+}
+
+teardown() {
+    [[ -z $HOG ]] || kill "$HOG"
+}
+
+need_two_cores() {
+    [[ $(nproc) == 2 && $(lscpu -p=core | grep -v '^#' | sort -u | wc -l) == 2 ]] || skip "its figures are for a machine of two cores"
+}
+
+# explained [OPTION]... -- COMMAND...: leaves explain.json and tally.json. The parts of the time always sum to the whole.
+explained() {
+    rm -rf job.run
+    pmon run -o job.run "$@" </dev/null >output 2>said
+    pmon explain job.run --json >explain.json
+    pmon tally job.run --json >tally.json
+    holds explain.json '(.time | add) - .wall_s | fabs < 0.001'
+}
+
+# finds CAUSE CONDITION
+finds() {
+    holds explain.json "first(.findings[] | select(.cause == \"$1\")) // null | . != null and ($2)"
+}
+
+lacks() {
+    holds explain.json "all(.findings[]; .cause != \"$1\")"
+}
+
+line_of() {
+    grep -n "the $1 line" "$BATS_TEST_DIRNAME/../support/node_job.c" | cut -d: -f1
+}
+
+@test "a hog on a worker's core holds the rank up, on libgomp, on LLVM's runtime and with no MPI" {
+    need_two_cores
+    taskset -c 1 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    for command in "${MPIRUN[*]} -n 1 --bind-to none "job{,-llvm} alone; do
+        # shellcheck disable=SC2086 # a list of words
+        OMP_PROC_BIND=true explained -- $command openmp
+        holds explain.json '.findings[0] | .cause == "cpu-contention" and .process == "backup" and .lost_s > 0.3'
+        holds tally.json '(.tasks | length) == 1 and (.threads | length == 1 and (.[0] | .kind == "openmp" and .cpus == "1" and .run_delay_s > 0.3))'
+    done
+    loadview job.run --view timeline --rows thread -o rows.svg
+    grep -q '>thread 1<' rows.svg
+}
+
+@test "threads that share one core are bound wrongly, and the advice mends that" {
+    need_two_cores
+    for how in pthreads openmp; do
+        explained -- "${MPIRUN[@]}" -n 1 job $how
+        finds binding '.lost_s > 0.4 and (.advice | test("mpirun --map-by slot:PE=2 --bind-to core"))'
+        holds explain.json '.time.sleep_s < 0.1'
+    done
+    loadview job.run --view cores -o cores.svg
+    grep -q '2 threads had only CPU 0' cores.svg
+    OMP_PROC_BIND=true explained -- "${MPIRUN[@]}" -n 1 --map-by slot:PE=2 --bind-to core job openmp
+    lacks binding
+}
+
+@test "two ranks on one of two cores are bound wrongly" {
+    need_two_cores
+    OMP_NUM_THREADS=1 explained -- taskset -c 0 "${MPIRUN[@]}" -n 2 --bind-to none job openmp 15
+    finds binding '(.evidence | test("2 ranks were bound to CPU 0")) and (.advice | test("--map-by core --bind-to core"))'
+    lacks oversubscription
+}
+
+@test "more threads than CPUs are told how many to run" {
+    need_two_cores
+    OMP_WAIT_POLICY=active explained -- "${MPIRUN[@]}" -n 2 --bind-to none job serial
+    finds oversubscription '.advice | test("OMP_NUM_THREADS=1")'
+}
+
+@test "a spinning thread is idle, and so is a CPU that was asked for; one that runs tasks is not" {
+    need_two_cores
+    export OMP_WAIT_POLICY=active OMP_PROC_BIND=true
+    for program in job job-llvm; do
+        explained -- "${MPIRUN[@]}" -n 1 --bind-to none $program serial
+        finds idle-threads '.lost_s > 0.2'
+        holds tally.json '.threads[0] | .spin_s > 5 * .busy_s'
+    done
+    explained -- "${MPIRUN[@]}" -n 1 --bind-to none job tasks
+    lacks idle-threads
+    OMP_NUM_THREADS=1 explained -- "${MPIRUN[@]}" -n 1 --map-by slot:PE=2 job openmp 15
+    finds idle-threads '.advice | test("OMP_NUM_THREADS=2")'
+}
+
+# bats test_tags=serial
+@test "file calls are named by their file, their line and their habit" {
+    explained -- "${MPIRUN[@]}" -n 2 job tiny 20
+    finds file-io ".file == \"out.*\" and (.evidence | test(\"write at node_job.c:$(line_of writing).*writes of 8 B\"))"
+    holds tally.json '.files[0] | [.writes, .written_bytes, .metadata_calls, .tasks] == [1200000, 9600000, 80, 2] and .file_system != ""'
+    explained -- "${MPIRUN[@]}" -n 2 job small 20
+    finds file-io '.file == "part.*.*" and (.advice | test("fewer files"))'
+    explained -- "${MPIRUN[@]}" -n 2 job mpiio 20
+    finds file-io '.file == "shared"'
+    holds tally.json '.files[0].written_bytes == 40 * 16 * 1024 * 1024'
+    explained -- "${MPIRUN[@]}" -n 2 job sync 20
+    finds file-io '.evidence | test("Only rank 0")'
+}
+
+# bats test_tags=sturdy
+@test "stdio counts the bytes that reach the kernel, also where calls are only counted" {
+    for option in --no-source --summary; do
+        explained $option -- "${MPIRUN[@]}" -n 1 job stdio 3
+        holds tally.json '.files[0] | .name == "out.0" and .written_bytes == 300000 and .writes < 100'
+        [[ $(wc -c <out.0) == 100000 ]]
+    done
+}
+
+# bats test_tags=sturdy
+@test "a job that sleeps is not busy" {
+    explained -- "${MPIRUN[@]}" -n 1 job sleep
+    holds explain.json '.time.sleep_s > 2.9 and .time.compute_s < 0.1'
+    holds tally.json '.tasks[0].sleep_s > 2.9 and .tasks[0].busy_s < 0.5 and .efficiency.parallel < 0.2'
+}
+
+# bats test_tags=serial
+@test "a script's steps are each judged by themselves" {
+    printf '%s\n' "${MPIRUN[*]} -n 1 job openmp 10" "alone openmp 10" "${MPIRUN[*]} -n 2 job openmp 20" >steps.sh
+    OMP_NUM_THREADS=1 explained -- bash steps.sh
+    holds explain.json '[.steps[] | [.command, .tasks]] == [["job", 1], ["alone", 1], ["job", 2]]'
+    lacks imbalance
+    holds tally.json '(.tasks | length) == 3 and [.threads[].name] == ["alone"] and .efficiency.load_balance > 0.8'
+}
+
+# bats test_tags=sturdy
+@test "Python's imports are start-up, before MPI's or after, and its lines are the script's" {
+    printf '%s\n' 'import time' 'end = time.thread_time() + 0.3' 'while time.thread_time() < end: pass' | tee slow{1,2,3,4}.py >/dev/null
+    printf '%s\n' 'import slow1' 'from mpi4py import MPI' 'import slow2, slow3, slow4, colorsys' 'MPI.COMM_WORLD.Barrier()' \
+        'for i in range(10 ** 7): pass' 'MPI.COMM_WORLD.Barrier()' >solve.py
+    explained --sample -- "${MPIRUN[@]}" -n 1 /usr/bin/python3 solve.py
+    finds startup '.lost_s > 0.55 and (.advice | test("importtime"))'
+    holds tally.json '.tasks[0].name == "solve.py" and ([.sites[] | select(.call == "MPI_Barrier").source] | sort) == ["solve.py:4", "solve.py:6"]
+        and any(.lines[]; .source == "solve.py:5")'
+}
+
+# bats test_tags=sturdy
+@test "samples cover the workers, and are charged to the program's own frame" {
+    explained --sample -- "${MPIRUN[@]}" -n 1 job pthreads
+    holds tally.json '([.lines[] | select(.file // "" | test("node_job.c")).cpu_s] | add) > 0.8'
+}
+
+# bats test_tags=sturdy
+@test "a stripped C++ program's sites are its functions, demangled" {
+    cat >solver.cc <<'END_OF_SOURCE'
+extern "C" int MPI_Init(int *, char ***), MPI_Finalize();
+struct Solver { static int start(int); };
+int Solver::start(int extra) { return MPI_Init(nullptr, nullptr) + extra; }
+int main() { return Solver::start(0) + MPI_Finalize(); }
+END_OF_SOURCE
+    mpicxx.openmpi -s -rdynamic solver.cc -o solver
+    explained -- "${MPIRUN[@]}" -n 1 ./solver
+    holds tally.json 'any(.sites[]; .call == "MPI_Init" and .source == "Solver::start" and .function == "Solver::start(int)")'
+}
+
+# bats test_tags=sturdy
+@test "the report's first page says what ran, where and when, and no page is empty" {
+    explained -- "${MPIRUN[@]}" -n 1 job openmp 5
+    loadview job.run -o report.pdf
+    pdftotext -l 1 report.pdf first.txt
+    for words in "mpirun.openmpi --mca" "$(date -u +%Y-)" "Open MPI v" "% computing" "at most" "Try first"; do grep -qF "$words" first.txt; done
+    run ! grep -q 'to show' <(pdftotext report.pdf -)
+}
+
+@test "a hog is not cleared by waits that pmon cannot see" {
+    need_two_cores
+    cat >fence.c <<'END_OF_SOURCE'
+#include <mpi.h>
+#include <time.h>
+int main(void) {
+    MPI_Win window;
+    void *base;
+    MPI_Init(0, 0);
+    MPI_Win_allocate(8, 8, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+    for (int i = 0; i < 30; i++, MPI_Win_fence(0, window))
+        for (clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;) continue;
+    MPI_Win_free(&window);
+    return MPI_Finalize();
+}
+END_OF_SOURCE
+    mpicc.openmpi fence.c -o fence
+    taskset -c 1 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    explained -- "${MPIRUN[@]}" -n 2 --bind-to core ./fence
+    holds explain.json '(.complete | not) and (.findings[0] | .process == "backup" and .tasks == [1] and .lost_s > 0.3)'
+    lacks communication
+}

@@ -1,0 +1,14 @@
+/* Charges CPU time to the line of the user's own that is running. */
+#pragma once
+
+#include "trace/record/writer/recorder.h"
+
+/* At load. */
+void samples_configure(void);
+
+/* In the timer's handler: for a thread with a stream, and for one with only a lane. */
+void samples_take(Recorder *recorder, const char *address, int64_t cpu_ns);
+void samples_take_in_lane(const char *address, int64_t cpu_ns);
+
+/* Writes those of the lanes. */
+void samples_write_team(Recorder *recorder);

@@ -1,0 +1,7 @@
+/* The steps of a job, and where each task's start-up ends. */
+#pragma once
+
+#include "trace/run/trace.h"
+
+/* Once the tasks' times are final. */
+void steps_find(Trace *trace);
