@@ -71,14 +71,21 @@ static char state_of(const Process *process, bool is_of_job, Quotas *quotas)
     return (char)(is_frozen ? 'T' : process->stat.state);
 }
 
-static uint16_t read_clock_mhz(const ProcessTable *table, int cpu)
+/* 0 where the kernel has no such file. */
+static uint64_t read_of_cpu(const ProcessTable *table, int cpu, const char *name)
 {
-    g_autofree char *text = NULL, *path = g_strdup_printf(
-                                      "%s/../sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq",
-                                      table->proc, cpu);
-    return g_file_get_contents(path, &text, NULL, NULL)
-               ? (uint16_t)MIN(g_ascii_strtoull(text, NULL, 10) / 1000, UINT16_MAX)
-               : 0;
+    g_autofree char *text = NULL, *path = g_strdup_printf("%s/../sys/devices/system/cpu/cpu%d/%s",
+                                                          table->proc, cpu, name);
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
+static void add_clock(const ProcessTable *table, ProcessRecord *record)
+{
+    uint64_t khz = read_of_cpu(table, record->last_cpu, "cpufreq/scaling_cur_freq");
+    record->clock_mhz = (uint16_t)MIN(khz / 1000, UINT16_MAX);
+    record->throttles =
+        (uint32_t)(read_of_cpu(table, record->last_cpu, "thermal_throttle/core_throttle_count") +
+                   read_of_cpu(table, record->last_cpu, "thermal_throttle/package_throttle_count"));
 }
 
 GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quotas *quotas,
@@ -106,7 +113,7 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
         memcpy(record.name, process->stat.name, sizeof record.name);
         if (is_of_job && record.cpu_ns >= span_ns / 2 &&
             (table->scans + (unsigned)record.last_cpu) % CLOCK_TURNS == 0)
-            record.clock_mhz = read_clock_mhz(table, record.last_cpu);
+            add_clock(table, &record);
         /* One that took under a twentieth of a CPU is not worth the reads. */
         if (record.head.subject == ROLE_OUTSIDER && record.threads > 1 &&
             record.threads <= threads_left && record.cpu_ns >= span_ns / 20) {
@@ -143,6 +150,7 @@ void process_records_merge(GArray *records, GHashTable *places, const ProcessRec
     sum->major_faults += process->major_faults;
     sum->state = process->state;
     sum->clock_mhz = process->clock_mhz ? process->clock_mhz : sum->clock_mhz;
+    sum->throttles = MAX(sum->throttles, process->throttles);
 }
 
 static int compare_weights(const void *first, const void *second)

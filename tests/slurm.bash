@@ -2,6 +2,7 @@
 # Debian's own Slurm, with its daemons in a lab and its controller on n1.
 
 # start_slurm PEERS NODES [SETTING]...: works in this directory. PEERS is where the packages were unpacked.
+# A node has $CPUS, or one.
 start_slurm() {
     local plugins program host
     plugins=$(echo "$1"/usr/lib/*/slurm-wlm)
@@ -13,7 +14,7 @@ start_slurm() {
     done
     printf '%s\n' ClusterName=lab SlurmctldHost=n1 "PluginDir=$plugins" "AuthInfo=socket=$PWD/munge.socket" \
         "StateSaveLocation=$PWD/state" SlurmdSpoolDir=/run/slurmd TmpFS=/run SlurmdParameters=config_overrides \
-        ProctrackType=proctrack/linuxproc MpiDefault=pmix MailProg=/bin/true ReturnToService=2 "NodeName=$2 CPUs=1" \
+        ProctrackType=proctrack/linuxproc MpiDefault=pmix MailProg=/bin/true ReturnToService=2 "NodeName=$2 CPUs=${CPUS:-1}" \
         "PartitionName=all Nodes=ALL Default=YES" "${@:3}" >slurm.conf
     echo CgroupPlugin=cgroup/v1 >cgroup.conf # which, unlike v2, does nothing until it is used
     mungekey --keyfile munge.key

@@ -18,11 +18,11 @@ typedef struct {
     GArray *pids;                /* int, or NULL */
     int64_t own_ns, children_ns; /* the CPU time of those, and of their short-lived children */
     int64_t taken_ns, from_ns, to_ns;
-    uint64_t count;                    /* of major faults */
-    double slowness;                   /* how many times as long the same work took */
-    double clock_mhz, usual_clock_mhz; /* if that was why */
-    bool is_by_peers;                  /* it was slower than other ranks, and not than itself */
-    bool is_sibling;                   /* its process ran on the task's core */
+    uint64_t count;                               /* of major faults */
+    double slowness;                              /* how many times as long the same work took */
+    double clock_mhz, usual_clock_mhz, throttles; /* if those were why */
+    bool is_by_peers; /* it was slower than other ranks, and not than itself */
+    bool is_sibling;  /* its process ran on the task's core */
 
     double peers;    /* the rate or delay of other links, if the map shows them to be better */
     LinkSigns signs; /* summed over the time of its fault */

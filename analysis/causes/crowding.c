@@ -36,6 +36,25 @@ static int64_t taken_from(const Baseline *baseline, int task, int culprit)
     return sum_ns;
 }
 
+/* A rank that spins in a call keeps the CPU from the one that it waits for. So where it took turns,
+ * its own turns were lost too. */
+static void charge_spinning(Baseline *baseline, int index)
+{
+    for (int number = 0; number < trace_task_count(baseline->trace); number++) {
+        const Task *task = trace_task(baseline->trace, number);
+        uint32_t last = 0;
+        ARRAY_EACH (Delay, delay, &baseline->model->delays.of_task[number]) {
+            const Event *event = task_event(task, delay->event);
+            if ((int)delay->source != index || delay->event <= MAX(last, task->ready) ||
+                !(activity_is_messaging(event->activity) || event->activity == ACTIVITY_MANAGE))
+                continue;
+            last = delay->event;
+            delay->taken_ns += task_on_cpu_ns(task, last);
+            baseline_culprit(baseline, index)->taken_ns += task_on_cpu_ns(task, last);
+        }
+    }
+}
+
 /* With too few CPUs for all, the work must still be done, and only the rest of the delay goes. */
 static void keep_what_could_be_saved(Baseline *baseline, int index, const CpuLayout *layout)
 {
@@ -90,8 +109,10 @@ void crowding_judge(Baseline *baseline)
             continue;
         CpuLayout layout = cpu_layout_of(trace, culprit->host, culprit->step);
         culprit->cause = is_confined(&layout) ? &cause_binding : culprit->cause;
-        if (is_confined(&layout) || has_too_many_threads(&layout))
-            keep_what_could_be_saved(baseline, i, &layout);
+        if (!is_confined(&layout) && !has_too_many_threads(&layout))
+            continue;
+        charge_spinning(baseline, i);
+        keep_what_could_be_saved(baseline, i, &layout);
     }
     g_auto(OrderedMap) seen = ORDERED_MAP_OF(uint64_t);
     ARRAY_EACH (const Task, task, trace->tasks) {

@@ -37,7 +37,8 @@ typedef struct {
 typedef struct {
     const ProcessRecord **neighbours; /* or NULL */
     double *clocks_mhz;               /* as last read; or 0 */
-    double best_mhz, mean_mhz;
+    bool *is_hot;                     /* the kernel's count of thermal throttling rose */
+    double best_mhz, mean_mhz, throttles;
     bool has_sibling;
 } Exposure;
 
@@ -45,6 +46,7 @@ static void exposure_clear(Exposure *exposure)
 {
     g_free(exposure->neighbours);
     g_free(exposure->clocks_mhz);
+    g_free(exposure->is_hot);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exposure, exposure_clear)
 
@@ -67,12 +69,32 @@ static const ProcessRecord *find_neighbour(const Host *host, const HostSample *s
     return busiest;
 }
 
+/* A count, and the sample that had it. */
+typedef struct {
+    const ProcessRecord *record;
+    guint sample;
+} HeatReading;
+
+static void note_heat(Exposure *exposure, HeatReading *last, HeatReading now)
+{
+    if (!now.record->clock_mhz && !now.record->throttles)
+        return;
+    if (last->record && last->record->last_cpu == now.record->last_cpu &&
+        now.record->throttles > last->record->throttles) {
+        exposure->throttles += now.record->throttles - last->record->throttles;
+        for (guint i = last->sample + 1; i <= now.sample; i++)
+            exposure->is_hot[i] = true;
+    }
+    *last = now;
+}
+
 static Exposure exposure_of(const Host *host, const Task *task)
 {
     guint count = host->samples->len;
     Exposure exposure = {g_new0(const ProcessRecord *, count + 1), g_new0(double, count + 1),
-                         .has_sibling = false};
+                         g_new0(bool, count + 1), .has_sibling = false};
     g_autoptr(GArray) clocks = ARRAY_OF(double);
+    HeatReading heat = {NULL, 0};
     for (guint i = 0; i < count; i++) {
         const HostSample *sample = ARRAY_AT(HostSample, host->samples, i);
         exposure.clocks_mhz[i] = i ? exposure.clocks_mhz[i - 1] : 0;
@@ -83,6 +105,7 @@ static Exposure exposure_of(const Host *host, const Task *task)
             exposure.neighbours[i] = find_neighbour(host, sample, own, &exposure.has_sibling);
             exposure.clocks_mhz[i] = own->clock_mhz ? own->clock_mhz : exposure.clocks_mhz[i];
             exposure.mean_mhz += own->clock_mhz;
+            note_heat(&exposure, &heat, (HeatReading){own, i});
             g_array_append_vals(clocks, &exposure.clocks_mhz[i], own->clock_mhz > 0);
         }
     }
@@ -124,6 +147,12 @@ static bool has_low_clock(const Exposure *exposure, guint sample)
            least_slowness * exposure->clocks_mhz[sample] < exposure->best_mhz;
 }
 
+/* Heat can also stop a core for some of its cycles, which its clock does not show. */
+static bool is_held_back(const Exposure *exposure, guint sample)
+{
+    return has_low_clock(exposure, sample) || exposure->is_hot[sample];
+}
+
 static OrderedMap list_stretches(const Host *host, const Task *task, const Exposure *exposure,
                                  bool by_clock)
 {
@@ -138,7 +167,7 @@ static OrderedMap list_stretches(const Host *host, const Task *task, const Expos
             ordered_map_at(&stretches, key_of_pair(event[-1].place, event[1].place));
         stretch->bursts = stretch->bursts ? stretch->bursts : ARRAY_OF(Burst);
         Burst burst = {i,
-                       by_clock ? has_low_clock(exposure, sample) : !!exposure->neighbours[sample],
+                       by_clock ? is_held_back(exposure, sample) : !!exposure->neighbours[sample],
                        (double)task_on_cpu_ns(task, i)};
         g_array_append_val(stretch->bursts, burst);
     }
@@ -208,6 +237,7 @@ static void note_clocks(Culprit *culprit, const Host *host, const Exposure *expo
         g_array_append_vals(low, &exposure->clocks_mhz[i], has_low_clock(exposure, i));
     culprit->clock_mhz = quantile_of(low, 0.5);
     culprit->usual_clock_mhz = exposure->best_mhz;
+    culprit->throttles = exposure->throttles;
 }
 
 /* Against its own earlier and later self. Returns whether it was slow. */
@@ -219,7 +249,7 @@ static bool compare_iterations(Baseline *baseline, int index, const Exposure *ex
     guint exposed = 0;
     const ProcessRecord *neighbour = by_clock ? NULL : commonest(host, exposure, &exposed);
     for (guint i = 0; by_clock && i < host->samples->len; i++)
-        exposed += has_low_clock(exposure, i);
+        exposed += is_held_back(exposure, i);
     if (exposed < 2)
         return false;
     g_auto(OrderedMap) stretches = list_stretches(host, task, exposure, by_clock);
@@ -246,13 +276,13 @@ static bool compare_iterations(Baseline *baseline, int index, const Exposure *ex
 
 /* A rank's whole computing. */
 typedef struct {
-    double ns, instructions, clock_mhz;
+    double ns, instructions, clock_mhz, throttles;
     bool is_judged;
 } Effort;
 
 static Effort effort_of(const Task *task, const Exposure *exposure)
 {
-    Effort effort = {.clock_mhz = exposure->mean_mhz};
+    Effort effort = {.clock_mhz = exposure->mean_mhz, .throttles = exposure->throttles};
     ARRAY_EACH (const MeterReading, reading, task->readings)
         if (task->meter == METER_HARDWARE && reading->event > task->ready &&
             task_event(task, reading->event)->activity == ACTIVITY_COMPUTE)
@@ -292,6 +322,7 @@ static void compare_ranks(Baseline *baseline, int index, const Effort *efforts)
     culprit->is_by_peers = true;
     culprit->clock_mhz = by_clock >= least_slowness ? own->clock_mhz : 0;
     culprit->usual_clock_mhz = usual_mhz;
+    culprit->throttles = own->throttles;
     g_autoptr(GArray) delays = ARRAY_OF(Delay);
     for (uint32_t i = task->ready + 1; i < task->events->len; i++)
         if (task_event(task, i)->activity == ACTIVITY_COMPUTE && !task_event(task, i)->is_polling)

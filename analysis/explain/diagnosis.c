@@ -1,6 +1,8 @@
 #include "analysis/explain/diagnosis.h"
 
 #include "analysis/causes/facts.h"
+#include "analysis/causes/slow_work.h"
+#include "analysis/causes/table.h"
 #include "analysis/explain/checks.h"
 #include "analysis/explain/inside.h"
 #include "analysis/explain/pricing.h"
@@ -45,6 +47,23 @@ static const char *verdict_of(const Explanation *explanation, bool has_doubts)
                                                                       : "job";
 }
 
+/* The first busy neighbour that shared a task's cache, unless a slow CPU was found. */
+static json_t *find_companion(const Explanation *explanation)
+{
+    const Trace *trace = explanation->trace;
+    ARRAY_EACH (const Culprit, culprit, explanation->baseline->culprits)
+        if (culprit->cause == &cause_slow_cpu)
+            return json_null();
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        bool is_hosts_first = task == trace_task(trace, 0) || task->host != task[-1].host;
+        const ProcessRecord *other = is_hosts_first ? slow_work_find_companion(trace, task) : NULL;
+        if (other)
+            return json_pack("{so so}", "host", json_text(trace_host(trace, task->host)->id),
+                             "process", json_text(other->pid ? other->name : NULL));
+    }
+    return json_null();
+}
+
 json_t *diagnosis_of(const Explanation *explanation)
 {
     const Trace *trace = explanation->trace;
@@ -72,6 +91,7 @@ json_t *diagnosis_of(const Explanation *explanation)
                   inside_false_sharing(trace), "problems", json_from_strings(trace->problems),
                   "remarks", json_from_strings(trace->remarks)));
     json_object_set_new(diagnosis, "noun", json_string(trace_task_noun(trace)));
+    json_object_set_new(diagnosis, "companion", find_companion(explanation));
     summary_add_facts(explanation, diagnosis);
     /* A card that is slower than its peers needs no map to be named. */
     MEMBERS_EACH (finding, diagnosis, "findings")

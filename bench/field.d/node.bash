@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # bench/field node. One host with no pmond: threads, launch lines, and neighbours on the memory and the disk.
 # shellcheck disable=SC2154 # from bench/field
-declare -A halves=([development]="gromacs lammps petsc" [aside]="cp2k openfoam meep")
+declare -A halves=([development]="gromacs lammps petsc cp2k openfoam meep" [aside]="elk mpb espresso")
 all_faults=(worker bound pinned threads idle memory disk)
 read_options half=development seed=1 programs= "faults=${all_faults[*]}" each=2 -- "$@"
 among half development aside
-among programs gromacs lammps petsc cp2k openfoam meep
+among programs gromacs lammps petsc cp2k openfoam meep elk mpb espresso
 among faults "${all_faults[@]}"
 # shellcheck source=bench/field.d/programs.bash
 source "$parts/programs.bash"
@@ -34,7 +34,8 @@ declare -A faults=(
     [memory]="single single slow-cpu stress-ng-strea"
     [disk]="single single io-wait dd")
 declare -A faults_of=([gromacs]="worker bound pinned threads idle memory" [cp2k]="worker bound pinned threads idle memory"
-    [lammps]="pinned memory disk" [petsc]="memory" [openfoam]="pinned disk" [meep]="pinned memory")
+    [lammps]="pinned memory disk" [petsc]="memory" [openfoam]="pinned disk" [meep]="pinned memory"
+    [elk]="${all_faults[*]}" [mpb]="pinned memory" [espresso]="pinned memory disk")
 
 on_two_ranks() {
     job=("${launch[@]:2}" -n "${launch[0]}" --mca pml ob1 -x "OMP_NUM_THREADS=${launch[1]}" -x OPENBLAS_NUM_THREADS=1 "$@")
@@ -51,6 +52,9 @@ prepare() {
         ;;
     petsc) job_petsc 400 ;;
     meep) job_meep 600 ;;
+    elk) cp "$parts/silicon.elk" elk.in && on_two_ranks elk-lapw ;;
+    mpb) job_mpb 2 ;;
+    espresso) job_espresso 4 ;;
     cp2k) job_cp2k 6 && job=("${job[@]/cp2k.popt/cp2k.psmp}") ;;
     openfoam)
         rm -rf cavity/processor*/0.* cavity/0.*

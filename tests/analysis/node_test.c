@@ -86,6 +86,28 @@ TEST(ranks_on_one_cores_hardware_threads_are_bound_wrongly_and_each_launcher_has
     assert_int_equal(json_array_size(json_object_get(apart, "findings")), 0);
 }
 
+TEST(ranks_that_take_turns_on_a_cpu_lose_the_time_that_they_spin)
+{
+    Run *run = script_begin("turns", 1);
+    for (int i = 0; i < 2; i++) {
+        Actor actor = rank_on(run, 0, i + 1, 0, LAUNCHER_OPEN_MPI);
+        actor.delay_in_call_ms = 10;
+        for (int round = 1; round <= 50; round++) {
+            actor_compute(&actor, 1, 0);
+            actor_exchange(&actor, 2 - i, 8, 30 * round);
+        }
+        actor_end(&actor);
+    }
+    g_autoptr(GArray) places = cpu_places_read("core:4 pu:1");
+    script_host_of(run, 0, 1500,
+                   (Bystander[]){{"job", ROLE_TASK, 101, 0, 0, 1500, .share = 0.5},
+                                 {"job", ROLE_TASK, 102, 0, 0, 1500, .share = 0.5},
+                                 {0}},
+                   places);
+    g_autoptr(json_t) document = explain_run(run);
+    assert_near(member_number(finding_of(document, "binding"), "lost_s"), 1.45, 0.04);
+}
+
 /* HWLOC_TOPOLOGIES names a directory of lstopo's files, such as tests/hwloc/xml in hwloc's source.
  */
 TEST(real_machines_siblings_are_found_however_they_are_numbered)
@@ -122,6 +144,7 @@ typedef struct {
     double slowness, growth; /* of rounds 40 to 69; and of each round over the one before */
     int neighbours_cpu;      /* which runs during those rounds; or 0 for none */
     uint16_t slow_mhz;
+    bool is_hot;
 } Scene;
 
 static json_t *explain_rounds(Scene scene)
@@ -143,13 +166,13 @@ static json_t *explain_rounds(Scene scene)
     uint16_t mhz = scene.slow_mhz ? 3000 : 0;
     script_host_of(
         run, 0, actor.now_ms,
-        (Bystander[]){
-            {"job", ROLE_TASK, 101, 0, 0, from_ms, .share = 1, .clock_mhz = mhz},
-            {"job", ROLE_TASK, 101, 0, from_ms, to_ms, .share = 1, .clock_mhz = scene.slow_mhz},
-            {"job", ROLE_TASK, 101, 0, to_ms, actor.now_ms, .share = 1, .clock_mhz = mhz},
-            {"stream", ROLE_OUTSIDER, 7, scene.neighbours_cpu, from_ms, to_ms,
-             .share = scene.neighbours_cpu > 0},
-            {0}},
+        (Bystander[]){{"job", ROLE_TASK, 101, 0, 0, from_ms, .share = 1, .clock_mhz = mhz},
+                      {"job", ROLE_TASK, 101, 0, from_ms, to_ms, .share = 1,
+                       .clock_mhz = scene.slow_mhz, .is_hot = scene.is_hot},
+                      {"job", ROLE_TASK, 101, 0, to_ms, actor.now_ms, .share = 1, .clock_mhz = mhz},
+                      {"stream", ROLE_OUTSIDER, 7, scene.neighbours_cpu, from_ms, to_ms,
+                       .share = scene.neighbours_cpu > 0},
+                      {0}},
         places);
     return explain_run(run);
 }
@@ -170,6 +193,9 @@ TEST(work_that_slows_with_its_clock_is_a_slow_cpu)
     assert_near(member_number(finding_of(document, "slow-cpu"), "lost_s"), 0.3, 0.03);
     assert_contains(member_text(finding_of(document, "slow-cpu"), "evidence"),
                     "2000 MHz, against 3000");
+    g_autoptr(json_t) hot = explain_rounds((Scene){"hot", 1.5, .slow_mhz = 3000, .is_hot = true});
+    assert_near(member_number(finding_of(hot, "slow-cpu"), "lost_s"), 0.3, 0.03);
+    assert_contains(member_text(finding_of(hot, "slow-cpu"), "evidence"), "thermal throttling");
 }
 
 TEST(no_cpu_is_called_slow_without_evidence_or_for_work_that_grows_by_itself)
@@ -266,7 +292,8 @@ TEST(a_wait_in_a_file_call_is_the_jobs_own_unless_a_neighbour_uses_the_disk)
                     "NFS");
 }
 
-RUN_TESTS(T(ranks_on_one_cores_hardware_threads_are_bound_wrongly_and_each_launcher_has_its_option),
+RUN_TESTS(T(ranks_that_take_turns_on_a_cpu_lose_the_time_that_they_spin),
+          T(ranks_on_one_cores_hardware_threads_are_bound_wrongly_and_each_launcher_has_its_option),
           T(real_machines_siblings_are_found_however_they_are_numbered),
           T(work_that_slows_while_a_neighbour_shares_its_core_or_cache_is_a_slow_cpu),
           T(work_that_slows_with_its_clock_is_a_slow_cpu),

@@ -60,6 +60,24 @@ TEST(children_count_only_for_the_time_that_no_scan_saw)
     assert_int_equal(record_of(records, 2, PART_CHILDREN)->cpu_ns, 800 * NS_PER_MS);
 }
 
+TEST(a_busy_tasks_clock_and_heat_are_read_now_and_then)
+{
+    put_file("hot/sys/devices/system/cpu/cpu3/cpufreq/scaling_cur_freq", "1800000\n");
+    put_file("hot/sys/devices/system/cpu/cpu3/thermal_throttle/core_throttle_count", "5\n");
+    put_file("hot/sys/devices/system/cpu/cpu3/thermal_throttle/package_throttle_count", "7\n");
+    put_process("hot", (Fake){9, "solver", 'R', 1, .cpu = 3});
+    g_autoptr(ProcessTable) table = process_table_new("hot");
+    process_table_scan(table);
+    int readings = 0;
+    for (int second = 1; second <= 16; second++) {
+        put_process("hot", (Fake){9, "solver", 'R', 1, .ticks = 100 * second, .cpu = 3});
+        g_autoptr(GArray) records = scan(table, "hot");
+        const ProcessRecord *record = record_of(records, 9, PART_WHOLE);
+        readings += record && record->clock_mhz == 1800 && record->throttles == 12;
+    }
+    assert_int_equal(readings, 2);
+}
+
 TEST(a_runtimes_daemon_is_the_jobs_only_above_its_tasks)
 {
     g_autoptr(ProcessTable) table = process_table_new("mpi");
@@ -135,6 +153,7 @@ TEST(thousands_of_neighbours_lose_no_time_and_the_busiest_keeps_its_name)
 
 RUN_TESTS(T(thousands_of_neighbours_lose_no_time_and_the_busiest_keeps_its_name),
           T(children_count_only_for_the_time_that_no_scan_saw),
+          T(a_busy_tasks_clock_and_heat_are_read_now_and_then),
           T(a_runtimes_daemon_is_the_jobs_only_above_its_tasks),
           T(a_neighbours_time_goes_to_the_cpus_of_its_running_threads),
           T(an_idle_task_is_recorded_only_if_it_is_stopped_or_frozen))

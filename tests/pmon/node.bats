@@ -2,6 +2,7 @@
 # Inside one host: threads, launch lines, files, start-up and a script's steps.
 
 load ../helpers
+load ../slurm
 bats_require_minimum_version 1.5.0
 
 setup_file() {
@@ -23,6 +24,7 @@ setup() {
 
 teardown() {
     [[ -z $HOG ]] || kill "$HOG"
+    [[ ! -e slurm.conf ]] || lab_down
 }
 
 need_two_cores() {
@@ -75,6 +77,20 @@ line_of() {
     loadview job.run --view cores -o cores.svg
     grep -q '2 threads had only CPU 0' cores.svg
     OMP_PROC_BIND=true explained -- "${MPIRUN[@]}" -n 1 --map-by slot:PE=2 --bind-to core job openmp
+    lacks binding
+}
+
+@test "so they are under srun" {
+    need_two_cores
+    need_root
+    lab_up <<<$'switch s\nhost n1 on s'
+    CPUS=2 start_slurm "$PEERS" n1 TaskPlugin=task/affinity SelectType=select/cons_tres SelectTypeParameters=CR_Core
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
+    on n1 pmon run -o bound.run -- srun -n 1 --cpu-bind=cores "$BATS_FILE_TMPDIR/job" openmp
+    pmon explain bound.run --json >explain.json
+    finds binding '.lost_s > 0.4 and (.advice | test("srun --cpus-per-task=2 --cpu-bind=cores"))'
+    OMP_PROC_BIND=true on n1 pmon run -o mended.run -- srun -n 1 --cpus-per-task=2 --cpu-bind=cores "$BATS_FILE_TMPDIR/job" openmp
+    pmon explain mended.run --json >explain.json
     lacks binding
 }
 

@@ -271,7 +271,8 @@ static void write_host(Run *run, int host, double to_ms, const Bystander *proces
                                     .parent = process->parent,
                                     .state = (char)(process->state ? process->state : 'R'),
                                     .part = (uint8_t)process->part,
-                                    .clock_mhz = process->clock_mhz};
+                                    .clock_mhz = process->clock_mhz,
+                                    .throttles = process->is_hot ? (uint32_t)actor.now_ms : 0};
             g_strlcpy(record.name, process->name, sizeof record.name);
             if (record.cpu_ns || (process->state && actor.now_ms > process->from_ms &&
                                   actor.now_ms <= process->to_ms))

@@ -59,6 +59,7 @@ typedef struct {
     ProcessPart part;
     char state; /* R if it is 0; with any other it is listed even if it used no CPU time */
     uint16_t clock_mhz;
+    bool is_hot; /* its CPU's count of thermal throttling rises with each sample */
 } Bystander;
 
 /* Samples a host with two CPUs every 50 ms. */

@@ -592,7 +592,9 @@ typedef struct {
     int32_t parent; /* a record may end before these */
     char state;     /* as ps shows it, and T if it is frozen; 0 is unknown */
     uint8_t part;
-    uint16_t clock_mhz; /* of a task's CPU, now and then; or 0 */
+    /* Of a task's CPU, now and then; or 0. The second counts how often heat has ever slowed it. */
+    uint16_t clock_mhz;
+    uint32_t throttles, reserved;
 } ProcessRecord;
 
 /* Where CPU `subject` lies in its host. CPUs that share something have the same number for it. */
