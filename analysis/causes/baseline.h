@@ -29,7 +29,7 @@ void culprit_charge(Culprit *culprit, int64_t from_ns, int64_t to_ns, int64_t ta
 void culprit_add_process(Culprit *culprit, const ProcessRecord *process);
 
 /* Adds a Delay for that share of an interval's time on its CPU. */
-void slowness_add(GArray *delays, const Task *task, uint32_t event, int culprit, double share);
+void slowness_add(GArray *delays, const Task *task, uint32_t index, int culprit, double share);
 
 /* Gives a task such delays, and charges their culprits. */
 void baseline_add_slowness(Baseline *baseline, int task, GArray *delays);

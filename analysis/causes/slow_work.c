@@ -163,8 +163,8 @@ static OrderedMap list_stretches(const Host *host, const Task *task, const Expos
             event->time_ns - event[-1].time_ns < LEAST_BURST_NS)
             continue;
         guint sample = first_after(host->samples, (event[-1].time_ns + event->time_ns) / 2);
-        CodeStretch *stretch =
-            ordered_map_at(&stretches, key_of_pair(event[-1].place, event[1].place));
+        CodeStretch *stretch = ordered_map_at(
+            &stretches, key_of_pair((int32_t)event[-1].place, (int32_t)event[1].place));
         stretch->bursts = stretch->bursts ? stretch->bursts : ARRAY_OF(Burst);
         Burst burst = {i,
                        by_clock ? is_held_back(exposure, sample) : !!exposure->neighbours[sample],

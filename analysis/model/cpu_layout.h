@@ -16,7 +16,7 @@ typedef struct {
     double longest_ns, work_ns; /* with no delay: the busiest rank's computing, and all threads' */
 } CpuLayout;
 
-CpuLayout cpu_layout_of(const Trace *trace, int host, int step);
+CpuLayout cpu_layout_of(const Trace *trace, int index, int step); /* of the host with that index */
 
 /* Its time on a CPU between calls, after its start-up; and that with all its threads' work. */
 double task_computing_ns(const Task *task);

@@ -76,9 +76,12 @@ char *silence_of_run(const Run *run)
             return g_strdup_printf("%s %s.", *word, hindrance_of(*word));
     if (run->exit_status > 0 && run->command && run->command[0])
         return g_strdup_printf(
-            "The job made no PVM or MPI call before %s ended with status %d. If it did make them, "
-            "then it, or a program that it starts, has that library linked statically.",
-            run->command[0], run->exit_status);
+            "The job made no PVM or MPI call before %s ended with status %d.%s", run->command[0],
+            run->exit_status,
+            /* Shells and launchers give the higher ones for a program that did not start. */
+            run->exit_status < 126 ? " If it did make them, then it, or a program that it starts, "
+                                     "has that library linked statically."
+                                   : "");
     return g_strdup(
         "The job made no PVM or MPI call that pmon saw. If it does make them, then that "
         "library is linked statically, or a script or a container clears LD_PRELOAD.");

@@ -110,7 +110,8 @@ END
     run -1 grep -vE 'lib(c|dl|pthread)\.so|ld-linux' needed
     nm -D --defined-only "$library" >exported
     grep -q ' MPI_Send$' exported
-    run -1 grep -viE ' (dlsym$|pvm_|p?mpix?_|pmon_trace_(note|construct|reference|block|yield)$|__cyg_profile_func_(enter|exit)$)' exported
+    nm -D --defined-only "$(cc -print-file-name=libc.so.6)" | sed 's/.* //; s/@.*//' >in_libc
+    run -1 grep -viE ' (GOMP_|ompt_start_tool$|pvm_|p?mpix?_|pmon_trace_(note|construct|reference|block|yield)$|__cyg_profile_func_(enter|exit)$)' <(grep -vwFf in_libc exported)
 }
 
 # bats test_tags=alone

@@ -160,7 +160,6 @@ line_of() {
     holds tally.json '(.tasks | length) == 3 and [.threads[].name] == ["alone"] and .efficiency.load_balance > 0.8'
 }
 
-# bats test_tags=sturdy
 @test "Python's imports are start-up, before MPI's or after, and its lines are the script's" {
     printf '%s\n' 'import time' 'end = time.thread_time() + 0.3' 'while time.thread_time() < end: pass' | tee slow{1,2,3,4}.py >/dev/null
     printf '%s\n' 'import slow1' 'from mpi4py import MPI' 'import slow2, slow3, slow4, colorsys' 'MPI.COMM_WORLD.Barrier()' \

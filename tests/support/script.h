@@ -50,16 +50,16 @@ void actor_collective(Actor *actor, const char *name, uint32_t sequence, uint64_
                       double done_ms);
 void actor_spawn(Actor *actor, int child);
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads well
     const char *name; /* NULL ends a list */
     ProcessRole role;
     int pid, cpu;
     double from_ms, to_ms, share;
     int threads, parent;
     ProcessPart part;
-    char state; /* R if it is 0; with any other it is listed even if it used no CPU time */
-    uint16_t clock_mhz;
+    char state;  /* R if it is 0; with any other it is listed even if it used no CPU time */
     bool is_hot; /* its CPU's count of thermal throttling rises with each sample */
+    uint16_t clock_mhz;
 } Bystander;
 
 /* Samples a host with two CPUs every 50 ms. */

@@ -22,10 +22,10 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-# All that a tally counts and times.
+# All that a tally counts and times. No format tells sleep from computing.
 essence() {
     pmon tally "$@" --json 2>/dev/null | jq -S --argjson lost "$([[ $1 == job.run ]] && echo "${LOST_RECEIVES:-0}" || echo 0)" '.messages.matched -= $lost | {wall_s, messages, marks, counters, sizes, durations,
-        tasks: [.tasks[] | {name, host, start_s, end_s, busy_s, send_s, receive_s, collective_s, pack_s, manage_s, file_s, unrecorded_s, sent, received}],
+        tasks: [.tasks[] | {name, host, start_s, end_s, outside_ns: ((.busy_s + .sleep_s) * 1e9 | round), send_s, receive_s, collective_s, pack_s, manage_s, file_s, unrecorded_s, sent, received}],
         sites: [.sites[] | {call, source, count, bytes, inclusive_s, exclusive_s}] | sort, matrix: [.matrix[] | {from, to, messages, bytes}] | sort}'
 }
 
@@ -207,7 +207,7 @@ works_with_everything() {
 
 @test "so has EZTrace's trace of hpcc, beneath which the hosts' history is laid" {
     sed 's/^1000  *Ns/100 Ns/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
-    on n1 mpirun.openmpi --oversubscribe --mca mpi_yield_when_idle 1 -n 4 eztrace -t openmpi hpcc >/dev/null 2>&1 </dev/null
+    on n1 mpirun.openmpi --oversubscribe --mca mpi_yield_when_idle 1 -x OPENBLAS_NUM_THREADS=1 -n 4 eztrace -t openmpi hpcc >/dev/null 2>&1 </dev/null
     imports hpcc_trace
     # Its ranks' clocks differ a little, and an event that would precede its cause is moved.
     matches_otf2_print hpcc_trace/eztrace_log.otf2 "$(jq '.clock | .corrected * .largest_correction_s' tally.json)"

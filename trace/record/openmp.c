@@ -74,7 +74,8 @@ static const Gomp *find_runtime(const void *code)
     for (int id = 0; id < FUNCTION_COUNT; id++)
         fresh->functions[id] = symbol_next(names[id], code);
     fresh->older = newest;
-    return newest = fresh;
+    newest = fresh;
+    return fresh;
 }
 
 static const Gomp *runtime_for(const void *code)

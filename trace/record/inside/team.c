@@ -20,7 +20,7 @@ enum {
     LAST_CPU_FIELD = 39, /* of its stat */
 };
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): each has its own cache lines
     _Alignas(128) atomic_int thread; /* 0 while the lane is free */
     atomic_bool is_held;             /* by the leader as it reads, or by a thread that ends */
     clockid_t clock;
