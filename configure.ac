@@ -39,7 +39,7 @@ AC_ARG_WITH([daemon], [AS_HELP_STRING([--without-daemon], [leave out pmond, and 
 have_daemon=no have_cmocka=no
 AS_IF([test "$with_daemon" != no], [have_daemon=yes
   PKG_CHECK_MODULES([RRD], [librrd >= 1.6])
-  PKG_CHECK_MODULES([DAEMON], [libevent_core libevent_extra inih libpcap libcap libsystemd])
+  PKG_CHECK_MODULES([DAEMON], [libevent_core libevent_extra inih libpcap libcap libsystemd sqlite3 >= 3.26])
   PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])])
 AM_CONDITIONAL([HAVE_DAEMON], [test "$have_daemon" = yes])
 AC_DEFINE_UNQUOTED([HAS_DAEMON], [`test "$have_daemon" = yes && echo 1 || echo 0`])

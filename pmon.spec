@@ -15,7 +15,7 @@ BuildRequires:  gcc make giflib-devel openmpi-devel mpich-devel
 BuildRequires:  pkgconfig(glib-2.0) >= 2.68 pkgconfig(jansson) >= 2.13 pkgconfig(libsodium)
 BuildRequires:  pkgconfig(cairo) pkgconfig(pangocairo) pkgconfig(libnl-route-3.0) pkgconfig(librrd)
 BuildRequires:  pkgconfig(libevent) pkgconfig(inih) pkgconfig(libpcap) pkgconfig(libcap) pkgconfig(libsystemd)
-BuildRequires:  pkgconfig(zlib) pkgconfig(libzstd) pkgconfig(libdw) pkgconfig(ncursesw) pkgconfig(hwloc)
+BuildRequires:  pkgconfig(zlib) pkgconfig(libzstd) pkgconfig(libdw) pkgconfig(ncursesw) pkgconfig(hwloc) pkgconfig(sqlite3)
 Requires:       libpmon-trace = %{version}-%{release}
 Recommends:     pmond open-sans-fonts
 
@@ -81,6 +81,7 @@ systemd-sysusers pmon.conf && systemd-tmpfiles --create pmon.conf || :
 %{_mandir}/man1/pmond.1*
 %{_datadir}/bash-completion/completions/pmond
 %{_prefix}/lib/systemd/system/pmond.service
+%{_datadir}/pmon
 %{_prefix}/lib/sysusers.d/pmon.conf
 %{_prefix}/lib/tmpfiles.d/pmon.conf
 

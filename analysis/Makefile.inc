@@ -56,5 +56,9 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/tally/report.h analysis/tally/report_calls.c analysis/tally/report_inside.c \
 	analysis/tally/report_messages.c analysis/tally/report_waits.c analysis/tally/tables.c \
 	analysis/tally/tally.c analysis/tally/tally.h analysis/tally/waits.c analysis/template.c \
-	analysis/template.h
+	analysis/template.h \
+	analysis/untraced/diagnosis.c analysis/untraced/diagnosis.h \
+	analysis/untraced/findings.c analysis/untraced/findings.h \
+	analysis/untraced/job.c analysis/untraced/job.h \
+	analysis/untraced/links.c analysis/untraced/links.h
 ANALYSIS_LINK = analysis/libanalysis.a $(RUN_LINK)

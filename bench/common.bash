@@ -8,7 +8,7 @@ peers=$source_tree/build/peers
 if [[ -z ${PMON_BUILD:-} ]]; then
     PMON_BUILD=$source_tree/build/bench
     "$source_tree/scripts/build" "$PMON_BUILD"
-    make -s -C "$PMON_BUILD" tests/support/{pmond_client,map_simulated,random_lab,same_wiring,shaped_pvm,shaped_mpi,stuck_pvm,make_run}
+    make -s -C "$PMON_BUILD" tests/support/{pmond_client,map_simulated,random_lab,same_wiring,shaped_pvm,shaped_mpi,stuck_pvm,make_run,fill_jobs}
 fi
 PATH=$PMON_BUILD/bin:$PMON_BUILD/lib/pmon/examples:$PMON_BUILD/tests/support:$peers/usr/bin:$peers/usr/sbin:$peers/usr/lib/sysstat:$PATH
 

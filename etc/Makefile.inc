@@ -9,6 +9,8 @@ nodist_systemdunit_DATA = etc/pmond.service
 nodist_sysusers_DATA = etc/sysusers/pmon.conf
 nodist_tmpfiles_DATA = etc/tmpfiles/pmon.conf
 nodist_doc_DATA = etc/pmond.conf
+prometheusdir = $(pkgdatadir)/prometheus
+dist_prometheus_DATA = etc/prometheus/alerts.yml etc/prometheus/dashboard.json
 endif
 
 SERVICE_FILES = etc/pmond.conf etc/pmond.service etc/sysusers/pmon.conf etc/tmpfiles/pmon.conf

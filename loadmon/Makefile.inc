@@ -11,7 +11,14 @@ loadmon_libloadmon_a_SOURCES = \
 	loadmon/recent_load.c loadmon/recent_load.h loadmon/rrd_archives.h loadmon/rrd_file.h \
 	loadmon/rrdcached.h loadmon/sample.c loadmon/sample.h loadmon/sampler.c \
 	loadmon/sampler.h loadmon/sockets.c loadmon/sockets.h \
-	loadmon/tcp_reading.c loadmon/tcp_reading.h loadmon/thread_stat.c loadmon/thread_stat.h
+	loadmon/tcp_reading.c loadmon/tcp_reading.h loadmon/thread_stat.c loadmon/thread_stat.h \
+	loadmon/fleet.c loadmon/fleet.h loadmon/link_history.c loadmon/link_history.h loadmon/suspects.c loadmon/suspects.h \
+	loadmon/jobs/job_cgroup.c loadmon/jobs/job_cgroup.h \
+	loadmon/jobs/job_threads.c loadmon/jobs/job_threads.h \
+	loadmon/jobs/losses.c loadmon/jobs/losses.h \
+	loadmon/jobs/part.c loadmon/jobs/part.h \
+	loadmon/jobs/running_job.c loadmon/jobs/running_job.h \
+	loadmon/jobs/tracker.c loadmon/jobs/tracker.h
 if HAVE_DAEMON
 loadmon_libloadmon_a_SOURCES += loadmon/rrd_file.c loadmon/rrdcached.c
 endif
@@ -21,8 +28,8 @@ bin_PROGRAMS += bin/loadmon
 bin_loadmon_SOURCES = \
 	loadmon/command/charts.c loadmon/command/charts.h loadmon/command/commands.h \
 	loadmon/command/dashboard.c loadmon/command/dashboard.h loadmon/command/fetch.c \
-	loadmon/command/fleet.c loadmon/command/fleet.h loadmon/command/graph.c loadmon/command/main.c \
+	loadmon/command/suspects.c loadmon/command/sick_links.c loadmon/command/sick_links.h loadmon/command/graph.c loadmon/command/main.c \
 	loadmon/command/query.c loadmon/command/query.h loadmon/command/sample.c \
 	loadmon/command/series.c loadmon/command/series.h loadmon/command/span.c \
 	loadmon/command/span.h loadmon/command/top.c loadmon/command/who.c
-bin_loadmon_LDADD = $(LOADMON_LINK) $(DRAWING_LINK) $(COMMON_LINK) $(CURSES_LIBS)
+bin_loadmon_LDADD = $(LOADMON_LINK) $(NETPROBE_LINK) $(DRAWING_LINK) $(COMMON_LINK) $(CURSES_LIBS)

@@ -11,7 +11,13 @@
 #include <unistd.h>
 
 /* 8 MiB. Slot 0 names the format, and entry n lies in slot 1 + n % (SLOTS - 1). */
-enum { SLOTS = 1 << 17, SLOTS_PER_READ = 256, TOP_COUNT = 3, LONGEST_ENTRY_S = 60 };
+enum {
+    SLOTS = 1 << 17,
+    SLOTS_PER_READ = 256,
+    TOP_COUNT = 3,
+    LONGEST_ENTRY_S = 60,
+    LEAST_BYTES = 64 << 20
+};
 
 _Static_assert(sizeof(BusyEntry) == 64, "the entry's size is part of the format");
 
@@ -82,53 +88,102 @@ bool host_is_under_pressure(const Sample *rates)
            stalled[PRESSURE_MEMORY] >= 10 || stalled[PRESSURE_IO] >= 25;
 }
 
+typedef struct {
+    BusyEntry entry;
+    float most_cpu_s; /* of one process in one scan */
+    unsigned scan;    /* the last that had it, with so many processes and bytes */
+    uint32_t count;
+    int64_t resident_bytes;
+} Program;
+
+BusyTally *busy_tally_new(void)
+{
+    BusyTally tally = {.programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    return g_memdup2(&tally, sizeof tally);
+}
+
+void busy_tally_free(BusyTally *tally)
+{
+    g_hash_table_unref(tally->programs);
+    g_free(tally);
+}
+
+static char *key_of(uint32_t uid, const char *name)
+{
+    return g_strdup_printf("%u %.15s", uid, name);
+}
+
+static void add_process(BusyTally *tally, const Process *process, float cpu_s)
+{
+    g_autofree char *key = key_of(process->uid, process->stat.name);
+    Program *program = g_hash_table_lookup(tally->programs, key);
+    if (!program)
+        g_hash_table_insert(tally->programs, g_steal_pointer(&key), program = g_new0(Program, 1));
+    BusyEntry *entry = &program->entry;
+    if (program->scan != tally->scans)
+        *program = (Program){*entry, program->most_cpu_s, .scan = tally->scans};
+    program->resident_bytes += process->stat.resident_bytes;
+    program->count++;
+    entry->resident_bytes = MAX(entry->resident_bytes, program->resident_bytes);
+    entry->count = MAX(entry->count, program->count);
+    entry->cpu_s += cpu_s;
+    entry->major_faults += (float)process->recent_major_faults;
+    entry->pid = cpu_s >= program->most_cpu_s ? process->pid : entry->pid;
+    entry->uid = process->uid;
+    memcpy(entry->name, process->stat.name, sizeof entry->name);
+    program->most_cpu_s = MAX(program->most_cpu_s, cpu_s);
+}
+
+void busy_tally_add(BusyTally *tally, const ProcessTable *table, double span_s,
+                    double unseen_busy_s)
+{
+    tally->scans++;
+    tally->span_s += span_s;
+    tally->unseen_s += unseen_busy_s;
+    POINTERS_EACH (const Process, process, table->all) {
+        double cpu_s = seconds_of(process->recent_cpu_ns + process->recent_children_ns);
+        tally->unseen_s -= cpu_s;
+        if (cpu_s > 0 || process->recent_major_faults ||
+            process->stat.resident_bytes >= LEAST_BYTES)
+            add_process(tally, process, (float)cpu_s);
+    }
+}
+
 typedef enum { BY_CPU, BY_MEMORY, BY_FAULTS, RANKINGS } Ranking;
 
-static int64_t score(const Process *process, Ranking ranking)
+static double score(const BusyEntry *entry, Ranking ranking)
 {
-    return ranking == BY_CPU      ? process->recent_cpu_ns + process->recent_children_ns
-           : ranking == BY_MEMORY ? process->stat.resident_bytes
-                                  : process->recent_major_faults;
+    return ranking == BY_CPU      ? entry->cpu_s
+           : ranking == BY_MEMORY ? (double)entry->resident_bytes
+                                  : entry->major_faults;
 }
 
 static int compare_scores(const void *a, const void *b, void *ranking)
 {
-    return COMPARE(score(*(Process *const *)b, *(Ranking *)ranking),
-                   score(*(Process *const *)a, *(Ranking *)ranking));
+    return COMPARE(score(b, *(Ranking *)ranking), score(a, *(Ranking *)ranking));
 }
 
-GArray *busiest_processes(const ProcessTable *table, int64_t time_s, double span_s,
-                          double unseen_busy_s)
+GArray *busy_tally_take(BusyTally *tally, int64_t time_s)
 {
-    const int64_t least[RANKINGS] = {ns_of(span_s / 50), 64 << 20, 5};
+    const double least[RANKINGS] = {tally->span_s / 50, LEAST_BYTES, 5};
     GArray *entries = ARRAY_OF(BusyEntry);
-    g_autoptr(GPtrArray) ranked = g_ptr_array_copy(table->all, NULL, NULL);
+    g_array_append_vals(entries, &(BusyEntry){.cpu_s = (float)tally->unseen_s, .uid = UID_UNSEEN},
+                        tally->unseen_s >= least[BY_CPU]);
+    g_autoptr(GList) ranked = g_hash_table_get_values(tally->programs);
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
-    POINTERS_EACH (const Process, process, table->all)
-        unseen_busy_s -= seconds_of(score(process, BY_CPU));
-    BusyEntry unseen = {.time_s = time_s,
-                        .span_s = (float)span_s,
-                        .cpu_s = (float)unseen_busy_s,
-                        .uid = UID_UNSEEN};
-    g_array_append_vals(entries, &unseen, unseen_busy_s >= seconds_of(least[BY_CPU]));
     for (Ranking ranking = 0; ranking < RANKINGS; ranking++) {
-        g_ptr_array_sort_with_data(ranked, compare_scores, &ranking);
-        for (guint i = 0; i < MIN(ranked->len, ranking == BY_CPU ? 2U * TOP_COUNT : TOP_COUNT);
-             i++) {
-            Process *process = ranked->pdata[i];
-            if (score(process, ranking) < least[ranking] || !g_hash_table_add(chosen, process))
-                continue;
-            BusyEntry entry = {.time_s = time_s,
-                               .resident_bytes = process->stat.resident_bytes,
-                               .span_s = (float)span_s,
-                               .cpu_s = (float)seconds_of(score(process, BY_CPU)),
-                               .major_faults = (float)process->recent_major_faults,
-                               .pid = process->pid,
-                               .uid = process->uid};
-            memcpy(entry.name, process->stat.name, sizeof entry.name);
-            g_array_append_val(entries, entry);
-        }
+        const GList *each = ranked = g_list_sort_with_data(ranked, compare_scores, &ranking);
+        for (int i = 0; each && i < (ranking == BY_CPU ? 2 : 1) * TOP_COUNT; i++, each = each->next)
+            if (score(each->data, ranking) >= least[ranking] &&
+                g_hash_table_add(chosen, each->data))
+                g_array_append_vals(entries, each->data, 1);
     }
+    ARRAY_EACH (BusyEntry, entry, entries) {
+        entry->time_s = time_s;
+        entry->span_s = (float)tally->span_s;
+    }
+    g_hash_table_remove_all(tally->programs);
+    *tally = (BusyTally){.programs = tally->programs};
     return entries;
 }
 
@@ -136,16 +191,17 @@ static void merge(BusyEntry *total, const BusyEntry *entry)
 {
     total->time_s = MAX(total->time_s, entry->time_s);
     total->resident_bytes = MAX(total->resident_bytes, entry->resident_bytes);
+    total->count = MAX(total->count, entry->count);
     total->span_s += entry->span_s;
     total->cpu_s += entry->cpu_s;
     total->major_faults += entry->major_faults;
 }
 
-/* A process that stays busy extends its entry, or a busy node would fill the file in a day. */
+/* A program that stays busy extends its entry, or a busy node would fill the file in a day. */
 static BusyEntry entry_to_write(const BusyLog *log, const BusyEntry *fresh)
 {
     ARRAY_EACH (const BusyEntry, open, log->open_entries) {
-        if (open->pid == fresh->pid && strcmp(open->name, fresh->name) == 0 &&
+        if (open->uid == fresh->uid && strcmp(open->name, fresh->name) == 0 &&
             open->span_s < LONGEST_ENTRY_S &&
             fabs((double)(fresh->time_s - open->time_s) - fresh->span_s) < 2) {
             BusyEntry longer = *open;
@@ -182,16 +238,22 @@ void busy_log_append(BusyLog *log, const GArray *entries)
 typedef struct {
     int64_t from_s, to_s;
     GArray *totals;
-    GHashTable *places; /* "pid name" to its index in totals, plus one */
+    GHashTable *places; /* "uid name" to its index in totals, plus one */
 } Summary;
 
-static void add_to_summary(const BusyEntry *entry, void *data)
+/* An entry that reaches beyond the times counts by its share. */
+static void add_to_summary(const BusyEntry *whole, void *data)
 {
     Summary *summary = data;
-    if (entry->time_s < summary->from_s ||
-        (double)entry->time_s - entry->span_s > (double)summary->to_s)
+    double within_s = (double)MIN(whole->time_s, summary->to_s) -
+                      fmax((double)whole->time_s - whole->span_s, (double)summary->from_s);
+    if (!(within_s > 0))
         return;
-    char *key = g_strdup_printf("%d %.15s", entry->pid, entry->name);
+    BusyEntry clipped = *whole, *entry = &clipped;
+    clipped.cpu_s *= (float)within_s / whole->span_s;
+    clipped.major_faults *= (float)within_s / whole->span_s;
+    clipped.span_s = (float)within_s;
+    char *key = key_of(entry->uid, entry->name);
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(summary->places, key));
     if (!place) {
         g_array_append_val(summary->totals, *entry);

@@ -9,7 +9,8 @@ typedef struct {
     int64_t resident_bytes;
     float span_s, cpu_s, major_faults;
     int32_t pid;
-    uint32_t uid, reserved;
+    uint32_t uid;
+    uint32_t count; /* of its processes at one time, of which `pid` is the busiest; 0 is one too */
     char name[16];
 } BusyEntry;
 
@@ -23,14 +24,28 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BusyLog, busy_log_close)
 /* Whether these rates are worth a look at the processes. */
 bool host_is_under_pressure(const Sample *rates);
 
-/* The first few processes by CPU, by memory and by faults in the table's last scan. A blind
- * sampler gives all the host's busy time, so that what the table lacks is listed as one; else 0. */
-GArray *busiest_processes(const ProcessTable *table, int64_t time_s, double span_s,
-                          double unseen_busy_s);
+/* What each program of each user did over some scans. */
+typedef struct {
+    GHashTable *programs;
+    double span_s, unseen_s;
+    unsigned scans;
+} BusyTally;
+
+BusyTally *busy_tally_new(void);
+void busy_tally_free(BusyTally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BusyTally, busy_tally_free)
+
+/* Adds the table's last scan. A blind sampler gives all the host's busy time, so that what the
+ * table lacks is listed as one; else 0. */
+void busy_tally_add(BusyTally *tally, const ProcessTable *table, double span_s,
+                    double unseen_busy_s);
+
+/* The first few by CPU, by memory and by faults. The tally then begins anew. */
+GArray *busy_tally_take(BusyTally *tally, int64_t time_s);
 
 void busy_log_append(BusyLog *log, const GArray *entries);
 
-/* One entry for each process seen between the times, with its CPU time, faults and span summed
+/* One entry for each program and user between the times, with its CPU time, faults and span summed
  * and its greatest resident size, in descending order of CPU time. */
 GArray *busy_log_read(const BusyLog *log, int64_t from_s, int64_t to_s);
 

@@ -190,14 +190,23 @@ void procfs_parse_net_dev(const char *text, Sample *sample)
     }
 }
 
+double procfs_column(const char *text, const char *key, const char *name)
+{
+    const char *names = after_key(text, key), *values = after_key(next_line(names), key);
+    for (size_t length; (length = strcspn(names += strspn(names, " "), " \n")); names += length) {
+        values += strspn(values, " ");
+        if (length == strlen(name) && strncmp(names, name, length) == 0)
+            return procfs_number(values);
+        values += strcspn(values, " \n");
+    }
+    return NAN;
+}
+
 void procfs_parse_snmp(const char *text, Sample *sample)
 {
-    /* A line of names, then one of values, in the order of RFC 1213. */
-    enum { OUT_SEGS = 10, RETRANS_SEGS, COLUMNS };
-    double numbers[COLUMNS];
-    read_numbers(after_key(next_line(after_key(text, "Tcp:")), "Tcp:"), numbers, COLUMNS);
-    sample_values(sample, SUBJECT_TCP)[TCP_SEGMENTS] = numbers[OUT_SEGS];
-    sample_values(sample, SUBJECT_TCP)[TCP_RETRANSMITS] = numbers[RETRANS_SEGS];
+    sample_values(sample, SUBJECT_TCP)[TCP_SEGMENTS] = procfs_column(text, "Tcp:", "OutSegs");
+    sample_values(sample, SUBJECT_TCP)[TCP_RETRANSMITS] =
+        procfs_column(text, "Tcp:", "RetransSegs");
 }
 
 double procfs_pressure(const char *text, const char *line)

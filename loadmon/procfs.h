@@ -18,6 +18,9 @@ double procfs_pressure(const char *text, const char *line);
 double procfs_number(const char *text);
 double procfs_keyed(const char *text, const char *key);
 
+/* The number under `name` in a pair of lines that begin with `key`, as in /proc/net/netstat. */
+double procfs_column(const char *text, const char *key, const char *name);
+
 typedef struct {
     char name[16], state;
     int parent, threads, last_cpu;

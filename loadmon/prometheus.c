@@ -32,6 +32,12 @@ static double never_falling(GHashTable *peaks, const Reading *core, int index)
     return peak[index] = fmax(peak[index], core->value[index]);
 }
 
+static void describe(GString *out, const char *name, const char *help)
+{
+    g_string_append_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", name, help, name,
+                           g_str_has_suffix(name, "_total") ? "counter" : "gauge");
+}
+
 static void append_metric(GString *out, const Sample *sample, SubjectId id, int index,
                           GHashTable *peaks)
 {
@@ -43,8 +49,7 @@ static void append_metric(GString *out, const Sample *sample, SubjectId id, int 
         if (reading->subject != id || !isfinite(reading->value[index]))
             continue;
         if (!is_described)
-            g_string_append_printf(out, "# HELP %s %s.\n# TYPE %s %s\n", name, field->help, name,
-                                   field->is_counter ? "counter" : "gauge");
+            describe(out, name, field->help);
         is_described = true;
         g_string_append(out, name);
         if (subject->list_name) {
@@ -72,5 +77,30 @@ void prometheus_append_sample(GString *out, const Sample *sample, GHashTable *pe
         for (int i = 0; i < subjects[id].field_count; i++)
             if (id != SUBJECT_CPU || !has_cores || !subjects[id].fields[i].is_counter)
                 append_metric(out, sample, id, i, peaks);
+    }
+}
+
+static void append_value(GString *out, const char *name, const char *help, double value)
+{
+    describe(out, name, help);
+    g_string_append_printf(out, "%s %.15g\n", name, value);
+}
+
+/* Resends are left out: only the job's other hosts tell whether it used the network. */
+void prometheus_append_jobs(GString *out, const JobTracker *tracker)
+{
+    static const char *const causes[] = {
+        "binding", "cpu-contention",   "cpu-steal", "cpu-throttle", "file-io",
+        "io-wait", "oversubscription", "paging",    "suspended",    "unexplained"};
+    append_value(out, "pmon_jobs_running", "Jobs of the batch system on this host",
+                 tracker->running);
+    append_value(out, "pmon_job_run_seconds_total", "Wall time of those jobs", tracker->run_s);
+    append_value(out, "pmon_job_oom_kills_total",
+                 "Their processes that were killed for want of memory", (double)tracker->killed);
+    describe(out, "pmon_job_lost_seconds_total", "Wall time that they lost on this host");
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+        const double *lost_s = g_hash_table_lookup(tracker->lost_s, causes[i]);
+        g_string_append_printf(out, "pmon_job_lost_seconds_total{cause=\"%s\"} %.15g\n", causes[i],
+                               lost_s ? *lost_s : 0);
     }
 }

@@ -51,10 +51,10 @@ static void add_groups(Quotas *quotas, const char *process, const char *controll
     }
 }
 
-void quotas_watch(Quotas *quotas, int pid)
+bool quotas_watch(Quotas *quotas, int pid)
 {
     if (g_hash_table_contains(quotas->pids, GINT_TO_POINTER(pid)))
-        return;
+        return false;
     g_autofree char *process = g_strdup_printf("proc/%d", pid),
                     *v1 = cgroup_path_of(quotas->files, process, "freezer"),
                     *v2 = cgroup_path_of(quotas->files, process, "");
@@ -65,6 +65,7 @@ void quotas_watch(Quotas *quotas, int pid)
     add_groups(quotas, process, "");
     add_groups(quotas, process, "cpu");
     kernel_files_forget(quotas->files);
+    return true;
 }
 
 double quotas_throttled_s(Quotas *quotas)

@@ -11,8 +11,8 @@ Quotas *quotas_new(const char *root);
 void quotas_free(Quotas *quotas);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Quotas, quotas_free)
 
-/* Adds the process's group and those above it. A process is looked up only once. */
-void quotas_watch(Quotas *quotas, int pid);
+/* Adds the process's group and those above it. Returns false if it was watched already. */
+bool quotas_watch(Quotas *quotas, int pid);
 
 /* Since the last call, in the group that was held longest; NaN if no group tells. */
 double quotas_throttled_s(Quotas *quotas);

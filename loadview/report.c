@@ -76,9 +76,10 @@ static double write_summary(Canvas *canvas, const RunIndex *index, double y, boo
         template_fill("[{date}, on |On ]{hosts}.[ Slurm job {slurm_job_id}.][ {mpi}.]", job);
     y += write_row(canvas, y, "Command", member_text(job, "command"), only_measures);
     y += write_row(canvas, y, "Run", where, only_measures) + 12;
-    if (!only_measures)
+    bool has_split = json_object_get(index_diagnosis(index), "time");
+    if (has_split && !only_measures)
         draw_split(canvas, index, y);
-    y += 38;
+    y += has_split ? 38 : 0;
     POINTERS_EACH (const char, line, index->summary) {
         g_auto(GStrv) parts = g_strsplit(line, ": ", 2);
         if (parts[0])
@@ -256,11 +257,14 @@ bool report_write(const Selection *selection, const char *path, GError **error)
         return false;
     canvas_set_title(canvas, selection->index->verdict);
     add_diagnosis(canvas, selection);
+    bool has_calls = !member_flag(index_diagnosis(selection->index), "is_untraced");
     for (const View *view = views; view->name; view++)
-        if (view->bookmark)
+        if (view->bookmark && (has_calls || !view->chart || g_str_equal(view->name, "surface")))
             add_view(canvas, view, selection);
-    g_autoptr(Totals) totals = totals_new(selection);
-    add_tasks(canvas, totals);
-    add_regions(canvas, totals);
+    if (has_calls) {
+        g_autoptr(Totals) totals = totals_new(selection);
+        add_tasks(canvas, totals);
+        add_regions(canvas, totals);
+    }
     return index_check(selection->index, error) && canvas_finish(canvas, error);
 }

@@ -22,6 +22,9 @@ bin_pmon_SOURCES = \
 	pmon/watch/watchdog.c pmon/watch/watchdog.h pmon/watch/watcher.c pmon/watch/watcher.h \
 	pmon/what_if/answer.c pmon/what_if/answer.h pmon/what_if/live_load.c pmon/what_if/live_load.h \
 	pmon/what_if/question.c pmon/what_if/question.h pmon/what_if/sweep.c pmon/what_if/sweep.h \
+	pmon/job.c pmon/jobs.c pmon/untraced/picture.c pmon/untraced/picture.h \
+	pmon/untraced/records.c pmon/untraced/records.h \
+	pmon/untraced/slurm.c pmon/untraced/slurm.h \
 	pmon/what_if/sweep_plot.c
 bin_pmon_LDADD = $(LAB_LINK) $(INSTRUMENT_LINK) $(CONVERT_LINK) $(ANALYSIS_LINK) $(DRAWING_LINK) loadmon/libloadmon.a $(COMMON_LINK) $(DWARF_LIBS) $(CURSES_LIBS)
 

@@ -6,6 +6,8 @@ int predict_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int instrument_command(int argc, char **argv);
+int job_command(int argc, char **argv);
+int jobs_command(int argc, char **argv);
 int keygen_command(int argc, char **argv);
 int lab_command(int argc, char **argv);
 int lab_fault_command(int argc, char **argv);

@@ -21,6 +21,8 @@ int main(int argc, char **argv)
         {"gather", "fetch what a run still lacks", gather_command},
         {"spool", "list or drop the runs that daemons hold", spool_command},
         {"explain", "name what held a run up, and the seconds it cost", explain_command},
+        {"job", "say what held up a job that nobody traced", job_command},
+        {"jobs", "list such jobs, each with its verdict", jobs_command},
         {"tally", "sum up a run's time, messages and waits", tally_command},
         {"predict", "say how long a run would take under other conditions", predict_command},
         {"compare", "say why one run was slower than another", compare_command},

@@ -10,7 +10,9 @@ pmond_libpmond_a_SOURCES = \
 	pmond/server.h pmond/service.c pmond/service.h pmond/route_probes.c pmond/route_probes.h \
 	pmond/targets.c pmond/targets.h \
 	pmond/archive.c pmond/archive.h pmond/held_run.c pmond/held_run.h pmond/held_stream.c \
-	pmond/held_stream.h pmond/spool.c pmond/spool.h pmond/watched_links.c pmond/watched_links.h
+	pmond/held_stream.h pmond/spool.c pmond/spool.h pmond/watched_links.c pmond/watched_links.h \
+	pmond/job_requests.c pmond/job_requests.h pmond/job_store.c pmond/job_store.h \
+	pmond/process_watch.c pmond/process_watch.h
 PMOND_LINK = pmond/libpmond.a $(LOADMON_LINK) $(PROBER_LINK) $(DAEMON_LIBS) $(NETLINK_LIBS) $(ZSTD_LIBS)
 
 bin_PROGRAMS += bin/pmond

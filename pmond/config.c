@@ -25,9 +25,20 @@ static bool set_text(Config *config, void *field, const char *value, GError **er
     return true;
 }
 
+void config_follow_hostname(Config *config)
+{
+    char name[HOST_NAME_MAX + 1] = "";
+    if (!config->has_own_name && gethostname(name, sizeof name - 1) == 0 &&
+        g_strcmp0(name, config->name) != 0)
+        set_text(config, &config->name, name, NULL);
+}
+
 static bool set_name(Config *config, void *field, const char *value, GError **error)
 {
-    return set_text(config, field, *value ? value : g_get_host_name(), error);
+    config->has_own_name = *value;
+    set_text(config, field, *value ? value : "localhost", error);
+    config_follow_hostname(config);
+    return true;
 }
 
 static bool set_path(Config *config, void *field, const char *value, GError **error)
@@ -170,6 +181,8 @@ static Config *config_new(void)
     config->peers = ARRAY_OF(Subnet);
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
         apply(config, settings[i].key, settings[i].fallback, NULL);
+    if (g_getenv("STATE_DIRECTORY")) /* which systemd has made for it */
+        apply(config, "state_dir", g_getenv("STATE_DIRECTORY"), NULL);
     return config;
 }
 

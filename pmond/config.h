@@ -19,7 +19,7 @@ typedef struct {
     GArray *peers;   /* Subnet; empty allows all */
     double interval_s, batch_s;
     Scope scope;
-    bool allow_learning, capture, path_probes;
+    bool has_own_name, allow_learning, capture, path_probes;
 } Config;
 
 /* A setting from the command line, which outranks the file. */
@@ -35,6 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
 /* Checks the command line's values alone. */
 MUST_CHECK bool config_check_overrides(const Override *overrides, GError **error);
+
+/* Unless the settings give a name. A host may get its own after pmond has started. */
+void config_follow_hostname(Config *config);
 
 bool config_allows_peer(const Config *config, const Address *address);
 

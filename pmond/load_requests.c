@@ -38,8 +38,10 @@ static json_t *processes_to_json(const Request *request, GArray *all)
         const char *hidden = hidden_process_words(entry->uid);
         json_array_append_new(
             list,
-            json_pack("{so so so so so so so sI}", "name", json_text(hidden ? hidden : entry->name),
-                      "pid", hidden ? json_null() : json_integer(entry->pid), "uid",
+            json_pack("{so so so so so so so so sI}", "count",
+                      hidden ? json_null() : json_integer(MAX(entry->count, 1)), "name",
+                      json_text(hidden ? hidden : entry->name), "pid",
+                      hidden ? json_null() : json_integer(entry->pid), "uid",
                       hidden ? json_null() : json_integer(entry->uid), "cpu_s",
                       json_rounded(entry->cpu_s), "seen_s", json_rounded(entry->span_s),
                       "major_faults",
@@ -69,9 +71,9 @@ void handle_load_recent(Request *request)
         json_array_append_new(network, json_measure(round((double)value[LOAD_RX_BYTES_PER_S] +
                                                           value[LOAD_TX_BYTES_PER_S])));
     }
-    request_reply(request,
-                  json_pack("{so so so so}", "now", now, "cpu_percent", cpu, "network_bytes_per_s",
-                            network, "processes", processes_to_json(request, monitor->busiest)));
+    request_reply(request, json_pack("{so so so so}", "now", now, "cpu_percent", cpu,
+                                     "network_bytes_per_s", network, "processes",
+                                     processes_to_json(request, monitor->processes->busiest)));
 }
 
 static bool read_span(Request *request, int64_t *from_s, int64_t *to_s)
@@ -129,11 +131,28 @@ void handle_load_history(Request *request)
     request_reply(request, json_pack("{so}", "columns", columns));
 }
 
+/* Of all its CPUs, as far as the history knows. */
+static double busy_between(const Monitor *monitor, int64_t from_s, int64_t to_s)
+{
+    int64_t step_s = (to_s - from_s) / RRD_MAX_POINTS + 1;
+    Grid grid = {from_s, step_s, (size_t)((to_s - from_s) / step_s), false, NULL};
+    history_read(monitor->history, SUBJECT_CPU, "", &grid);
+    double sum_s = 0;
+    for (size_t i = 0; i < grid.count; i++)
+        sum_s +=
+            fmax(grid.value[i][CPU_BUSY] / 100 * grid.value[i][CPU_ONLINE], 0) * (double)step_s;
+    g_free(grid.value);
+    return sum_s;
+}
+
 void handle_load_who(Request *request)
 {
     int64_t from_s, to_s;
     if (!read_span(request, &from_s, &to_s))
         return;
-    g_autoptr(GArray) entries = busy_log_read(request->components->monitor->busy_log, from_s, to_s);
-    request_reply(request, json_pack("{so}", "processes", processes_to_json(request, entries)));
+    g_autoptr(GArray) entries =
+        busy_log_read(request->components->monitor->processes->busy_log, from_s, to_s);
+    request_reply(
+        request, json_pack("{so so}", "processes", processes_to_json(request, entries), "busy_s",
+                           json_rounded(busy_between(request->components->monitor, from_s, to_s))));
 }

@@ -11,8 +11,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static const int64_t scan_interval_ns = 5 * NS_PER_S;
-
 Hidepid monitor_hidepid(Monitor *monitor)
 {
     if (!monitor->hidepid_ns || clock_now_ns() - monitor->hidepid_ns > NS_PER_S) {
@@ -20,36 +18,6 @@ Hidepid monitor_hidepid(Monitor *monitor)
         monitor->hidepid_ns = clock_now_ns();
     }
     return monitor->hidepid;
-}
-
-static void watch_processes(Monitor *monitor, const Sample *rates)
-{
-    const double *cpu = sample_values(rates, SUBJECT_CPU);
-    monitor->busy_s += fmax(cpu[CPU_BUSY] / 100 * cpu[CPU_ONLINE], 0) * seconds_of(rates->span_ns);
-    int64_t span_ns = rates->clock_ns - monitor->scanned_ns;
-    bool is_wanted = monitor->listener || host_is_under_pressure(rates);
-    /* The first look is soon after the baseline, so that a short burst gets a name too. */
-    int64_t due_ns = monitor->suspects && monitor->suspects->scans == 1
-                         ? NS_PER_S / 2
-                         : scan_interval_ns - NS_PER_S / 2;
-    if (monitor->suspects ? span_ns < due_ns : !is_wanted)
-        return;
-    if (!monitor->suspects)
-        monitor->suspects = process_table_new(monitor->daemon->config->root);
-    process_table_scan(monitor->suspects);
-    monitor->scanned_ns = rates->clock_ns;
-    double busy_s = monitor->busy_s;
-    monitor->busy_s = 0;
-    if (monitor->suspects->scans == 1)
-        return;
-    g_array_unref(monitor->busiest);
-    monitor->busiest = busiest_processes(monitor->suspects, monitor->row_s, seconds_of(span_ns),
-                                         monitor_hidepid(monitor).is_blind ? busy_s : 0);
-    busy_log_append(monitor->busy_log, monitor->busiest);
-    if (!is_wanted) {
-        g_clear_pointer(&monitor->suspects, process_table_free);
-        g_array_set_size(monitor->busiest, 0);
-    }
 }
 
 static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
@@ -62,11 +30,18 @@ static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
     monitor->recent[monitor->rows++ % MONITOR_RECENT] = host_load(rates);
 
     history_add(monitor->history, time_s, rates);
-    watch_processes(monitor, rates);
+    config_follow_hostname(monitor->daemon->config);
+    bool is_wanted = monitor->listener || host_is_under_pressure(rates);
+    process_watch_tick(monitor->processes, monitor->latest, rates, is_wanted,
+                       is_wanted && monitor_hidepid(monitor).is_blind);
+    if (monitor->processes->tracker->running &&
+        sample_values(rates, SUBJECT_TCP)[TCP_RETRANSMITS] > 1)
+        watched_links_look_closer(monitor->links);
     /* The first row is written at once, so that the files exist and trouble shows early. */
     if (monitor->rows == 1 || seconds_of(rates->clock_ns - monitor->flushed_ns) >
                                   monitor->daemon->config->batch_s - 0.5) {
         history_flush(monitor->history);
+        process_watch_store_jobs(monitor->processes);
         malloc_trim(0); /* librrd builds a new file in memory, which glibc would keep */
         monitor->flushed_ns = rates->clock_ns;
     }
@@ -147,14 +122,13 @@ void monitor_reconfigure(Monitor *monitor)
     schedule(monitor);
 }
 
-Monitor *monitor_new(Daemon *daemon, const WatchedLinks *links, GError **error)
+Monitor *monitor_new(Daemon *daemon, WatchedLinks *links, GError **error)
 {
     const Config *config = daemon->config;
     g_autoptr(Sampler) sampler = sampler_new(config->root, config->scope, config->cgroup, error);
     LoadPage *page = sampler ? map_page(error) : NULL;
     if (!page)
         return NULL;
-    g_autofree char *log_path = g_build_filename(config->state_directory, "busy.log", NULL);
     Monitor *monitor = g_new(Monitor, 1);
     *monitor = (Monitor){.daemon = daemon,
                          .links = links,
@@ -162,11 +136,11 @@ Monitor *monitor_new(Daemon *daemon, const WatchedLinks *links, GError **error)
                          .tick = evtimer_new(daemon->loop, on_tick, monitor),
                          .latest = sampler_take(sampler),
                          .history = history_open(config->state_directory, config->rrdcached),
-                         .busy_log = busy_log_open(log_path),
-                         .busiest = ARRAY_OF(BusyEntry)};
+                         .processes = process_watch_new(config)};
     monitor->sampler = g_steal_pointer(&sampler);
     monitor->row_start = sample_ref(monitor->latest);
     monitor->row_s = (int64_t)monitor->latest->time_s;
+    process_watch_tick(monitor->processes, monitor->latest, NULL, false, false);
     event_priority_set(monitor->tick, PRIORITY_SAMPLING);
     monitor_reconfigure(monitor);
     return monitor;
@@ -175,15 +149,13 @@ Monitor *monitor_new(Daemon *daemon, const WatchedLinks *links, GError **error)
 void monitor_free(Monitor *monitor)
 {
     history_close(monitor->history);
-    busy_log_close(monitor->busy_log);
+    process_watch_free(monitor->processes);
     event_free(monitor->tick);
     munmap(monitor->page, LOAD_PAGE_BYTES);
     sampler_free(monitor->sampler);
     sample_unref(monitor->latest);
     sample_unref(monitor->row_start);
     g_clear_pointer(&monitor->row_rates, sample_unref);
-    g_clear_pointer(&monitor->suspects, process_table_free);
-    g_array_unref(monitor->busiest);
     g_free(monitor);
 }
 

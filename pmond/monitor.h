@@ -1,10 +1,10 @@
-/* Periodic sampling: it feeds the load page, the history and the log of busy processes. */
+/* Periodic sampling: it feeds the load page, the history and the watch on processes. */
 #pragma once
 
-#include "loadmon/busy_log.h"
 #include "loadmon/hidepid.h"
 #include "loadmon/history.h"
 #include "loadmon/pace.h"
+#include "pmond/process_watch.h"
 #include "pmond/watched_links.h"
 #include "trace/format/load_page.h"
 
@@ -15,7 +15,7 @@ typedef void LoadListener(void *data, const HostLoad *load, const Sample *rates)
 typedef struct {
     Daemon *daemon;
     Sampler *sampler;
-    const WatchedLinks *links;
+    WatchedLinks *links;
     LoadPage *page;
     struct event *tick;
     Sample *latest;
@@ -27,20 +27,16 @@ typedef struct {
     HostLoad recent[MONITOR_RECENT]; /* a ring of the last rows */
     uint64_t rows;
 
-    BusyLog *busy_log;
-    ProcessTable *suspects; /* only while the host is under pressure or a job is traced */
-    int64_t scanned_ns;
-    double busy_s; /* of all CPUs, since then */
+    ProcessWatch *processes;
     Hidepid hidepid;
     int64_t hidepid_ns; /* when that was read */
-    GArray *busiest;    /* BusyEntry, of the last scan */
 
     LoadListener *listener;
     void *listener_data;
     Pace pace; /* the listener ends each sample's */
 } Monitor;
 
-Monitor *monitor_new(Daemon *daemon, const WatchedLinks *links, GError **error);
+Monitor *monitor_new(Daemon *daemon, WatchedLinks *links, GError **error);
 
 /* Writes what is still queued. */
 void monitor_free(Monitor *monitor);

@@ -3,6 +3,7 @@
 #include "loadmon/facts.h"
 #include "netprobe/prober/interfaces.h"
 #include "netprobe/topology.h"
+#include "pmond/job_requests.h"
 #include "pmond/load_requests.h"
 #include "pmond/probe_requests.h"
 #include "pmond/run_requests.h"
@@ -104,6 +105,8 @@ static const struct {
     {"clock", ANY_USER, {handle_clock, 1}},
     {"facts", ANY_USER, {handle_facts, 200}},
     {"hello", ANY_USER, {handle_hello, 20}},
+    {"jobs.harm", ANY_USER, {handle_jobs_harm, 10000}},
+    {"jobs.read", ANY_USER, {handle_jobs_read, 1000}},
     {"links.watch", MAY_PROBE, {handle_links_watch, 1000}},
     {"load.history", ANY_USER, {handle_load_history, 200}},
     {"load.recent", ANY_USER, {handle_load_recent, 20}},

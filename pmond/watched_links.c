@@ -48,6 +48,11 @@ struct WatchedLinks {
     int64_t close_until_ns;
 };
 
+void watched_links_look_closer(WatchedLinks *watch)
+{
+    watch->close_until_ns = clock_now_ns() + MEMORY_S * NS_PER_S;
+}
+
 static void count_echoes(WatchedLinks *watch, Witness *witness)
 {
     TripTally tally = target_settle(witness->target);
@@ -56,7 +61,7 @@ static void count_echoes(WatchedLinks *watch, Witness *witness)
     witness->lost = kept * witness->lost + tally.lost;
     witness->excess_s = tally.mean_ns / 1e9 - witness->mapped_s;
     if (tally.lost)
-        watch->close_until_ns = clock_now_ns() + MEMORY_S * NS_PER_S;
+        watched_links_look_closer(watch);
 }
 
 static PathHealth health_of(const Witness *witness)

@@ -15,3 +15,6 @@ MUST_CHECK bool watched_links_assign(WatchedLinks *watch, const json_t *links, G
 
 /* Adds a part for each link. */
 void watched_links_sample(const WatchedLinks *watch, Sample *sample);
+
+/* Pings more for a while, as after a ping was lost. */
+void watched_links_look_closer(WatchedLinks *watch);

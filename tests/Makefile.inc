@@ -1,6 +1,6 @@
 EXTRA_DIST += \
 	tests/fixtures tests/helpers.bash tests/slurm.bash tests/loadview/viewer_test.js \
-	tests/netprobe/maps.bash tests/pmon/watch.bash tests/pmond/daemons.bash \
+	tests/netprobe/maps.bash tests/pmon/watch.bash tests/pmond/daemons.bash tests/pmond/alerts_test.yml \
 	tests/support/inside_job.c tests/support/node_job.c tests/support/leaks.txt tests/support/mpi_job.F90 \
 	tests/support/mpi_calls.c tests/support/mpi_job.c tests/support/random_traffic.h \
 	tests/trace/calls.bash tests/trace/mpi.bash
@@ -34,11 +34,11 @@ TESTS = \
 	tests/trace/pyramid_test tests/trace/store_test tests/trace/stream_reader_test \
 	tests/loadmon/tcp_reading_test tests/netprobe/echo_server_test \
 	tests/netprobe/round_trips_test tests/netprobe/watch_plan_test tests/netprobe/witnesses_test \
-	tests/loadmon/merged_sample_test \
+	tests/loadmon/merged_sample_test tests/loadmon/jobs_test tests/loadmon/suspects_test tests/pmond/job_store_test \
 	tests/loadmon/process_records_test tests/trace/decode_network_test tests/trace/trace_test
 check_PROGRAMS += $(TESTS)
 check_PROGRAMS += \
-	tests/support/make_run tests/support/map_simulated tests/support/pmond_client \
+	tests/support/fill_jobs tests/support/make_run tests/support/map_simulated tests/support/pmond_client \
 	tests/support/random_lab tests/support/random_program tests/support/same_wiring \
 	tests/support/network_sums tests/support/send_frames
 

@@ -19,4 +19,6 @@ const Cause cause_binding = {
     .advice = "[start it with '{option}', and no other binding such as taskset|take away what "
               "binds it, such as taskset or OMP_PLACES][{fitting_threads:if}, with " SET_THREADS
               "]" PREDICTED,
+    .untraced = "On {host}, {count} busy threads were bound to {cpus} CPU{cpus:s}, while others "
+                "that the job could have had stood idle.",
 };

@@ -123,7 +123,8 @@ struct Cause {
     const char *label;    /* to write on its host's row */
     const char *headline; /* if not the usual one */
     const char *evidence, *advice;
-    const char *live; /* the evidence while the job runs */
+    const char *live;     /* the evidence while the job runs */
+    const char *untraced; /* and that of the daemons alone */
 };
 
 #define WHEN "from {from_ns:clock} to {to_ns:clock}"
@@ -131,6 +132,7 @@ struct Cause {
     "[{by_children:if}short-lived commands of ]“{process}” ([{pids:several}{pids} processes|pid " \
     "{pids:first}], user {user})"
 #define NEIGHBOUR "[“{process}”|{hidden}]"
+#define WHOSE "[“{process}” (user {user})|{hidden}]"
 #define PREDICTED " (predicted {predicted_ns:time})"
 #define OR_MOVE "[, or move {tasks:tasks} to {spare_host} (predicted {spare_host_ns:time})]"
 #define LINK "[path between {path}|link {link}]"

@@ -22,4 +22,7 @@ const Cause cause_cpu_contention = {
     .live =
         "{host} is busy: " NEIGHBOUR " keeps {tasks:tasks} off the CPU for up to {share:percent} "
         "of the time.",
+    .untraced =
+        "{host} " WAS " busy: [" WHOSE
+        "|other processes] kept the job off its CPUs for {share:percent} of the time " WHEN ".",
 };

@@ -23,4 +23,5 @@ const Cause cause_cpu_steal = {
                 "time of {tasks:tasks} " WHEN ".",
     .advice = "leave {host} out, or give it CPUs of its own" PREDICTED OR_MOVE,
     .live = "The hypervisor takes {share:percent} of the CPU time of {host}.",
+    .untraced = "The hypervisor of {host} took {share:percent} of its CPU time " WHEN ".",
 };

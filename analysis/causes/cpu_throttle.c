@@ -19,4 +19,6 @@ const Cause cause_cpu_throttle = {
                 "time " WHEN ".",
     .advice = "ask for more CPUs on {host}, or raise the quota" PREDICTED OR_MOVE,
     .live = "On {host}, a cgroup's CPU quota stops the job for {share:percent} of the time.",
+    .untraced =
+        "On {host}, a cgroup's CPU quota stopped the job for {share:percent} of the time " WHEN ".",
 };

@@ -180,4 +180,5 @@ void crowding_add_facts(const Baseline *baseline, const Finding *finding, json_t
                   json_measure(fitting && fitting < layout.most_threads ? (double)fitting : NAN),
                   "thread_variable", json_text(variables[layout.kind]), "by_blas",
                   layout.kind == THREAD_BLAS));
+    json_object_set_new(facts, "in_openmp", json_boolean(layout.kind == THREAD_OPENMP));
 }

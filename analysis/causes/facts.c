@@ -201,7 +201,10 @@ char *words_for_headline(const json_t *facts)
 
 char *words_for_evidence(const json_t *facts)
 {
-    return template_fill(facts_cause(facts)->evidence, facts);
+    const Cause *cause = facts_cause(facts);
+    return template_fill(member_flag(facts, "is_untraced") && cause->untraced ? cause->untraced
+                                                                              : cause->evidence,
+                         facts);
 }
 
 char *words_for_waiters(const json_t *facts)

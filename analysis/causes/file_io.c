@@ -104,8 +104,11 @@ const Cause cause_file_io = {
         "{metadata_calls:count} calls.| It waited for the disk in {syncs:count} sync{syncs:s}.]"
         "[ Only {loner:tasks} did this, for all.]",
     .advice =
-        "[{tiny_bytes:if}gather the small " TRANSFERS " in a buffer|{metadata_calls:if}keep "
+        "[{is_untraced:if}'pmon run' would show which files and calls take the "
+        "time|{tiny_bytes:if}gather the small " TRANSFERS " in a buffer|{metadata_calls:if}keep "
         "the data in fewer files, and keep those open|{syncs:if}sync less often|"
         "[{reads:if}read|write] less, or while it computes][{loner:if}; let every {noun} take "
         "part, with MPI-IO][{is_remote:if}; or use a local disk] (at best {predicted_ns:time})",
+    .untraced = "On {host}, the job waited for its files {share:percent} of the time " WHEN
+                ". No other process was seen to wait for a disk.",
 };

@@ -97,4 +97,6 @@ const Cause cause_io_wait = {
                 ".[ Also using it was " WHO ".| Also using it was {hidden}.]",
     .advice = "[run when “{process}” does not use the disk, or use another|read and write less on "
               "{host}, or in the background]" PREDICTED,
+    .untraced = "On {host}, the job waited for the disk {share:percent} of the time " WHEN
+                ", and so did [" WHOSE "|others].",
 };

@@ -39,4 +39,6 @@ const Cause cause_latency = {
     "the map says|each way]|" LATE_ONES " came {delay_ns:time} late, however small]]." UNTOLD,
     .advice = "tell whoever runs the network, or keep the job on one side of " THAT_LINK PREDICTED
         ALSO_DIRECT,
+    .untraced = THE_LINK " delayed packets by {probe_delay_ns:time} " WHEN
+                         ", and did so without the job too.",
 };

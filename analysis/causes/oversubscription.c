@@ -15,9 +15,14 @@ const Cause cause_oversubscription = {
                 "BLAS's included,] of {ranks} {noun}{ranks:s} shared {free_cpus} CPU{free_cpus:s}, "
                 "and spun while they waited for each other|the job's own processes took "
                 "{share:percent} of the CPU time of {tasks:tasks} " WHEN "].",
-    .advice = "[{by_threads:if}run it with " SET_THREADS PREDICTED
+    .advice = "[{is_untraced:if}start fewer ranks or threads on {host}, or ask for more "
+              "CPUs|{by_threads:if}run it with " SET_THREADS PREDICTED
+              "[{in_openmp:if}. If it had that, OMP_MAX_ACTIVE_LEVELS=1 stops nested regions from "
+              "adding threads]"
               "|start fewer {noun}s on {host}[, or move half of {tasks:tasks} to {spare_host} "
               "(predicted {spare_host_ns:time})]]",
     .live = "{host} is oversubscribed: {tasks:tasks} wait for a CPU for up to {share:percent} of "
             "the time.",
+    .untraced =
+        "{host} " WAS " oversubscribed: the job ran {count} busy threads on {cpus} CPU{cpus:s}.",
 };

@@ -45,4 +45,7 @@ const Cause cause_packet_loss = {
     .advice =
         "have " THAT_LINK
         "'s [{path:if}cables|cable] and ports checked, or keep the job on one side of it" PREDICTED,
+    .untraced = "[{link:if}" THE_LINK " lost packets, and|Packets were lost, and] {host} had to "
+                "send {total:count} segments again " WHEN
+                ".[{link:if}| The pings did not show which link lost them.]",
 };

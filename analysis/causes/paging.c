@@ -79,4 +79,6 @@ const Cause cause_paging = {
     .advice = "[leave {host} out, or run when “{process}” does not need its memory|give the tasks "
               "on {host} more memory, or less data]" PREDICTED,
     .live = "{host} is paging: {count:count} major faults a second in {tasks:tasks}.",
+    .untraced = "On {host}, the job was short of memory, and had {total:count} major faults " WHEN
+                ".[{process:if} Also paging was " WHOSE ".]",
 };

@@ -33,4 +33,8 @@ const Cause cause_slow_link = {
     "[{knows_link_load:if}| Whether other traffic filled it is unknown.]]",
     .advice = "check " THAT_LINK "'s [{path:if}cables and speed settings|cable and speed setting], "
               "or keep the job on one side of it" PREDICTED ALSO_DIRECT,
+    .untraced = THE_LINK " [is slow: the map gives it {capacity_bps:capacity}, where its peers "
+                         "have {peers:capacity}.|queued packets for {probe_delay_ns:time} " WHEN
+                         ", though the job's hosts sent only {carried_bps:capacity} of its "
+                         "{capacity_bps:capacity}. Whether other traffic filled it is unknown.]",
 };

@@ -19,4 +19,6 @@ const Cause cause_suspended = {
                 "{to_ns:clock}.",
     .advice = "find out who did that: the batch system's preemption, a debugger, or a signal such "
               "as Ctrl-Z" PREDICTED,
+    .untraced =
+        "On {host}, the job was stopped from outside, between {from_ns:clock} and {to_ns:clock}.",
 };

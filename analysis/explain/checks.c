@@ -194,6 +194,11 @@ json_t *checks_of(const Explanation *explanation)
     return list;
 }
 
+const char *check_subject(Check check)
+{
+    return checks[check].subject;
+}
+
 char *words_for_check(const json_t *check)
 {
     const char *why = "";
@@ -202,7 +207,7 @@ char *words_for_check(const json_t *check)
             g_strcmp0(member_text(check, "subject"), checks[i].subject) == 0 ? checks[i].why : why;
     g_autofree char *template =
         g_strconcat("[{at_fault:if}It held the job up.|{unexplained:if}Time was lost "
-                    "that no known cause accounts for.|"
+                    "that no known cause accounts for.|{why}|"
                     "{incomplete:if}The job was not recorded to a normal end.|{has_gaps:if}Much of "
                     "the run was not recorded in full.|{has_omissions:if}Some of the job's "
                     "messages or waits are not in the run.|",

@@ -12,5 +12,7 @@ static inline bool check_is(const json_t *checks, Check check, const char *statu
     return g_strcmp0(member_text(json_array_get(checks, check), "status"), status) == 0;
 }
 
+const char *check_subject(Check check);
+
 /* A sentence on why. */
 char *words_for_check(const json_t *check);

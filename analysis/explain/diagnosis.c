@@ -57,6 +57,9 @@ static json_t *find_companion(const Explanation *explanation)
     ARRAY_EACH (const Task, task, trace->tasks) {
         bool is_hosts_first = task == trace_task(trace, 0) || task->host != task[-1].host;
         const ProcessRecord *other = is_hosts_first ? slow_work_find_companion(trace, task) : NULL;
+        ARRAY_EACH (const Finding, finding, explanation->findings)
+            if (other && g_strcmp0(finding_culprit(explanation, finding)->name, other->name) == 0)
+                other = NULL;
         if (other)
             return json_pack("{so so}", "host", json_text(trace_host(trace, task->host)->id),
                              "process", json_text(other->pid ? other->name : NULL));

@@ -5,10 +5,6 @@
 /* Each takes a replay. */
 enum { MAX_CANDIDATES = 64 };
 
-/* A quiet run on a shared machine is within this share of the mean of its repeats, nine times in
- * ten (bench/field). So the run without a culprit would not take just what a replay says. */
-static const double rerun_spread = 0.14;
-
 /* A replay takes out only the time that was seen. A fault also costs what no counter shows: cold
  * caches, starved kernel threads, TCP's slow start. This share covers that for nine in ten of the
  * development programs' runs (bench/field). */
@@ -181,7 +177,7 @@ void pricing_add_spread(const Baseline *baseline, Finding *finding)
 {
     double lost_ns = (double)finding->lost_ns, wall_ns = (double)baseline->trace->wall_ns,
            part = CLAMP((double)(finding->to_ns - finding->from_ns) / fmax(wall_ns, 1), 0, 1),
-           spread_ns = hypot(rerun_spread * sqrt(part) * (wall_ns - lost_ns),
+           spread_ns = hypot(RERUN_SPREAD * sqrt(part) * (wall_ns - lost_ns),
                              (double)baseline->unchanged.wall_ns - wall_ns),
            below_ns = finding->lost_low_ns ? fmax(lost_ns - (double)finding->lost_low_ns, 0) : 0,
            above_ns = fmax((double)finding->lost_high_ns - lost_ns, 0) +

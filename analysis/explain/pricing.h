@@ -33,3 +33,7 @@ bool pricing_is_superseded(const Baseline *baseline, const GArray *candidates,
 
 /* Widens the range, which the caller may have begun, by what no replay knows. */
 void pricing_add_spread(const Baseline *baseline, Finding *finding);
+
+/* A quiet run on a shared machine is within this share of the mean of its repeats, nine times in
+ * ten (bench/field). So the run without a culprit would not take just what a replay says. */
+#define RERUN_SPREAD 0.14

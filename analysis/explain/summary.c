@@ -121,8 +121,34 @@ static char *words_for_steps(const json_t *steps)
     return g_string_free(g_string_append_c(line, '.'), FALSE);
 }
 
+static void add_use(const json_t *diagnosis, GPtrArray *lines)
+{
+    const json_t *asked = json_object_get(diagnosis, "requested");
+    g_autoptr(json_t) facts = json_copy(json_object_get(diagnosis, "used"));
+    json_object_update(facts, json_object_get(diagnosis, "job"));
+    json_object_update_new(facts, json_pack("{sO? sO? sO? sb}", "asked_cpus",
+                                            json_object_get(asked, "cpus"), "asked_bytes",
+                                            json_object_get(asked, "memory_bytes"), "state",
+                                            json_object_get(diagnosis, "state"), "was_killed",
+                                            member_number(facts, "oom_kills") > 0));
+    g_ptr_array_add(lines,
+                    template_fill("Started: {date} on {hosts}.[ Slurm says {state}.]", facts));
+    g_ptr_array_add(lines,
+                    template_fill("CPUs: [asked for {asked_cpus}, ]used {cpus:times}.", facts));
+    g_ptr_array_add(
+        lines,
+        template_fill(
+            "Memory: [asked for {asked_bytes:bytes}, ]used at most {memory_bytes:bytes}."
+            "[{was_killed:if} The kernel killed {oom_kills} of its processes for want of more.]",
+            facts));
+}
+
 void summary_add_lines(const json_t *diagnosis, GPtrArray *lines)
 {
+    if (member_flag(diagnosis, "is_untraced")) {
+        add_use(diagnosis, lines);
+        return;
+    }
     g_ptr_array_add(lines, words_for_time(diagnosis));
     if (json_array_size(json_object_get(diagnosis, "steps")) > 1)
         g_ptr_array_add(lines, words_for_steps(json_object_get(diagnosis, "steps")));
@@ -135,6 +161,8 @@ char *summary_best_advice(const json_t *diagnosis)
 {
     MEMBERS_EACH (first, diagnosis, "findings")
         return words_for_advice(first);
+    if (member_flag(diagnosis, "is_untraced"))
+        return g_strdup("put 'pmon run' before its command, to see inside it.");
     TimeShare most = SHARE_COMPUTE;
     for (TimeShare share = 0; share < SHARE_COUNT; share++)
         most = share_in(diagnosis, share) > share_in(diagnosis, most) ? share : most;
@@ -150,7 +178,7 @@ char *summary_best_advice(const json_t *diagnosis)
 void summary_add_to_document(const json_t *diagnosis, json_t *document)
 {
     json_object_update_new(
-        document, json_pack("{sO sO sO}", "time", json_object_get(diagnosis, "time"), "steps",
+        document, json_pack("{sO? sO? sO?}", "time", json_object_get(diagnosis, "time"), "steps",
                             json_object_get(diagnosis, "steps"), "peak_memory_bytes",
                             json_object_get(diagnosis, "peak_bytes")));
 }

@@ -63,7 +63,7 @@ char *words_for_verdict(const json_t *diagnosis)
 char *words_for_duration(const json_t *diagnosis)
 {
     g_autofree char *took = template_fill(
-        "{name} took {wall_ns:time} on {tasks} "
+        "{name} [{is_running:if}has run for|took] {wall_ns:time} on {tasks} "
         "{noun}{tasks:s}[{steps:several} in {steps} steps][{complete:if}|{has_omissions:if}|, as "
         "far as it was recorded][, and ended with status {exit_status}].",
         diagnosis);
@@ -174,6 +174,11 @@ GPtrArray *words_for_remarks(const json_t *diagnosis)
                    "line of {data_object}, from its byte {offset}. It changed hands "
                    "{takeovers:count} times. Keep their parts {line_bytes} bytes apart.",
                    line);
+    add_remark(lines,
+               "{is_untraced:if}It was not traced, so nothing says who waited for whom. 'pmon run' "
+               "would narrow the costs, and show where "
+               "its own time goes: computing, messages, uneven work and files.",
+               diagnosis);
     MEMBERS_EACH (remark, diagnosis, "remarks")
         if (json_is_string(remark))
             g_ptr_array_add(lines, g_strdup(json_string_value(remark)));

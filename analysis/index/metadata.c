@@ -3,6 +3,7 @@
 #include "analysis/causes/facts.h"
 #include "analysis/explain/diagnosis.h"
 #include "analysis/explain/wording.h"
+#include "analysis/untraced/diagnosis.h"
 
 enum { PEAKS = 64 };
 
@@ -128,8 +129,10 @@ json_t *metadata_to_json(const IndexBuilder *builder)
                                         "recursive", known->call_path.is_recursive));
     ARRAY_EACH (const TraceRegion, region, trace->regions)
         json_array_append_new(marks, json_text(region->name));
-    json_t *diagnosis = diagnosis_of(explanation);
-    for (guint i = 0; i < explanation->findings->len; i++)
+    g_autofree char *untraced = g_build_filename(trace->run->path, UNTRACED_FILE, NULL);
+    json_t *given = json_load_file(untraced, 0, NULL),
+           *diagnosis = given ? given : diagnosis_of(explanation);
+    for (guint i = 0; !given && i < explanation->findings->len; i++)
         json_object_set_new(json_array_get(json_object_get(diagnosis, "findings"), i), "peaks",
                             peaks_to_json(trace, ARRAY_AT(Finding, explanation->findings, i)));
     return json_pack("{so so sb sb so so so so so so}", "workers", workers_to_json(builder),

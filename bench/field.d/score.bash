@@ -11,7 +11,8 @@ judge() {
             --hosts "$(jq -r '.rate | "n[0-\((split(" ")[0] | tonumber) - 1)]"' <<<"$2")" 2>/dev/null || true
         run=$imports/$BASHPID.run
     fi
-    said=$(pmon explain "$run" --json 2>/dev/null) || true
+    # An untraced job has no run, and so its answer is kept.
+    said=$(cat "$1/$(jq -r '"\(.program)-\(.run)"' <<<"$2").json" 2>/dev/null || pmon explain "$run" --json 2>/dev/null) || true
     [[ $run != "$imports"/* ]] || rm -rf "$run"
     jq -c --argjson case "$2" '$case + {said: {verdict, findings: [.findings[]? | {cause, host, hosts, process, link, links, lost_s, lost_low_s, lost_high_s}]}}' <<<"${said:-"{}"}"
 }

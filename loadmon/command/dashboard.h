@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/units.h"
-#include "loadmon/command/fleet.h"
+#include "loadmon/fleet.h"
 
 typedef struct {
     const char *name; /* for --sort; its first letter sorts by it on the screen */

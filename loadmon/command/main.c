@@ -13,6 +13,8 @@ int main(int argc, char **argv)
     static const CliCommand commands[] = {
         {"top", "watch the whole cluster, live", top_command},
         {"who", "name the processes that kept hosts busy", who_command},
+        {"suspects", "rank the processes, hosts and links that cost jobs the most",
+         suspects_command},
         {"fetch", "print history as a table, CSV or JSON", fetch_command},
         {"graph", "draw a host's history, or a heat map of many", graph_command},
         {"sample", "print this host's counters, with no daemon", sample_command},

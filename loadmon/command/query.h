@@ -1,9 +1,9 @@
 /* Asks all hosts for their history at once. */
 #pragma once
 
-#include "loadmon/command/fleet.h"
 #include "loadmon/command/series.h"
 #include "loadmon/command/span.h"
+#include "loadmon/fleet.h"
 
 typedef struct {
     const Fleet *fleet;

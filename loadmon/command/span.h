@@ -18,6 +18,10 @@ typedef struct {
              "such as -2h, 'yesterday 02:00' or 2026-03-01T02:00 (default: " default_from ")"),    \
         CLI_TEXT("to", 0, &(options)->to, "TIME", "(default: now)")
 
+/* Only its two times, from which it frees the options. */
+MUST_CHECK bool span_take_times(SpanOptions *options, const char *default_from, Span *span,
+                                GError **error);
+
 /* Frees the options. With no step given, takes a round one that gives at most `most_points` and is
  * no finer than what is still kept. */
 MUST_CHECK bool span_take(SpanOptions *options, const char *default_from, size_t most_points,

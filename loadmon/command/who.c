@@ -1,8 +1,8 @@
 #include "common/table.h"
 #include "common/times.h"
 #include "loadmon/command/commands.h"
-#include "loadmon/command/fleet.h"
 #include "loadmon/command/span.h"
+#include "loadmon/fleet.h"
 
 #include <stdlib.h>
 
@@ -10,12 +10,23 @@
 
 enum { AROUND_S = 30, MOST_LISTED = 10 };
 
+/* The host's busy time that the first so many do not account for. */
+static double remainder_of(const json_t *reply, size_t listed)
+{
+    double rest_s = member_number(reply, "busy_s");
+    MEMBERS_EACH (process, reply, "processes")
+        rest_s -= process_index < listed ? member_number(process, "cpu_s") : 0;
+    return rest_s < 0 ? 0 : rest_s;
+}
+
 static void add_row(Table *table, const char *host, const json_t *process)
 {
     g_autofree char *user = process_user(process);
     double cpu_s = member_number(process, "cpu_s");
     table_cells(table, host, member_text(process, "name"), NULL);
-    if (user)
+    if (member_integer(process, "count") > 1)
+        table_cell(table, "%d of them", (int)member_integer(process, "count"));
+    else if (user)
         table_cell(table, "%d", (int)member_integer(process, "pid"));
     else
         table_cell(table, "–");
@@ -36,6 +47,10 @@ static void print_table(const GArray *calls, int64_t from_s, int64_t to_s)
         const json_t *processes = json_object_get(call->reply.head, "processes");
         for (size_t i = 0; i < MIN(json_array_size(processes), MOST_LISTED); i++, rows++)
             add_row(table, call->host, json_array_get(processes, i));
+        if (json_array_size(processes) && remainder_of(call->reply.head, MOST_LISTED) > 0)
+            table_cells(table, call->host, "(all else)", "", "", "",
+                        format_seconds(remainder_of(call->reply.head, MOST_LISTED)).text, "", "",
+                        "", NULL);
     }
     if (rows)
         table_print(table);
@@ -56,7 +71,10 @@ static void print_json(const GArray *calls, int64_t from_s, int64_t to_s)
         }
         if (processes)
             json_array_append_new(
-                hosts, json_pack("{so sO}", "host", json_text(call->host), "processes", processes));
+                hosts,
+                json_pack("{so sO so so}", "host", json_text(call->host), "processes", processes,
+                          "busy_s", json_measure(member_number(call->reply.head, "busy_s")),
+                          "other_cpu_s", json_measure(remainder_of(call->reply.head, SIZE_MAX))));
         else
             json_array_append_new(unreachable, json_text(call->host));
     }
@@ -89,10 +107,11 @@ int who_command(int argc, char **argv)
     static const CliHelp help = {
         .name = "loadmon who",
         .usage = "[HOSTS] [--at TIME | --from TIME --to TIME] [--json]",
-        .about = "Name the processes that used the most CPU, memory and paging.\n"
+        .about = "Name the programs that used the most CPU, memory and paging.\n"
                  "pmond notes them every 5 s while the host is under pressure or a job is traced. "
                  "CPU is "
-                 "the share of one CPU while the process was seen.",
+                 "the share of one CPU while the program was seen. The last row has the rest of "
+                 "the host's CPU time.",
         .examples =
             "loadmon who --hosts n3 --at 02:00\nloadmon who --hosts 'n[1-8]' --from -1h --json"};
     HostOptions chosen = {0};

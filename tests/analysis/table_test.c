@@ -32,7 +32,8 @@ TEST(every_template_is_well_formed)
                                          cause->evidence,
                                          cause->advice,
                                          cause->headline ? cause->headline : "",
-                                         cause->live ? cause->live : ""};
+                                         cause->live ? cause->live : "",
+                                         cause->untraced ? cause->untraced : ""};
         for (size_t i = 0; i < G_N_ELEMENTS(templates); i++) {
             g_autofree char *ended = g_strconcat(templates[i], "$", NULL),
                             *text = template_fill(ended, NULL);

@@ -15,5 +15,6 @@ teardown() {
     holds <(pmon explain quiet.run --json) '.findings[0].cause == "imbalance"'
     holds <(pmon explain busy.run --json) '.findings[0] | .cause == "cpu-contention" and .host == "n4" and .process == "backup"'
     holds <(pmon explain cable.run --json) '.findings[0] | .cause == "slow-link" and (.link | test("n3"))'
-    [[ -s map.png && -s busy.html && -s cable.png ]]
+    contains "$(cat night.txt)" 'n4 was busy: “updatedb”'
+    [[ -s night.pdf && -s map.png && -s busy.html && -s cable.png ]]
 }

@@ -136,7 +136,8 @@ status_of() {
     run -1 grep -vxFf <(comm -23 <(calls_in @system-service | sort -u) <(calls_in @privileged | sort -u); echo capset) <(grep -hE '^[a-z0-9_]+$' n?/calls | grep -vxE 'syscall|total')
 }
 
-@test "promtool accepts /metrics, and a real Prometheus scrapes it" {
+@test "promtool accepts /metrics, and a real Prometheus scrapes it and answers the dashboard" {
+    start 2
     start 1 "metrics = 127.0.0.1:$METRICS_PORT"
     curl -sf --noproxy '*' "http://127.0.0.1:$METRICS_PORT/metrics" >scraped
     grep -q ^pmon_cpu scraped
@@ -150,6 +151,31 @@ status_of() {
     }
     eventually is_scraped
     holds answer.json ".data.result[0].value[1] | tonumber == $(awk '/^MemTotal/ { print $2 }' /proc/meminfo) * 1024"
+
+    has_data() {
+        curl -sf --noproxy '*' --data-urlencode "query=${1//\$__rate_interval/1m}" "http://127.0.0.1:$((PORT + 2))/api/v1/query" >answer.json &&
+            holds answer.json '.data.result | length > 0'
+    }
+    ask 1 '{"op": "links.watch", "links": [{"id": "a--b", "latency_s": 0, "far": [{"address": "127.0.0.2", "round_trip_s": 0}]}]}'
+    jq -r '.panels[].targets[].expr' "$SOURCE/etc/prometheus/dashboard.json" >queries
+    [[ $(wc -l <queries) == 6 ]]
+    while read -r query; do eventually has_data "$query"; done <queries
+}
+
+@test "the alert rules fire for faults, and for nothing that comes close" {
+    "$PEERS/usr/bin/promtool" test rules "$SOURCE/tests/pmond/alerts_test.yml"
+}
+
+@test "the settings' state_dir outranks systemd's, and a late hostname is taken up" {
+    need_root
+    configure 1
+    sed -i '/^name/d' 1/conf
+    launch 1 env STATE_DIRECTORY="$PWD/unused" unshare --uts
+    nsenter --uts --target "$PID" hostname late
+    is_renamed() { holds <(ask 1 '{"op": "hello"}') '.host == "late"'; }
+    eventually is_renamed
+    [[ -e 1/state/lock && ! -e unused ]]
+    run -1 grep -E 'state-dir|ProtectHostname' "$PMON_BUILD/etc/pmond.service"
 }
 
 @test "history can go through rrdcached, and queries see what it has not written yet" {

@@ -1,6 +1,8 @@
-#include "loadmon/command/fleet.h"
+#include "loadmon/fleet.h"
 
 #include "common/address.h"
+
+#include "loadmon/link_history.h"
 
 #include <pwd.h>
 #include <string.h>
@@ -8,11 +10,8 @@
 static GStrv mapped_hosts(Client *client)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
-    const json_t *map = client_call(client, &call, NULL)
-                            ? json_object_get(call.reply.head, "topology")
-                            : NULL,
-                 *item;
+    g_autoptr(json_t) map = link_history_map(client);
+    const json_t *item;
     size_t i;
     json_array_foreach (json_object_get(map, "nodes"), i, item)
         if (g_strcmp0(member_text(item, "kind"), "host") == 0)
@@ -105,6 +104,25 @@ bool fleet_report(const Fleet *fleet, const char *const *failures)
         cli_say("%s%s", names, complaint ? complaint : failures[host]);
     }
     return has_answer;
+}
+
+json_t *fleet_ask_all(const Fleet *fleet, const json_t *request, json_t *silent)
+{
+    g_autoptr(GArray) calls = calls_new();
+    for (guint host = 0; host < fleet->count; host++)
+        g_array_append_vals(calls, (Call[]){fleet_call(fleet, host, json_deep_copy(request))}, 1);
+    client_call_all(fleet->client, calls);
+    g_autofree const char **failures = g_new(const char *, fleet->count);
+    json_t *replies = json_object();
+    for (guint host = 0; host < fleet->count; host++) {
+        const Call *call = ARRAY_AT(Call, calls, host);
+        if ((failures[host] = call->failure))
+            json_array_append_new(silent, json_text(call->host));
+        else
+            json_object_set(replies, call->host, call->reply.head);
+    }
+    fleet_report(fleet, failures);
+    return replies;
 }
 
 char *process_user(const json_t *process)

@@ -28,5 +28,9 @@ Call fleet_call(const Fleet *fleet, guint host, json_t *request);
  * each host. Returns whether any host answered. */
 bool fleet_report(const Fleet *fleet, const char *const *failures);
 
+/* Asks every host, and says what went wrong. Returns the replies by host, and appends the names of
+ * the others to `silent`. */
+json_t *fleet_ask_all(const Fleet *fleet, const json_t *request, json_t *silent);
+
 /* The user of a process in a reply. */
 char *process_user(const json_t *process);

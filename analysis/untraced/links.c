@@ -1,0 +1,171 @@
+#include "analysis/untraced/links.h"
+
+#include "netprobe/round_trips.h"
+#include "netprobe/slow_links.h"
+#include "netprobe/watch_plan.h"
+
+#include <math.h>
+
+/* A link's figures are those of its last round of pings. */
+static const double round_s = 5;
+
+json_t *untraced_links_of(const UntracedJob *job)
+{
+    int root = job->map ? topology_find_host(job->map, job->hosts->pdata[0], NULL) : -1;
+    if (root < 0)
+        return NULL;
+    g_autofree int *toward = topology_routes_around_hosts(job->map, root, NULL);
+    g_autoptr(json_t) links = json_object();
+    POINTERS_EACH (const char, host, job->hosts) {
+        int node = topology_find_host(job->map, host, NULL);
+        for (; node >= 0 && toward[node] >= 0;
+             node = link_other_end(topology_link(job->map, toward[node]), node))
+            json_object_set_new(links, topology_link(job->map, toward[node])->id,
+                                json_integer(toward[node]));
+        if (node != root)
+            return NULL;
+    }
+    return g_steal_pointer(&links);
+}
+
+/* What the pings across one link showed. */
+typedef struct {
+    double known, late, delay_s; /* points during the job; those with a long delay, and its mean */
+    double from_s, to_s;         /* of those */
+    double least_s;              /* of all, before and after it too */
+    bool saw_without;
+    double most_loss, first_loss;
+} Pings;
+
+static Pings pings_of(const UntracedJob *job, const Link *link)
+{
+    const json_t *history = json_object_get(job->links, link->id);
+    Pings pings = {.from_s = INFINITY, .least_s = INFINITY};
+    double step_s = member_number(history, "step_s");
+    MEMBERS_EACH (point, history, "delay") {
+        double at_s = member_number(history, "from_s") + ((double)point_index + 0.5) * step_s -
+                      round_s / 2,
+               delay_s = measure_of(point),
+               loss =
+                   measure_of(json_array_get(json_object_get(history, "loss"), point_index)) / 100;
+        bool is_late = round_trip_is_long(2e9 * delay_s, 2e9 * fmax(link->latency_s, 0));
+        if (isnan(delay_s))
+            continue;
+        pings.least_s = fmin(pings.least_s, delay_s);
+        if (at_s < job->from_s - round_s / 2 || at_s > job->to_s + round_s / 2) {
+            pings.saw_without = true;
+            pings.first_loss = at_s < job->from_s ? loss : pings.first_loss;
+            continue;
+        }
+        pings.most_loss = fmax(pings.most_loss, loss);
+        if (at_s < job->from_s || at_s > job->to_s)
+            continue;
+        pings.known++;
+        if (!is_late)
+            continue;
+        pings.delay_s += (delay_s - pings.delay_s) / ++pings.late;
+        pings.from_s = fmin(pings.from_s, fmax(at_s - step_s / 2, job->from_s));
+        pings.to_s = fmin(at_s + step_s / 2, job->to_s);
+    }
+    return pings;
+}
+
+/* In its busier direction. An inner link is taken to carry half of what all hosts sent. */
+static double bytes_across(const UntracedJob *job, const Link *link, double from_s, double to_s)
+{
+    POINTERS_EACH (const char, host, job->hosts) {
+        int node = topology_find_host(job->map, host, NULL);
+        if (node == link->a || node == link->b)
+            return fmax(untraced_sum(job, host, JOB_HOST_RX, from_s, to_s),
+                        untraced_sum(job, host, JOB_HOST_TX, from_s, to_s));
+    }
+    return untraced_sum(job, NULL, JOB_HOST_TX, from_s, to_s) / 2;
+}
+
+static json_t *loss_on(const Link *link, const char *cause, double from_s, double to_s,
+                       double lost_s, double high_s)
+{
+    return json_pack("{ss ss sf sf so so so so}", "cause", cause, "link", link->id, "from_s",
+                     from_s, "to_s", to_s, "lost_s", json_measure(lost_s), "low_s",
+                     json_measure(lost_s / 2), "high_s", json_measure(high_s), "capacity_bps",
+                     json_measure(link->capacity_bps));
+}
+
+/* A job queues at a sound link too, but only while it fills that. A delay is steady, and there
+ * without the job.
+ */
+static json_t *judge_queue(const UntracedJob *job, const Link *link, const Pings *pings)
+{
+    double span_s = pings->to_s - pings->from_s,
+           late_s = (job->to_s - job->from_s) * pings->late / pings->known,
+           bytes = bytes_across(job, link, pings->from_s, pings->to_s),
+           sending_s = 8 * bytes / link->capacity_bps,
+           segments = untraced_sum(job, NULL, JOB_HOST_SEGMENTS, pings->from_s, pings->to_s) /
+                      job->hosts->len;
+    json_t *loss = NULL;
+    if (pings->saw_without && pings->least_s > 0.75 * pings->delay_s)
+        loss = loss_on(link, "latency", pings->from_s, pings->to_s,
+                       fmin(segments * pings->delay_s / 2, 0.75 * late_s),
+                       fmin(2 * segments * pings->delay_s, span_s));
+    else if (sending_s < late_s / 3 && sending_s > late_s / 1000)
+        loss = loss_on(link, "slow-link", pings->from_s, pings->to_s, 0.75 * (late_s - sending_s),
+                       span_s - sending_s);
+    json_object_update_new(loss, json_pack("{so so}", "probe_delay_ns",
+                                           json_measure(1e9 * pings->delay_s), "carried_bps",
+                                           json_measure(8 * bytes / span_s)));
+    return loss;
+}
+
+static json_t *judge_capacity(const UntracedJob *job, const Link *link, double peers_bps)
+{
+    double bits = 8 * bytes_across(job, link, job->from_s, job->to_s),
+           most_s = bits / link->capacity_bps - bits / peers_bps;
+    json_t *loss = loss_on(link, "slow-link", job->from_s, job->to_s, most_s, 2 * most_s);
+    json_object_set_new(loss, "peers", json_measure(peers_bps));
+    return loss;
+}
+
+const char *untraced_add_link_losses(const UntracedJob *job, json_t *losses)
+{
+    g_autoptr(json_t) links = untraced_links_of(job);
+    if (!links)
+        return "No map has all of the job's hosts, so nothing watched their links. 'netprobe map' "
+               "makes one.";
+    g_autofree double *peers_bps = slow_links_find(job->map);
+    const char *doubt = NULL, *id;
+    json_t *index;
+    json_object_foreach (links, id, index) {
+        const Link *link = topology_link(job->map, (int)json_integer_value(index));
+        Pings pings = pings_of(job, link);
+        json_t *loss = peers_bps[json_integer_value(index)] > 0
+                           ? judge_capacity(job, link, peers_bps[json_integer_value(index)])
+                       : pings.late > pings.known / 4 ? judge_queue(job, link, &pings)
+                                                      : NULL;
+        doubt = !pings.known ? "Not all of the job's links were watched meanwhile."
+                : !loss && pings.late > pings.known / 4
+                    ? "Packets queued on the job's links. Only a trace would tell whether those "
+                      "were its own."
+                : pings.most_loss > fmax(pings.first_loss, TELLING_LOSS)
+                    ? "One of the job's links lost packets, but its hosts' TCP did not suffer."
+                    : doubt;
+        json_array_append_new(losses, loss);
+    }
+    return doubt;
+}
+
+json_t *untraced_lossy_links(const UntracedJob *job)
+{
+    g_autoptr(json_t) links = untraced_links_of(job);
+    json_t *ids = json_array(), *index;
+    double worst = 0;
+    const char *id;
+    json_object_foreach (links, id, index)
+        worst =
+            fmax(worst,
+                 pings_of(job, topology_link(job->map, (int)json_integer_value(index))).most_loss);
+    json_object_foreach (links, id, index)
+        if (pings_of(job, topology_link(job->map, (int)json_integer_value(index))).most_loss >=
+            fmax(worst / 2, TELLING_LOSS))
+            json_array_append_new(ids, json_text(id));
+    return ids;
+}

@@ -1,0 +1,27 @@
+/* Reads the run delay and the allowed CPUs of one job's threads. */
+#pragma once
+
+#include "loadmon/jobs/losses.h"
+#include "loadmon/processes.h"
+
+#include <sched.h>
+
+typedef struct {
+    GHashTable *before, *now; /* each thread's totals, by its id */
+    cpu_set_t held;           /* that those at work might run on */
+    bool has_read_any;
+} JobThreads;
+
+JobThreads job_threads_new(void);
+void job_threads_clear(JobThreads *threads);
+
+/* Before each look. */
+void job_threads_begin(JobThreads *threads);
+
+/* Adds what the process's threads did to the look. Returns the time for which its busiest ran or
+ * wanted to. */
+double job_threads_add(JobThreads *threads, const ProcessTable *table, const Process *process,
+                       JobLook *look);
+
+/* All if it is unknown. */
+cpu_set_t allowed_cpus_of(const ProcessTable *table, int thread);
