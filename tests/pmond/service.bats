@@ -208,6 +208,14 @@ status_of() {
     holds <(ask 1 '{"op": "load.sample"}') '.sample | .cgroup.cpu_s == null and .cpu.count > 0'
 }
 
+@test "jobs of format version 1 open whole" {
+    mkdir -p 1/state
+    cp "$SOURCE/tests/fixtures/jobs-v1/jobs.db" 1/state
+    start 1
+    holds <(at 1 pmon job 2 --json) '.program == "solver" and .wall_s > 100 and .used.cpu_s > 100'
+    holds <(at 1 loadmon suspects --from 2026-01-01 --json) '[.suspects[].process | test("^chore")] | length > 1 and all'
+}
+
 @test "history of format version 1 opens whole" {
     local stored=$SOURCE/tests/fixtures/v1/state last=1798205812 subject
     mkdir -p 1/state
