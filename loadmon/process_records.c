@@ -122,7 +122,8 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
         } else if (is_active) {
             g_array_append_val(records, record);
         }
-        record.head.subject = is_of_job ? ROLE_HELPER : record.head.subject;
+        record.head.subject =
+            is_of_job || process->pid == job->launcher ? ROLE_HELPER : record.head.subject;
         record.part = PART_CHILDREN;
         record.cpu_ns = process->recent_children_ns;
         record.major_faults = 0;

@@ -87,19 +87,19 @@ static void append_value(GString *out, const char *name, const char *help, doubl
 }
 
 /* Resends are left out: only the job's other hosts tell whether it used the network. */
-void prometheus_append_jobs(GString *out, const JobTracker *tracker)
+void prometheus_append_jobs(GString *out, const JobTotals *totals)
 {
     static const char *const causes[] = {
         "binding", "cpu-contention",   "cpu-steal", "cpu-throttle", "file-io",
         "io-wait", "oversubscription", "paging",    "suspended",    "unexplained"};
     append_value(out, "pmon_jobs_running", "Jobs of the batch system on this host",
-                 tracker->running);
-    append_value(out, "pmon_job_run_seconds_total", "Wall time of those jobs", tracker->run_s);
+                 totals->running);
+    append_value(out, "pmon_job_run_seconds_total", "Wall time of those jobs", totals->run_s);
     append_value(out, "pmon_job_oom_kills_total",
-                 "Their processes that were killed for want of memory", (double)tracker->killed);
+                 "Their processes that were killed for want of memory", (double)totals->killed);
     describe(out, "pmon_job_lost_seconds_total", "Wall time that they lost on this host");
     for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
-        const double *lost_s = g_hash_table_lookup(tracker->lost_s, causes[i]);
+        const double *lost_s = g_hash_table_lookup(totals->lost_s, causes[i]);
         g_string_append_printf(out, "pmon_job_lost_seconds_total{cause=\"%s\"} %.15g\n", causes[i],
                                lost_s ? *lost_s : 0);
     }

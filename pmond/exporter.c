@@ -32,7 +32,7 @@ static void on_scrape(struct evhttp_request *request, void *data)
         "# HELP pmon_samples_total Samples taken since pmond started.\n"
         "# TYPE pmon_samples_total counter\npmon_samples_total %" G_GUINT64_FORMAT "\n",
         monitor->samples);
-    prometheus_append_jobs(text, monitor->processes->tracker);
+    prometheus_append_jobs(text, &monitor->processes->tracker->totals);
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
     evhttp_add_header(headers, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     evhttp_add_header(headers, "Connection", "close");

@@ -34,7 +34,7 @@ static void add_row(Monitor *monitor, int64_t time_s, Sample *rates)
     bool is_wanted = monitor->listener || host_is_under_pressure(rates);
     process_watch_tick(monitor->processes, monitor->latest, rates, is_wanted,
                        is_wanted && monitor_hidepid(monitor).is_blind);
-    if (monitor->processes->tracker->running &&
+    if (monitor->processes->tracker->totals.running &&
         sample_values(rates, SUBJECT_TCP)[TCP_RETRANSMITS] > 1)
         watched_links_look_closer(monitor->links);
     /* The first row is written at once, so that the files exist and trouble shows early. */

@@ -91,7 +91,7 @@ static void log_busy(ProcessWatch *watch, const Sample *rates, bool is_wanted, b
 
 static bool is_due(const ProcessWatch *watch, const Sample *sample, bool is_wanted)
 {
-    bool is_busy = is_wanted || watch->tally || watch->tracker->running;
+    bool is_busy = is_wanted || watch->tally || watch->tracker->totals.running;
     double step_s = fmax(seconds_of(watch->cost_ns) * (is_busy ? BUSY_PARTS : CALM_PARTS),
                          is_busy ? 1 : calm_step_s);
     return !watch->scanned || seconds_of(sample->clock_ns - watch->scanned->clock_ns) >

@@ -12,4 +12,4 @@ void crowding_judge(Baseline *baseline);
 void crowding_add_facts(const Baseline *baseline, const Finding *finding, json_t *facts);
 
 /* As in "export OMP_NUM_THREADS=2". */
-#define SET_THREADS "[{thread_variable}={fitting_threads}|{fitting_threads} threads a rank]"
+#define SET_THREADS "[{thread_variable}={fitting_threads}|{fitting_threads} threads a {noun}]"

@@ -97,7 +97,8 @@ const Cause cause_file_io = {
     .label = "file calls",
     .evidence =
         "The job's own file calls took this time[, above all on {file}][ ({system})]: up to "
-        "{file_ns:time} a {noun}, most of it in {call}[ at {source}].[ They moved {bytes:bytes}, "
+        "{file_ns:time} a {noun}, most of it in {call}[ at {source}].[ Reads and writes moved "
+        "{bytes:bytes}, "
         "at "
         "{bytes_per_s:bytes}/s.][ There were {transfers:count} " TRANSFERS " of {tiny_bytes:bytes} "
         "on average.| Opening, closing and the like took most of the time, in "
@@ -108,7 +109,8 @@ const Cause cause_file_io = {
         "time|{tiny_bytes:if}gather the small " TRANSFERS " in a buffer|{metadata_calls:if}keep "
         "the data in fewer files, and keep those open|{syncs:if}sync less often|"
         "[{reads:if}read|write] less, or while it computes][{loner:if}; let every {noun} take "
-        "part, with MPI-IO][{is_remote:if}; or use a local disk] (at best {predicted_ns:time})",
+        "part, with MPI-IO][{is_remote:if}; or use a local disk] ({predicted_ns:time} with no time "
+        "in file calls)",
     .untraced = "On {host}, the job waited for its files {share:percent} of the time " WHEN
                 ". No other process was seen to wait for a disk.",
 };

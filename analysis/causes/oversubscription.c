@@ -17,8 +17,7 @@ const Cause cause_oversubscription = {
                 "{share:percent} of the CPU time of {tasks:tasks} " WHEN "].",
     .advice = "[{is_untraced:if}start fewer ranks or threads on {host}, or ask for more "
               "CPUs|{by_threads:if}run it with " SET_THREADS PREDICTED
-              "[{in_openmp:if}. If it had that, OMP_MAX_ACTIVE_LEVELS=1 stops nested regions from "
-              "adding threads]"
+              "[{in_openmp:if}, and OMP_MAX_ACTIVE_LEVELS=1 if it nests parallel regions]"
               "|start fewer {noun}s on {host}[, or move half of {tasks:tasks} to {spare_host} "
               "(predicted {spare_host_ns:time})]]",
     .live = "{host} is oversubscribed: {tasks:tasks} wait for a CPU for up to {share:percent} of "

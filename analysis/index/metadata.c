@@ -7,8 +7,11 @@
 
 enum { PEAKS = 64 };
 
+/* A leader that slept needed none. */
 static json_t *cpus_to_json(const Team *team, guint lane)
 {
+    if (lane < team->threads->len && !team_is_active(team, lane))
+        return json_string("");
     g_autofree char *text =
         lane < team->threads->len ? cpus_text(&team_thread(team, lane)->cpus) : NULL;
     return json_text(text && *text ? text : NULL);

@@ -36,7 +36,7 @@ JobTracker *job_tracker_new(const char *root)
         NAN,
         NAN,
         NAN,
-        .lost_s = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
+        .totals.lost_s = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
     return g_memdup2(&tracker, sizeof tracker);
 }
 
@@ -46,7 +46,7 @@ void job_tracker_free(JobTracker *tracker)
     kernel_files_free(tracker->files);
     g_hash_table_unref(tracker->members);
     g_hash_table_unref(tracker->jobs);
-    g_hash_table_unref(tracker->lost_s);
+    g_hash_table_unref(tracker->totals.lost_s);
     g_free(tracker);
 }
 
@@ -100,7 +100,7 @@ static RunningJob *program_of(JobTracker *tracker, const Process *process, const
     g_autofree char *key = g_strdup_printf("%u/%s", process->uid, process->stat.name);
     RunningJob *job = g_hash_table_lookup(tracker->jobs, key);
     if (job || (double)process->recent_cpu_ns < busy_share * (double)host->rates->span_ns ||
-        g_hash_table_size(tracker->jobs) >= (guint)tracker->running + MOST_PROGRAMS)
+        g_hash_table_size(tracker->jobs) >= (guint)tracker->totals.running + MOST_PROGRAMS)
         return job;
     job = running_job_new(tracker->root, &(JobCgroup){.uid = process->uid}, process->uid,
                           start_of(process, host), true);
@@ -155,7 +155,7 @@ static void count_events(JobTracker *tracker, HostLook *host)
         rise_of(&tracker->tail_probes, procfs_column(text, "TcpExt:", "TCPLossProbes"));
     keep_needed(tracker, host,
                 rise_of(&tracker->needless, procfs_column(text, "TcpExt:", "TCPDSACKRecv")));
-    text = tracker->running ? kernel_files_read(tracker->files, "proc", "vmstat") : "";
+    text = tracker->totals.running ? kernel_files_read(tracker->files, "proc", "vmstat") : "";
     host->oom_kills = rise_of(&tracker->oom_kills, procfs_keyed(text, "oom_kill"));
 }
 
@@ -167,12 +167,13 @@ static void look_at(JobTracker *tracker, RunningJob *job, const HostLook *host)
     running_job_look(job, host, losses);
     if (!*job->part.id)
         return;
-    tracker->run_s += job->part.to_s - before_s;
-    tracker->killed += (uint64_t)(job->part.oom_kills - kills);
+    tracker->totals.run_s += job->part.to_s - before_s;
+    tracker->totals.killed += (uint64_t)(job->part.oom_kills - kills);
     ARRAY_EACH (const JobLoss, loss, losses) {
-        double *sum_s = g_hash_table_lookup(tracker->lost_s, loss->cause);
+        double *sum_s = g_hash_table_lookup(tracker->totals.lost_s, loss->cause);
         if (!sum_s)
-            g_hash_table_insert(tracker->lost_s, (void *)loss->cause, sum_s = g_new0(double, 1));
+            g_hash_table_insert(tracker->totals.lost_s, (void *)loss->cause,
+                                sum_s = g_new0(double, 1));
         *sum_s += loss->lost_s;
     }
 }
@@ -190,7 +191,7 @@ void job_tracker_look(JobTracker *tracker, const ProcessTable *table, const Samp
     g_hash_table_foreach_remove(tracker->members, is_gone, (void *)table);
     sort_processes(tracker, &host);
     count_events(tracker, &host);
-    tracker->running = 0;
+    tracker->totals.running = 0;
     GHashTableIter jobs;
     g_hash_table_iter_init(&jobs, tracker->jobs);
     for (void *key, *value; g_hash_table_iter_next(&jobs, &key, &value);) {
@@ -201,12 +202,12 @@ void job_tracker_look(JobTracker *tracker, const ProcessTable *table, const Samp
         if (job->members->len && rates->span_ns > 0)
             look_at(tracker, job, &host);
         g_ptr_array_set_size(job->members, 0);
-        tracker->running += lives && *part->id;
+        tracker->totals.running += lives && *part->id;
         if (lives)
             continue;
         part->is_running = false;
         part->oom_kills += job->lacked_memory && host.oom_kills > 0;
-        tracker->killed += job->lacked_memory && host.oom_kills > 0;
+        tracker->totals.killed += job->lacked_memory && host.oom_kills > 0;
         if (!*part->id && !part->key && part->to_s - part->from_s < briefest_s) {
             g_hash_table_iter_remove(&jobs);
             continue;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "loadmon/jobs/running_job.h"
+#include "loadmon/prometheus.h"
 
 typedef struct {
     char *root;
@@ -12,11 +13,7 @@ typedef struct {
     double timeouts, tail_probes, needless, oom_kills;
     double doubted; /* resends of the last look that may yet prove needless */
 
-    /* Of the batch system's jobs, since the start. */
-    int running;
-    double run_s;
-    uint64_t killed;
-    GHashTable *lost_s; /* a double for each cause */
+    JobTotals totals;
 } JobTracker;
 
 JobTracker *job_tracker_new(const char *root);

@@ -60,6 +60,8 @@ static void add_thread(HostCores *host, int index, const char *leaders_cpus)
 {
     const IndexTask *thread = index_task(host->selection->index, index);
     const char *cpus = thread->cpus ? thread->cpus : leaders_cpus;
+    if (!*cpus)
+        return;
     Query query = totals_query(host->selection, INTERVAL_BINNED);
     index_read(host->selection->index, TRACK_CPUS, index, &query, add_use, host);
     ARRAY_EACH (Binding, known, host->bindings) {
@@ -222,7 +224,8 @@ static void draw_legend(Canvas *canvas, guint left_out)
     Spot at = {LEFT, canvas->height - 24};
     at.x += label_key(canvas, at, COLOUR_COMPUTE, "the CPUs that threads were bound to");
     at.x += label_key(canvas, at, COLOUR_TROUBLE, "more threads than those CPUs");
-    at.x += 8 + label_draw(canvas, at, style, "CPUs that touch share a core. The job was on each:");
+    at.x += 8 + label_draw(canvas, at, style,
+                           "CPUs that touch share a core. Threads were seen on each:");
     at.x += 30 + label_load_ramp(canvas, at, 80);
     if (left_out)
         label_draw(canvas, at, style, "%u more host%s: choose with --host", left_out,

@@ -3,6 +3,7 @@
 #include "common/text_file.h"
 
 #include <dlfcn.h>
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,6 +128,39 @@ static json_t *plain_name(const char *symbol, bool is_fortran)
     return json_text(g_str_equal(name, "MAIN_") ? "main program" : name);
 }
 
+static bool is_systems(const char *file)
+{
+    return file && (g_str_has_prefix(file, "/usr/include/") || strstr(file, "/include/c++/"));
+}
+
+static Dwarf_Word number_in(Dwarf_Die *scope, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(scope, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* From a system header's code that was inlined, to the line that used it. */
+static const char *leave_headers(Dwfl_Module *module, Dwarf_Addr address, const char *file,
+                                 int *line)
+{
+    Dwarf_Addr bias;
+    Dwarf_Files *files;
+    Dwarf_Die *unit = is_systems(file) ? dwfl_module_addrdie(module, address, &bias) : NULL;
+    g_autofree Dwarf_Die *innermost = NULL, *scopes = NULL;
+    int count = unit && dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+                        dwarf_getscopes(unit, address - bias, &innermost) > 0
+                    ? dwarf_getscopes_die(innermost, &scopes)
+                    : 0;
+    for (int i = 0; i < count && is_systems(file); i++) {
+        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+            continue;
+        file = dwarf_filesrc(files, number_in(&scopes[i], DW_AT_call_file), NULL, NULL);
+        *line = (int)number_in(&scopes[i], DW_AT_call_line);
+    }
+    return file;
+}
+
 static void resolve(Sources *sources, const char *path, uint64_t after, uint64_t caller)
 {
     g_autofree char *key = run_code_key(path, after, caller);
@@ -143,6 +177,7 @@ static void resolve(Sources *sources, const char *path, uint64_t after, uint64_t
     int number = 0;
     Dwfl_Line *line = dwfl_module_getsrc(module, address);
     const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
+    file = leave_headers(module, address, file, &number);
     if (file && sources->run->keeps_sources)
         keep_text(sources, path, file, dwfl_line_comp_dir(line));
     bool is_fortran =

@@ -82,7 +82,7 @@ TEST(a_job_under_cgroup_v2_has_its_use_its_limits_and_its_losses)
     const JobPart *part = &((RunningJob *)g_hash_table_lookup(tracker->jobs, "8"))->part;
     assert_string_equal(part->program, "solver");
     assert_true(part->cpus == 4 && part->memory_limit_bytes == 1e6 && part->oom_kills == 1 &&
-                tracker->running == 1);
+                tracker->totals.running == 1);
     assert_near(part->to_s - part->from_s, 20, 1e-6);
     assert_near(lost_to(part, "cpu-contention", "backup"), 5, 0.51);
     assert_near(lost_to(part, "paging", ""), 7.5, 1e-3);

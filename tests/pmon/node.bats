@@ -189,6 +189,31 @@ END_OF_SOURCE
     holds tally.json 'any(.sites[]; .call == "MPI_Init" and .source == "Solver::start" and .function == "Solver::start(int)")'
 }
 
+@test "C++ threads with no MPI are the job's own, their sleeping leader is no rival, and its lines are the program's" {
+    need_two_cores
+    cat >threads.cc <<'END_OF_SOURCE'
+#include <fstream>
+#include <thread>
+#include <vector>
+int main(int, char **words) {
+    std::vector<std::thread> threads(atoi(words[1]));
+    for (auto &thread : threads) thread = std::thread([] { while (clock() < CLOCKS_PER_SEC * 1.2) continue; });
+    for (auto &thread : threads) thread.join();
+    std::ofstream log("log");
+    for (int i = 0; i < 100; i++) log << i << std::endl;
+}
+END_OF_SOURCE
+    c++ -g -O2 -pthread threads.cc -o threads
+    explained -- ./threads 8
+    holds explain.json 'all(.findings[]; .process != "pmon")'
+    holds tally.json '(.threads | length == 8 and all(.thread > 0 and .cpus == "0-1")) and any(.sites[]; .call == "write" and .source == "threads.cc:9")'
+    taskset -c 1 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    explained -- ./threads 2
+    finds cpu-contention '.process == "backup"'
+    lacks oversubscription
+}
+
 # bats test_tags=sturdy
 @test "the report's first page says what ran, where and when, and no page is empty" {
     explained -- "${MPIRUN[@]}" -n 1 job openmp 5

@@ -48,7 +48,7 @@ setup() {
     sh -c 'echo 0 >"$1/cgroup.procs" && exec unshare --mount --pid --net --uts --ipc --cgroup --kill-child bash -ec "$2"' \
         - "$GROUP" "$(declare -f boot); boot" >boot.log 2>&1 3>&- &
     BOOTED=$!
-    has_booted() { INIT=$(pgrep -P $BOOTED) && inside systemctl is-active empty.target; }
+    has_booted() { INIT=$(pgrep -P "$BOOTED") && inside systemctl is-active empty.target; }
     eventually has_booted || { cat boot.log && return 1; }
 }
 

@@ -86,8 +86,8 @@ static double overlap_ns(const Event *event, const Reading *reading)
 
 static bool is_at_work(const ThreadSpan *span)
 {
-    return !span->lane || span->work_ns + span->spun_ns + span->delay_ns >
-                              idle_share * (double)(span->to_ns - span->from_ns);
+    return span->work_ns + span->spun_ns + span->delay_ns >
+           idle_share * (double)(span->to_ns - span->from_ns);
 }
 
 /* How many threads had no CPUs but those of this one, if they were more than those CPUs. */
@@ -132,7 +132,7 @@ static bool judge_reading(Task *task, const ThreadSpan *spans, const ThreadSpan 
     *reading = (Reading){leader->from_ns, leader->to_ns, .threads = 0};
     for (const ThreadSpan *span = spans; span <= leader; span++)
         reading->threads += is_at_work(span);
-    if (reading->threads < 2)
+    if (reading->threads == is_at_work(leader))
         return false;
     ThreadSpan own = outside_calls(task, *leader, reading), worst = own, second = own;
     double longest_ns = own.work_ns, work_ns = own.work_ns, delay_ns = own.delay_ns;

@@ -11,8 +11,12 @@ double team_workers_ns(const Team *team)
 bool team_is_active(const Team *team, guint lane)
 {
     const TeamThread *thread = team_thread(team, lane);
-    return !lane || thread->totals.kind == THREAD_OPENMP ||
-           thread_work_ns(thread) > thread_work_ns(team_thread(team, 0)) / 10;
+    if (thread->totals.kind == THREAD_OPENMP)
+        return true;
+    ARRAY_EACH (const TeamThread, other, team->threads)
+        if (thread_work_ns(other) > 10 * thread_work_ns(thread))
+            return false;
+    return !lane || thread_work_ns(thread) > 0;
 }
 
 char *cpus_text(const cpu_set_t *cpus)

@@ -42,7 +42,7 @@ static inline double thread_work_ns(const TeamThread *thread)
 /* Of all but the leader. */
 double team_workers_ns(const Team *team);
 
-/* Whether it had a real share in the work, and was not only a helper that slept. */
+/* Whether it had a real share in the work, and was not only a helper or a leader that slept. */
 bool team_is_active(const Team *team, guint lane);
 
 static inline bool cpus_lie_within(const cpu_set_t *some, const cpu_set_t *all)

@@ -29,7 +29,8 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): each has i
     _Atomic int64_t turned_ns, turned_cpu_ns; /* when it last began or ended a wait */
     _Atomic int64_t spun_ns, parallel_ns;
     int64_t past_cpu_ns, past_delay_ns; /* of the threads that have ended */
-    int cpu;
+    int cpu, past_thread;
+    uint64_t past_cpus[MOST_CPUS / 64];
     /* The leader's own. */
     ThreadRecord told;
     uint32_t told_affinity;
@@ -119,6 +120,8 @@ void team_leave(void)
     lane->past_cpu_ns += cpu_ns;
     lane->past_delay_ns += delay_ns;
     lane->cpu = sched_getcpu();
+    lane->past_thread = lane->thread;
+    syscall(SYS_sched_getaffinity, 0, sizeof lane->past_cpus, lane->past_cpus);
     lane->thread = 0;
     lane->is_held = false;
     own = NULL;
@@ -195,10 +198,13 @@ void affinity_write(Recorder *recorder, AffinityRecord *record)
     stream_write(&recorder->stream, record, (size_t)record->head.words * RECORD_WORD, 0);
 }
 
+/* With -1, that of the thread that has ended. */
 static void write_affinity(Recorder *recorder, Lane *lane, int thread)
 {
     AffinityRecord record = {RECORD_HEAD(RECORD_AFFINITY, AffinityRecord, lane - lanes), {0}};
-    if (syscall(SYS_sched_getaffinity, thread, sizeof record.cpus, record.cpus) <= 0 ||
+    memcpy(record.cpus, lane->past_cpus, sizeof record.cpus);
+    if ((thread >= 0 &&
+         syscall(SYS_sched_getaffinity, thread, sizeof record.cpus, record.cpus) <= 0) ||
         record_hash(record.cpus, sizeof record.cpus) == lane->told_affinity)
         return;
     lane->told_affinity = record_hash(record.cpus, sizeof record.cpus);
@@ -213,7 +219,7 @@ static bool read_lane(Recorder *recorder, Lane *lane, ThreadRecord *record)
     bool lives = thread > 0 && clock_gettime(lane->clock, &used) == 0;
     int64_t cpu_ns = used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
     *record = (ThreadRecord){RECORD_HEAD(RECORD_THREAD, ThreadRecord, lane - lanes),
-                             lives ? thread : lane->told.thread,
+                             lives ? thread : lane->past_thread,
                              .kind = (uint16_t)lane->kind,
                              .cpu_ns = lane->past_cpu_ns + cpu_ns,
                              .spun_ns = lane->spun_ns,
@@ -229,8 +235,7 @@ static bool read_lane(Recorder *recorder, Lane *lane, ThreadRecord *record)
              (!lane->told.cpu_ns || record->run_delay_ns - lane->told.run_delay_ns > BRIEF_NS))
         lane->cpu = read_cpu(thread, lane->cpu);
     record->cpu = (uint16_t)lane->cpu;
-    if (lives)
-        write_affinity(recorder, lane, thread);
+    write_affinity(recorder, lane, lives ? thread : -1);
     return true;
 }
 
