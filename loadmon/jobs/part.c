@@ -66,8 +66,10 @@ static void make_room(GArray *losses)
                 least = known;
         if (!least)
             return;
-        if (!last_like(losses, least))
-            least->uid = least->process[0] = 0;
+        if (!last_like(losses, least)) {
+            least->process[0] = '\0';
+            least->uid = 0;
+        }
         if (!last_like(losses, least))
             continue;
         extend(last_like(losses, least), least);

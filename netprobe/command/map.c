@@ -30,8 +30,12 @@ static Attempt attempt(Client *client, const Plan *plan, GError **error)
         participants_find(client, plan->hosts, plan->network, error);
     g_autoptr(DaemonNetwork) network =
         participants ? daemon_network_open(client, participants, plan->session, error) : NULL;
-    if (!network)
-        return (Attempt){0};
+    if (!network) {
+        /* A host that refused would refuse again. One that has died can be left out. */
+        g_autoptr(Participants) left =
+            participants ? participants_find(client, plan->hosts, plan->network, NULL) : NULL;
+        return (Attempt){.is_worth_repeating = left && left->hosts->len < participants->hosts->len};
+    }
     if (participants->unreachable->len)
         cli_say("mapping the other %u host%s.", participants->hosts->len,
                 plural(participants->hosts->len));

@@ -48,7 +48,7 @@ blames() {
 
 @test "a lossy link" {
     fault loss a b 5%
-    blames packet-loss '(.link | test("n[0-9]") | not)' solver hosts=n1,n3 how=sleep rounds=40 ms=10 bytes=20000
+    blames packet-loss '(.link | test("n[0-9]") | not)' solver hosts=n1,n3 how=sleep rounds=160 ms=10 bytes=20000
 }
 
 @test "a loop of short commands" {
