@@ -144,7 +144,6 @@ line_of() {
     done
 }
 
-# bats test_tags=sturdy
 @test "a job that sleeps is not busy" {
     explained -- "${MPIRUN[@]}" -n 1 job sleep
     holds explain.json '.time.sleep_s > 2.9 and .time.compute_s < 0.1'
