@@ -94,8 +94,8 @@ static FoldRecord *open_fold(Recorder *recorder, uint16_t site, int64_t began_ns
     return recorder->folds[recorder->fold_count++] = (FoldRecord *)(void *)stream->next - 1;
 }
 
-void events_fold(Recorder *recorder, const Region *region, Site site, int64_t began_ns,
-                 uint64_t bytes)
+FoldRecord *events_fold(Recorder *recorder, const Region *region, Site site, int64_t began_ns,
+                        uint64_t bytes)
 {
     int64_t ended_ns = clock_now(&recorder->clock);
     uint16_t id = site_id(recorder, region, site);
@@ -109,25 +109,20 @@ void events_fold(Recorder *recorder, const Region *region, Site site, int64_t be
         events_amount(recorder, bytes);
     }
     if (recorder->is_paused)
-        return;
+        return NULL;
     /* A call of its own now and then brings the counters and the load up to date. */
     if (ended_ns - recorder->boundary_ns >= LONG_INTERVAL_NS ||
         ended_ns - recorder->counted_ns >= LONGEST_FOLD_NS) {
         events_boundary(recorder, RECORD_CALL, id, began_ns);
         events_amount(recorder, bytes);
         events_boundary(recorder, RECORD_LEAVE, 0, ended_ns);
-        return;
+        return NULL;
     }
     FoldRecord *fold = open_fold(recorder, id, began_ns);
-    if (fold && ended_ns > began_ns && ended_ns > recorder->boundary_ns) {
-        fold->inside_ns += (uint32_t)(ended_ns - began_ns);
-        fold->span_ns += (uint32_t)(ended_ns - recorder->boundary_ns);
-    }
-    if (fold) {
-        fold->count++;
-        fold->bytes += bytes;
-    }
+    if (fold)
+        fold_add(recorder, fold, began_ns, ended_ns, bytes);
     recorder->boundary_ns = ended_ns;
+    return fold;
 }
 
 void events_unmodelled(Recorder *recorder, const Region *region, Unmodelled why)

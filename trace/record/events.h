@@ -207,10 +207,22 @@ INLINE void events_amount(Recorder *recorder, uint64_t bytes)
         EVENTS_WRITE(recorder, record, 0);
 }
 
+INLINE void fold_add(Recorder *recorder, FoldRecord *fold, int64_t began_ns, int64_t ended_ns,
+                     uint64_t bytes)
+{
+    if (ended_ns > began_ns && ended_ns > recorder->boundary_ns) {
+        fold->inside_ns += (uint32_t)(ended_ns - began_ns);
+        fold->span_ns += (uint32_t)(ended_ns - recorder->boundary_ns);
+    }
+    fold->count++;
+    fold->bytes += bytes;
+    recorder->boundary_ns = ended_ns;
+}
+
 /* A whole call that has just returned, of a kind that programs make in tight loops. Those that
- * follow each other closely become one record. */
-__attribute__((noinline)) void events_fold(Recorder *recorder, const Region *region, Site site,
-                                           int64_t began_ns, uint64_t bytes);
+ * follow each other closely become one record, which it returns; else NULL. */
+__attribute__((noinline)) FoldRecord *events_fold(Recorder *recorder, const Region *region,
+                                                  Site site, int64_t began_ns, uint64_t bytes);
 
 /* Says, once for each call and reason, that the stream lacks its messages or waits. */
 SELDOM void events_unmodelled(Recorder *recorder, const Region *region, Unmodelled why);

@@ -1,6 +1,5 @@
 #include "trace/record/file_calls.h"
 
-#include "trace/record/events.h"
 #include "trace/record/inside/modules.h"
 #include "trace/record/inside/python.h"
 #include "trace/record/inside/team.h"
@@ -9,7 +8,7 @@
 #include "trace/record/writer/file_names.h"
 #include "trace/record/writer/old_glibc.h"
 
-enum { KNOWN_BITS = 4, USES_BETWEEN_LOOKS = 4096 };
+enum { KNOWN_BITS = 4, KNOWN_FOR_NS = 4000000 };
 
 _Static_assert(FIRST_FILE_REGION + FILE_CALL_COUNT <= FIRST_MPI_REGION, "each needs a region");
 
@@ -37,13 +36,13 @@ SELDOM static Recorder *volunteer(int64_t began_ns)
 typedef struct {
     const void *caller;
     Site site;
-    uint32_t uses;
+    int64_t until_ns;
 } KnownSite;
 
-SELDOM static void find_site(KnownSite *known, const void *caller, uint8_t file)
+SELDOM static void find_site(KnownSite *known, const void *caller, uint8_t file, int64_t now_ns)
 {
     KEEP_ERRNO;
-    *known = (KnownSite){caller, site_with(caller, 0, file), USES_BETWEEN_LOOKS};
+    *known = (KnownSite){caller, site_with(caller, 0, file), now_ns + KNOWN_FOR_NS};
     if (file == FILE_OF_CODE || python_find_site(caller, file, &known->site) ||
         !modules_is_runtime(definitions_module_at(caller)))
         return;
@@ -59,12 +58,16 @@ void file_call_end(FileCall call, uint8_t file, const void *caller, int64_t bega
     if (!began_ns || !file || (!recorder->stream.header && !volunteer(began_ns)))
         return;
     KnownSite *known = &sites[hash_slot((uintptr_t)caller + file, KNOWN_BITS)];
-    if (known->caller != caller || site_file(known->site) != file || !--known->uses ||
+    if (known->caller != caller || site_file(known->site) != file || began_ns > known->until_ns ||
         began_ns - board_state(recorder)->polled_ns > LONG_INTERVAL_NS)
-        find_site(known, caller, file);
+        find_site(known, caller, file, began_ns);
     recorder_hold(recorder);
     steering_begin_call(recorder, &regions[call], known->site);
-    events_fold(recorder, &regions[call], known->site, began_ns, bytes > 0 ? (uint64_t)bytes : 0);
+    FoldRecord *fold = events_fold(recorder, &regions[call], known->site, began_ns,
+                                   bytes > 0 ? (uint64_t)bytes : 0);
+    recorder->streak = !fold ? (Streak){0}
+                             : (Streak){caller, fold, stream_size(&recorder->stream),
+                                        began_ns + LONG_INTERVAL_NS, file};
     recorder_let_go(recorder);
 }
 

@@ -2,8 +2,8 @@
  * opened by name are followed, so calls on sockets, pipes and terminals pass straight through. */
 #pragma once
 
+#include "trace/record/events.h"
 #include "trace/record/inside/interpose.h"
-#include "trace/record/writer/recorder.h"
 
 // clang-format off
 #define FILE_CALLS(X) \
@@ -46,6 +46,29 @@ void file_call_end(FileCall call, uint8_t file, const void *caller, int64_t bega
                    int64_t bytes);
 void file_call_end_at(FileCall call, const char *path, int fd, const void *caller,
                       int64_t began_ns);
+
+/* file_call_end, for the calls that programs repeat in tight loops. The kernel has just had the
+ * caches, so that each line of code counts. */
+INLINE void file_call_end_again(FileCall call, uint8_t file, const void *caller, int64_t began_ns,
+                                int64_t bytes)
+{
+    Recorder *recorder = recorder_address();
+    const Streak *streak = &recorder->streak;
+    if (__builtin_expect(began_ns && streak->caller == caller && streak->file == file, 1)) {
+        recorder_hold(recorder);
+        int64_t ended_ns = clock_now(&recorder->clock);
+        bool goes_on = ended_ns < streak->until_ns && recorder->stream.window &&
+                       stream_size(&recorder->stream) == streak->stream_bytes;
+        if (__builtin_expect(goes_on, 1)) {
+            fold_add(recorder, streak->fold, began_ns, ended_ns, bytes > 0 ? (uint64_t)bytes : 0);
+            board_brief(recorder, streak->fold->head.subject, false, began_ns, ended_ns);
+        }
+        recorder_let_go(recorder);
+        if (__builtin_expect(goes_on, 1))
+            return;
+    }
+    file_call_end(call, file, caller, began_ns, bytes);
+}
 
 /* The wrappers have other names in C, so that no header's macro or prototype gets in their way. */
 #define FILE_WRAPPER(Result, name, ...)                                                            \

@@ -27,7 +27,7 @@
             file_follow(fd, 0);                                                                    \
         int64_t began_ns = file_call_begin();                                                      \
         Result result = next_##name(fd, w2, w3, w4, w5);                                           \
-        file_call_end(FILE_CALL_##call, file, CALLER, began_ns, result);                           \
+        file_call_end_again(FILE_CALL_##call, file, CALLER, began_ns, result);                     \
         return result;                                                                             \
     }
 

@@ -144,9 +144,20 @@ typedef struct {
     uint32_t references;
 } Inside;
 
+/* The fold of the last file call, which the same call may add to with no more ado: until a time,
+ * and while the stream has this size. */
+typedef struct {
+    const void *caller;
+    FoldRecord *fold;
+    uint64_t stream_bytes;
+    int64_t until_ns;
+    uint8_t file;
+} Streak;
+
 typedef struct {
     Stream stream;
     Clock clock;
+    Streak streak;
     Tables *tables;
     Board *board;
     uint64_t idle_serial; /* that of the orders, unless each call must be steered */
