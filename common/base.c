@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -65,4 +66,10 @@ void strv_builder_add_all(GStrvBuilder *builder, char *const *words)
 {
     while (*words)
         g_strv_builder_add(builder, *words++);
+}
+
+char *user_name(uint32_t uid)
+{
+    const struct passwd *user = getpwuid(uid);
+    return user ? g_strdup(user->pw_name) : g_strdup_printf("%u", uid);
 }

@@ -78,6 +78,9 @@ void fd_close(int *fd);
 /* closefrom, which glibc has only from 2.34. */
 void fd_close_from(int first);
 
+/* The name of a user, or else the number. */
+char *user_name(uint32_t uid);
+
 /* `words` end in NULL. */
 void strv_builder_add_all(GStrvBuilder *builder, char *const *words);
 #define STRV_BUILDER_ADD(builder, ...)                                                             \

@@ -2,15 +2,20 @@
 
 #include "common/address.h"
 
-#include "loadmon/link_history.h"
-
-#include <pwd.h>
 #include <string.h>
+
+json_t *fleet_map(Client *client)
+{
+    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
+    json_t *map =
+        client_call(client, &call, NULL) ? json_object_get(call.reply.head, "topology") : NULL;
+    return json_is_object(map) ? json_incref(map) : NULL;
+}
 
 static GStrv mapped_hosts(Client *client)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
-    g_autoptr(json_t) map = link_history_map(client);
+    g_autoptr(json_t) map = fleet_map(client);
     const json_t *item;
     size_t i;
     json_array_foreach (json_object_get(map, "nodes"), i, item)
@@ -44,10 +49,8 @@ Fleet *fleet_open(HostOptions *chosen, bool defaults_to_map, GError **error)
 
 void fleet_go_to_watcher(Fleet *fleet, char link[PART_NAME_BYTES])
 {
-    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
-    if (fleet->addresses || !client_call(fleet->client, &call, NULL))
-        return;
-    MEMBERS_EACH (item, json_object_get(call.reply.head, "topology"), "links") {
+    g_autoptr(json_t) map = fleet->addresses ? NULL : fleet_map(fleet->client);
+    MEMBERS_EACH (item, map, "links") {
         const char *id = member_text(item, "id");
         g_autofree char *reversed =
             g_strjoin("--", member_text(item, "b"), member_text(item, "a"), NULL);
@@ -127,9 +130,7 @@ json_t *fleet_ask_all(const Fleet *fleet, const json_t *request, json_t *silent)
 
 char *process_user(const json_t *process)
 {
-    if (!json_is_integer(json_object_get(process, "uid")))
-        return NULL;
-    uid_t uid = (uid_t)member_integer(process, "uid");
-    const struct passwd *user = getpwuid(uid);
-    return user ? g_strdup(user->pw_name) : g_strdup_printf("%u", uid);
+    return json_is_integer(json_object_get(process, "uid"))
+               ? user_name((uint32_t)member_integer(process, "uid"))
+               : NULL;
 }

@@ -12,6 +12,9 @@ typedef struct {
     guint count;
 } Fleet;
 
+/* The local pmond's last map, as a pmon-topology document; or NULL. */
+json_t *fleet_map(Client *client);
+
 /* With no hosts chosen it is this host, or with `defaults_to_map` those of pmond's last map. */
 Fleet *fleet_open(HostOptions *chosen, bool defaults_to_map, GError **error);
 void fleet_free(Fleet *fleet);

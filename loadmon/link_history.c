@@ -4,14 +4,6 @@
 
 enum { MOST_POINTS = 400 };
 
-json_t *link_history_map(Client *client)
-{
-    g_auto(Call) call = {.request = json_pack("{ss}", "op", "topology.get")};
-    json_t *map =
-        client_call(client, &call, NULL) ? json_object_get(call.reply.head, "topology") : NULL;
-    return json_is_object(map) ? json_incref(map) : NULL;
-}
-
 json_t *link_history_read(Client *client, const json_t *map, const json_t *wanted, int64_t from_s,
                           int64_t to_s)
 {

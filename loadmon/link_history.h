@@ -3,9 +3,6 @@
 
 #include "common/client.h"
 
-/* The local pmond's last map, as a pmon-topology document; or NULL. */
-json_t *link_history_map(Client *client);
-
 /* An object with {from_s, step_s, delay, loss} for each link that answered, by its id; `loss` is in
  * percent. With `wanted`, an object, only for the ids that are its keys. */
 json_t *link_history_read(Client *client, const json_t *map, const json_t *wanted, int64_t from_s,

@@ -9,3 +9,6 @@ typedef struct {
 } ThreadStat;
 
 ThreadStat thread_stat_read(int pid, int thread);
+
+/* Only its CPU time and run delay, from this directory of processes. False if they are unknown. */
+bool thread_stat_read_times(const char *proc, int pid, int thread, ThreadStat *stat);

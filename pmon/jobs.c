@@ -18,14 +18,14 @@ enum { MOST_JOBS = 200 };
 static void add_row(Table *table, const json_t *document, const json_t *diagnosis)
 {
     const json_t *first = json_array_get(json_object_get(diagnosis, "findings"), 0);
-    g_autofree char *headline = first ? words_for_headline(first) : NULL,
-                    *hosts = g_strdup(member_text(json_object_get(diagnosis, "job"), "hosts"));
+    g_autofree char *headline = first ? words_for_headline(first) : NULL;
     table_cells(table, member_text(document, "id"), member_text(document, "user"),
                 member_text(document, "program"),
                 format_date((int64_t)member_number(document, "from_s")).text, NULL);
     table_cell(table, "%s%s", format_seconds(member_number(document, "wall_s")).text,
                member_flag(document, "running") ? "+" : "");
-    table_cells(table, hosts, member_text(document, "verdict"), headline ? headline : "", NULL);
+    table_cells(table, member_text(json_object_get(diagnosis, "job"), "hosts"),
+                member_text(document, "verdict"), headline ? headline : "", NULL);
 }
 
 int jobs_command(int argc, char **argv)

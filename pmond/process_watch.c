@@ -41,20 +41,25 @@ void process_watch_free(ProcessWatch *watch)
     g_free(watch);
 }
 
-void process_watch_store_jobs(ProcessWatch *watch)
+static void store_jobs(ProcessWatch *watch, bool with_running)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     POINTERS_EACH (RunningJob, job, watch->ended)
         g_ptr_array_add(parts, &job->part);
     GHashTableIter jobs;
     g_hash_table_iter_init(&jobs, watch->tracker->jobs);
-    for (void *job; watch->has_news && g_hash_table_iter_next(&jobs, NULL, &job);)
+    for (void *job; with_running && g_hash_table_iter_next(&jobs, NULL, &job);)
         if (((RunningJob *)job)->part.step_count)
             g_ptr_array_add(parts, &((RunningJob *)job)->part);
     bool is_stored = !parts->len || job_store_write(watch->store, parts);
-    watch->has_news &= !is_stored;
+    watch->has_news &= !(is_stored && with_running);
     guint kept = is_stored ? 0 : MIN(watch->ended->len, MOST_UNSTORED);
     g_ptr_array_remove_range(watch->ended, 0, watch->ended->len - kept);
+}
+
+void process_watch_store_jobs(ProcessWatch *watch)
+{
+    store_jobs(watch, watch->has_news);
 }
 
 bool process_watch_is_running(const ProcessWatch *watch, int64_t key)
@@ -115,10 +120,6 @@ void process_watch_tick(ProcessWatch *watch, Sample *sample, const Sample *row, 
         return; /* it read every process's files, and says nothing of what others cost */
     log_busy(watch, rates, is_wanted, is_blind);
     watch->cost_ns = (watch->cost_ns + process_cpu_ns(0) - began_ns) / 2;
-    if (watch->ended->len > ended) {
-        bool has_news = watch->has_news;
-        watch->has_news = false; /* those that still run can wait for the batch */
-        process_watch_store_jobs(watch);
-        watch->has_news = has_news;
-    }
+    if (watch->ended->len > ended)
+        store_jobs(watch, false); /* those that still run can wait for the batch */
 }

@@ -11,10 +11,29 @@
 #include "common/times.h"
 
 #include <math.h>
-#include <pwd.h>
 
 /* Of the job's time. */
 static const double serious_share = 0.1;
+
+static void scale(json_t *loss, const char *key, double factor)
+{
+    json_object_set_new(loss, key, json_measure(member_number(loss, key) * fmax(factor, 0)));
+}
+
+/* A rank that spins while its bytes are on the wire seems to want a CPU, and loses nothing by
+ * having none. They take at least as long as the busier way of its link, and at most as both in
+ * turn. */
+static void spare_time_on_wire(const UntracedJob *job, const char *host, json_t *loss)
+{
+    double from_s = member_number(loss, "from_s"), to_s = member_number(loss, "to_s"),
+           bytes = untraced_host_bps(job, host) / 8 * (to_s - from_s),
+           in = untraced_sum(job, host, JOB_HOST_RX, from_s, to_s) / bytes,
+           out = untraced_sum(job, host, JOB_HOST_TX, from_s, to_s) / bytes;
+    if (job->hosts->len < 2 || isnan(in + out))
+        return;
+    scale(loss, "lost_s", 1 - fmax(in, out));
+    scale(loss, "low_s", 1 - in - out);
+}
 
 /* By host. A job on one host lost nothing to that host's resends. */
 static json_t *list_losses(const UntracedJob *job)
@@ -30,6 +49,8 @@ static json_t *list_losses(const UntracedJob *job)
                     continue;
                 json_t *copy = json_copy((json_t *)loss);
                 json_object_set_new(copy, "host", json_text(host));
+                if (cause_named(member_text(loss, "cause")) == &cause_cpu_contention)
+                    spare_time_on_wire(job, host, copy);
                 json_array_append_new(losses, copy);
             }
     return losses;
@@ -152,14 +173,13 @@ json_t *untraced_diagnose(const UntracedJob *job)
 json_t *untraced_to_document(const UntracedJob *job, const json_t *diagnosis)
 {
     g_autoptr(json_t) explained = diagnosis_to_document(diagnosis);
-    const struct passwd *user = getpwuid((uid_t)job->uid);
-    g_autofree char *uid = g_strdup_printf("%" G_GINT64_FORMAT, job->uid);
+    g_autofree char *user = user_name((uint32_t)job->uid);
     json_t *document = document_new("pmon-job", 1);
     json_object_update_new(
         document,
         json_pack("{so so so sb sO so so sf sf sO sO}", "id", json_text(job->id), "user",
-                  json_text(user ? user->pw_name : uid), "program", json_text(job->program),
-                  "running", job->is_running, "state", json_object_get(diagnosis, "state"), "hosts",
+                  json_text(user), "program", json_text(job->program), "running", job->is_running,
+                  "state", json_object_get(diagnosis, "state"), "hosts",
                   json_from_strings(job->hosts), "unreachable",
                   job->unheard ? json_deep_copy(job->unheard) : json_array(), "from_s", job->from_s,
                   "to_s", job->to_s, "used", json_object_get(diagnosis, "used"), "requested",

@@ -7,7 +7,6 @@
 #include "common/text.h"
 
 #include <math.h>
-#include <pwd.h>
 
 enum { SLICES = 256 };
 
@@ -106,11 +105,10 @@ static void add_links(const UntracedJob *job, json_t *ids, json_t *facts)
 static void add_process(const json_t *loss, json_t *facts)
 {
     uid_t uid = (uid_t)member_integer(loss, "uid");
-    const struct passwd *user = getpwuid(uid);
-    g_autofree char *number = g_strdup_printf("%u", uid);
+    g_autofree char *user = user_name(uid);
     json_object_set_new(facts, "hidden", json_text(hidden_process_words(uid)));
     if (member_text(loss, "process"))
-        json_object_set_new(facts, "user", json_text(user ? user->pw_name : number));
+        json_object_set_new(facts, "user", json_text(user));
 }
 
 static json_t *json_ns(double seconds)

@@ -28,6 +28,19 @@ json_t *untraced_links_of(const UntracedJob *job)
     return g_steal_pointer(&links);
 }
 
+double untraced_host_bps(const UntracedJob *job, const char *host)
+{
+    int node = job->map ? topology_find_host(job->map, host, NULL) : -1;
+    if (node < 0)
+        return NAN;
+    double sum_bps = 0;
+    ARRAY_EACH (const int, index, topology_node(job->map, node)->links) {
+        const Link *link = topology_link(job->map, *index);
+        sum_bps += link->may_be_faster ? NAN : link->capacity_bps;
+    }
+    return sum_bps > 0 ? sum_bps : NAN;
+}
+
 /* What the pings across one link showed. */
 typedef struct {
     double known, late, delay_s; /* points during the job; those with a long delay, and its mean */

@@ -7,6 +7,9 @@
  * NULL if the map lacks a host. */
 json_t *untraced_links_of(const UntracedJob *job);
 
+/* What the links of one of its hosts can carry; NaN if the map does not say. */
+double untraced_host_bps(const UntracedJob *job, const char *host);
+
 /* Appends losses, as those of a part but with a `link`, for the links that were slow or delayed.
  * Returns why the network cannot be cleared, or NULL if it can. */
 const char *untraced_add_link_losses(const UntracedJob *job, json_t *losses);

@@ -1,5 +1,6 @@
 #include "loadmon/command/sick_links.h"
 
+#include "loadmon/fleet.h"
 #include "loadmon/link_history.h"
 #include "netprobe/watch_plan.h"
 
@@ -30,7 +31,7 @@ static json_t *judge(const json_t *link, const json_t *history)
 
 json_t *sick_links_find(Client *client, int64_t from_s, int64_t to_s)
 {
-    g_autoptr(json_t) map = link_history_map(client),
+    g_autoptr(json_t) map = fleet_map(client),
                       histories = link_history_read(client, map, NULL, from_s, to_s);
     GPtrArray *rows = g_ptr_array_new();
     MEMBERS_EACH (link, map, "links") {

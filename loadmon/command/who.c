@@ -37,20 +37,21 @@ static void add_row(Table *table, const char *host, const json_t *process)
         format_date(member_integer(process, "last_seen_s")).text, NULL);
 }
 
-static void print_table(const GArray *calls, int64_t from_s, int64_t to_s)
+static void print_table(json_t *replies, int64_t from_s, int64_t to_s)
 {
     g_autoptr(Table) table = table_new("llrlrrrrl");
     table_cells(table, "host", "process", "pid", "user", "CPU", "CPU time", "memory", "faults",
                 "last seen", NULL);
     size_t rows = 0;
-    ARRAY_EACH (const Call, call, calls) {
-        const json_t *processes = json_object_get(call->reply.head, "processes");
+    const char *host;
+    json_t *reply;
+    json_object_foreach (replies, host, reply) {
+        const json_t *processes = json_object_get(reply, "processes");
         for (size_t i = 0; i < MIN(json_array_size(processes), MOST_LISTED); i++, rows++)
-            add_row(table, call->host, json_array_get(processes, i));
-        if (json_array_size(processes) && remainder_of(call->reply.head, MOST_LISTED) > 0)
-            table_cells(table, call->host, "(all else)", "", "", "",
-                        format_seconds(remainder_of(call->reply.head, MOST_LISTED)).text, "", "",
-                        "", NULL);
+            add_row(table, host, json_array_get(processes, i));
+        if (json_array_size(processes) && remainder_of(reply, MOST_LISTED) > 0)
+            table_cells(table, host, "(all else)", "", "", "",
+                        format_seconds(remainder_of(reply, MOST_LISTED)).text, "", "", "", NULL);
     }
     if (rows)
         table_print(table);
@@ -59,29 +60,25 @@ static void print_table(const GArray *calls, int64_t from_s, int64_t to_s)
                format_date(to_s).text);
 }
 
-static void print_json(const GArray *calls, int64_t from_s, int64_t to_s)
+static void print_json(json_t *replies, json_t *silent, int64_t from_s, int64_t to_s)
 {
-    json_t *hosts = json_array(), *unreachable = json_array(), *process;
-    ARRAY_EACH (const Call, call, calls) {
-        json_t *processes = json_object_get(call->reply.head, "processes");
-        size_t i;
-        json_array_foreach (processes, i, process) {
+    json_t *hosts = json_array(), *reply;
+    const char *host;
+    json_object_foreach (replies, host, reply) {
+        MEMBERS_EACH (process, reply, "processes") {
             g_autofree char *user = process_user(process);
-            json_object_set_new(process, "user", json_text(user));
+            json_object_set_new((json_t *)process, "user", json_text(user));
         }
-        if (processes)
-            json_array_append_new(
-                hosts,
-                json_pack("{so sO so so}", "host", json_text(call->host), "processes", processes,
-                          "busy_s", json_measure(member_number(call->reply.head, "busy_s")),
-                          "other_cpu_s", json_measure(remainder_of(call->reply.head, SIZE_MAX))));
-        else
-            json_array_append_new(unreachable, json_text(call->host));
+        json_array_append_new(hosts,
+                              json_pack("{so sO so so}", "host", json_text(host), "processes",
+                                        json_object_get(reply, "processes"), "busy_s",
+                                        json_measure(member_number(reply, "busy_s")), "other_cpu_s",
+                                        json_measure(remainder_of(reply, SIZE_MAX))));
     }
     g_autoptr(json_t) document = document_new("pmon-who", 1);
     json_object_update_new(document,
-                           json_pack("{sI sI so so}", "from_s", (json_int_t)from_s, "to_s",
-                                     (json_int_t)to_s, "hosts", hosts, "unreachable", unreachable));
+                           json_pack("{sI sI so sO}", "from_s", (json_int_t)from_s, "to_s",
+                                     (json_int_t)to_s, "hosts", hosts, "unreachable", silent));
     document_print(document);
 }
 
@@ -133,19 +130,14 @@ int who_command(int argc, char **argv)
     g_autoptr(Fleet) fleet = fleet_open(&chosen, false, &error);
     if (!fleet)
         return cli_fail(error);
-    g_autoptr(GArray) calls = calls_new();
-    for (guint host = 0; host < fleet->count; host++) {
-        Call call = fleet_call(fleet, host,
-                               json_pack("{ss sI sI}", "op", "load.who", "from_s",
-                                         (json_int_t)from_s, "to_s", (json_int_t)to_s));
-        g_array_append_val(calls, call);
-    }
-    client_call_all(fleet->client, calls);
-    g_autofree const char **failures = g_new(const char *, fleet->count);
-    for (guint host = 0; host < fleet->count; host++)
-        failures[host] = ARRAY_AT(Call, calls, host)->failure;
-    if (!fleet_report(fleet, failures))
+    g_autoptr(json_t) request = json_pack("{ss sI sI}", "op", "load.who", "from_s",
+                                          (json_int_t)from_s, "to_s", (json_int_t)to_s),
+                      silent = json_array(), replies = fleet_ask_all(fleet, request, silent);
+    if (!json_object_size(replies))
         return EXIT_FAILURE;
-    (as_json ? print_json : print_table)(calls, from_s, to_s);
+    if (as_json)
+        print_json(replies, silent, from_s, to_s);
+    else
+        print_table(replies, from_s, to_s);
     return EXIT_SUCCESS;
 }

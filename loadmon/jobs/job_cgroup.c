@@ -60,15 +60,11 @@ void job_cgroup_clear(JobCgroup *cgroup)
     g_free(cgroup->blkio);
 }
 
-/* Of a list such as "0-3,8". */
-static double count_cpus(const char *text)
+static double count_cpus(const char *list)
 {
-    double count = 0;
-    for (char *end; g_ascii_isdigit(*text); text = end + (*end == ',')) {
-        double first = (double)g_ascii_strtoull(text, &end, 10);
-        count += *end == '-' ? (double)g_ascii_strtoull(end + 1, &end, 10) - first + 1 : 1;
-    }
-    return count > 0 ? count : NAN;
+    enum { MOST_CPUS = 8192 };
+    g_autoptr(GArray) cpus = parse_indices(list, MOST_CPUS, NULL);
+    return cpus ? (double)cpus->len : NAN;
 }
 
 static double sum_of(const char *text, const char *key)

@@ -1,37 +1,48 @@
 #include "loadmon/jobs/job_threads.h"
 
-#include <fcntl.h>
+#include "loadmon/thread_stat.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Of a look's span: a thread that wanted less of a CPU is a helper, which nobody waits for. */
 static const double working_share = 0.2;
 
 typedef struct {
     double cpu_s, delay_s;
+    double read_s; /* the end of the look that read them */
+    int pid;
 } Totals;
 
 JobThreads job_threads_new(void)
 {
-    return (JobThreads){g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                        g_hash_table_new_full(NULL, NULL, NULL, g_free), .has_read_any = false};
+    return (JobThreads){g_hash_table_new_full(NULL, NULL, NULL, g_free), .has_read_any = false};
 }
 
 void job_threads_clear(JobThreads *threads)
 {
-    g_hash_table_unref(threads->before);
-    g_hash_table_unref(threads->now);
+    g_hash_table_unref(threads->totals);
 }
 
-void job_threads_begin(JobThreads *threads)
+typedef struct {
+    const ProcessTable *table;
+    double last_s;
+} Sifting;
+
+/* A process that has not run is not read, and its threads are kept for when it does. */
+static gboolean has_ended(void *thread, void *value, void *data)
 {
-    GHashTable *spare = threads->before;
-    threads->before = threads->now;
-    threads->now = spare;
-    g_hash_table_remove_all(spare);
-    CPU_ZERO(&threads->held);
+    const Totals *totals = value;
+    const Sifting *sifting = data;
+    const Process *process = process_table_find(sifting->table, totals->pid);
+    return !process || (process->recent_cpu_ns && totals->read_s < sifting->last_s);
+}
+
+void job_threads_end(JobThreads *threads, const ProcessTable *table, const JobLook *look)
+{
+    g_hash_table_foreach_remove(threads->totals, has_ended,
+                                &(Sifting){table, look->from_s + look->span_s});
 }
 
 cpu_set_t allowed_cpus_of(const ProcessTable *table, int thread)
@@ -42,31 +53,24 @@ cpu_set_t allowed_cpus_of(const ProcessTable *table, int thread)
     return cpus;
 }
 
-static bool read_totals(const ProcessTable *table, int pid, int thread, Totals *totals)
-{
-    char text[PATH_MAX], *rest;
-    g_snprintf(text, sizeof text, "%s/%d/task/%d/schedstat", table->proc, pid, thread);
-    AUTO_FD int fd = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
-    text[MAX(size, 0)] = '\0';
-    totals->cpu_s = seconds_of(strtoll(text, &rest, 10));
-    totals->delay_s = seconds_of(strtoll(rest, NULL, 10));
-    return totals->cpu_s > 0;
-}
-
 static double add_thread(JobThreads *threads, const ProcessTable *table, int pid, int thread,
                          JobLook *look)
 {
-    Totals now;
-    if (!read_totals(table, pid, thread, &now))
+    ThreadStat stat;
+    if (!thread_stat_read_times(table->proc, pid, thread, &stat))
         return 0;
     threads->has_read_any = true;
-    g_hash_table_insert(threads->now, GINT_TO_POINTER(thread), g_memdup2(&now, sizeof now));
-    const Totals *before = g_hash_table_lookup(threads->before, GINT_TO_POINTER(thread));
-    Totals gain = before ? (Totals){now.cpu_s - before->cpu_s, now.delay_s - before->delay_s} : now;
-    double wanted_s = gain.cpu_s + gain.delay_s;
+    Totals now = {seconds_of(stat.cpu_ns), seconds_of(stat.run_delay_ns),
+                  look->from_s + look->span_s, pid},
+           gain = now;
+    const Totals *before = g_hash_table_lookup(threads->totals, GINT_TO_POINTER(thread));
     /* One that was not read before may have a longer past than this look's. */
-    if (gain.cpu_s < 0 || wanted_s > (before ? 2 : 1.1) * look->span_s)
+    double most_s = before ? 2 * (now.read_s - before->read_s) : 1.1 * look->span_s;
+    gain.cpu_s -= before ? before->cpu_s : 0;
+    gain.delay_s -= before ? before->delay_s : 0;
+    g_hash_table_insert(threads->totals, GINT_TO_POINTER(thread), g_memdup2(&now, sizeof now));
+    double wanted_s = gain.cpu_s + gain.delay_s;
+    if (gain.cpu_s < 0 || wanted_s > most_s)
         return 0;
     if (wanted_s < working_share * look->span_s)
         return wanted_s;

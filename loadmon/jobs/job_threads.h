@@ -7,16 +7,16 @@
 #include <sched.h>
 
 typedef struct {
-    GHashTable *before, *now; /* each thread's totals, by its id */
-    cpu_set_t held;           /* that those at work might run on */
+    GHashTable *totals; /* each thread's, by its id */
+    cpu_set_t held;     /* that those at work might run on; the caller clears it */
     bool has_read_any;
 } JobThreads;
 
 JobThreads job_threads_new(void);
 void job_threads_clear(JobThreads *threads);
 
-/* Before each look. */
-void job_threads_begin(JobThreads *threads);
+/* After each look: forgets those that have ended. */
+void job_threads_end(JobThreads *threads, const ProcessTable *table, const JobLook *look);
 
 /* Adds what the process's threads did to the look. Returns the time for which its busiest ran or
  * wanted to. */

@@ -33,11 +33,13 @@ static JobLoss *add(const JobLook *look, GArray *losses, const char *cause, doub
     return ARRAY_AT(JobLoss, losses, losses->len - 1);
 }
 
-/* For a share of the threads' delays. */
+/* For a share of the threads' delays. Their time in the kernel may all be polling for messages,
+ * which loses nothing by being put off. */
 static JobLoss *add_delay(const JobLook *look, GArray *losses, const char *cause, double share)
 {
+    double polling = fmin(fmax(look->system_s / look->cpu_s, 0), 1);
     return add(look, losses, cause, share * look->worst_delay_s,
-               share * look->delay_s / MAX(look->threads, 1),
+               share * (1 - polling) * look->delay_s / MAX(look->threads, 1),
                unseen_factor * share * look->delay_s);
 }
 

@@ -67,7 +67,7 @@ static void note_program(RunningJob *job, const Process *process)
 static void add_members(RunningJob *job, const ProcessTable *table, JobLook *look, double *use)
 {
     int64_t most_faults = 0;
-    job_threads_begin(&job->threads);
+    CPU_ZERO(&job->threads.held);
     POINTERS_EACH (const Process, process, job->members) {
         bool has_worked = seconds_of(process->stat.cpu_ns) > look->span_s / 10;
         note_program(job, process);
@@ -85,6 +85,7 @@ static void add_members(RunningJob *job, const ProcessTable *table, JobLook *loo
         if (has_worked && job->watched < MOST_WATCHED)
             job->watched += quotas_watch(job->quotas, process->pid);
     }
+    job_threads_end(&job->threads, table, look);
     look->held_cpus =
         CPU_COUNT(&job->threads.held) < CPU_SETSIZE ? CPU_COUNT(&job->threads.held) : 0;
 }

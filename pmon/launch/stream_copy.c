@@ -2,8 +2,6 @@
 
 #include "loadmon/merged_sample.h"
 
-#include <pwd.h>
-
 enum {
     /* Past this size, a host keeps so many samples; and so many where its threads keep only totals.
      */
@@ -42,8 +40,8 @@ static void note_user(Run *run, uid_t uid)
     g_snprintf(key, sizeof key, "%u", uid);
     if (json_object_get(run->users, key) || hidden_process_words(uid))
         return;
-    const struct passwd *user = getpwuid(uid);
-    json_object_set_new(run->users, key, json_text(user ? user->pw_name : key));
+    g_autofree char *name = user_name(uid);
+    json_object_set_new(run->users, key, json_text(name));
 }
 
 static void write_sample(void *data, GByteArray *records, int64_t time_ns)

@@ -33,7 +33,7 @@ JobRecords *job_records_ask(HostOptions *chosen, json_t *request, GError **error
                 json_array_append(parts, (json_t *)part);
     }
     records->groups = untraced_group_parts(parts);
-    records->map_document = link_history_map(records->fleet->client);
+    records->map_document = fleet_map(records->fleet->client);
     records->map =
         records->map_document ? topology_from_json(records->map_document, "the map", NULL) : NULL;
     return g_steal_pointer(&records);

@@ -39,6 +39,9 @@ static const struct {
              "10 continue\n!$omp parallel do\n do 20 j = 1, 2\n20 a = j\nend subroutine\nend\n"},
     {"hosts", .text = "n[01-16,20]x[1-2],gw,10.0.0.1"},
     {"hosts", .text = "# hosts\n* ep=/bin\n&n1 lo=me\nn2 slots=4\nn3:2\n"},
+    {"cgroup",
+     .text = "4:cpu,cpuacct:/slurm/uid_1000/job_77/step_0\n3:memory:/pbs_jobs.service/jobid/1.s\n"
+             "0::/system.slice/slurmstepd.scope/job_8/step_0\n"},
     {"config", .text = "name = n1\nlisten = [::1]:7000\ninterval = 2s\npeers = 10.0.0.0/8, ::1\n"
                        "metrics = 127.0.0.1:9000\nallow_learning = yes ; why not\n"},
 };

@@ -5,6 +5,7 @@
 #include "common/wire.h"
 #include "configview/layout.h"
 #include "configview/slurm.h"
+#include "loadmon/jobs/job_cgroup.h"
 #include "netprobe/announcement.h"
 #include "netprobe/prober/packet.h"
 #include "pmond/config.h"
@@ -100,6 +101,13 @@ static bool config(const uint8_t *bytes, size_t size)
     return read != NULL;
 }
 
+static bool cgroup(const uint8_t *bytes, size_t size)
+{
+    g_autofree char *text = g_strndup((const char *)bytes, size);
+    g_auto(JobCgroup) found;
+    return job_cgroup_parse(text ? text : "", &found);
+}
+
 static bool import(const char *path, const char *mapping)
 {
     g_autoptr(Run) run = fuzz_begin_run();
@@ -164,6 +172,7 @@ const FuzzTarget fuzz_targets[] = {{"wire", wire},
                                    {"topology", topology},
                                    {"hosts", hosts},
                                    {"config", config},
+                                   {"cgroup", cgroup},
                                    {"paje", paje},
                                    {"sddf", sddf},
                                    {"sddf-map", sddf_map},

@@ -89,6 +89,29 @@ TEST(a_job_under_cgroup_v2_has_its_use_its_limits_and_its_losses)
     assert_int_equal(part->losses->len, 2);
 }
 
+/* It gets its CPU only in every other second. */
+TEST(a_job_that_had_no_cpu_at_one_look_keeps_its_delay)
+{
+    put_file("v2/proc/5/cgroup", "0::/system.slice/slurmstepd.scope/job_8/step_0/user/task_0\n");
+    g_autoptr(ProcessTable) table = process_table_new("v2");
+    g_autoptr(JobTracker) tracker = job_tracker_new("v2");
+    g_autoptr(GPtrArray) ended = g_ptr_array_new();
+    for (int second = 0; second <= 10; second++) {
+        int turns = second / 2;
+        put_process(5, "solver", 9 + turns, turns, 0);
+        process_table_scan(table);
+        g_autoptr(Sample) rates = sample_new();
+        rates->time_s = 1000 + second;
+        rates->span_ns = second ? NS_PER_S : 0;
+        job_tracker_look(tracker, table, rates, rates, ended);
+    }
+    const JobPart *part = &((RunningJob *)g_hash_table_lookup(tracker->jobs, "8"))->part;
+    double delay_s = 0;
+    for (int i = 0; i < part->step_count; i++)
+        delay_s += part->steps[i][JOB_DELAY];
+    assert_near(delay_s, 4, 1e-6);
+}
+
 TEST(a_week_of_steps_and_of_culprits_keeps_its_sums_in_a_fixed_space)
 {
     g_autoptr(GArray) losses = ARRAY_OF(JobLoss);
@@ -114,4 +137,5 @@ TEST(a_week_of_steps_and_of_culprits_keeps_its_sums_in_a_fixed_space)
 
 RUN_TESTS(T(slurms_and_pbss_cgroups_name_their_job_and_no_other_does),
           T(a_job_under_cgroup_v2_has_its_use_its_limits_and_its_losses),
+          T(a_job_that_had_no_cpu_at_one_look_keeps_its_delay),
           T(a_week_of_steps_and_of_culprits_keeps_its_sums_in_a_fixed_space))

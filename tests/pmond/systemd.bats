@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # pmond's unit under a real systemd. That is booted in namespaces of its own, with cgroup v2 and no network, on a
-# throw-away layer over this machine's root.
+# throw-away layer over this machine's root. With PACKAGES=DIRECTORY it installs the .deb files from there, and not this build.
 # shellcheck disable=SC2016
 
 load ../helpers
@@ -30,7 +30,7 @@ boot() {
 }
 
 inside() {
-    nsenter --target "$INIT" --all --root --wdns=/ env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/root "$@"
+    nsenter --target "$INIT" --all --root --wdns=/ env -i PATH=/usr/local/bin:/usr/bin:/usr/sbin HOME=/root ETC="$ETC" "$@"
 }
 
 setup() {
@@ -42,7 +42,13 @@ setup() {
     cp -a "$PEERS"/lib/systemd installed/lib-systemd
     mkdir -p installed/usr/{bin,lib} && mv installed/lib-systemd installed/usr/lib/systemd
     cp -a "$PEERS"/bin/{systemctl,systemd-sysusers,systemd-tmpfiles} installed/usr/bin
-    make -s -C "$PMON_BUILD" install DESTDIR="$PWD/installed" >/dev/null
+    if [[ ${PACKAGES:-} ]]; then
+        PREFIX=/usr ETC=/etc
+        mkdir installed/packages && cp "$PACKAGES"/*.deb installed/packages
+    else
+        PREFIX=/usr/local ETC=/usr/local/etc
+        make -s -C "$PMON_BUILD" install DESTDIR="$PWD/installed" >/dev/null
+    fi
     printf '[Unit]\nDefaultDependencies=no\n' | tee installed/etc/systemd/system/{empty.target,pmond.service.d/alone.conf} >/dev/null
     printf '[Service]\nStandardOutput=append:/pmond.log\n' >installed/etc/systemd/system/pmond.service.d/log.conf
     sh -c 'echo 0 >"$1/cgroup.procs" && exec unshare --mount --pid --net --uts --ipc --cgroup --kill-child bash -ec "$2"' \
@@ -59,8 +65,9 @@ teardown() {
 }
 
 @test "under systemd it keeps its state where the settings say, follows the hostname, and serves traced and untraced jobs" {
-    inside sh -ec 'ip link set lo up; systemd-sysusers; pmon keygen /usr/local/etc/pmon/key; install -d -o pmon /srv/pmon
-        echo "state_dir = /srv/pmon" >>/usr/local/etc/pmon/pmond.conf
+    [[ -z ${PACKAGES:-} ]] || inside sh -c 'dpkg -i /packages/*.deb'
+    inside sh -ec 'ip link set lo up; systemd-sysusers; pmon keygen $ETC/pmon/key; install -d -o pmon /srv/pmon
+        echo "state_dir = /srv/pmon" >>$ETC/pmon/pmond.conf
         systemd-tmpfiles --create pmon.conf; systemctl start pmond; hostname late'
     is_renamed() { inside loadmon who --json | grep -q '"late"'; }
     eventually is_renamed
@@ -71,7 +78,7 @@ teardown() {
         echo 0 >$group/cgroup.procs; taskset -c 0 timeout 4 sha256sum /dev/zero || wait'
     holds <(inside pmon job 7 --json) '.program == "sha256sum" and .findings[0].process == "backup"'
 
-    inside pmon run -o /tmp/job.run -- mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 /usr/local/lib/pmon/examples/stencil.openmpi
+    inside pmon run -o /tmp/job.run -- mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 "$PREFIX"/lib/pmon/examples/stencil.openmpi
     holds <(inside pmon tally /tmp/job.run --json) '.complete and all(.tasks[]; .load_tags > 0)'
     inside systemctl reload pmond
     inside systemctl restart pmond
