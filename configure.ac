@@ -14,7 +14,7 @@ AC_SYS_LARGEFILE
 dnl No minimum may be above what Rocky Linux 9 and Ubuntu 22.04 have.
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.68 jansson >= 2.13 libsodium])
 PKG_CHECK_MODULES([DRAW], [cairo >= 1.16 cairo-pdf cairo-svg pangocairo])
-PKG_CHECK_MODULES([NETLINK], [libnl-route-3.0 libnl-genl-3.0])
+PKG_CHECK_MODULES([NETLINK], [libnl-route-3.0])
 PKG_CHECK_MODULES([VIEWER], [libevent_core libevent_extra zlib])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4])

@@ -13,7 +13,8 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/causes/link_contention.c analysis/causes/link_fit.c analysis/causes/link_fit.h \
 	analysis/causes/map_faults.c analysis/causes/map_faults.h analysis/causes/oversubscription.c \
 	analysis/causes/packet_loss.c analysis/causes/paging.c analysis/causes/path_signs.c \
-	analysis/causes/path_signs.h analysis/causes/serialisation.c analysis/causes/slow_link.c \
+	analysis/causes/path_signs.h analysis/causes/port_signs.c analysis/causes/port_signs.h \
+	analysis/causes/serialisation.c analysis/causes/slow_link.c \
 	analysis/causes/suspended.c analysis/causes/table.c analysis/causes/table.h \
 	analysis/causes/unexplained.c \
 	analysis/causes/binding.c analysis/causes/crowding.c analysis/causes/crowding.h analysis/causes/file_io.c \
@@ -60,5 +61,6 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/untraced/diagnosis.c analysis/untraced/diagnosis.h \
 	analysis/untraced/findings.c analysis/untraced/findings.h \
 	analysis/untraced/job.c analysis/untraced/job.h \
-	analysis/untraced/links.c analysis/untraced/links.h
+	analysis/untraced/links.c analysis/untraced/links.h analysis/untraced/ports.c \
+	analysis/untraced/ports.h
 ANALYSIS_LINK = analysis/libanalysis.a $(RUN_LINK)

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += common/libcommon.a
 common_libcommon_a_SOURCES = \
-	common/address.c common/address.h common/base.c common/base.h common/cli.c common/cli.h \
+	common/address.c common/address.h common/base.c common/base.h common/card.c \
+	common/card.h common/cli.c common/cli.h \
 	common/client.c common/client.h common/files.c common/files.h common/heap.h common/help.c \
 	common/help.h common/hostlist.c common/hostlist.h common/json.c common/json.h common/key.c \
 	common/kernel.h \

@@ -42,9 +42,10 @@ static void append_node(GString *dot, const Node *node, const Mark *mark)
                                                                       : COLOUR_SWITCH);
     append_id(dot, "    ", node->id);
     append_label(dot, " [label", node->id,
-                 mark->caption     ? mark->caption
-                 : node->addresses ? node->addresses[0]
-                                   : NULL);
+                 mark->caption          ? mark->caption
+                 : node->may_be_several ? "may be several"
+                 : node->addresses      ? node->addresses[0]
+                                        : NULL);
     g_string_append_printf(dot, ", %s, fillcolor=\"#%06x\", fontcolor=\"#%06x\"];\n",
                            looks[node->kind], ground, colour_on(ground));
 }

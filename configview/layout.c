@@ -1,10 +1,12 @@
 #include "configview/layout.h"
 
 #include "common/text.h"
+#include "configview/tiered_layout.h"
+#include "configview/tiers.h"
 
 #include <math.h>
 
-enum { GAP = 12, GRID_GAP = 5, SWITCH_HEIGHT = 28, MIRROR_FROM_WIDTH = 1700, MAX_LEVEL_GAP = 140 };
+enum { GAP = 12, GRID_GAP = 5, MIRROR_FROM_WIDTH = 1700, MAX_LEVEL_GAP = 140 };
 
 typedef struct {
     GArray *children;   /* int, in the order they are drawn */
@@ -88,7 +90,7 @@ static void measure(const Planner *planner, int node)
             subtree->children_width += planner->subtrees[*child].width;
     Box *box = &planner->layout->places[node].box;
     *box = (Box){0, 0, is_host ? sizes->host_width : sizes->switch_width,
-                 is_host ? sizes->host_height : SWITCH_HEIGHT};
+                 is_host ? sizes->host_height : layout_switch_height(sizes)};
     subtree->width = fmax(subtree->children_width, fmax(box->width, sizes->label_width) + GAP);
 }
 
@@ -208,7 +210,12 @@ Layout *layout_new(const Topology *topology, const LayoutSizes *sizes)
 {
     int count = (int)topology->nodes->len;
     Layout *layout = g_new(Layout, 1);
-    *layout = (Layout){topology, *sizes, g_new0(Place, count), ARRAY_OF(int), 0, 0};
+    *layout =
+        (Layout){topology, *sizes, g_new0(Place, count), ARRAY_OF(int), 0, 0, tiers_suit(topology)};
+    if (layout->is_tiered) {
+        tiered_lay_out(layout);
+        return layout;
+    }
     g_autofree Subtree *subtrees = g_new0(Subtree, count);
     double hosts_area = topology_count(topology, NODE_HOST) * (sizes->host_width + GRID_GAP) *
                         (sizes->host_height + GRID_GAP);
@@ -232,27 +239,26 @@ void layout_free(Layout *layout)
 bool layout_is_folded(const Layout *layout, int node)
 {
     int parent = layout->places[node].parent;
+    if (layout->is_tiered)
+        return parent >= 0 && topology_node(layout->topology, node)->kind == NODE_HOST;
     return parent >= 0 && layout->places[parent].grid.width > 0 &&
            is_leaf_host(layout->topology, node);
 }
 
-/* The end of a link that hangs from the other, or -1 for a link that closes a loop. */
+/* The end of a link that hangs from the other. */
 static int lower_end(const Layout *layout, int link)
 {
     const Link *own = topology_link(layout->topology, link);
-    return layout->places[own->a].uplink == link   ? own->a
-           : layout->places[own->b].uplink == link ? own->b
-                                                   : -1;
+    bool is_b = layout->is_tiered ? layout->places[own->a].box.y < layout->places[own->b].box.y
+                                  : layout->places[own->b].uplink == link;
+    return is_b ? own->b : own->a;
 }
 
 Wire layout_wire(const Layout *layout, int link)
 {
+    if (layout->is_tiered)
+        return tiered_wire(layout, link);
     int child = lower_end(layout, link);
-    if (child < 0) {
-        Spot a = box_centre(layout->places[topology_link(layout->topology, link)->a].box),
-             b = box_centre(layout->places[topology_link(layout->topology, link)->b].box);
-        return (Wire){a, b, b};
-    }
     const Place *own = &layout->places[child], *parent = &layout->places[own->parent];
     Box box = layout_is_folded(layout, child) ? parent->grid : own->box;
     double down = own->is_mirrored ? -1 : 1;
@@ -268,10 +274,9 @@ Wire layout_wire(const Layout *layout, int link)
 Spot layout_along(const Layout *layout, int link, int from, double share)
 {
     Wire wire = layout_wire(layout, link);
-    int child = lower_end(layout, link);
-    bool is_reversed = from == (child < 0 ? topology_link(layout->topology, link)->b : child);
+    bool is_reversed = from == lower_end(layout, link);
     double first = hypot(wire.bend.x - wire.start.x, wire.bend.y - wire.start.y),
-           second = fabs(wire.end.y - wire.bend.y);
+           second = hypot(wire.end.x - wire.bend.x, wire.end.y - wire.bend.y);
     double gone = (is_reversed ? 1 - share : share) * (first + second);
     return gone <= first ? spot_between(wire.start, wire.bend, gone / fmax(first, 1))
                          : spot_between(wire.bend, wire.end, (gone - first) / fmax(second, 1));

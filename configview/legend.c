@@ -1,5 +1,6 @@
 #include "configview/legend.h"
 
+#include "configview/cables.h"
 #include "configview/map.h"
 #include "netprobe/slow_links.h"
 
@@ -55,6 +56,31 @@ static void add_capacities(Pen *pen, const Marks *marks)
         add_entry(pen, -6, "≥ a lower bound");
 }
 
+/* The thinnest bundle between switches and the thickest, and what most hosts have. */
+static void add_bundles(Pen *pen, const Layout *layout)
+{
+    g_autoptr(GArray) bundles = cables_bundle(layout);
+    const Bundle *extremes[2] = {NULL, NULL}, *of_hosts = NULL;
+    ARRAY_EACH (const Bundle, bundle, bundles) {
+        if (bundle->is_to_hosts) {
+            of_hosts = !of_hosts || bundle->count > of_hosts->count ? bundle : of_hosts;
+            continue;
+        }
+        extremes[0] = !extremes[0] || bundle->count < extremes[0]->count ? bundle : extremes[0];
+        extremes[1] = !extremes[1] || bundle->count > extremes[1]->count ? bundle : extremes[1];
+    }
+    for (int i = 0; i < 2 && extremes[i] && (!i || extremes[1] != extremes[0]); i++) {
+        g_autofree char *cables = cables_text(extremes[i]),
+                        *text = g_strconcat(cables, " between switches", NULL);
+        add_wire(pen, COLOUR_WIRE, cables_line_width(extremes[i]), text);
+    }
+    if (of_hosts && of_hosts->most_bps > 0) {
+        g_autofree char *rate = capacity_text(of_hosts->most_bps),
+                        *text = g_strconcat("cables to hosts, most at ", rate, NULL);
+        add_wire(pen, COLOUR_WIRE, 2.2, text);
+    }
+}
+
 static void add_load(Pen *pen)
 {
     add_wire(pen, marks_load_colour(0), 4, "idle");
@@ -65,16 +91,28 @@ static void add_load(Pen *pen)
     add_wire(pen, marks_load_colour(1), 4, "full");
 }
 
-double legend_draw(Canvas *canvas, const Marks *marks, double top, double page_width)
+double legend_draw(Canvas *canvas, const Layout *layout, const Marks *marks, double top,
+                   double page_width)
 {
-    static const char *const devices[] = {[NODE_SWITCH] = "switch",
-                                          [NODE_ROUTER] = "router",
-                                          [NODE_UNRESOLVED] = "unresolved: may be several"};
+    static const char *const devices[] = {
+        [NODE_SWITCH] = "switch", [NODE_ROUTER] = "router", [NODE_UNRESOLVED] = "unresolved"};
     Pen pen = {canvas, {MARGIN, top + ROW / 2.0 - 4}, page_width - MARGIN};
     for (NodeKind kind = NODE_SWITCH; kind <= NODE_UNRESOLVED; kind++)
         if (topology_count(marks->topology, kind))
             map_draw_device(canvas, add_entry(&pen, SAMPLE, devices[kind]), kind, COLOUR_SWITCH);
-    add_capacities(&pen, marks);
+    bool has_doubt = false;
+    ARRAY_EACH (const Node, node, marks->topology->nodes)
+        has_doubt |= node->may_be_several;
+    if (has_doubt) {
+        Box box = add_entry(&pen, SAMPLE + 4, "may be several");
+        box.width = SAMPLE;
+        map_draw_shadow(canvas, box);
+        map_draw_device(canvas, box, NODE_SWITCH, COLOUR_SWITCH);
+    }
+    if (layout->is_tiered)
+        add_bundles(&pen, layout);
+    else
+        add_capacities(&pen, marks);
     if (marks->shows_load)
         add_load(&pen);
     ARRAY_EACH (const Key, key, marks->keys)

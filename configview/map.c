@@ -1,6 +1,7 @@
 #include "configview/map.h"
 
 #include "common/quantile.h"
+#include "configview/cables.h"
 #include "netprobe/slow_links.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ static Colour halo_colour(void)
     return colour_mix(COLOUR_PAPER, COLOUR_PATH, 0.45);
 }
 
-static void stroke_wire(Canvas *canvas, Wire wire, Colour colour, double width)
+void map_stroke_wire(Canvas *canvas, Wire wire, Colour colour, double width)
 {
     cairo_save(canvas->cr);
     cairo_set_line_join(canvas->cr, CAIRO_LINE_JOIN_ROUND);
@@ -31,13 +32,13 @@ typedef struct {
     Link typical;
     int hosts;
     bool is_on_path;
-} Bundle;
+} GridWire;
 
-static Bundle bundle_of(const Layout *layout, const Marks *marks, int node)
+static GridWire grid_wire_of(const Layout *layout, const Marks *marks, int node)
 {
     const Topology *topology = layout->topology;
     g_autoptr(GArray) capacities = ARRAY_OF(double);
-    Bundle bundle = {.first_link = -1};
+    GridWire bundle = {.first_link = -1};
     int bounds = 0;
     ARRAY_EACH (const int, index, topology_node(topology, node)->links) {
         const Link *link = topology_link(topology, *index);
@@ -60,10 +61,10 @@ static void draw_wire(Canvas *canvas, const Layout *layout, const Marks *marks, 
     Wire wire = layout_wire(layout, index);
     double width = marks_line_width(marks, capacity_bps);
     if (mark.is_on_path)
-        stroke_wire(canvas, wire, halo_colour(), width + 2 * HALO);
+        map_stroke_wire(canvas, wire, halo_colour(), width + 2 * HALO);
     use_dashes(canvas, link_ends_at(layout->topology, topology_link(layout->topology, index),
                                     NODE_UNRESOLVED));
-    stroke_wire(canvas, wire, mark_colour(&mark, COLOUR_WIRE), width);
+    map_stroke_wire(canvas, wire, mark_colour(&mark, COLOUR_WIRE), width);
     use_dashes(canvas, false);
 }
 
@@ -75,10 +76,14 @@ static bool stands_out(Mark mark)
 void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks)
 {
     const Topology *topology = layout->topology;
+    if (layout->is_tiered) {
+        cables_draw(canvas, layout, marks);
+        return;
+    }
     for (int node = 0; node < (int)topology->nodes->len; node++) {
         if (layout->places[node].grid.width <= 0)
             continue;
-        Bundle bundle = bundle_of(layout, marks, node);
+        GridWire bundle = grid_wire_of(layout, marks, node);
         draw_wire(canvas, layout, marks, bundle.first_link, bundle.typical.capacity_bps,
                   (Mark){marks->shows_load ? COLOUR_RULE : 0, NULL, bundle.is_on_path});
         fill_box(canvas, layout->places[node].grid, 8, COLOUR_WELL);
@@ -118,10 +123,14 @@ static void label_wire(Canvas *canvas, const Layout *layout, int link, const cha
 void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks)
 {
     const Topology *topology = layout->topology;
+    if (layout->is_tiered) {
+        cables_label(canvas, layout, marks);
+        return;
+    }
     for (int node = 0; node < (int)topology->nodes->len; node++) {
         const Place *place = &layout->places[node];
         if (place->grid.width > 0) {
-            Bundle bundle = bundle_of(layout, marks, node);
+            GridWire bundle = grid_wire_of(layout, marks, node);
             g_autofree char *rate = link_capacity_text(&bundle.typical),
                             *text = g_strdup_printf("%d × %s", bundle.hosts, rate);
             label_wire(canvas, layout, bundle.first_link, text, (Mark){0});
@@ -150,6 +159,35 @@ void map_draw_device(Canvas *canvas, Box box, NodeKind kind, Colour colour)
     }
 }
 
+void map_draw_shadow(Canvas *canvas, Box box)
+{
+    use_dashes(canvas, true);
+    outline_box(canvas, (Box){box.x + 4, box.y - 4, box.width, box.height}, 3, COLOUR_SWITCH, 1);
+    use_dashes(canvas, false);
+}
+
+GStrv map_wrap_name(const char *name, int lines)
+{
+    GStrv parts = g_new0(char *, MAX(lines, 1) + 1), next = parts;
+    for (; lines > 1; lines--) {
+        const char *best = NULL, *aim = name + strlen(name) / (size_t)lines;
+        for (const char *at = name + 1; *name && *at; at++)
+            best =
+                strchr("-_./ ", at[-1]) && (!best || labs(at - aim) < labs(best - aim)) ? at : best;
+        if (!best)
+            break;
+        *next++ = g_strndup(name, (gsize)(best - name));
+        name = best;
+    }
+    *next = g_strdup(name);
+    return parts;
+}
+
+Style map_switch_style(int lines, Colour ink, double room)
+{
+    return (Style){lines > 1 ? 10 : 12, ink, ALIGN_CENTRE, true, room};
+}
+
 void map_draw_switches(Canvas *canvas, const Layout *layout, const Marks *marks)
 {
     for (int index = 0; index < (int)layout->topology->nodes->len; index++) {
@@ -160,10 +198,19 @@ void map_draw_switches(Canvas *canvas, const Layout *layout, const Marks *marks)
             continue;
         if (mark->is_on_path)
             map_draw_halo(canvas, box);
+        if (node->may_be_several)
+            map_draw_shadow(canvas, box);
         map_draw_device(canvas, box, node->kind, mark->colour ? mark->colour : COLOUR_SWITCH);
-        label_draw(canvas, box_centre(box),
-                   STYLE(12, node->kind == NODE_UNRESOLVED ? COLOUR_INK : COLOUR_PAPER,
-                         ALIGN_CENTRE, true, box.width - 8),
-                   "%s", node->id);
+        g_auto(GStrv) lines = map_wrap_name(node->id, layout->sizes.switch_lines);
+        Spot at = box_centre(box);
+        at.y -= 6.5 * (g_strv_length(lines) - 1);
+        for (char **line = lines; *line; line++) {
+            label_draw(canvas, at,
+                       map_switch_style(layout->sizes.switch_lines,
+                                        node->kind == NODE_UNRESOLVED ? COLOUR_INK : COLOUR_PAPER,
+                                        box.width - 4),
+                       "%s", *line);
+            at.y += 13;
+        }
     }
 }

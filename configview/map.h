@@ -7,6 +7,8 @@
 
 enum { WIRE_LABEL_SIZE = 10, WIRE_LABEL_PITCH = 13 };
 
+void map_stroke_wire(Canvas *canvas, Wire wire, Colour colour, double width);
+
 /* The links, and the frames of the grids. */
 void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks);
 
@@ -15,6 +17,13 @@ void map_draw_labels(Canvas *canvas, const Layout *layout, const Marks *marks);
 
 /* Switches, routers and unresolved parts. Hosts are left to the caller. */
 void map_draw_switches(Canvas *canvas, const Layout *layout, const Marks *marks);
+
+/* A switch's name in up to `lines` lines of about equal length, broken after its hyphens. */
+GStrv map_wrap_name(const char *name, int lines);
+Style map_switch_style(int lines, Colour ink, double room);
+
+/* What shows behind a switch that may be several. */
+void map_draw_shadow(Canvas *canvas, Box box);
 
 /* The shape alone. */
 void map_draw_device(Canvas *canvas, Box box, NodeKind kind, Colour colour);

@@ -34,12 +34,6 @@ static void add_sentence(Marks *marks, guint nth, guint count, const char *sente
         g_ptr_array_add(marks->sentences, g_strdup_printf("And %u more.", count - MAX_SENTENCES));
 }
 
-static char *link_name(const Topology *topology, const Link *link)
-{
-    return g_strconcat(topology_node(topology, link->a)->id, "–",
-                       topology_node(topology, link->b)->id, NULL);
-}
-
 static void flag_slow_links(Marks *marks)
 {
     const Topology *topology = marks->topology;
@@ -245,19 +239,25 @@ bool marks_add_path(Marks *marks, int from, int to, GError **error)
     Link narrowest = {.capacity_bps = INFINITY};
     double latency_s = 0;
     marks->nodes[from].is_on_path = true;
-    ARRAY_EACH (const Crossing, crossing, path) {
+    g_autoptr(GArray) all = paths_spread(paths, from, to);
+    ARRAY_EACH (const Crossing, crossing, all) {
         const Link *link = topology_link(topology, crossing->link);
         marks->links[crossing->link].is_on_path = marks->nodes[crossing->to].is_on_path = true;
         if (!isnan(narrowest.capacity_bps) && !(link->capacity_bps >= narrowest.capacity_bps))
             narrowest = *link;
-        latency_s += link->latency_s;
+    }
+    ARRAY_EACH (const Crossing, crossing, path) {
+        latency_s += topology_link(topology, crossing->link)->latency_s;
         g_string_append_printf(route, " → %s", topology_node(topology, crossing->to)->id);
     }
     g_autofree char *rate = link_capacity_text(&narrowest);
     if (!isnan(latency_s))
         g_string_append_printf(route, " takes %s one way", format_seconds(latency_s).text);
+    if (all->len > path->len)
+        g_string_append_printf(
+            route, ". That is one of several equal paths, which together take %u links", all->len);
     g_ptr_array_insert(marks->sentences, 0, g_strdup(route->str));
-    add_key(marks, COLOUR_PATH, "the path");
+    add_key(marks, COLOUR_PATH, all->len > path->len ? "the paths" : "the path");
     set_text(&marks->finding,
              g_strdup_printf("From %s to %s: %u link%s, %s%s", start, end, path->len,
                              plural(path->len), rate,

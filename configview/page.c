@@ -3,6 +3,7 @@
 #include "common/hostlist.h"
 #include "configview/legend.h"
 #include "configview/map.h"
+#include "configview/tiers.h"
 #include "netprobe/slow_links.h"
 
 #include <math.h>
@@ -15,6 +16,7 @@ enum {
     MANY_HOSTS = 200,
     LINE = 13,
     WIDEST_TEXT = 220,
+    WIDEST_ROW = 1800,
     MAX_LINES = 4
 };
 
@@ -23,6 +25,8 @@ typedef struct {
     const Marks *marks;
     bool has_cards;
     bool is_crowded; /* so that a tile holds only a name */
+    bool is_tiered;
+    const bool *is_hidden;
     Layout *layout;
 } Page;
 
@@ -46,20 +50,32 @@ static void add_line(Card *card, const char *text)
         card->texts[card->count++] = text;
 }
 
+/* The link of a host that has most to tell, or -1. */
+static int telling_link(const Marks *marks, const Node *node)
+{
+    int best = node->links->len ? *ARRAY_AT(int, node->links, 0) : -1;
+    ARRAY_EACH (const int, link, node->links)
+        if (marks->links[*link].colour == COLOUR_TROUBLE ||
+            marks->links[*link].colour == COLOUR_CHANGE)
+            best = *link;
+    return best;
+}
+
 /* A folded host has no wire of its own, so its card tells what is special about its link. */
 static Card card_of(const Page *page, int index, bool is_folded)
 {
     const Topology *topology = page->marks->topology;
     const Node *node = topology_node(topology, index);
-    int first = node->links->len ? *ARRAY_AT(int, node->links, 0) : -1;
+    int first = telling_link(page->marks, node);
     const Link *link = first < 0 ? NULL : topology_link(topology, first);
     const Mark *own = &page->marks->nodes[index],
                *wire = link && is_folded ? &page->marks->links[first] : NULL;
     const char *port = !link ? NULL : link->a == index ? link->b_port : link->a_port;
     Card card = {.accent = wire && wire->colour && wire->colour != COLOUR_RULE ? wire->colour
                                                                                : own->colour};
-    card.accent =
-        !card.accent && own->is_on_path && node->links->len == 1 ? COLOUR_PATH : card.accent;
+    card.accent = !card.accent && own->is_on_path && (is_folded || node->links->len == 1)
+                      ? COLOUR_PATH
+                      : card.accent;
     add_line(&card, node->id);
     if (page->is_crowded)
         return card;
@@ -108,7 +124,7 @@ static void make_room_for_host(Canvas *ruler, const Page *page, int index, Layou
         may_fold =
             (int)topology_node(topology, link_other_end(topology_link(topology, *link), index))
                 ->links->len > sizes->hosts_in_a_row;
-    g_auto(Card) card = card_of(page, index, may_fold);
+    g_auto(Card) card = card_of(page, index, may_fold || page->is_tiered);
     double padding = page->has_cards ? 16 : 8;
     for (int line = 0; line < card.count; line++)
         sizes->host_width = fmax(
@@ -117,31 +133,47 @@ static void make_room_for_host(Canvas *ruler, const Page *page, int index, Layou
     sizes->host_height = fmax(sizes->host_height, card.count * (LINE + 1) + padding - 4);
 }
 
+/* A long row of switches with long names gets several lines for each. */
+static void make_room_for_switches(Canvas *ruler, const Page *page, LayoutSizes *sizes)
+{
+    const Topology *topology = page->marks->topology;
+    do {
+        sizes->switch_lines++;
+        sizes->switch_width = page->is_tiered ? 44 : 60;
+        ARRAY_EACH (const Node, node, topology->nodes) {
+            g_auto(GStrv) lines = map_wrap_name(node->id, sizes->switch_lines);
+            for (char **line = lines; node->kind != NODE_HOST && *line; line++)
+                sizes->switch_width = fmax(
+                    sizes->switch_width,
+                    (page->is_tiered ? 6 : 20) +
+                        label_width(ruler, map_switch_style(sizes->switch_lines, 0, WIDEST_TEXT),
+                                    *line));
+        }
+    } while (page->is_tiered && sizes->switch_lines < 3 && sizes->switch_width > 56 &&
+             sizes->switch_width * topology_count(topology, NODE_SWITCH) > WIDEST_ROW);
+}
+
 static LayoutSizes sizes_for(Canvas *ruler, const Page *page)
 {
     const Topology *topology = page->marks->topology;
     LayoutSizes sizes = {.host_width = page->has_cards ? 68 : 40,
-                         .switch_width = 60,
                          .level_gap = 34,
                          .label_height = WIRE_LABEL_PITCH + 16,
                          .label_width = 74,
                          .hosts_in_a_row = page->has_cards ? 8 : 1,
-                         .may_mirror = true};
+                         .may_mirror = true,
+                         .is_hidden = page->is_hidden};
+    make_room_for_switches(ruler, page, &sizes);
     for (int index = 0; index < (int)topology->nodes->len; index++) {
         const Node *node = topology_node(topology, index);
-        if (node->kind == NODE_HOST)
+        if (node->kind == NODE_HOST && !page->is_hidden[index])
             make_room_for_host(ruler, page, index, &sizes);
-        else
-            sizes.switch_width =
-                fmax(sizes.switch_width,
-                     20 + label_width(ruler, STYLE(12, .is_bold = true, .max_width = WIDEST_TEXT),
-                                      node->id));
         if ((int)node->links->len > sizes.hosts_in_a_row)
             sizes.label_width = fmax(sizes.label_width, 98);
     }
     for (guint i = 0; i < topology->links->len; i++) {
         const char *caption = page->marks->links[i].caption;
-        if (caption) {
+        if (caption && !page->is_tiered) {
             sizes.label_height = 2 * WIRE_LABEL_PITCH + 16;
             sizes.label_width =
                 fmax(sizes.label_width,
@@ -185,6 +217,14 @@ static double draw_notes(Canvas *canvas, const Marks *marks, double top, double 
                              text, only_measures);
     }
     style = STYLE(NOTE_SIZE, COLOUR_QUIET_INK, .max_width = style.max_width);
+    bool has_nameless = false;
+    ARRAY_EACH (const Node, node, topology->nodes)
+        has_nameless |= node->adapter != ADAPTER_OF_HOST;
+    if (has_nameless)
+        y += label_paragraph(canvas, (Spot){MARGIN, y}, style,
+                             "Adapters that name no host, and the switches' aggregation nodes, are "
+                             "drawn only if their cable stands out.",
+                             only_measures);
     POINTERS_EACH (const char, note, topology->notes)
         y += label_paragraph(canvas, (Spot){MARGIN, y}, style, note, only_measures);
     return y - top;
@@ -197,16 +237,35 @@ static void draw_map(Canvas *canvas, const Page *page)
     map_draw_labels(canvas, page->layout, page->marks);
     map_draw_switches(canvas, page->layout, page->marks);
     for (int node = 0; node < (int)topology->nodes->len; node++)
-        if (topology_node(topology, node)->kind == NODE_HOST)
+        if (topology_node(topology, node)->kind == NODE_HOST && !page->is_hidden[node])
             draw_host(canvas, page, node);
+}
+
+/* An adapter with no host's name is left out, unless it has something to tell. */
+static bool *find_hidden(const Marks *marks, bool is_tiered, int *shown)
+{
+    const Topology *topology = marks->topology;
+    bool *is_hidden = g_new0(bool, topology->nodes->len + 1);
+    for (int index = 0; index < (int)topology->nodes->len; index++) {
+        const Node *node = topology_node(topology, index);
+        int link = telling_link(marks, node);
+        is_hidden[index] = node->adapter != ADAPTER_OF_HOST && link >= 0 &&
+                           !marks->links[link].colour && !marks->nodes[index].colour &&
+                           !marks->nodes[index].is_on_path && is_tiered;
+        *shown += node->kind == NODE_HOST && !is_hidden[index];
+    }
+    return is_hidden;
 }
 
 bool page_write(const Marks *marks, const char *path, GError **error)
 {
     const Topology *topology = marks->topology;
     g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
-    int hosts = topology_count(topology, NODE_HOST);
-    Page page = {marks, hosts <= FEW_HOSTS, hosts > MANY_HOSTS, NULL};
+    int hosts = 0;
+    bool is_tiered = tiers_suit(topology);
+    g_autofree bool *is_hidden = find_hidden(marks, is_tiered, &hosts);
+    Page page = {marks,     hosts <= FEW_HOSTS, hosts > (is_tiered ? 4 * FEW_HOSTS : MANY_HOSTS),
+                 is_tiered, is_hidden,          NULL};
     LayoutSizes sizes = sizes_for(ruler, &page);
     g_autoptr(Layout) layout = page.layout = layout_new(topology, &sizes);
     g_autofree char *census = topology_census(topology), *evidence = evidence_of(topology);
@@ -218,7 +277,7 @@ bool page_write(const Marks *marks, const char *path, GError **error)
                              label_width(ruler, STYLE(.size = 13), subtitle));
     double width =
         ceil(fmax(fmax(layout->width, fmin(text_width, 1100)) + 2 * MARGIN + 1, LEAST_WIDTH));
-    double map_top = HEADING_HEIGHT + legend_draw(ruler, marks, HEADING_HEIGHT, width) + 12,
+    double map_top = HEADING_HEIGHT + legend_draw(ruler, layout, marks, HEADING_HEIGHT, width) + 12,
            notes_top = map_top + layout->height + MARGIN;
     double notes_height = draw_notes(ruler, marks, 0, width, true);
     g_autoptr(Canvas) canvas = canvas_open(
@@ -226,7 +285,7 @@ bool page_write(const Marks *marks, const char *path, GError **error)
     if (!canvas)
         return false;
     label_heading(canvas, title, subtitle);
-    legend_draw(canvas, marks, HEADING_HEIGHT, width);
+    legend_draw(canvas, layout, marks, HEADING_HEIGHT, width);
     draw_notes(canvas, marks, notes_top, width, false);
     cairo_translate(canvas->cr, round((width - layout->width) / 2), map_top);
     draw_map(canvas, &page);

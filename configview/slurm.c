@@ -3,6 +3,7 @@
 #include "common/hostlist.h"
 #include "common/text.h"
 #include "configview/layout.h"
+#include "configview/tiers.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     const Layout *layout;
     GString *text;
     GHashTable *names;
+    bool as_yaml, has_groups;
 } Writer;
 
 static const char *claim_name(const Writer *writer, const char *id, const char *suffix)
@@ -37,10 +39,15 @@ static char *list_of(GPtrArray *names)
     return g_strjoinv("", parts);
 }
 
-static void write_line(const Writer *writer, const char *name, const char *key, GPtrArray *children)
+static void write_line(const Writer *writer, const char *name, bool has_hosts, GPtrArray *children)
 {
     g_autofree char *list = list_of(children);
-    g_string_append_printf(writer->text, "SwitchName=%s %s=%s\n", name, key, list);
+    if (writer->as_yaml)
+        g_string_append_printf(writer->text, "      - switch: \"%s\"\n        %s: \"%s\"\n", name,
+                               has_hosts ? "nodes" : "children", list);
+    else
+        g_string_append_printf(writer->text, "SwitchName=%s %s=%s\n", name,
+                               has_hosts ? "Nodes" : "Switches", list);
 }
 
 /* Returns the name of the switch that stands for the node, or NULL if no host is below it. `names`
@@ -67,20 +74,35 @@ static const char *write_switch(const Writer *writer, int index, const char **na
         (below == 1 && node->kind == NODE_HOST && writer->layout->places[index].parent >= 0))
         return NULL;
     const char *name = claim_name(writer, node->id, node->kind == NODE_HOST ? "-net" : "");
-    if (node->kind == NODE_UNRESOLVED)
-        g_string_append_printf(writer->text, "# %s may stand for several switches.\n", name);
+    const char *indent = writer->as_yaml ? "      " : "";
+    g_autofree char *others = writer->has_groups && node->name ? text_printable(node->name) : NULL;
+    if (node->kind == NODE_UNRESOLVED || node->may_be_several)
+        g_string_append_printf(writer->text, "%s# %s may stand for several switches.\n", indent,
+                               name);
+    if (others)
+        g_string_append_printf(writer->text, "%s# %s also stands for %s.\n", indent, name, others);
     const char *leaf = hosts->len && switches->len ? claim_name(writer, name, "-hosts") : name;
     if (leaf != name)
         g_ptr_array_add(switches, (char *)leaf);
     if (hosts->len)
-        write_line(writer, leaf, "Nodes", hosts);
+        write_line(writer, leaf, true, hosts);
     if (switches->len)
-        write_line(writer, name, "Switches", switches);
+        write_line(writer, name, false, switches);
     return name;
 }
 
-GString *slurm_text(const Topology *topology, GError **error)
+static Topology *tree_of(const Topology *fabric)
 {
+    g_auto(Tiers) tiers = tiers_find(fabric);
+    return tiers_to_tree(&tiers);
+}
+
+/* Slurm needs only to know which hosts are near each other, and slows down with each switch. So
+ * switches that stand side by side are given as one. */
+GString *slurm_text(const Topology *map, bool as_yaml, GError **error)
+{
+    g_autoptr(Topology) tree = tiers_suit(map) ? tree_of(map) : NULL;
+    const Topology *topology = tree ? tree : map;
     ARRAY_EACH (const Node, node, topology->nodes) {
         if (node->kind == NODE_HOST && node->id[strspn(node->id, NAME_LETTERS)])
             return FAIL_NULL(error,
@@ -92,16 +114,19 @@ GString *slurm_text(const Topology *topology, GError **error)
         layout_new(topology, &(LayoutSizes){.host_width = 1, .host_height = 1});
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree const char **names = g_new0(const char *, topology->nodes->len + 1);
-    g_autofree char *census = topology_census(topology);
-    Writer writer = {layout, g_string_new(NULL), taken};
-    g_string_printf(writer.text,
-                    "# %s, as netprobe found them.\n"
-                    "# Slurm needs TopologyPlugin=topology/tree in slurm.conf.\n",
-                    census);
-    POINTERS_EACH (const char, name, topology->unreachable) {
+    g_autofree char *census = topology_census(map);
+    Writer writer = {layout, g_string_new(NULL), taken, as_yaml, tree != NULL};
+    g_string_printf(writer.text, "# %s, as netprobe found them.\n# %s.\n", census,
+                    as_yaml ? "Slurm reads this as topology.yaml from version 25.05"
+                            : "Slurm needs TopologyPlugin=topology/tree in slurm.conf");
+    POINTERS_EACH (const char, name, map->unreachable) {
         g_autofree char *printable = text_printable(name);
         g_string_append_printf(writer.text, "# %s did not answer, and is missing.\n", printable);
     }
+    if (as_yaml)
+        g_string_append(
+            writer.text,
+            "---\n- topology: netprobe\n  cluster_default: true\n  tree:\n    switches:\n");
     for (guint i = layout->order->len; i > 0; i--) {
         int node = *ARRAY_AT(int, layout->order, i - 1);
         names[node] = write_switch(&writer, node, names);

@@ -1,7 +1,7 @@
-/* A map as Slurm's topology.conf, for its topology/tree plugin. */
+/* A map as Slurm's topology.conf or topology.yaml, for its topology/tree plugin. */
 #pragma once
 
 #include "netprobe/topology.h"
 
 /* Fails if Slurm could not take a host's name. */
-GString *slurm_text(const Topology *topology, GError **error);
+GString *slurm_text(const Topology *topology, bool as_yaml, GError **error);

@@ -19,7 +19,7 @@ static GStrv mapped_hosts(Client *client)
     const json_t *item;
     size_t i;
     json_array_foreach (json_object_get(map, "nodes"), i, item)
-        if (g_strcmp0(member_text(item, "kind"), "host") == 0)
+        if (g_strcmp0(member_text(item, "kind"), "host") == 0 && !member_text(item, "adapter"))
             g_strv_builder_add(names, member_text(item, "id"));
     json_array_foreach (json_object_get(map, "unreachable"), i, item)
         g_strv_builder_add(names, json_string_value(item));

@@ -119,7 +119,7 @@ static bool deserves_file(History *history, const FileSet *set, const Reading *r
     if (reading->subject == SUBJECT_INTERFACE && !reading->in_total)
         return false;
     bool is_port = reading->subject == SUBJECT_INTERFACE || reading->subject == SUBJECT_RDMA ||
-                   reading->subject == SUBJECT_LINK;
+                   reading->subject == SUBJECT_RDMA_HEALTH || reading->subject == SUBJECT_LINK;
     if (!is_port || g_hash_table_size(set->files[reading->subject]) < HISTORY_MAX_PORTS)
         return true;
     if (!history->has_said_limit)

@@ -1,6 +1,7 @@
 #include "loadmon/host_stream.h"
 
 #include "loadmon/cpu_places.h"
+#include "loadmon/rdma.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
@@ -202,6 +203,20 @@ static void add_interfaces(HostStream *stream, const Sample *sample)
     g_byte_array_append(stream->records, (const uint8_t *)&record, sizeof record);
 }
 
+/* Health that was read before the first record stands for that moment. */
+static void add_ports(HostStream *stream, const Sample *sample, bool is_due)
+{
+    RDMA_EACH(port, sample)
+    {
+        PortRecord record = rdma_record_of(port);
+        bool has_health = !rdma_health_of(port)->is_stale || !stream->interfaces_due_ns;
+        for (PortCounter i = PORT_TX_WAIT; i < PORT_COUNTERS && !has_health; i++)
+            record.totals[i] = NAN;
+        if ((is_due || has_health) && !isnan(record.totals[PORT_TX_BYTES]))
+            g_byte_array_append(stream->records, (const uint8_t *)&record, sizeof record);
+    }
+}
+
 GArray *host_stream_add_network(HostStream *stream, const Sample *sample, const Sample *rates)
 {
     ARRAY_EACH (const Reading, reading, rates->readings) {
@@ -212,6 +227,7 @@ GArray *host_stream_add_network(HostStream *stream, const Sample *sample, const 
             stream->speed_bps = reading->limit_bps > 0 ? reading->limit_bps : NAN;
         }
     }
+    add_ports(stream, sample, sample->clock_ns >= stream->interfaces_due_ns);
     if (sample->clock_ns >= stream->interfaces_due_ns) {
         stream->interfaces_due_ns = sample->clock_ns + interfaces_step_ns;
         add_interfaces(stream, sample);

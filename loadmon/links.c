@@ -1,12 +1,11 @@
 #include "loadmon/links.h"
 
+#include "common/card.h"
+
 #include <errno.h>
-#include <linux/ethtool.h>
-#include <linux/ethtool_netlink.h>
 #include <linux/if.h>
 #include <math.h>
-#include <netlink/genl/ctrl.h>
-#include <netlink/genl/genl.h>
+#include <netlink/msg.h>
 #include <netlink/route/link.h>
 #include <netlink/route/qdisc.h>
 #include <netlink/route/qdisc/tbf.h>
@@ -14,8 +13,9 @@
 
 typedef struct {
     char name[IFNAMSIZ];
-    double speed_bps, shaped_bps; /* the second is 0 unless its queue holds it to a rate */
-    bool is_hardware, is_outer;   /* outer: neither loopback nor a port of a bridge or bond */
+    Card card;
+    double shaped_bps;          /* 0 unless its queue holds it to a rate */
+    bool is_hardware, is_outer; /* outer: neither loopback nor a port of a bridge or bond */
 } Interface;
 
 /* Describing an interface costs ten times as much as reading its counters, so descriptions are
@@ -60,9 +60,8 @@ static int add_counters(struct nl_msg *message, void *data)
     reading->value[NET_TX_DROPS] = (double)counters.tx_dropped;
     reading->value[NET_RX_ERRORS] = (double)counters.rx_errors;
     reading->value[NET_TX_ERRORS] = (double)counters.tx_errors;
-    reading->value[NET_SPEED] = interface->speed_bps;
-    /* A virtual interface claims any speed. */
-    reading->limit_bps = fmax(fmin(interface->is_hardware ? interface->speed_bps : NAN,
+    reading->value[NET_SPEED] = interface->card.claimed_bps;
+    reading->limit_bps = fmax(fmin(interface->card.is_physical ? interface->card.claimed_bps : NAN,
                                    interface->shaped_bps > 0 ? interface->shaped_bps : NAN),
                               0);
     return NL_OK;
@@ -87,34 +86,6 @@ Links *links_open(GError **error)
     nl_socket_set_msg_buf_size(links->route, 32768);
     nl_socket_modify_cb(links->route, NL_CB_VALID, NL_CB_CUSTOM, add_counters, links);
     return links;
-}
-
-static int note_speed(struct nl_msg *message, void *data)
-{
-    const Links *links = data;
-    struct nlattr *header =
-        nlmsg_find_attr(nlmsg_hdr(message), GENL_HDRLEN, ETHTOOL_A_LINKMODES_HEADER);
-    struct nlattr *speed =
-        nlmsg_find_attr(nlmsg_hdr(message), GENL_HDRLEN, ETHTOOL_A_LINKMODES_SPEED);
-    struct nlattr *index =
-        header ? nla_find(nla_data(header), nla_len(header), ETHTOOL_A_HEADER_DEV_INDEX) : NULL;
-    Interface *interface =
-        index ? g_hash_table_lookup(links->interfaces, GUINT_TO_POINTER(nla_get_u32(index))) : NULL;
-    if (interface && speed && (int32_t)nla_get_u32(speed) > 0)
-        interface->speed_bps = 1e6 * nla_get_u32(speed);
-    return NL_OK;
-}
-
-/* Kernels before 5.6 have no ethtool family; speeds then stay unknown. */
-static void read_speeds(Links *links)
-{
-    struct nl_sock *socket = nl_socket_alloc();
-    int family = genl_connect(socket) < 0 ? -1 : genl_ctrl_resolve(socket, ETHTOOL_GENL_NAME);
-    nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, note_speed, links);
-    if (family >= 0 && genl_send_simple(socket, family, ETHTOOL_MSG_LINKMODES_GET,
-                                        ETHTOOL_GENL_VERSION, NLM_F_DUMP) >= 0)
-        nl_recvmsgs_default(socket);
-    nl_socket_free(socket);
 }
 
 static void read_shapers(Links *links)
@@ -148,7 +119,7 @@ static void describe_interfaces(Links *links)
         struct rtnl_link *link = (struct rtnl_link *)each;
         const char *kind = rtnl_link_get_type(link);
         bool is_used = (rtnl_link_get_flags(link) & (IFF_UP | IFF_LOOPBACK)) == IFF_UP;
-        Interface interface = {.speed_bps = NAN,
+        Interface interface = {.card = card_describe(rtnl_link_get_name(link)),
                                .is_hardware = is_used && (!kind || strcmp(kind, "ipoib") == 0),
                                .is_outer = is_used && !rtnl_link_get_master(link)};
         g_strlcpy(interface.name, rtnl_link_get_name(link), sizeof interface.name);
@@ -157,7 +128,6 @@ static void describe_interfaces(Links *links)
                             g_memdup2(&interface, sizeof interface));
     }
     nl_cache_free(cache);
-    read_speeds(links);
     read_shapers(links);
 }
 

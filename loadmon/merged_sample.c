@@ -99,6 +99,20 @@ static void add_probes(MergedSample *merged, ProbesRecord more)
     sum->lost += more.lost;
 }
 
+/* Totals only grow, so the last that is known stands for all. */
+static void add_port(MergedSample *merged, PortRecord more)
+{
+    ARRAY_EACH (PortRecord, known, merged->ports) {
+        if (memcmp(known->name, more.name, sizeof more.name) != 0)
+            continue;
+        known->speed_bps = fmin(known->speed_bps, more.speed_bps);
+        for (PortCounter i = 0; i < PORT_COUNTERS; i++)
+            known->totals[i] = isnan(more.totals[i]) ? known->totals[i] : more.totals[i];
+        return;
+    }
+    g_array_append_val(merged->ports, more);
+}
+
 static void add_record(MergedSample *merged, const RecordHead *head)
 {
     union {
@@ -106,6 +120,7 @@ static void add_record(MergedSample *merged, const RecordHead *head)
         ProcessRecord process;
         SocketsRecord sockets;
         ProbesRecord probes;
+        PortRecord port;
     } copy;
     if (head->type == RECORD_LOAD) {
         copy_record(&copy, sizeof copy.load, head);
@@ -119,6 +134,9 @@ static void add_record(MergedSample *merged, const RecordHead *head)
     } else if (head->type == RECORD_PROBES) {
         copy_record(&copy, sizeof copy.probes, head);
         add_probes(merged, copy.probes);
+    } else if (head->type == RECORD_PORT) {
+        copy_record(&copy, sizeof copy.port, head);
+        add_port(merged, copy.port);
     } else if (head->type == RECORD_INTERFACES) {
         g_byte_array_append(g_byte_array_set_size(merged->interfaces, 0), (const uint8_t *)head,
                             head->words * RECORD_WORD);
@@ -149,6 +167,7 @@ void merged_sample_flush(MergedSample *merged, SampleWriter *write, void *data)
     append_all(records, merged->processes);
     append_all(records, merged->sockets);
     append_all(records, merged->probes);
+    append_all(records, merged->ports);
     g_byte_array_append(records, merged->interfaces->data, merged->interfaces->len);
     write(data, records, merged->end_ns);
     merged_sample_clear(merged);
@@ -170,6 +189,7 @@ void merged_sample_add(MergedSample *merged, GByteArray *records, int64_t time_n
                            .processes = ARRAY_OF(ProcessRecord),
                            .sockets = ARRAY_OF(SocketsRecord),
                            .probes = ARRAY_OF(ProbesRecord),
+                           .ports = ARRAY_OF(PortRecord),
                            .places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                            .interfaces = g_byte_array_new()};
     merged->end_ns = time_ns;
@@ -185,6 +205,7 @@ void merged_sample_clear(MergedSample *merged)
         g_array_unref(merged->processes);
         g_array_unref(merged->sockets);
         g_array_unref(merged->probes);
+        g_array_unref(merged->ports);
         g_hash_table_unref(merged->places);
         g_byte_array_unref(merged->interfaces);
     }

@@ -1,5 +1,5 @@
 /* Successive samples of a host for a run, merged into one that spans them all. A sample is a load
- * record, and the records of processes, sockets, probes and interfaces that follow it. */
+ * record, and the records of processes, sockets, probes, ports and interfaces that follow it. */
 #pragma once
 
 #include "common/base.h"
@@ -14,7 +14,7 @@ typedef struct {
     int64_t end_ns, span_ns;
     double sums[LOAD_COUNT], known_ns[LOAD_COUNT];
     uint64_t stopped; /* a sum of the pids of the job's tasks that are stopped */
-    GArray *processes, *sockets, *probes;
+    GArray *processes, *sockets, *probes, *ports;
     GHashTable *places; /* of the first */
     GByteArray *interfaces;
 } MergedSample;

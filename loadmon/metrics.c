@@ -88,6 +88,17 @@ static const Field rdma[] = {
     [RDMA_SPEED] = {"speed", GAUGE, UNIT_BIT_RATE, "The speed that the port reports"},
 };
 
+static const Field rdma_health[] = {
+    [RDMA_TX_WAIT] = {"tx_wait", COUNTER, UNIT_NONE,
+                      "Ticks in which the port had data but no credit to send it"},
+    [RDMA_ERRORS] = {"errors", COUNTER, UNIT_NONE,
+                     "Bad symbols, and packets received damaged or discarded"},
+    [RDMA_FLAPS] = {"flaps", COUNTER, UNIT_NONE, "Times that the link went down or had to recover"},
+    [RDMA_RESENDS] = {"resends", COUNTER, UNIT_NONE, "Times that the port had to send again"},
+    [RDMA_CONGESTION] = {"congestion", COUNTER, UNIT_NONE,
+                         "Congestion notices for which it slowed down"},
+};
+
 static const Field mapped_link[] = {
     [LINK_DELAY] = {"delay", GAUGE, UNIT_SECONDS, "Time that a small packet takes over the link"},
     [LINK_LOSS] = {"loss", GAUGE, UNIT_PERCENTAGE, "Small packets lost, over about a minute"},
@@ -110,6 +121,7 @@ const Subject subjects[SUBJECT_COUNT] = {
     [SUBJECT_INTERFACE] = {"interface", "interfaces", ALL(network)},
     [SUBJECT_RDMA] = {"rdma", "rdma_ports", ALL(rdma)},
     [SUBJECT_LINK] = {"link", "links", ALL(mapped_link)},
+    [SUBJECT_RDMA_HEALTH] = {"rdma_health", "rdma_health", ALL(rdma_health)},
 };
 
 int subject_find(const char *name)

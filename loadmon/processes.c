@@ -150,6 +150,7 @@ static void update(ProcessTable *table, int pid, int64_t now_ns)
                          stat,
                          MAX(stat.cpu_ns - before.cpu_ns, 0),
                          MAX(stat.major_faults - before.major_faults, 0),
+                         MAX(stat.system_ns - before.system_ns, 0),
                          .seen_children_ns = is_same ? process->seen_children_ns : 0,
                          .is_pinned = is_same && process->is_pinned,
                          .has_clock = has_clock,
@@ -165,7 +166,8 @@ static void begin_scan(ProcessTable *table)
     table->scans++;
     table->spent_ns = 0;
     POINTERS_EACH (Process, process, table->watched)
-        process->recent_cpu_ns = process->recent_children_ns = process->recent_major_faults = 0;
+        process->recent_cpu_ns = process->recent_children_ns = process->recent_major_faults =
+            process->recent_system_ns = 0;
 }
 
 static bool is_worth_watching(const Process *process, int64_t now_ns)

@@ -7,7 +7,7 @@ typedef struct {
     int pid;
     uint32_t uid;
     ProcessStat stat;
-    int64_t recent_cpu_ns, recent_major_faults; /* since the scan before */
+    int64_t recent_cpu_ns, recent_major_faults, recent_system_ns; /* since the scan before */
     int64_t recent_children_ns; /* what its children used since then that no scan saw */
     int64_t seen_children_ns;   /* what scans did see, of those that have just gone */
     bool is_gone;

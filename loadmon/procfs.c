@@ -249,6 +249,7 @@ bool procfs_parse_process(const char *text, ProcessStat *process)
         .threads = (int)field[THREADS],
         .last_cpu = (int)field[PROCESSOR],
         .cpu_ns = (int64_t)(field[USER] + field[SYSTEM]) * tick_ns,
+        .system_ns = (int64_t)field[SYSTEM] * tick_ns,
         .children_ns = (int64_t)(field[CHILDREN_USER] + field[CHILDREN_SYSTEM]) * tick_ns,
         .major_faults = (int64_t)field[MAJOR_FAULTS],
         .resident_bytes = (int64_t)field[RESIDENT] * sysconf(_SC_PAGESIZE),

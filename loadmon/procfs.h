@@ -25,6 +25,7 @@ typedef struct {
     char name[16], state;
     int parent, threads, last_cpu;
     int64_t cpu_ns, major_faults, resident_bytes, start_ticks;
+    int64_t system_ns;   /* of its CPU time */
     int64_t children_ns; /* of those that it has waited for */
 } ProcessStat;
 

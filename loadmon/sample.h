@@ -9,9 +9,11 @@ enum { PART_NAME_BYTES = 72 };
 typedef struct {
     SubjectId subject;
     int identity;  /* an interface's index, which outlasts a new name; else 0 */
+    int lid;       /* of an InfiniBand port; else 0 */
+    bool is_stale; /* it repeats an earlier sample's values, which are costly to read */
     bool in_total; /* counts toward the host's traffic */
     char name[PART_NAME_BYTES];
-    double limit_bps;         /* what an interface can really send, if that is known; else 0 */
+    double limit_bps; /* what an interface or a port can really send, if that is known; else 0 */
     double value[FIELDS_MAX]; /* NaN is unknown */
 } Reading;
 

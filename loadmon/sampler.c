@@ -17,7 +17,7 @@ struct Sampler {
     Links *links; /* NULL under a copied root */
     Cgroup *cgroup;
     char *awaited_cgroup; /* one beside the host may come and go */
-    GPtrArray *rdma_ports;
+    GArray *rdma_ports;
     int64_t discovered_ns;
     ProcessTable *processes;
     int64_t process_cpu_ns, process_faults;
@@ -58,7 +58,7 @@ void sampler_free(Sampler *sampler)
     kernel_files_free(sampler->files);
     g_clear_pointer(&sampler->links, links_close);
     g_clear_pointer(&sampler->cgroup, cgroup_free);
-    g_clear_pointer(&sampler->rdma_ports, g_ptr_array_unref);
+    g_clear_pointer(&sampler->rdma_ports, g_array_unref);
     g_clear_pointer(&sampler->processes, process_table_free);
     g_free(sampler->awaited_cgroup);
     g_free(sampler);
@@ -117,7 +117,7 @@ Sample *sampler_take(Sampler *sampler)
     sample->clock_ns = clock_now_ns();
     if (!sampler->rdma_ports || sample->clock_ns - sampler->discovered_ns > rediscovery_ns) {
         kernel_files_forget(files);
-        g_clear_pointer(&sampler->rdma_ports, g_ptr_array_unref);
+        g_clear_pointer(&sampler->rdma_ports, g_array_unref);
         sampler->rdma_ports = rdma_find_ports(files);
         if (sampler->awaited_cgroup && !sampler->cgroup)
             sampler->cgroup = cgroup_find(files, sampler->awaited_cgroup);

@@ -6,7 +6,13 @@ netprobe_libnetprobe_a_SOURCES = \
 	netprobe/routing.c netprobe/routing.h netprobe/slow_links.c netprobe/slow_links.h \
 	netprobe/topology.c netprobe/topology.h netprobe/topology_json.c netprobe/round_trips.c \
 	netprobe/round_trips.h netprobe/watch_plan.c netprobe/watch_plan.h \
-	netprobe/witnesses.c netprobe/witnesses.h \
+	netprobe/witnesses.c netprobe/witnesses.h netprobe/parts.c netprobe/parts.h \
+	netprobe/infiniband.c netprobe/infiniband.h \
+	netprobe/import/descriptions.c netprobe/import/descriptions.h netprobe/import/ib_tools.c \
+	netprobe/import/ib_tools.h netprobe/import/import.c netprobe/import/import.h \
+	netprobe/import/slurm_conf.c netprobe/import/slurm_conf.h netprobe/import/subnet.c \
+	netprobe/import/subnet.h netprobe/infer/chassis.c netprobe/infer/chassis.h \
+	netprobe/infer/depths.c netprobe/infer/depths.h \
 	netprobe/infer/cross_traffic.c netprobe/infer/cross_traffic.h netprobe/infer/learning.c \
 	netprobe/infer/learning.h netprobe/infer/loads.c netprobe/infer/loads.h \
 	netprobe/infer/measure.c netprobe/infer/measure.h netprobe/infer/positions.c \
@@ -39,5 +45,6 @@ PROBER_LINK = netprobe/prober/libprober.a $(NETPROBE_LINK)
 bin_PROGRAMS += bin/netprobe
 bin_netprobe_SOURCES = \
 	netprobe/command/commands.h netprobe/command/diff.c netprobe/command/load.c \
-	netprobe/command/main.c netprobe/command/map.c
+	netprobe/command/import.c netprobe/command/main.c netprobe/command/map.c \
+	netprobe/command/publish.c netprobe/command/publish.h
 bin_netprobe_LDADD = $(NETPROBE_LINK) $(COMMON_LINK)

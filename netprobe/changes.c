@@ -47,7 +47,7 @@ static char *describe(const Comparer *comparer, int map, int node, int except)
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
     ARRAY_EACH (const int, link, node_in(comparer, map, node)->links) {
         int other = link_other_end(topology_link(comparer->maps[map], *link), node);
-        if (other != except && node_in(comparer, map, other)->kind == NODE_HOST)
+        if (other != except && node_is_named_host(node_in(comparer, map, other)))
             g_ptr_array_add(hosts, node_in(comparer, map, other)->id);
     }
     g_autofree char *name = name_of(comparer, map, node);
@@ -77,15 +77,17 @@ static void compare_capacities(const Comparer *comparer, int old_link, int new_l
 {
     const Link *was = topology_link(comparer->maps[OLD], old_link),
                *is = topology_link(comparer->maps[NEW], new_link);
-    bool is_slower = is->capacity_bps * real_ratio < was->capacity_bps &&
+    double ratio = link_is_declared(was) && link_is_declared(is) ? 1.05 : real_ratio;
+    bool is_slower = is->capacity_bps * ratio < was->capacity_bps &&
                      (!is->may_be_faster || link_is_in_series(comparer->maps[NEW], is));
-    bool is_faster = is->capacity_bps > was->capacity_bps * real_ratio && !was->may_be_faster;
+    bool is_faster = is->capacity_bps > was->capacity_bps * ratio && !was->may_be_faster;
     if (!is_slower && !is_faster)
         return;
-    g_autofree char *before = link_capacity_text(was), *after = link_capacity_text(is);
+    g_autofree char *before = link_capacity_text(was), *after = link_capacity_text(is),
+                    *a = link_end_text(comparer->maps[NEW], is, is->a),
+                    *b = link_end_text(comparer->maps[NEW], is, is->b);
     add(comparer, is_slower ? CHANGE_SLOWER : CHANGE_FASTER, -1, new_link,
-        g_strconcat("was ", before, NULL), "The link between %s and %s %s from %s to %s.",
-        node_in(comparer, NEW, is->a)->id, node_in(comparer, NEW, is->b)->id,
+        g_strconcat("was ", before, NULL), "The link between %s and %s %s from %s to %s.", a, b,
         is_slower ? "fell" : "rose", before, after);
 }
 
@@ -151,6 +153,8 @@ static void report_unmatched(const Comparer *comparer, int map, int node)
                        node)
             : g_strdup("the map");
     bool was_silent = was_unreachable(comparer->maps[!map], own->id);
+    if (own->adapter == ADAPTER_IN_SWITCH)
+        return;
     if (own->kind == NODE_HOST && map == NEW)
         add(comparer, CHANGE_NEW, node, -1, g_strdup(was_silent ? "back" : "new"), "%s %s, on %s.",
             own->id, was_silent ? "answers again" : "is new", place);
@@ -165,18 +169,51 @@ static void report_unmatched(const Comparer *comparer, int map, int node)
         add(comparer, CHANGE_NEW, node, -1, g_strdup("new"), "There is a new %s, %s.",
             own->kind == NODE_ROUTER ? "router" : "switch", name);
     else
-        add(comparer, CHANGE_GONE, -1, -1, NULL, "No probe sees %s any more.%s", name,
-            own->kind == NODE_SWITCH ? " It is gone, or has only two links in use." : "");
+        add(comparer, CHANGE_GONE, -1, -1, NULL, "%s is not on the map any more.%s", name,
+            own->kind == NODE_SWITCH && !own->chassis ? " It is gone, or has only two links in use."
+                                                      : "");
+}
+
+/* A cable is known by its ports. Returns the same one in the other map, or -1. */
+static int find_cable(const Comparer *comparer, int map, const Link *link)
+{
+    const Topology *other = comparer->maps[!map];
+    int a = comparer->twins[map][link->a], b = comparer->twins[map][link->b];
+    ARRAY_EACH (const int, index, topology_node(other, a)->links) {
+        const Link *twin = topology_link(other, *index);
+        if (link_other_end(twin, a) == b &&
+            (!link->mode || !twin->mode || g_strcmp0(link_port_at(twin, b), link->b_port) == 0 ||
+             (topology_node(other, a)->kind != NODE_HOST &&
+              g_strcmp0(link_port_at(twin, a), link->a_port) == 0)))
+            return *index;
+    }
+    return -1;
+}
+
+static void report_cable(const Comparer *comparer, int map, int index)
+{
+    const Link *link = topology_link(comparer->maps[map], index);
+    g_autofree char *a = link_end_text(comparer->maps[map], link, link->a),
+                    *b = link_end_text(comparer->maps[map], link, link->b);
+    add(comparer, map == NEW ? CHANGE_NEW : CHANGE_GONE, -1, map == NEW ? index : -1,
+        map == NEW ? g_strdup("new cable") : NULL, "The cable between %s and %s is %s.", a, b,
+        map == NEW ? "new" : "gone");
 }
 
 static void compare_uplink(const Comparer *comparer, int map, int index)
 {
     const Link *link = topology_link(comparer->maps[map], index);
     int a = comparer->twins[map][link->a], b = comparer->twins[map][link->b];
-    if (a < 0 || b < 0 || node_is_end_host(node_in(comparer, map, link->a)) ||
+    if (a < 0 || b < 0 ||
+        (node_is_end_host(node_in(comparer, map, link->a)) &&
+         (!link->mode || node_is_end_host(node_in(comparer, !map, a)))) ||
         node_is_end_host(node_in(comparer, map, link->b)))
         return;
-    int twin = topology_find_link(comparer->maps[!map], a, b);
+    int twin = find_cable(comparer, map, link);
+    if (twin < 0 && link->mode) {
+        report_cable(comparer, map, index);
+        return;
+    }
     if (twin >= 0 && map == NEW)
         compare_capacities(comparer, twin, index);
     if (twin >= 0 || link_ends_at(comparer->maps[map], link, NODE_UNRESOLVED) ||

@@ -7,6 +7,15 @@ enum {
     STRETCH = 6,
 };
 
+/* On a steady link a gap is about like the next. In bursts, a few gaps hold much of the time. */
+static bool are_bunched(const double *time_ns, guint count)
+{
+    g_autoptr(GArray) gaps = ARRAY_OF(double);
+    for (guint i = 1; i < count; i++)
+        g_array_append_vals(gaps, &(double){time_ns[i] - time_ns[i - 1]}, 1);
+    return quantile_of(gaps, 0.5) * (count - 1) < 0.8 * time_ns[count - 1];
+}
+
 /* The usual rate is the median over many stretches, so that one stall changes nothing. */
 static Reception rates_of(const Arrival *arrivals, int count)
 {
@@ -27,10 +36,11 @@ static Reception rates_of(const Arrival *arrivals, int count)
     /* Packets that were never cut apart have one stamp. */
     return (Reception){.usual_bps = FLOW_FRAME_BYTES * 8e9 * STRETCH / fmax(span_ns, 1),
                        .mean_bps = FLOW_FRAME_BYTES * 8e9 * (times->len - 1) /
-                                   fmax(time_ns[times->len - 1], 1)};
+                                   fmax(time_ns[times->len - 1], 1),
+                       .is_bunched = are_bunched(time_ns, times->len)};
 }
 
-Reception flow_reception(const Arrival *arrivals, int count)
+static Reception reception_of(const Arrival *arrivals, int count)
 {
     Reception got = rates_of(arrivals, count);
     double quickest_ns = NAN, quickest_late_ns = NAN;
@@ -47,5 +57,18 @@ Reception flow_reception(const Arrival *arrivals, int count)
             quickest_late_ns = fmin(quickest_late_ns, delay_ns);
     }
     got.queue_ns = quickest_late_ns - quickest_ns;
+    return got;
+}
+
+Reception flow_reception(const Arrival *arrivals, int count)
+{
+    g_autofree Arrival *by_card = g_memdup2(arrivals, sizeof *arrivals * (size_t)count);
+    bool is_by_card = true;
+    for (int i = 0; i < count; i++) {
+        is_by_card &= !arrivals[i].arrived_ns || arrivals[i].card_ns;
+        by_card[i].arrived_ns = arrivals[i].card_ns;
+    }
+    Reception got = reception_of(is_by_card ? by_card : arrivals, count);
+    got.is_by_card = is_by_card && got.packets;
     return got;
 }

@@ -33,19 +33,38 @@ static void add_smaller_sides(const Topology *topology, int root, JobLinks *link
     }
 }
 
+/* In a tree, the paths from one host to the others have all. Otherwise each switch's first host
+ * stands for it, as the way on from there does not depend on where a packet came from. */
+bool *job_links_between(const Topology *topology, const GArray *hosts)
+{
+    bool *is_used = g_new0(bool, topology->links->len + 1),
+         has_loops = topology_has_loops(topology);
+    g_autoptr(Paths) paths = paths_new(topology);
+    g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
+    ARRAY_EACH (const int, from, hosts) {
+        bool is_new = false;
+        ARRAY_EACH (const int, link, topology_node(topology, *from)->links)
+            is_new |= g_hash_table_add(
+                entries, GINT_TO_POINTER(link_other_end(topology_link(topology, *link), *from)));
+        for (guint i = 0; is_new && i < hosts->len; i++) {
+            g_autoptr(GArray) path = paths_spread(paths, *from, *ARRAY_AT(int, hosts, i));
+            ARRAY_EACH (const Crossing, crossing, path)
+                is_used[crossing->link] = true;
+        }
+        if (is_new && !has_loops)
+            break;
+    }
+    return is_used;
+}
+
 JobLinks job_links_find(const Topology *topology, const GArray *hosts)
 {
-    JobLinks links = {g_new0(bool, topology->links->len + 1),
-                      g_new0(bool, topology->nodes->len + 1), 0};
+    JobLinks links = {job_links_between(topology, hosts), g_new0(bool, topology->nodes->len + 1),
+                      0};
     if (hosts->len < 2)
         return links;
-    g_autoptr(Paths) paths = paths_new(topology);
-    ARRAY_EACH (const int, host, hosts) {
-        g_autoptr(GArray) path = paths_between(paths, *ARRAY_AT(int, hosts, 0), *host);
-        ARRAY_EACH (const Crossing, crossing, path)
-            links.is_used[crossing->link] = true;
+    ARRAY_EACH (const int, host, hosts)
         links.is_witness[*host] = true;
-    }
     add_smaller_sides(topology, *ARRAY_AT(int, hosts, 0), &links);
     for (guint node = 0; node < topology->nodes->len; node++)
         links.witness_count += links.is_witness[node];

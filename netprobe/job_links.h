@@ -9,7 +9,9 @@ typedef struct {
     int witness_count;
 } JobLinks;
 
-/* `hosts` is an array of nodes. */
+/* For each link, whether it lies between any of the hosts, which are an array of nodes. */
+bool *job_links_between(const Topology *topology, const GArray *hosts);
+
 JobLinks job_links_find(const Topology *topology, const GArray *hosts);
 void job_links_clear(JobLinks *links);
 

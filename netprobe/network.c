@@ -75,6 +75,15 @@ bool network_run(Network *network, Trial *const *trials, int count, GError **err
     return true;
 }
 
+/* Cards hold packets back for up to about 100 microseconds, so a quick train may come as one burst
+ * and show no pause. */
+bool train_is_doubtful(const Network *network, const Flow *train)
+{
+    const Reception *got = &train->got;
+    return network->hosts[train->to].may_bunch && !got->is_by_card &&
+           (got->is_bunched || got->packets * flow_gap_ns(got->mean_bps) < NS_PER_MS);
+}
+
 void network_host_clear(void *data)
 {
     NetworkHost *host = data;

@@ -80,6 +80,8 @@ typedef struct {
     int subnet;         /* the same number for hosts with the same prefix */
     bool is_multihomed; /* it is also on other hosts' subnet, so it may be their router */
     Announcement announcement;
+    double speed_bps; /* of its cable, by its driver; 0 if that cannot be believed */
+    bool may_bunch;   /* its card may hand packets over in bursts */
 } NetworkHost;
 
 void network_host_clear(void *data);
@@ -108,3 +110,6 @@ struct Network {
 
 /* Runs the trials and counts their packets. */
 MUST_CHECK bool network_run(Network *network, Trial *const *trials, int count, GError **error);
+
+/* Whether a train's rate may be that at which a card handed it over, and not that of a link. */
+bool train_is_doubtful(const Network *network, const Flow *train);

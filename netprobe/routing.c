@@ -30,11 +30,12 @@ static int owner_of(const Router *router, const char *address)
 static void route_between(const Router *router, int from, int to, double bps)
 {
     const Topology *topology = router->load->topology;
-    g_autoptr(GArray) path = paths_between(router->paths, from, to);
+    g_autoptr(GArray) path = paths_spread(router->paths, from, to);
     ARRAY_EACH (const Crossing, crossing, path)
         if (bps > 0)
             link_load_add(router->load, crossing->link, crossing_way(topology, crossing),
-                          topology_node(topology, from)->id, topology_node(topology, to)->id, bps);
+                          topology_node(topology, from)->id, topology_node(topology, to)->id,
+                          crossing->share * bps);
 }
 
 /* The peer is not on the map, so only the host's own link is sure. */
@@ -75,6 +76,14 @@ static void mark_unknown(LinkLoad *load, const bool *has_told)
     const Topology *topology = load->topology;
     if (!topology->nodes->len)
         return;
+    /* Among several paths, any host that did not tell may have used it. */
+    if (topology_has_loops(topology)) {
+        for (int i = 0; load->unmeasured->len && i < (int)topology->links->len; i++)
+            if (!has_told[topology_link(topology, i)->a] &&
+                !has_told[topology_link(topology, i)->b] && !load->links[i].talkers->len)
+                load->links[i].bps[0] = load->links[i].bps[1] = NAN;
+        return;
+    }
     g_autoptr(GArray) order = ARRAY_OF(int);
     g_autofree int *routes = topology_routes_to(topology, 0, order),
                    *witnesses = g_new0(int, topology->nodes->len);

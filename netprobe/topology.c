@@ -11,6 +11,7 @@ static void node_clear(void *data)
     g_free(node->id);
     g_free(node->name);
     g_free(node->chassis);
+    g_bytes_unref(node->forwarding);
     g_strfreev(node->addresses);
     g_array_unref(node->links);
 }
@@ -21,6 +22,8 @@ static void link_clear(void *data)
     g_free(link->id);
     g_free(link->a_port);
     g_free(link->b_port);
+    g_free(link->mode);
+    g_free(link->watcher);
     g_strfreev(link->evidence);
 }
 
@@ -65,6 +68,12 @@ int topology_add_link(Topology *topology, const char *id, int a, int b)
     g_array_append_val(first->links, index);
     g_array_append_val(second->links, index);
     return index;
+}
+
+bool link_is_declared(const Link *link)
+{
+    return link->mode ||
+           (link->evidence && g_strv_contains((const char **)link->evidence, "driver"));
 }
 
 int topology_find(const Topology *topology, const char *id)
@@ -113,9 +122,14 @@ char *topology_census(const Topology *topology)
     } parts[] = {{NODE_SWITCH, "switch", "switches"},
                  {NODE_ROUTER, "router", "routers"},
                  {NODE_UNRESOLVED, "unresolved part", "unresolved parts"}};
-    unsigned hosts = (unsigned)topology_count(topology, NODE_HOST);
+    unsigned adapters[ADAPTER_IN_SWITCH + 1] = {0};
+    ARRAY_EACH (const Node, node, topology->nodes)
+        adapters[node->adapter] += node->kind == NODE_HOST;
+    unsigned hosts = adapters[ADAPTER_OF_HOST], unnamed = adapters[ADAPTER_UNNAMED];
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u host%s", hosts, plural(hosts));
+    if (unnamed)
+        g_string_append_printf(text, " and %u unnamed adapter%s", unnamed, plural(unnamed));
     for (size_t i = 0, said = 0; i < G_N_ELEMENTS(parts); i++) {
         int count = topology_count(topology, parts[i].kind);
         if (count)
@@ -131,6 +145,27 @@ int topology_count(const Topology *topology, NodeKind kind)
     ARRAY_EACH (const Node, node, topology->nodes)
         count += node->kind == kind;
     return count;
+}
+
+static int root_of(int *parents, int node)
+{
+    while (parents[node] != node)
+        node = parents[node] = parents[parents[node]];
+    return node;
+}
+
+bool topology_has_loops(const Topology *topology)
+{
+    g_autofree int *parents = g_new(int, topology->nodes->len + 1);
+    for (int node = 0; node < (int)topology->nodes->len; node++)
+        parents[node] = node;
+    ARRAY_EACH (const Link, link, topology->links) {
+        int a = root_of(parents, link->a), b = root_of(parents, link->b);
+        if (a == b)
+            return true;
+        parents[a] = b;
+    }
+    return false;
 }
 
 static int *find_routes(const Topology *topology, int root, bool hosts_forward, GArray *order)

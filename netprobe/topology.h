@@ -7,12 +7,24 @@ enum { TOPOLOGY_VERSION = 1, TOPOLOGY_MAX_NODES = 100000 };
 
 typedef enum { NODE_HOST, NODE_SWITCH, NODE_ROUTER, NODE_UNRESOLVED } NodeKind;
 
+/* What a node of the kind "host" really is. */
+typedef enum {
+    ADAPTER_OF_HOST,
+    ADAPTER_UNNAMED,   /* it does not say which host it is in */
+    ADAPTER_IN_SWITCH, /* an aggregation node, which reduces for collectives */
+} AdapterKind;
+
+typedef enum { NETWORK_ETHERNET, NETWORK_INFINIBAND, NETWORK_KINDS } NetworkKind;
+
 typedef struct {
     char *id;
     NodeKind kind;
     GStrv addresses;
     GArray *links;        /* int: those that end here */
     char *name, *chassis; /* as a switch announces them, or NULL */
+    AdapterKind adapter;
+    bool may_be_several; /* the probes could not have seen a fast link inside this switch */
+    GBytes *forwarding;  /* a switch's port for each LID; or NULL */
 } Node;
 
 typedef struct {
@@ -22,6 +34,10 @@ typedef struct {
     GStrv evidence;
     bool may_be_faster;    /* the capacity is only a lower bound */
     char *a_port, *b_port; /* as announced, or NULL */
+    NetworkKind network;
+    char *mode;    /* its width and speed, such as "4x QDR"; or NULL */
+    int lid;       /* of the adapter at one of its ends; or 0 */
+    char *watcher; /* the host that pings across it; or NULL */
 } Link;
 
 typedef struct {
@@ -62,6 +78,20 @@ static inline bool link_ends_at(const Topology *topology, const Link *link, Node
            topology_node(topology, link->b)->kind == kind;
 }
 
+static inline bool node_is_named_host(const Node *node)
+{
+    return node->kind == NODE_HOST && node->adapter == ADAPTER_OF_HOST;
+}
+
+/* The port by which it leaves a node, or NULL. */
+static inline const char *link_port_at(const Link *link, int node)
+{
+    return link->a == node ? link->a_port : link->b_port;
+}
+
+/* Whether its ends said what its capacity is, so that no error of measurement is in that. */
+bool link_is_declared(const Link *link);
+
 /* Whether one of its ends has just one other link. Probes cannot tell two such links apart. */
 static inline bool link_is_in_series(const Topology *topology, const Link *link)
 {
@@ -86,6 +116,9 @@ int topology_find_link(const Topology *topology, int a, int b);
 char *topology_census(const Topology *topology);
 
 int topology_count(const Topology *topology, NodeKind kind);
+
+/* Whether some two nodes are joined by more than one path. */
+bool topology_has_loops(const Topology *topology);
 
 /* For each node, the link that leads toward `root` on a shortest path; -1 for the root and for
  * nodes with no path. `order`, unless NULL, is given the nodes reached, nearest first. */

@@ -1,4 +1,5 @@
 /* The pmon-topology document. */
+#include "netprobe/parts.h"
 #include "netprobe/slow_links.h"
 
 #include <math.h>
@@ -7,21 +8,31 @@
 
 static const char *const kind_names[] = {"host", "switch", "router", "unresolved"};
 
+static const char *const adapter_names[] = {NULL, "unnamed", "aggregation"};
+
 static json_t *node_to_json(const Node *node)
 {
-    return json_pack("{ss ss so ss* ss*}", "id", node->id, "kind", kind_names[node->kind],
-                     "addresses", json_from_strv(node->addresses), "name", node->name, "chassis",
-                     node->chassis);
+    g_autofree char *forwarding = node->forwarding
+                                      ? g_base64_encode(g_bytes_get_data(node->forwarding, NULL),
+                                                        g_bytes_get_size(node->forwarding))
+                                      : NULL;
+    return json_pack("{ss ss so ss* ss* ss* so* ss*}", "id", node->id, "kind",
+                     kind_names[node->kind], "addresses", json_from_strv(node->addresses), "name",
+                     node->name, "chassis", node->chassis, "adapter", adapter_names[node->adapter],
+                     "may_be_several", node->may_be_several ? json_true() : NULL, "forwarding",
+                     forwarding);
 }
 
 static json_t *link_to_json(const Topology *topology, const Link *link, bool is_slow)
 {
     return json_pack(
-        "{ss ss ss so sb sb so so ss* ss*}", "id", link->id, "a",
+        "{ss ss ss so sb sb so so ss* ss* ss* ss* so* ss*}", "id", link->id, "a",
         topology_node(topology, link->a)->id, "b", topology_node(topology, link->b)->id,
         "capacity_bps", json_measure(round(link->capacity_bps)), "capacity_is_lower_bound",
         link->may_be_faster, "slow", is_slow, "latency_s", json_measure(link->latency_s),
-        "evidence", json_from_strv(link->evidence), "a_port", link->a_port, "b_port", link->b_port);
+        "evidence", json_from_strv(link->evidence), "a_port", link->a_port, "b_port", link->b_port,
+        "network", link->network ? network_names[link->network] : NULL, "mode", link->mode, "lid",
+        link->lid ? json_integer(link->lid) : NULL, "watcher", link->watcher);
 }
 
 json_t *topology_to_json(const Topology *topology)
@@ -41,6 +52,20 @@ json_t *topology_to_json(const Topology *topology)
     return document;
 }
 
+static void read_details(Node *node, const json_t *object)
+{
+    node->name = g_strdup(member_text(object, "name"));
+    node->chassis = g_strdup(member_text(object, "chassis"));
+    node->may_be_several = member_flag(object, "may_be_several");
+    for (AdapterKind i = 1; i < G_N_ELEMENTS(adapter_names); i++)
+        if (g_strcmp0(member_text(object, "adapter"), adapter_names[i]) == 0)
+            node->adapter = i;
+    gsize size;
+    const char *table = member_text(object, "forwarding");
+    guchar *ports = table ? g_base64_decode(table, &size) : NULL;
+    node->forwarding = ports ? g_bytes_new_take(ports, size) : NULL;
+}
+
 static bool read_node(Topology *topology, const json_t *object, GError **error)
 {
     const char *id = member_text(object, "id"), *kind = member_text(object, "kind");
@@ -52,8 +77,7 @@ static bool read_node(Topology *topology, const json_t *object, GError **error)
         if (g_ascii_strcasecmp(kind, kind_names[i]) == 0) {
             int index = topology_add_node(topology, id, i);
             Node *node = topology_node(topology, index);
-            node->name = g_strdup(member_text(object, "name"));
-            node->chassis = g_strdup(member_text(object, "chassis"));
+            read_details(node, object);
             return member_strv(object, "addresses", &node->addresses, error);
         }
     }
@@ -86,7 +110,12 @@ static bool read_link(Topology *topology, const json_t *object, GError **error)
     link->a_port = g_strdup(member_text(object, "a_port"));
     link->b_port = g_strdup(member_text(object, "b_port"));
     link->may_be_faster = member_flag(object, "capacity_is_lower_bound");
-    return read_measure(object, "capacity_bps", &link->capacity_bps, error) &&
+    link->mode = g_strdup(member_text(object, "mode"));
+    link->watcher = g_strdup(member_text(object, "watcher"));
+    link->lid = (int)CLAMP(member_integer(object, "lid"), 0, UINT16_MAX);
+    const char *network = member_text(object, "network");
+    return (!network || network_parse(network, &link->network, error)) &&
+           read_measure(object, "capacity_bps", &link->capacity_bps, error) &&
            read_measure(object, "latency_s", &link->latency_s, error) &&
            member_strv(object, "evidence", &link->evidence, error);
 }

@@ -73,7 +73,7 @@ static void assign(Planner *planner, int link)
 {
     WitnessSearch search = planner->search;
     int far_end = -1;
-    if (!paths_use(search.paths, search.topology, link) ||
+    if (!paths_are_sure_of(search.paths, link) ||
         (search.from = choose_watcher(planner, link, &far_end)) < 0)
         return;
     g_autoptr(json_t) far = far_witnesses(&search, link, far_end);

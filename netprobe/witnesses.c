@@ -18,8 +18,7 @@ static int descend(const WitnessSearch *search, int node, const int barred[2], g
     const GArray *links = topology_node(search->topology, node)->links;
     for (guint i = 0; links->len && i < 2 * links->len && depth < MAX_DEPTH; i++) {
         int link = *ARRAY_AT(int, links, (turn + i) % links->len);
-        if (link == barred[0] || link == barred[1] ||
-            !paths_use(search->paths, search->topology, link))
+        if (link == barred[0] || link == barred[1] || !paths_are_sure_of(search->paths, link))
             continue;
         int found = link_other_end(topology_link(search->topology, link), node);
         if (i >= links->len)

@@ -5,6 +5,7 @@
 #include "pmon/what_if/answer.h"
 #include "pmon/what_if/live_load.h"
 #include "pmon/what_if/question.h"
+#include "trace/run/used_network.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,7 @@ static GStrv known_hosts(const Trace *trace, const Topology *map)
             nodes, GINT_TO_POINTER(map ? topology_find_host(map, host->id, host->id) : NOBODY));
     }
     for (int i = 0; map && i < (int)map->nodes->len; i++)
-        if (topology_node(map, i)->kind == NODE_HOST &&
+        if (node_is_named_host(topology_node(map, i)) &&
             !g_hash_table_contains(nodes, GINT_TO_POINTER(i)))
             g_strv_builder_add(names, topology_node(map, i)->id);
     return g_strv_builder_end(names);
@@ -104,10 +105,11 @@ static int answer(Request *request, const char *path, const char *topology_path)
     g_autoptr(Topology) topology = topology_path ? topology_read(topology_path, &error) : NULL;
     if (error)
         return cli_fail(error);
-    request->change.topology = topology;
     g_autoptr(Trace) trace = resume_and_open(path);
     if (!trace)
         return EXIT_FAILURE;
+    g_autoptr(Topology) used = topology ? used_network_of(trace, topology) : NULL;
+    request->change.topology = used;
     g_autoptr(Baseline) baseline = baseline_new(trace);
     return (request->suggests ? suggest : foretell)(request, baseline, &error)
                ? exit_status_for(trace)

@@ -52,6 +52,21 @@ static json_t *processes_to_json(const Request *request, GArray *all)
     return list;
 }
 
+/* Over all the host's ports. */
+static void add_rdma(json_t *now, const Sample *rates)
+{
+    ARRAY_EACH (const Reading, reading, rates->readings) {
+        const Subject *subject = &subjects[reading->subject];
+        bool is_port = reading->subject == SUBJECT_RDMA || reading->subject == SUBJECT_RDMA_HEALTH;
+        for (int i = 0; is_port && i < subject->field_count; i++) {
+            g_autofree char *key = g_strconcat(subject->name, ".", subject->fields[i].name, NULL);
+            if (!isnan(reading->value[i]))
+                json_object_set_new(
+                    now, key, json_rounded(fmax(member_number(now, key), 0) + reading->value[i]));
+        }
+    }
+}
+
 void handle_load_recent(Request *request)
 {
     const Monitor *monitor = request->components->monitor;
@@ -63,6 +78,8 @@ void handle_load_recent(Request *request)
             json_object_set_new(now, key, json_rounded(sample_values(monitor->row_rates, id)[i]));
         }
     }
+    if (monitor->row_rates)
+        add_rdma(now, monitor->row_rates);
     json_t *network = json_array();
     for (uint64_t row = monitor->rows - MIN(monitor->rows, MONITOR_RECENT); row < monitor->rows;
          row++) {

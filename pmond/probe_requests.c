@@ -1,5 +1,6 @@
 #include "pmond/probe_requests.h"
 
+#include "common/card.h"
 #include "netprobe/network.h"
 #include "netprobe/prober/flows.h"
 #include "netprobe/prober/hops.h"
@@ -58,13 +59,18 @@ static bool is_soon(Request *request, int64_t time_ns)
     return false;
 }
 
-static json_t *announcement_for(const LldpListener *listener, const Prober *prober)
+static json_t *describe_link(const LldpListener *listener, const Prober *prober)
 {
     const Announcement *heard =
         listener ? lldp_listener_heard_on(listener, prober->interface.index) : NULL;
-    return heard ? json_pack("{ss ss ss sb}", "chassis", heard->chassis, "name", heard->name,
-                             "port", heard->port, "cdp", heard->is_cdp)
-                 : NULL;
+    Card card = card_describe(prober->interface.name);
+    json_t *about = heard ? json_pack("{ss ss ss sb}", "chassis", heard->chassis, "name",
+                                      heard->name, "port", heard->port, "cdp", heard->is_cdp)
+                          : json_object();
+    json_object_set_new(about, "speed_bps",
+                        json_measure(card.is_physical ? card.claimed_bps : NAN));
+    json_object_set_new(about, "may_bunch", json_boolean(card.may_bunch));
+    return about;
 }
 
 void handle_probe_open(Request *request)
@@ -74,7 +80,7 @@ void handle_probe_open(Request *request)
     if (!probes_begin(request->components->probes, request->head, &error))
         request_refuse(request, "%s.", error->message);
     else if ((prober = prober_for(request)))
-        request_reply(request, announcement_for(request->components->lldp_listener, prober));
+        request_reply(request, describe_link(request->components->lldp_listener, prober));
 }
 
 void handle_probe_close(Request *request)

@@ -12,6 +12,7 @@ LDADD = tests/libsupport.a $(CONVERT_LINK) $(LOADVIEW_LINK) $(INSTRUMENT_LINK) $
 
 check_LIBRARIES = tests/libsupport.a
 tests_libsupport_a_SOURCES = \
+	tests/support/fat_tree.c tests/support/fat_tree.h \
 	tests/support/frames.h tests/support/maps.c tests/support/maps.h tests/support/script.c \
 	tests/support/script.h tests/support/simulated_flows.c tests/support/simulated_network.c \
 	tests/support/simulated_network.h tests/support/solver_script.c \
@@ -35,6 +36,7 @@ TESTS = \
 	tests/loadmon/tcp_reading_test tests/netprobe/echo_server_test \
 	tests/netprobe/round_trips_test tests/netprobe/watch_plan_test tests/netprobe/witnesses_test \
 	tests/loadmon/merged_sample_test tests/loadmon/jobs_test tests/loadmon/suspects_test tests/pmond/job_store_test \
+	tests/analysis/rdma_test tests/netprobe/paths_test \
 	tests/loadmon/process_records_test tests/trace/decode_network_test tests/trace/trace_test
 check_PROGRAMS += $(TESTS)
 check_PROGRAMS += \

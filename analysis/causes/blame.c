@@ -8,8 +8,8 @@
 #include "analysis/model/calibrate.h"
 #include "common/parallel.h"
 
-/* RDMA, for one, passes the interfaces' counters by. Those that miss half of the job's bytes are
- * not its network's. Less than a megabyte may fall between the samples. */
+/* An adapter that pmon cannot read may pass the interfaces' counters by. Those that miss half of
+ * the job's bytes are not its network's. Less than a megabyte may fall between the samples. */
 static bool used_other_network(const Model *model)
 {
     enum { LEAST_BYTES = 1 << 20 };
@@ -89,7 +89,8 @@ Baseline *baseline_new(const Trace *trace)
         progress_begin("modelling", 2 * trace->event_count);
     Baseline *baseline = g_new(Baseline, 1);
     *baseline = (Baseline){trace, model_new(trace), ARRAY_OF(Culprit), .farm = farm_find(trace)};
-    baseline->used_other_network = !trace->run->source && used_other_network(baseline->model);
+    baseline->used_other_network =
+        !trace->run->source && !trace_used_rdma(trace) && used_other_network(baseline->model);
     Coarse *coarse = &baseline->model->coarse;
     if (coarse->cells->len)
         coarse->network_share = find_network_share(trace, coarse_cell(coarse, 0)->from_ns);

@@ -41,7 +41,9 @@ double signs_loss_weight(const LinkSigns *signs)
            is_full = signs->large_late.no > 0
                          ? 0
                          : votes_support(signs->queued) * (1 - votes_support(signs->at_speed));
-    return weight > 0 ? (1 - is_full) * weight : weight;
+    /* A sound port counts none at all, and a faulty one need not count some in each period. */
+    return (weight > 0 ? (1 - is_full) * weight : weight) +
+           votes_weight((Votes){5 * signs->faulty.yes, signs->faulty.no / 10});
 }
 
 /* A bottleneck has a queue, so lateness counts only where probes found one, if there were probes.

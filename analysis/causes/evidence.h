@@ -44,6 +44,7 @@ typedef struct {
     Votes delayed;                /* probes: even the quickest were late, and steadily so */
     Votes queued;                 /* probes: they waited, about as long as any did then */
     Votes at_speed;               /* connections: they ran at the mapped rate while busy */
+    Votes faulty;                 /* RDMA ports: they counted errors, flaps or resends */
     Losses probes, segments;
     double foreign_share; /* of a link's capacity */
 
@@ -53,7 +54,7 @@ typedef struct {
     double late, excess_ns, transit_ns; /* of the late transfers */
     double resent;
     double probe_delay_ns; /* summed over the votes for `delayed` */
-    double timed_probes;   /* 0 if there is nothing to contradict the transfers */
+    double timed_probes; /* or ports' samples; 0 if there is nothing to contradict the transfers */
 } LinkSigns;
 
 /* The log of the odds that each vote gives, if a witness is right nine times in ten. */

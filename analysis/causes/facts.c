@@ -1,5 +1,6 @@
 #include "analysis/causes/facts.h"
 
+#include "analysis/causes/port_signs.h"
 #include "analysis/causes/table.h"
 #include "analysis/prose.h"
 #include "analysis/template.h"
@@ -110,6 +111,8 @@ static void add_link_facts(const Baseline *baseline, const Culprit *culprit, jso
         name_paths(fabric, culprit->paths, facts);
     else
         name_links(fabric, culprit, facts);
+    port_signs_add_facts(baseline, culprit->links || culprit->paths ? G_MAXINT : culprit->link,
+                         facts);
     json_object_set_new(facts, "has_speeds", json_boolean(fabric->has_speeds));
     json_object_set_new(facts, "is_mapped",
                         json_boolean(!fabric_is_guessed(fabric, culprit->link)));

@@ -1,6 +1,7 @@
 #include "analysis/causes/link_blame.h"
 
 #include "analysis/causes/link_fit.h"
+#include "analysis/causes/port_signs.h"
 #include "analysis/causes/table.h"
 #include "analysis/model/rest_fit.h"
 
@@ -211,6 +212,8 @@ static void gather_signs(LinkBlame *blame)
             baseline_culprit(blame->baseline,
                              ARRAY_AT(LinkFault, model->link_faults, cell->fault)->source)
                 ->taken_ns += (int64_t)(cell->rest_ns - cell->healthy_ns);
+    if (trace_used_rdma(model->trace))
+        port_signs_add(&blame->cells, model);
     path_signs_add_samples(&blame->cells, model);
     g_auto(Routes) routes = routes_new(model->fabric);
     ARRAY_EACH (PathCell, cell, blame->cells.rows) {

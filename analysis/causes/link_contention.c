@@ -25,10 +25,10 @@ const Cause cause_link_contention = {
     .defect = DEFECT_LOAD,
     .subject = "other traffic on the link {link}",
     .label = "behind a busy link",
-    .evidence =
-        THE_LINK " ({capacity_bps:capacity}) carried {foreign_bps:rate} that was not "
-                 "this job's " WHEN
-                 ", [most of it from {talker} to {listener}|between hosts with no pmond]." UNTOLD,
+    .evidence = THE_LINK " ({capacity_bps:capacity}) carried {foreign_bps:rate} that was not "
+                         "this job's " WHEN
+                         ", [most of it from {talker} to {listener}|by the counters of port {port} "
+                         "of {port_host}|between hosts with no pmond]." UNTOLD,
     .advice = "run when that traffic has ended, or keep the job on one side of the link" PREDICTED
         ALSO_DIRECT,
 };

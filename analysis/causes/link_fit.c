@@ -43,7 +43,7 @@ static uint64_t path_key(const Model *model, Route route)
 static bool is_suspicious(const PathCell *cell)
 {
     return cell->signs.late > 0 || cell->signs.delayed.yes > 0 || cell->signs.probes.lost > 0 ||
-           cell->signs.segments.lost > 0;
+           cell->signs.segments.lost > 0 || cell->signs.faulty.yes > 0;
 }
 
 static double foreign_share(const Model *model, const Foreign *foreign, int link, int period)

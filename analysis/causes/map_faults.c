@@ -2,6 +2,7 @@
 
 #include "analysis/causes/table.h"
 #include "common/quantile.h"
+#include "netprobe/job_links.h"
 #include "netprobe/slow_links.h"
 
 static double usual_latency_ns(const Topology *topology)
@@ -26,37 +27,53 @@ static double *compare_speeds(const Topology *guessed)
     return peers_bps;
 }
 
+/* For each link, a host of the job whose traffic may cross it; or NOBODY. */
+static int *find_users(const Model *model)
+{
+    const Topology *topology = model->fabric->topology;
+    g_autoptr(GArray) nodes = ARRAY_OF(int);
+    g_autofree int *host_plus_one = g_new0(int, topology->nodes->len);
+    int *users = g_new(int, topology->links->len + 1);
+    ARRAY_EACH (const Task, task, model->trace->tasks) {
+        int node = *ARRAY_AT(int, model->fabric->nodes, task->host);
+        g_array_append_vals(nodes, &node, !host_plus_one[node]);
+        host_plus_one[node] = task->host + 1;
+    }
+    g_autofree bool *is_used = job_links_between(topology, nodes);
+    for (guint link = 0; link < topology->links->len; link++)
+        users[link] = is_used[link] ? model->job.host_of[0] : NOBODY;
+    g_auto(Routes) routes = routes_new(model->fabric);
+    for (guint i = nodes->len; i-- > 1;) {
+        int node = *ARRAY_AT(int, nodes, i);
+        Route route = routes_between_nodes(&routes, *ARRAY_AT(int, nodes, 0), node);
+        for (int hop = model->fabric->has_speeds; hop < route.count; hop++)
+            users[route.hops[hop].link] = host_plus_one[node] - 1;
+    }
+    return users;
+}
+
 void map_faults_add(Baseline *baseline)
 {
     const Model *model = baseline->model;
-    g_auto(Routes) routes = routes_new(model->fabric);
-    const Trace *trace = model->trace;
     const Topology *map =
-        model->fabric->has_speeds ? model->fabric->topology : trace->run->topology;
+        model->fabric->has_speeds ? model->fabric->topology : model->trace->run->topology;
     g_autofree double *peers_bps =
         model->fabric->has_speeds ? compare_speeds(map) : slow_links_find(map);
-    g_autofree bool *is_seen = g_new0(bool, map->links->len + 1);
+    g_autofree int *users = find_users(model);
     double usual_ns = usual_latency_ns(map);
-    ARRAY_EACH (const Task, task, trace->tasks) {
-        Route route = routes_between(&routes, model->job.host_of[0], task->host);
-        for (int i = 0; i < route.count; i++) {
-            int link = route.hops[i].link;
-            if (link >= (int)map->links->len || is_seen[link])
+    for (int link = 0; link < (int)map->links->len; link++) {
+        MappedLink mapped = {topology_link(model->fabric->topology, link), peers_bps[link],
+                             usual_ns};
+        CAUSES_EACH (cause) {
+            double peers =
+                cause->find_on_map && users[link] != NOBODY ? cause->find_on_map(&mapped) : 0;
+            if (!(peers > 0))
                 continue;
-            is_seen[link] = true;
-            MappedLink mapped = {topology_link(model->fabric->topology, link), peers_bps[link],
-                                 usual_ns};
-            CAUSES_EACH (cause) {
-                double peers = cause->find_on_map ? cause->find_on_map(&mapped) : 0;
-                if (!(peers > 0))
-                    continue;
-                Culprit *culprit =
-                    baseline_culprit(baseline, baseline_link_culprit(baseline, cause, link));
-                culprit->peers = peers;
-                culprit->host =
-                    model->fabric->has_speeds && !i ? model->job.host_of[0] : task->host;
-                culprit_charge(culprit, 0, trace->wall_ns, 0);
-            }
+            Culprit *culprit =
+                baseline_culprit(baseline, baseline_link_culprit(baseline, cause, link));
+            culprit->peers = peers;
+            culprit->host = users[link];
+            culprit_charge(culprit, 0, model->trace->wall_ns, 0);
         }
     }
 }

@@ -34,7 +34,7 @@ static const double floorless_vote = 0.05;
 /* In one period, a path's votes count for at most so many, and its packets for so many. */
 static const double most_votes = 4, most_packets = 500;
 
-static PathCell *cell_at(OrderedMap *cells, uint64_t route, int period)
+PathCell *path_cell_at(OrderedMap *cells, uint64_t route, int period)
 {
     PathCell *cell = ordered_map_at(cells, route << 8 | (uint64_t)period);
     cell->route = route;
@@ -85,7 +85,7 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
     if (!is_late && !is_on_time && !is_overdue)
         return;
     LinkSigns *signs =
-        &cell_at(cells, cost->route.key, model_period(model, timing->time_ns))->signs;
+        &path_cell_at(cells, cost->route.key, model_period(model, timing->time_ns))->signs;
     Votes *votes = is_large ? &signs->large_late : &signs->small_late;
     if (is_overdue)
         signs->overdue_ns +=
@@ -133,7 +133,7 @@ void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTi
             if (periods[period].small_late.no + periods[period].large_late.no +
                     periods[period].late >
                 0)
-                add_share(&cell_at(cells, route.key, period)->signs, &periods[period],
+                add_share(&path_cell_at(cells, route.key, period)->signs, &periods[period],
                           flow->exchanges / coarse->exchanges);
     }
 }
@@ -141,7 +141,7 @@ void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTi
 void path_signs_merge(OrderedMap *cells, const OrderedMap *more)
 {
     ARRAY_EACH (const PathCell, part, more->rows)
-        link_signs_add(&cell_at(cells, part->route, part->period)->signs, &part->signs);
+        link_signs_add(&path_cell_at(cells, part->route, part->period)->signs, &part->signs);
 }
 
 /* Shares a sample out among the periods that its span touches. */
@@ -156,7 +156,7 @@ static void spread(OrderedMap *cells, const Model *model, const PathCell *sample
             (double)span_ns;
         if (!(share > 0))
             continue;
-        PathCell *cell = cell_at(cells, sample->route, period);
+        PathCell *cell = path_cell_at(cells, sample->route, period);
         add_share(&cell->signs, &sample->signs, share);
         cell->queue_ns += share * sample->queue_ns;
     }
@@ -315,6 +315,7 @@ static void bound_cell(PathCell *cell)
     bound_votes(&signs->large_late);
     bound_votes(&signs->delayed);
     bound_votes(&signs->at_speed);
+    bound_votes(&signs->faulty);
     bound_pair(&signs->timed_probes, &cell->queue_ns, signs->timed_probes, most_votes);
     bound_pair(&signs->probes.sent, &signs->probes.lost, signs->probes.sent, most_packets);
     bound_pair(&signs->segments.sent, &signs->segments.lost, signs->segments.sent, most_packets);

@@ -15,6 +15,8 @@ typedef struct {
 
 /* These take an OrderedMap of PathCell. */
 
+PathCell *path_cell_at(OrderedMap *cells, uint64_t route, int period);
+
 /* Against the map if probes can say whether a link was to blame, and else against the run. */
 void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *timing,
                            bool has_probes);

@@ -9,7 +9,7 @@ static double weigh(const LinkSigns *signs)
 
 static double peers_bps(const MappedLink *mapped)
 {
-    return mapped->peers_bps > 2 * mapped->link->capacity_bps ? mapped->peers_bps : 0;
+    return mapped->peers_bps > 1.3 * mapped->link->capacity_bps ? mapped->peers_bps : 0;
 }
 
 const Cause cause_slow_link = {
@@ -23,17 +23,18 @@ const Cause cause_slow_link = {
     .subject = "the slow " LINK,
     .label = "behind a slow link",
     .evidence = THE_LINK
-    " [is slow: [{has_speeds:if}its interface runs at|the map gives it] {capacity_bps:capacity}, "
+    " [is slow: [port {port} of {port_host} runs at|{has_speeds:if}its interface runs at|the map "
+    "gives it] {capacity_bps:capacity}, "
     "where its peers have "
     "{peers:capacity}.|was slow " WHEN ": " LATE_ONES " took {stretch:times} times as long "
     "as [{links:if}its|{has_speeds:if}the hosts'|the best link's] {capacity_bps:capacity} would "
     "allow[, as if it had about "
     "{effective_bps:capacity}]"
-    "[{is_queued:if}, and probes found a queue there]." UNTOLD
-    "[{knows_link_load:if}| Whether other traffic filled it is unknown.]]",
+    "[{is_queued:if}, and [{is_rdma:if}their senders' ports were stalled|probes found a queue "
+    "there]]." UNTOLD "[{knows_link_load:if}| Whether other traffic filled it is unknown.]]",
     .advice = "check " THAT_LINK "'s [{path:if}cables and speed settings|cable and speed setting], "
               "or keep the job on one side of it" PREDICTED ALSO_DIRECT,
-    .untraced = THE_LINK " [is slow: the map gives it {capacity_bps:capacity}, where its peers "
+    .untraced = THE_LINK " [is slow: it runs at {capacity_bps:capacity}, where its peers "
                          "have {peers:capacity}.|queued packets for {probe_delay_ns:time} " WHEN
                          ", though the job's hosts sent only {carried_bps:capacity} of its "
                          "{capacity_bps:capacity}. Whether other traffic filled it is unknown.]",

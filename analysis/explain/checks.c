@@ -1,5 +1,6 @@
 #include "analysis/explain/checks.h"
 
+#include "analysis/causes/port_signs.h"
 #include "analysis/explain/pricing.h"
 #include "analysis/model/file_use.h"
 #include "analysis/template.h"
@@ -108,7 +109,13 @@ static bool doubt_network(const Explanation *explanation, json_t *facts)
     set_flag(facts, "is_measured", is_measured);
     const Fabric *fabric = explanation->baseline->model->fabric;
     set_flag(facts, "has_speeds", fabric->has_speeds);
-    return set_flag(facts, "no_probes",
+    if (set_flag(facts, "is_rdma", trace_used_rdma(trace)))
+        return set_flag(facts, "is_roce", trace->carrier == CARRIER_ROCE) ||
+               set_flag(facts, "no_fabric", !is_mapped) ||
+               set_flag(facts, "no_port_counters", !port_signs_are_known(trace)) ||
+               set_flag(facts, "short_of_map", is_short_of_map(explanation));
+    return set_flag(facts, "no_fabric", trace->carrier == CARRIER_IPOIB && !is_mapped) ||
+           set_flag(facts, "no_probes",
                     !fabric->is_gauged && is_measured && !trace->run->topology) ||
            set_flag(facts, "no_map", !trace->run->topology && !fabric->has_speeds) ||
            set_flag(facts, "unmapped", !is_mapped && !fabric->has_speeds) ||
@@ -141,21 +148,30 @@ static const struct {
         {"network", doubt_network,
          "{imported:if}An imported trace holds no measurement of the network. 'pmon run' makes "
          "one.|"
+         "{is_roce:if}The job used RoCE, whose paths no map shows. Its hosts' ports showed no "
+         "fault that cost it time.|"
+         "{no_fabric:if}The job used InfiniBand, and the run has no map of that with all its "
+         "hosts. 'netprobe import' makes one.|"
+         "{no_port_counters:if}The job used InfiniBand, and some of its hosts' ports do not count "
+         "their waits.|"
          "{no_probes:if}The run has no map, and its hosts did not ping each other, so nothing says "
          "how fast its paths should be. That takes pmond, or net.ipv4.ping_group_range.|"
          "{no_map:if}The run has no map, so nothing says how fast its links should be. 'netprobe "
          "map' makes one.|"
          "{unmapped:if}The run's map lacks some of its hosts. 'netprobe map' makes a new one.|"
-         "{other_network:if}The job's bytes did not cross the mapped interfaces. It may have used "
-         "RDMA, which pmon does not measure.|"
+         "{other_network:if}The job's bytes did not cross the mapped interfaces. No RDMA port "
+         "counted them either.|"
          "{short_of_map:if}Messages took far longer than [{has_speeds:if}the hosts' interfaces "
-         "allow|the map allows]. [{is_measured:if}Probes "
+         "allow|the map allows]. [{is_rdma:if}The ports' counters point to no link, so the hosts' "
+         "own software is the likely limit|{is_measured:if}Probes "
          "found no link at fault, so the hosts' own software is the likely limit|pmond on each "
          "host "
          "would probe for the reason].|"
          "{one_host:if}The job ran on one host.|"
          "{is_slight:if}Even with instant messages the run would hardly be shorter.|"
-         "[{is_measured:if}The job's paths showed no loss, delay or bottleneck that cost it time|"
+         "[{is_rdma:if}The job used InfiniBand. Its ports showed no stall or error that cost it "
+         "time|{is_measured:if}The job's paths showed no loss, delay or bottleneck that cost it "
+         "time|"
          "Messages were as fast as the map allows]."},
     [CHECK_BINDING] = {"binding", doubt_counters,
                        NO_COUNTERS

@@ -8,6 +8,7 @@
 #include "analysis/explain/pricing.h"
 #include "analysis/explain/summary.h"
 #include "analysis/live/status_document.h"
+#include "trace/run/used_network.h"
 
 static json_t *list_facts(const Explanation *explanation, const GArray *findings,
                           const json_t *checks)
@@ -87,18 +88,21 @@ json_t *diagnosis_of(const Explanation *explanation)
     json_object_update_new(
         diagnosis,
         json_pack("{so sb so so sO so so so so}", "checked", checks, "lacks_link_load",
-                  has_network && trace->run->topology && !baseline->knows_link_load, "findings",
-                  list_facts(explanation, explanation->findings, checks), "harmless",
+                  has_network && trace->run->topology && trace->carrier <= CARRIER_IP &&
+                      !baseline->knows_link_load,
+                  "findings", list_facts(explanation, explanation->findings, checks), "harmless",
                   list_facts(explanation, explanation->harmless, checks), "hangs",
                   explanation->hangs, "slow_tasks", inside_slow_tasks(trace), "false_sharing",
                   inside_false_sharing(trace), "problems", json_from_strings(trace->problems),
                   "remarks", json_from_strings(trace->remarks)));
+    json_object_set_new(diagnosis, "network", json_text(carrier_name(trace->carrier)));
     json_object_set_new(diagnosis, "noun", json_string(trace_task_noun(trace)));
     json_object_set_new(diagnosis, "companion", find_companion(explanation));
     summary_add_facts(explanation, diagnosis);
     /* A card that is slower than its peers needs no map to be named. */
     MEMBERS_EACH (finding, diagnosis, "findings")
-        if (!trace->run->topology && json_object_get(finding, "is_mapped") &&
+        if (!trace->run->topology && !trace_used_rdma(trace) &&
+            json_object_get(finding, "is_mapped") &&
             !json_is_number(json_object_get(finding, "peers")))
             json_object_set_new(diagnosis, "blames_unmapped", json_true());
     return diagnosis;

@@ -141,6 +141,8 @@ static void add_use(const json_t *diagnosis, GPtrArray *lines)
             "Memory: [asked for {asked_bytes:bytes}, ]used at most {memory_bytes:bytes}."
             "[{was_killed:if} The kernel killed {oom_kills} of its processes for want of more.]",
             facts));
+    if (member_number(facts, "rdma_bytes") > 0)
+        g_ptr_array_add(lines, template_fill("RDMA: its hosts sent {rdma_bytes:bytes}.", facts));
 }
 
 void summary_add_lines(const json_t *diagnosis, GPtrArray *lines)

@@ -256,6 +256,7 @@ json_t *diagnosis_to_document(const json_t *diagnosis)
                                                                             : json_true(),
                                      "verdict", json_object_get(diagnosis, "verdict"), "checked",
                                      checked, "findings", findings, "notes", notes));
+    json_object_set_new(document, "network", json_text(member_text(diagnosis, "network")));
     summary_add_to_document(diagnosis, document);
     return document;
 }

@@ -24,6 +24,8 @@ typedef struct {
     GMutex lock;
     bool knows_foreign;
     GArray *workers;
+    const int *link_places; /* for each of the fabric's links, its index on the map that is shown;
+                               or NOBODY */
 } IndexBuilder;
 
 static inline Pyramid *track_begin(const IndexBuilder *builder, Track track)
@@ -49,4 +51,6 @@ void build_worker_tracks(IndexBuilder *builder, int index);
 
 /* load_tracks.c */
 void build_host_track(IndexBuilder *builder, int index);
+/* For `link_places`: the links between the job's hosts. `*count` is given how many those are. */
+int *place_used_links(const Model *model, guint *count);
 void build_link_tracks(IndexBuilder *builder);

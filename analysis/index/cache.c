@@ -16,7 +16,7 @@
 #define INDEX_MAGIC "PMONIDX"
 
 /* An index of another version is made anew, as is one whose run has changed. */
-enum { INDEX_VERSION = 3, KEPT_FROM_EVENTS = 200000, FINGERPRINT_BYTES = 32 };
+enum { INDEX_VERSION = 4, KEPT_FROM_EVENTS = 200000, FINGERPRINT_BYTES = 32 };
 
 typedef struct {
     char magic[8];
@@ -97,9 +97,10 @@ static bool write_index(const Explanation *explanation, int fd)
 {
     const Trace *trace = explanation->trace;
     g_autoptr(GArray) workers = list_workers(trace);
+    guint links;
+    g_autofree int *link_places = place_used_links(explanation_model(explanation), &links);
     size_t count =
-        track_slot(TRACK_TRAFFIC, explanation_model(explanation)->fabric->topology->links->len,
-                   trace->tasks->len + workers->len, trace->hosts->len);
+        track_slot(TRACK_TRAFFIC, links, trace->tasks->len + workers->len, trace->hosts->len);
     g_autofree Tile *roots = g_new0(Tile, count);
     g_autofree int *depths = g_new0(int, trace->tasks->len);
     ChunkFile chunk_file = {.fd = fd, .end = sizeof(Header)};
@@ -109,7 +110,8 @@ static bool write_index(const Explanation *explanation, int fd)
                             roots,
                             depths,
                             .call_paths = ORDERED_MAP_OF(KnownCallPath),
-                            .workers = workers};
+                            .workers = workers,
+                            .link_places = link_places};
     G_GNUC_UNUSED g_autoptr(Progress) progress = progress_begin("indexing", 3 * trace->event_count);
     parallel_each(2 * trace_task_count(trace) + (int)(trace->hosts->len + workers->len) + 2, build,
                   &builder);

@@ -129,7 +129,8 @@ typedef struct {
     guint task_count; /* the workers of their teams follow them in `tasks` */
     GArray *tasks, *hosts, *sites, *call_paths, *findings;
     GPtrArray *summary, *problems, *remarks, *marks;
-    Topology *topology; /* the run's map, with the hosts that it lacks under an unresolved node */
+    Topology *topology; /* the part of the run's map that the job used, with the hosts that it lacks
+                           under an unresolved node */
     ChunkFile chunk_file;
     Tile *roots;
 } RunIndex;

@@ -2,6 +2,7 @@
 #include "analysis/index/builder.h"
 
 #include "analysis/model/foreign.h"
+#include "netprobe/job_links.h"
 
 #include <math.h>
 #include <string.h>
@@ -71,6 +72,7 @@ void build_host_track(IndexBuilder *builder, int index)
 typedef struct {
     double *changes;
     int64_t steps, step_ns;
+    const int *places;
 } LinkBits;
 
 static void add_flow(LinkBits *link_bits, Route route, int64_t from_ns, int64_t to_ns,
@@ -80,7 +82,11 @@ static void add_flow(LinkBits *link_bits, Route route, int64_t from_ns, int64_t 
             end = CLAMP(to_ns / link_bits->step_ns, first, link_bits->steps - 1) + 1;
     double bits = 8 * (double)bytes / (double)(end - first);
     for (int i = 0; i < route.count; i++) {
-        double *changes = link_bits->changes + hop_channel(&route.hops[i]) * (link_bits->steps + 1);
+        int place = link_bits->places[route.hops[i].link];
+        if (place == NOBODY)
+            continue;
+        double *changes =
+            link_bits->changes + (2 * place + route.hops[i].direction) * (link_bits->steps + 1);
         changes[first] += route.hops[i].share * bits;
         changes[end] -= route.hops[i].share * bits;
     }
@@ -124,7 +130,7 @@ static void add_job_flows(const Model *model, LinkBits *link_bits)
 
 static void add_link(Pyramid *pyramid, const LinkBits *link_bits, const Foreign *foreign, int link)
 {
-    const double *there = link_bits->changes + (link_bits->steps + 1) * 2 * link,
+    const double *there = link_bits->changes + (link_bits->steps + 1) * 2 * link_bits->places[link],
                  *back = there + link_bits->steps + 1;
     int64_t stride = MAX(link_bits->steps / FOREIGN_STEPS, 1), step_ns = link_bits->step_ns;
     double bits[2] = {0};
@@ -141,20 +147,39 @@ static void add_link(Pyramid *pyramid, const LinkBits *link_bits, const Foreign 
     }
 }
 
+int *place_used_links(const Model *model, guint *count)
+{
+    const Topology *topology = model->fabric->topology;
+    g_autofree bool *is_used = job_links_between(topology, model->fabric->nodes);
+    ARRAY_EACH (const int, node, model->fabric->nodes)
+        ARRAY_EACH (const int, link, topology_node(topology, *node)->links)
+            is_used[*link] = true;
+    int *places = g_new(int, topology->links->len + 1);
+    *count = 0;
+    for (guint link = 0; link < topology->links->len; link++)
+        places[link] = is_used[link] ? (int)(*count)++ : NOBODY;
+    return places;
+}
+
 void build_link_tracks(IndexBuilder *builder)
 {
     const Model *model = explanation_model(builder->explanation);
-    int64_t links = model->fabric->topology->links->len,
-            steps = CLAMP(MOST_CELLS / (2 * links + 1), LEAST_STEPS, MOST_STEPS);
+    const int *places = builder->link_places;
+    int64_t links = 0;
+    for (guint link = 0; link < model->fabric->topology->links->len; link++)
+        links += places[link] != NOBODY;
+    int64_t steps = CLAMP(MOST_CELLS / (2 * links + 1), LEAST_STEPS, MOST_STEPS);
     g_autofree double *changes = g_new0(double, 2 * links * (steps + 1) + 1);
-    LinkBits link_bits = {changes, steps, builder->trace->wall_ns / steps + 1};
+    LinkBits link_bits = {changes, steps, builder->trace->wall_ns / steps + 1, places};
     add_job_flows(model, &link_bits);
     Foreign *foreign = foreign_read(model);
     builder->knows_foreign = foreign_is_known(foreign);
-    for (int link = 0; link < links; link++) {
+    for (int link = 0; link < (int)model->fabric->topology->links->len; link++) {
+        if (places[link] == NOBODY)
+            continue;
         Pyramid *pyramid = track_begin(builder, TRACK_TRAFFIC);
         add_link(pyramid, &link_bits, foreign, link);
-        track_finish(builder, TRACK_TRAFFIC, link, pyramid);
+        track_finish(builder, TRACK_TRAFFIC, places[link], pyramid);
     }
     foreign_free(foreign);
 }

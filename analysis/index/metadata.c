@@ -4,6 +4,7 @@
 #include "analysis/explain/diagnosis.h"
 #include "analysis/explain/wording.h"
 #include "analysis/untraced/diagnosis.h"
+#include "netprobe/parts.h"
 
 enum { PEAKS = 64 };
 
@@ -97,10 +98,10 @@ static json_t *peaks_to_json(const Trace *trace, const Finding *finding)
 }
 
 /* The fabric's guesses are left out. A host that the map lacks hangs from an unresolved node. */
-static json_t *map_to_json(const Trace *trace, const Fabric *fabric)
+static Topology *map_to_show(const Trace *trace, const Fabric *fabric, const int *link_places)
 {
-    g_autoptr(json_t) known = trace->run->topology ? topology_to_json(trace->run->topology) : NULL;
-    g_autoptr(Topology) map = known ? topology_from_json(known, "", NULL) : topology_new();
+    g_autoptr(Topology) map =
+        trace->run->topology ? topology_part(trace->run->topology, NULL, NULL) : topology_new();
     int unmapped = NOBODY;
     for (guint i = map->nodes->len; i < fabric->topology->nodes->len; i++) {
         const Node *node = topology_node(fabric->topology, (int)i);
@@ -112,7 +113,16 @@ static json_t *map_to_json(const Trace *trace, const Fabric *fabric)
             unmapped == NOBODY ? topology_add_node(map, "not mapped", NODE_UNRESOLVED) : unmapped;
         topology_add_link(map, NULL, topology_link(fabric->topology, (int)i)->a, unmapped);
     }
-    return topology_to_json(map);
+    g_autofree bool *has_node = g_new0(bool, map->nodes->len),
+                    *has_link = g_new0(bool, map->links->len + 1);
+    ARRAY_EACH (const int, node, fabric->nodes)
+        has_node[*node] = true;
+    for (int i = 0; i < (int)map->links->len; i++)
+        if ((has_link[i] = link_places[i] != NOBODY))
+            has_node[topology_link(map, i)->a] = has_node[topology_link(map, i)->b] = true;
+    ARRAY_EACH (Node, node, map->nodes)
+        node->may_be_several = false; /* the views have no key for that */
+    return topology_part(map, has_node, has_link);
 }
 
 json_t *metadata_to_json(const IndexBuilder *builder)
@@ -120,11 +130,16 @@ json_t *metadata_to_json(const IndexBuilder *builder)
     const Trace *trace = builder->trace;
     const Explanation *explanation = builder->explanation;
     const Fabric *fabric = explanation_model(explanation)->fabric;
+    g_autoptr(Topology) map = map_to_show(trace, fabric, builder->link_places);
     json_t *hosts = json_array(), *call_paths = json_array(), *marks = json_array();
     for (int i = 0; i < (int)trace->hosts->len; i++)
-        json_array_append_new(hosts, json_pack("{so so si}", "places", places_to_json(trace, i),
-                                               "id", json_text(trace_host(trace, i)->id), "node",
-                                               *ARRAY_AT(int, fabric->nodes, i)));
+        json_array_append_new(
+            hosts,
+            json_pack(
+                "{so so si}", "places", places_to_json(trace, i), "id",
+                json_text(trace_host(trace, i)->id), "node",
+                topology_find(
+                    map, topology_node(fabric->topology, *ARRAY_AT(int, fabric->nodes, i))->id)));
     ARRAY_EACH (const KnownCallPath, known, builder->call_paths.rows)
         json_array_append_new(call_paths,
                               json_pack("{si si si sb}", "site", known->call_path.site, "parent",
@@ -138,11 +153,18 @@ json_t *metadata_to_json(const IndexBuilder *builder)
     for (guint i = 0; !given && i < explanation->findings->len; i++)
         json_object_set_new(json_array_get(json_object_get(diagnosis, "findings"), i), "peaks",
                             peaks_to_json(trace, ARRAY_AT(Finding, explanation->findings, i)));
+    MEMBERS_EACH (finding, diagnosis, "findings") {
+        int64_t link = member_integer(finding, "link_index");
+        json_object_set_new((json_t *)finding, "link_index",
+                            json_integer(link >= 0 && link < fabric->topology->links->len
+                                             ? builder->link_places[link]
+                                             : NOBODY));
+    }
     return json_pack("{so so sb sb so so so so so so}", "workers", workers_to_json(builder),
                      "diagnosis", diagnosis, "damaged", trace->is_damaged, "knows_foreign",
                      builder->knows_foreign, "tasks", tasks_to_json(builder), "hosts", hosts,
                      "sites", sites_to_json(trace), "call_paths", call_paths, "marks", marks,
-                     "topology", map_to_json(trace, fabric));
+                     "topology", topology_to_json(map));
 }
 
 /* Wording. It is done at each opening, so a kept index speaks as `pmon explain` does. */

@@ -38,7 +38,8 @@ CoarseTraffic coarse_traffic(const Model *model, Routes *routes, const int *host
         traffic.latency_ns +=
             flow->exchanges / tasks *
             (route.latency_ns + fmax(route.rounds, 1) * fmax(fit->overhead_ns.least, 1));
-        traffic.copying_ns += copying_ns((uint64_t)flow->bytes) / tasks;
+        traffic.copying_ns +=
+            model_copying_ns(model, route.is_remote, (uint64_t)flow->bytes) / tasks;
     }
     /* Collectives of which none was recorded have no pattern. */
     if (!(traffic.latency_ns > 0))

@@ -1,27 +1,17 @@
 #include "analysis/model/fabric.h"
 
 #include "common/quantile.h"
+#include "netprobe/parts.h"
+#include "netprobe/slow_links.h"
 
 #include <math.h>
 
 static Topology *copy_wiring(const Topology *map)
 {
-    Topology *copy = topology_new();
-    if (!map)
-        return copy;
-    ARRAY_EACH (const Node, node, map->nodes) {
-        int index = topology_add_node(copy, node->id, node->kind);
-        if (node->addresses) {
-            g_strfreev(topology_node(copy, index)->addresses);
-            topology_node(copy, index)->addresses = g_strdupv(node->addresses);
-        }
-    }
-    ARRAY_EACH (const Link, link, map->links) {
-        int index = topology_add_link(copy, link->id, link->a, link->b);
-        Link *own = topology_link(copy, index);
-        own->capacity_bps = link->capacity_bps > 0 ? link->capacity_bps : INFINITY;
-        own->latency_s = fmin(fmax(link->latency_s, 0), 100);
-        own->may_be_faster = link->may_be_faster;
+    Topology *copy = map ? topology_part(map, NULL, NULL) : topology_new();
+    ARRAY_EACH (Link, link, copy->links) {
+        link->capacity_bps = link->capacity_bps > 0 ? link->capacity_bps : INFINITY;
+        link->latency_s = fmin(fmax(link->latency_s, 0), 100);
     }
     return copy;
 }
@@ -32,7 +22,8 @@ static Link usual_link(Topology *topology)
     g_autoptr(GArray) capacities = ARRAY_OF(double), latencies = ARRAY_OF(double);
     Link usual = {.b = NOBODY};
     ARRAY_EACH (const Node, node, topology->nodes) {
-        if (!node_is_end_host(node))
+        if (!node_is_named_host(node) || !node->links->len ||
+            (node->links->len > 1 && !topology_has_network(topology, NETWORK_INFINIBAND)))
             continue;
         const Link *link = topology_link(topology, *ARRAY_AT(int, node->links, 0));
         usual.b = usual.b != NOBODY                          ? usual.b
@@ -94,7 +85,8 @@ Fabric *fabric_of_trace(const Trace *trace)
     for (int i = 0; i < (int)trace->hosts->len; i++)
         hosts[i] = trace_host(trace, i)->id;
     Fabric *fabric = fabric_new(trace->run->topology, hosts);
-    if (!fabric->is_gauged && (fabric->is_gauged = trace_has_probes(trace)))
+    if (!fabric->is_gauged &&
+        (fabric->is_gauged = trace_has_probes(trace) || trace_used_rdma(trace)))
         guess_speeds(fabric, trace);
     return fabric;
 }
@@ -120,11 +112,17 @@ void fabric_free(Fabric *fabric)
     g_free(fabric);
 }
 
+int fabric_port_link(const Fabric *fabric, int host, const HostPort *port)
+{
+    const GArray *links =
+        topology_node(fabric->topology, *ARRAY_AT(int, fabric->nodes, host))->links;
+    return port->link < 0 && links->len == 1 ? *ARRAY_AT(int, links, 0) : port->link;
+}
+
 char *fabric_link_name(const Fabric *fabric, int index)
 {
     const Link *link = topology_link(fabric->topology, index);
-    const char *a = topology_node(fabric->topology, link->a)->id,
-               *b = topology_node(fabric->topology, link->b)->id;
+    const char *a = topology_node(fabric->topology, link->a)->id;
     return fabric_is_guessed(fabric, index) ? g_strdup_printf("of %s", a)
-                                            : g_strdup_printf("%s–%s", a, b);
+                                            : link_name(fabric->topology, link);
 }

@@ -29,5 +29,8 @@ static inline bool fabric_is_guessed(const Fabric *fabric, int link)
     return link >= fabric->mapped_links;
 }
 
+/* Or -1, if it is not known which of the host's links the port is on. */
+int fabric_port_link(const Fabric *fabric, int host, const HostPort *port);
+
 /* "sw1–sw2", or "of n3" for a guessed one: what follows "the link". */
 char *fabric_link_name(const Fabric *fabric, int index);

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t pair;         /* of the job's hosts that it is between, plus one; else 0 */
 } Flow;
 
-/* Between two hosts of the job, in one direction. */
+/* Between two hosts of the job, in one direction. A port counts for its host and NOBODY. */
 typedef struct {
     uint64_t key;
     double job_bytes, seen_bytes;
@@ -46,6 +46,33 @@ static void add_flow(Foreign *foreign, int link, Flow flow)
     GArray **flows = (GArray **)&foreign->flows->pdata[link];
     *flows = *flows ? *flows : ARRAY_OF(Flow);
     g_array_append_val(*flows, flow);
+}
+
+static int compare_flows(const void *a, const void *b)
+{
+    return COMPARE(((const Flow *)a)->to_ns, ((const Flow *)b)->to_ns);
+}
+
+static void add_port(Foreign *foreign, int host, const HostPort *port)
+{
+    const Fabric *fabric = foreign->model->fabric;
+    int link = fabric_port_link(fabric, host, port);
+    if (link < 0)
+        return;
+    bool is_b = topology_link(fabric->topology, link)->b == *ARRAY_AT(int, fabric->nodes, host);
+    ARRAY_EACH (const PortSample, sample, port->samples) {
+        for (int is_in = 0; is_in < 2; is_in++) {
+            double bytes = fmax(sample->counts[is_in ? PORT_RX_BYTES : PORT_TX_BYTES], 0);
+            Pair *pair = ordered_map_at(&foreign->pairs, is_in ? key_of_pair(NOBODY, host)
+                                                               : key_of_pair(host, NOBODY));
+            pair->seen_bytes += bytes;
+            add_flow(foreign, link,
+                     (Flow){sample->time_ns, sample->time_ns - sample->span_ns, is_in != is_b,
+                            8 * bytes / seconds_of(sample->span_ns), NULL, NULL, pair->key + 1});
+        }
+    }
+    if (foreign->flows->pdata[link])
+        g_array_sort(foreign->flows->pdata[link], compare_flows);
 }
 
 static const char *keep_name(const Foreign *foreign, const char *name)
@@ -89,9 +116,13 @@ static bool add_reading(void *data, const json_t *document, GError **error)
 
 static void credit(Foreign *foreign, int from, int to, double bytes)
 {
-    Pair *pair = ordered_map_find(&foreign->pairs, key_of_pair(from, to));
-    if (pair)
-        pair->job_bytes += bytes;
+    const uint64_t keys[] = {key_of_pair(from, to), key_of_pair(from, NOBODY),
+                             key_of_pair(NOBODY, to)};
+    for (size_t i = 0; i < (MIN(from, to) == NOBODY ? 1 : G_N_ELEMENTS(keys)) && from != to; i++) {
+        Pair *pair = ordered_map_find(&foreign->pairs, keys[i]);
+        if (pair)
+            pair->job_bytes += bytes;
+    }
 }
 
 /* Generously: with acknowledgements and resending. What goes through PVM's daemons is resent
@@ -119,6 +150,11 @@ static void count_own_traffic(Foreign *foreign)
                                 : 0;
     ARRAY_EACH (Pair, pair, foreign->pairs.rows)
         pair->job_bytes = collective_bytes;
+    /* Its files may take the same ports. */
+    ARRAY_EACH (const Task, task, model->trace->tasks) {
+        credit(foreign, task->host, NOBODY, (double)task->disk_bytes);
+        credit(foreign, NOBODY, task->host, (double)task->disk_bytes);
+    }
     ARRAY_EACH (const CoarseFlow, flow, model->coarse.flows.rows)
         if (flow->from != NOBODY)
             credit_messages(foreign, flow->from, flow->to,
@@ -157,7 +193,11 @@ Foreign *foreign_read(const Model *model)
             topology_node(topology, *ARRAY_AT(int, model->fabric->nodes, task->host))->id,
             GINT_TO_POINTER(task->host + 1));
     g_autofree char *path = g_build_filename(trace->run->path, LINK_LOAD_FILE, NULL);
-    foreign.is_known = link_load_each(path, add_reading, &foreign, NULL) && foreign.is_known;
+    foreign.is_known = trace->carrier <= CARRIER_IP &&
+                       link_load_each(path, add_reading, &foreign, NULL) && foreign.is_known;
+    for (int host = 0; host < (int)trace->hosts->len; host++)
+        ARRAY_EACH (const HostPort, port, trace_host(trace, host)->ports)
+            add_port(&foreign, host, port);
     if (foreign.pairs.rows->len)
         count_own_traffic(&foreign);
     return g_memdup2(&foreign, sizeof foreign);

@@ -38,7 +38,8 @@ static void raise_capacities(Model *model)
             double bps = 8e9 * bytes_on_wire(send->bytes) /
                          (double)MAX(transit_ns + MAX(trace->clock_error_ns, 0), 1000);
             for (int i = 0; i < route.count; i++) {
-                double *best = !fabric_is_guessed(model->fabric, route.hops[i].link)
+                double *best = model->fabric->has_speeds ||
+                                       !fabric_is_guessed(model->fabric, route.hops[i].link)
                                    ? &best_bps[route.hops[i].link]
                                    : &guessed_bps;
                 *best = fmax(*best, route.hops[i].share * bps);
@@ -47,7 +48,8 @@ static void raise_capacities(Model *model)
     }
     for (int i = 0; i < (int)topology->links->len; i++) {
         Link *link = topology_link(topology, i);
-        double bps = i < model->fabric->mapped_links ? best_bps[i] : guessed_bps;
+        double bps = model->fabric->has_speeds || i < model->fabric->mapped_links ? best_bps[i]
+                                                                                  : guessed_bps;
         if (bps > 0 && (isinf(link->capacity_bps) ||
                         bps > (link->may_be_faster ? 1 : 1.25) * link->capacity_bps))
             link->capacity_bps = bps;

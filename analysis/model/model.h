@@ -150,3 +150,10 @@ static inline double copying_ns(uint64_t bytes)
 {
     return (double)bytes / 4;
 }
+
+/* An RDMA adapter puts a large message in its place by itself. */
+static inline double model_copying_ns(const Model *model, bool is_remote, uint64_t bytes)
+{
+    enum { EAGER_BYTES = 16384 };
+    return copying_ns(is_remote && trace_used_rdma(model->trace) ? MIN(bytes, EAGER_BYTES) : bytes);
+}

@@ -144,9 +144,10 @@ static Estimate fit_samples(const GArray *samples, const Estimate *overhead_ns)
 
 /* With nothing to go by, bytes are copied once, but may take as long again as the wire does, up
  * to what a slow kernel needs for them. */
-static RestFit guess_for(const Class *class, Transport transport)
+static RestFit guess_for(const Model *model, const Class *class, Transport transport)
 {
-    double overhead_ns = default_overhead_ns[transport], copy_ns = copying_ns(1),
+    double overhead_ns = default_overhead_ns[transport],
+           copy_ns = model_copying_ns(model, transport == TRANSPORT_REMOTE, 1 << 20) / (1 << 20),
            most_ns = fmin(class->wire_ns_per_byte, most_ns_per_byte / 2) + 4 * copy_ns;
     return (RestFit){{overhead_ns, overhead_ns, overhead_ns / 2, overhead_ns, most_overhead_ns},
                      {0, copy_ns, copy_ns, most_ns, most_ns_per_byte}};
@@ -181,7 +182,7 @@ void rest_fit(Model *model)
     g_array_set_size(model->rests, count);
     for (guint i = 0; i < count; i++) {
         /* Collectives are made of messages, so the fit of those is the next best. */
-        RestFit start = guess_for(&classes[i], classes[i].transport);
+        RestFit start = guess_for(model, &classes[i], classes[i].transport);
         const RestFit *of_messages = ARRAY_AT(RestFit, model->rests, classes[i].transport);
         start.overhead_ns = i < TRANSPORT_COUNT ? start.overhead_ns : of_messages->overhead_ns;
         *ARRAY_AT(RestFit, model->rests, i) = fit_class(model, &classes[i], start);

@@ -28,13 +28,15 @@ Route routes_between_nodes(Routes *routes, int from, int to)
     if (route->is_remote)
         return *route;
     const Fabric *fabric = routes->fabric;
-    g_autoptr(GArray) path = paths_between(fabric->paths, from, to);
+    g_autoptr(GArray) path = paths_spread(fabric->paths, from, to);
     Hop *hops = g_new0(Hop, path->len);
     ARRAY_EACH (const Crossing, crossing, path) {
         const Link *link = topology_link(fabric->topology, crossing->link);
-        hops[route->count++] = (Hop){crossing->link, crossing_way(fabric->topology, crossing), 1};
-        route->ns_per_byte = fmax(route->ns_per_byte, 8e9 / fmax(link->capacity_bps, 1));
-        route->latency_ns += 1e9 * link->latency_s;
+        hops[route->count++] =
+            (Hop){crossing->link, crossing_way(fabric->topology, crossing), crossing->share};
+        route->ns_per_byte =
+            fmax(route->ns_per_byte, crossing->share * 8e9 / fmax(link->capacity_bps, 1));
+        route->latency_ns += crossing->share * 1e9 * link->latency_s;
     }
     route->latency_ns =
         isnan(fabric->path_latency_ns) ? route->latency_ns : fabric->path_latency_ns;

@@ -43,7 +43,7 @@ static GArray *choose_hosts(Setup *setup, const Trace *trace, const Topology *ma
     ARRAY_EACH (const Task, task, trace->tasks)
         ordered_map_at(&chosen, (uint64_t)task->host);
     for (guint i = 0; map && i < map->nodes->len && (int)chosen.rows->len < count; i++)
-        if (topology_node(map, (int)i)->kind == NODE_HOST)
+        if (node_is_named_host(topology_node(map, (int)i)))
             ordered_map_at(&chosen, (uint64_t)host_named(setup, topology_node(map, (int)i)->id));
     for (int number = 1; (int)chosen.rows->len < MIN(count, trace_task_count(trace)); number++) {
         g_autofree char *name = g_strdup_printf("new%d", number);

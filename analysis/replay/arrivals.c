@@ -148,7 +148,9 @@ static bool await_message(Engine *engine, int task, const Receipt *receipt)
         return false;
     arrive(&engine->states[task], &model_transfer(engine->model, receipt->send)->arrival,
            delivery.arrival_ns);
-    engine->states[task].copy_ns += copying_ns(receipt->bytes);
+    engine->states[task].copy_ns += model_copying_ns(
+        engine->model, engine->host_of[task] != engine->host_of[receipt->send.task],
+        receipt->bytes);
     engine->states[task].cleared_ns += delivery.cleared_ns;
     engine->tasks[task].carried_ns += delivery.arrival_ns - delivery.departure_ns;
     engine->tasks[receipt->send.task].carried_ns += delivery.arrival_ns - delivery.departure_ns;
@@ -184,7 +186,9 @@ static bool await_departure(Engine *engine, Ref ref, uint32_t first)
     }
     arrive(state, &(Arrival){.tail_ns = (float)stolen_ns, .was_awaited = transfer->is_held},
            MAX(end_ns, delivery.departure_ns) + held_ns);
-    state->copy_ns += copying_ns(send->bytes);
+    state->copy_ns += model_copying_ns(
+        engine->model, engine->host_of[ref.task] != engine->host_of[send->receipt.task],
+        send->bytes);
     return true;
 }
 

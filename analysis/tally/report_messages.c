@@ -60,7 +60,10 @@ static json_t *links_to_json(const Trace *trace, const GArray *host_pairs)
             sum->latency_s = fmin(sum->traffic.messages ? sum->latency_s : NAN, latency_s(pair));
             sum->bandwidth_bps =
                 fmax(sum->traffic.messages ? sum->bandwidth_bps : NAN, bandwidth_bps(pair));
-            traffic_add(&sum->traffic, pair->traffic);
+            double share = route.hops[i].share;
+            traffic_add(&sum->traffic,
+                        (Traffic){(uint64_t)ceil(share * (double)pair->traffic.messages),
+                                  (uint64_t)round(share * (double)pair->traffic.bytes)});
         }
     }
     const Topology *map = trace->run->topology;

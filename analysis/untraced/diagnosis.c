@@ -7,6 +7,7 @@
 #include "analysis/template.h"
 #include "analysis/untraced/findings.h"
 #include "analysis/untraced/links.h"
+#include "analysis/untraced/ports.h"
 #include "common/hostlist.h"
 #include "common/times.h"
 
@@ -35,7 +36,7 @@ static void spare_time_on_wire(const UntracedJob *job, const char *host, json_t 
     scale(loss, "low_s", 1 - in - out);
 }
 
-/* By host. A job on one host lost nothing to that host's resends. */
+/* By host. A job on one host, or on RDMA, lost nothing to TCP's resends. */
 static json_t *list_losses(const UntracedJob *job)
 {
     json_t *losses = json_array();
@@ -45,7 +46,7 @@ static json_t *list_losses(const UntracedJob *job)
                 if (!g_str_equal(member_text(json_array_get(job->parts, i), "host"), host) ||
                     !member_text(loss, "cause") ||
                     (cause_named(member_text(loss, "cause")) == &cause_packet_loss &&
-                     job->hosts->len + json_array_size(job->unheard) < 2))
+                     (job->hosts->len + json_array_size(job->unheard) < 2 || job->rdma_bytes > 0)))
                     continue;
                 json_t *copy = json_copy((json_t *)loss);
                 json_object_set_new(copy, "host", json_text(host));
@@ -148,7 +149,9 @@ static json_t *about_job(const UntracedJob *job)
 json_t *untraced_diagnose(const UntracedJob *job)
 {
     g_autoptr(json_t) losses = list_losses(job);
-    const char *network_doubt = job->hosts->len > 1 ? untraced_add_link_losses(job, losses) : NULL;
+    g_autofree char *network_doubt =
+        job->hosts->len > 1 ? untraced_add_link_losses(job, losses, untraced_lost_s(job, losses))
+                            : NULL;
     double wall_s = job->to_s - job->from_s;
     g_autofree char *name =
         job->id ? g_strdup_printf("Job %s (%s)", job->id, job->program) : g_strdup(job->program);
@@ -184,6 +187,7 @@ json_t *untraced_to_document(const UntracedJob *job, const json_t *diagnosis)
                   job->unheard ? json_deep_copy(job->unheard) : json_array(), "from_s", job->from_s,
                   "to_s", job->to_s, "used", json_object_get(diagnosis, "used"), "requested",
                   json_object_get(diagnosis, "requested")));
+    json_object_set_new(document, "ports", untraced_ports(job));
     for (const char *const *key =
              (const char *[]){"wall_s", "verdict", "checked", "findings", "notes", NULL};
          *key; key++)

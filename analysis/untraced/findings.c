@@ -5,6 +5,7 @@
 #include "analysis/untraced/links.h"
 #include "common/hostlist.h"
 #include "common/text.h"
+#include "netprobe/slow_links.h"
 
 #include <math.h>
 
@@ -88,9 +89,8 @@ static void add_links(const UntracedJob *job, json_t *ids, json_t *facts)
     json_array_foreach (ids, i, id) {
         const Link *link =
             topology_link(job->map, (int)member_integer(indices, json_string_value(id)));
-        g_string_append_printf(words, "%s%s–%s", i ? " or " : "",
-                               topology_node(job->map, link->a)->id,
-                               topology_node(job->map, link->b)->id);
+        g_autofree char *name = link_name(job->map, link);
+        g_string_append_printf(words, "%s%s", i ? " or " : "", name);
     }
     json_object_update_new(
         facts,

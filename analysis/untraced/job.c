@@ -43,6 +43,7 @@ void untraced_job_free(UntracedJob *job)
 {
     json_decref(job->parts);
     g_ptr_array_unref(job->hosts);
+    g_clear_pointer(&job->map, topology_free);
     g_free(job);
 }
 
@@ -126,13 +127,14 @@ json_t *untraced_used(const UntracedJob *job)
     json_int_t kills = 0;
     for (size_t i = 0; i < json_array_size(job->parts); i++)
         kills += member_integer(json_array_get(job->parts, i), "oom_kills");
-    return json_pack("{so so so so so so sI}", "cpu_s", total_to_json(job, JOB_CPU), "cpus",
+    return json_pack("{so so so so so so sI so}", "cpu_s", total_to_json(job, JOB_CPU), "cpus",
                      json_measure(untraced_sum(job, NULL, JOB_CPU, job->from_s, job->to_s) /
                                   (job->to_s - job->from_s)),
                      "memory_bytes", total_to_json(job, JOB_MEMORY), "throttled_s",
                      total_to_json(job, JOB_THROTTLED), "major_faults",
                      total_to_json(job, JOB_FAULTS), "disk_bytes", total_to_json(job, JOB_DISK),
-                     "oom_kills", kills);
+                     "oom_kills", kills, "rdma_bytes",
+                     json_measure(job->rdma_bytes > 0 ? job->rdma_bytes : NAN));
 }
 
 /* Over its hosts. NaN unless all know it. */

@@ -15,8 +15,11 @@ typedef struct {
     /* These are the caller's to fill in, and may stay NULL. */
     const json_t *unheard; /* a list of hosts that it may have had, and that gave no record */
     const json_t *batch;   /* {state, cpus} as the batch system has them */
-    const Topology *map;
-    const json_t *links; /* loadmon/link_history.h's */
+    const json_t *links;   /* loadmon/link_history.h's */
+
+    /* untraced_choose_network sets these. */
+    Topology *map;     /* or NULL */
+    double rdma_bytes; /* that its hosts sent; 0 unless those were most of their traffic */
 } UntracedJob;
 
 /* Takes the parts, of which there must be one. Only the time between those bounds counts. */

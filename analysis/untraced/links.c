@@ -1,5 +1,7 @@
 #include "analysis/untraced/links.h"
 
+#include "analysis/untraced/ports.h"
+#include "netprobe/job_links.h"
 #include "netprobe/round_trips.h"
 #include "netprobe/slow_links.h"
 #include "netprobe/watch_plan.h"
@@ -11,21 +13,19 @@ static const double round_s = 5;
 
 json_t *untraced_links_of(const UntracedJob *job)
 {
-    int root = job->map ? topology_find_host(job->map, job->hosts->pdata[0], NULL) : -1;
-    if (root < 0)
-        return NULL;
-    g_autofree int *toward = topology_routes_around_hosts(job->map, root, NULL);
-    g_autoptr(json_t) links = json_object();
+    g_autoptr(GArray) nodes = ARRAY_OF(int);
     POINTERS_EACH (const char, host, job->hosts) {
-        int node = topology_find_host(job->map, host, NULL);
-        for (; node >= 0 && toward[node] >= 0;
-             node = link_other_end(topology_link(job->map, toward[node]), node))
-            json_object_set_new(links, topology_link(job->map, toward[node])->id,
-                                json_integer(toward[node]));
-        if (node != root)
+        int node = job->map ? topology_find_host(job->map, host, NULL) : -1;
+        if (node < 0 || !topology_node(job->map, node)->links->len)
             return NULL;
+        g_array_append_val(nodes, node);
     }
-    return g_steal_pointer(&links);
+    g_autofree bool *is_used = job_links_between(job->map, nodes);
+    json_t *links = json_object();
+    for (int link = 0; link < (int)job->map->links->len; link++)
+        if (is_used[link])
+            json_object_set_new(links, topology_link(job->map, link)->id, json_integer(link));
+    return links;
 }
 
 double untraced_host_bps(const UntracedJob *job, const char *host)
@@ -83,9 +83,35 @@ static Pings pings_of(const UntracedJob *job, const Link *link)
     return pings;
 }
 
+/* Each host is taken to send alike to all the others. Of many, a few stand for all. */
+static double rdma_bytes_across(const UntracedJob *job, int link)
+{
+    enum { MOST_HOSTS = 32 };
+    g_autoptr(GArray) nodes = ARRAY_OF(int);
+    for (guint i = 0; i < job->hosts->len; i++) {
+        int node = topology_find_host(job->map, job->hosts->pdata[i], NULL);
+        if (node == topology_link(job->map, link)->a || node == topology_link(job->map, link)->b)
+            return untraced_port_bytes(job, job->hosts->pdata[i], link);
+        g_array_append_vals(nodes, &node, i % (job->hosts->len / MOST_HOSTS + 1) == 0);
+    }
+    g_autoptr(Paths) paths = paths_new(job->map);
+    double shares[2] = {0};
+    ARRAY_EACH (const int, from, nodes) {
+        ARRAY_EACH (const int, to, nodes) {
+            g_autoptr(GArray) path = paths_spread(paths, *from, *to);
+            ARRAY_EACH (const Crossing, crossing, path)
+                shares[crossing_way(job->map, crossing)] +=
+                    crossing->link == link ? crossing->share : 0;
+        }
+    }
+    return job->rdma_bytes * fmax(shares[0], shares[1]) / (nodes->len * (nodes->len - 1.0));
+}
+
 /* In its busier direction. An inner link is taken to carry half of what all hosts sent. */
 static double bytes_across(const UntracedJob *job, const Link *link, double from_s, double to_s)
 {
+    if (job->rdma_bytes > 0)
+        return rdma_bytes_across(job, (int)(link - topology_link(job->map, 0)));
     POINTERS_EACH (const char, host, job->hosts) {
         int node = topology_find_host(job->map, host, NULL);
         if (node == link->a || node == link->b)
@@ -104,13 +130,14 @@ static json_t *loss_on(const Link *link, const char *cause, double from_s, doubl
                      json_measure(link->capacity_bps));
 }
 
-/* A job queues at a sound link too, but only while it fills that. A delay is steady, and there
- * without the job.
+/* A job queues at a sound link too, but only while it fills that, and it sends nothing while a host
+ * holds it up. A delay is steady, and there without the job.
  */
-static json_t *judge_queue(const UntracedJob *job, const Link *link, const Pings *pings)
+static json_t *judge_queue(const UntracedJob *job, const Link *link, const Pings *pings,
+                           double held_s)
 {
     double span_s = pings->to_s - pings->from_s,
-           late_s = (job->to_s - job->from_s) * pings->late / pings->known,
+           late_s = (job->to_s - job->from_s - held_s) * pings->late / pings->known,
            bytes = bytes_across(job, link, pings->from_s, pings->to_s),
            sending_s = 8 * bytes / link->capacity_bps,
            segments = untraced_sum(job, NULL, JOB_HOST_SEGMENTS, pings->from_s, pings->to_s) /
@@ -138,12 +165,18 @@ static json_t *judge_capacity(const UntracedJob *job, const Link *link, double p
     return loss;
 }
 
-const char *untraced_add_link_losses(const UntracedJob *job, json_t *losses)
+char *untraced_add_link_losses(const UntracedJob *job, json_t *losses, double held_s)
 {
     g_autoptr(json_t) links = untraced_links_of(job);
+    char *trouble = job->rdma_bytes > 0 ? untraced_port_trouble(job) : NULL;
     if (!links)
-        return "No map has all of the job's hosts, so nothing watched their links. 'netprobe map' "
-               "makes one.";
+        return trouble
+                   ? trouble
+                   : g_strdup(job->rdma_bytes > 0
+                                  ? "Its hosts used RDMA, and their ports showed no fault. No map "
+                                    "has that network; for InfiniBand, 'netprobe import' makes one."
+                                  : "No map has all of the job's hosts, so nothing watched their "
+                                    "links. 'netprobe map' makes one.");
     g_autofree double *peers_bps = slow_links_find(job->map);
     const char *doubt = NULL, *id;
     json_t *index;
@@ -152,7 +185,7 @@ const char *untraced_add_link_losses(const UntracedJob *job, json_t *losses)
         Pings pings = pings_of(job, link);
         json_t *loss = peers_bps[json_integer_value(index)] > 0
                            ? judge_capacity(job, link, peers_bps[json_integer_value(index)])
-                       : pings.late > pings.known / 4 ? judge_queue(job, link, &pings)
+                       : pings.late > pings.known / 4 ? judge_queue(job, link, &pings, held_s)
                                                       : NULL;
         doubt = !pings.known ? "Not all of the job's links were watched meanwhile."
                 : !loss && pings.late > pings.known / 4
@@ -163,7 +196,7 @@ const char *untraced_add_link_losses(const UntracedJob *job, json_t *losses)
                     : doubt;
         json_array_append_new(losses, loss);
     }
-    return doubt;
+    return job->rdma_bytes > 0 ? trouble : g_strdup(doubt);
 }
 
 json_t *untraced_lossy_links(const UntracedJob *job)

@@ -11,8 +11,9 @@ json_t *untraced_links_of(const UntracedJob *job);
 double untraced_host_bps(const UntracedJob *job, const char *host);
 
 /* Appends losses, as those of a part but with a `link`, for the links that were slow or delayed.
- * Returns why the network cannot be cleared, or NULL if it can. */
-const char *untraced_add_link_losses(const UntracedJob *job, json_t *losses);
+ * Returns why the network cannot be cleared, or NULL if it can. Its hosts held it up for `held_s`.
+ */
+char *untraced_add_link_losses(const UntracedJob *job, json_t *losses, double held_s);
 
 /* The ids of those that lost the most packets meanwhile. */
 json_t *untraced_lossy_links(const UntracedJob *job);

@@ -60,6 +60,7 @@ static Colour colour_of(const Series *series)
     case SUBJECT_NETWORK:
     case SUBJECT_INTERFACE:
     case SUBJECT_RDMA:
+    case SUBJECT_RDMA_HEALTH:
     case SUBJECT_LINK:
     case SUBJECT_TCP:
         return COLOUR_SEND;

@@ -37,14 +37,40 @@ static double network_of(const json_t *rates)
     return round(member_number(rates, "network.rx") + member_number(rates, "network.tx"));
 }
 
+static double rdma_of(const json_t *rates)
+{
+    return round(member_number(rates, "rdma.rx") + member_number(rates, "rdma.tx"));
+}
+
+/* Of two counters, an adapter may have either. */
+static double sum_known(const json_t *rates, const char *one, const char *other)
+{
+    double a = member_number(rates, one), b = member_number(rates, other);
+    return isnan(a + b) ? fmax(a, b) : a + b;
+}
+
+static double stalls_of(const json_t *rates)
+{
+    return round(sum_known(rates, "rdma_health.tx_wait", "rdma_health.congestion"));
+}
+
+static double errors_of(const json_t *rates)
+{
+    return ceil(sum_known(rates, "rdma_health.errors", "rdma_health.resends") +
+                fmax(member_number(rates, "rdma_health.flaps"), 0));
+}
+
 const Column dashboard_columns[] = {
-    {"host", "HOST", 0, NULL, NULL},
-    {"cpu", "CPU", 4, cpu_of, format_percent},
-    {"load", "LOAD", 5, load_of, format_count},
-    {"memory", "MEM", 4, memory_of, format_percent},
-    {"paging", "FAULT/s", 8, paging_of, format_count},
-    {"disk", "DISK/s", 8, disk_of, format_bytes},
-    {"network", "NET/s", 8, network_of, format_bytes},
+    {"host", "HOST", 0, NULL, NULL, false},
+    {"cpu", "CPU", 4, cpu_of, format_percent, false},
+    {"load", "LOAD", 5, load_of, format_count, false},
+    {"memory", "MEM", 4, memory_of, format_percent, false},
+    {"paging", "FAULT/s", 8, paging_of, format_count, false},
+    {"disk", "DISK/s", 8, disk_of, format_bytes, false},
+    {"network", "NET/s", 8, network_of, format_bytes, false},
+    {"fabric", "RDMA/s", 8, rdma_of, format_bytes, true},
+    {"stalls", "STALL/s", 8, stalls_of, format_count, true},
+    {"errors", "ERR/s", 6, errors_of, format_count, true},
     {0},
 };
 
@@ -102,6 +128,14 @@ guint dashboard_refresh(Dashboard *dashboard, int64_t interval_ns)
 static double value_of(const DashboardHost *host, const Column *column)
 {
     return column->value(json_object_get(host->latest, "now"));
+}
+
+bool dashboard_shows(const Dashboard *dashboard, const Column *column)
+{
+    bool is_known = !column->is_optional;
+    for (guint i = 0; i < dashboard->fleet->count && !is_known; i++)
+        is_known = !isnan(value_of(&dashboard->hosts[i], column));
+    return is_known;
 }
 
 /* The greatest first. What is unknown goes last either way. */
@@ -207,7 +241,9 @@ char *dashboard_line(const Dashboard *dashboard, const DashboardHost *host, int 
     for (guint i = 0; i < dashboard->fleet->count; i++)
         name_width = MAX(name_width, MIN((int)strlen(dashboard->hosts[i].name), MAX_NAME_WIDTH));
     for (const Column *column = dashboard_columns; column->name; column++)
-        spare -= 1 + (column->value ? column->width : name_width);
+        spare -= dashboard_shows(dashboard, column)
+                     ? 1 + (column->value ? column->width : name_width)
+                     : 0;
     int network_width = spare >= 40 ? MIN(spare / 3, LONGEST_SPARKLINE) : 0;
     int cpu_width = MIN(spare - (network_width ? network_width + 8 : 0), LONGEST_SPARKLINE);
 
@@ -217,7 +253,8 @@ char *dashboard_line(const Dashboard *dashboard, const DashboardHost *host, int 
         g_string_append(line, host->failure ? "down: " : "no answer yet");
     for (const Column *column = dashboard_columns + 1; column->name && (!host || host->latest);
          column++) {
-        append_column(line, dashboard, host, column, column->width);
+        if (dashboard_shows(dashboard, column))
+            append_column(line, dashboard, host, column, column->width);
         if (column->value == cpu_of)
             append_history(line, host, "RECENT CPU", "cpu_percent", cpu_width, 100);
         if (column->value == network_of)

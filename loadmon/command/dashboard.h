@@ -10,6 +10,7 @@ typedef struct {
     int width;
     double (*value)(const json_t *rates); /* NULL for the host's name */
     ShortText (*format)(double value);
+    bool is_optional; /* it is shown only if some host has it */
 } Column;
 
 /* Ends with a NULL name. */
@@ -40,6 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dashboard, dashboard_free)
  * no other. Returns how many hosts have not been heard of at all. */
 guint dashboard_refresh(Dashboard *dashboard, int64_t interval_ns);
 
+bool dashboard_shows(const Dashboard *dashboard, const Column *column);
 void dashboard_sort(Dashboard *dashboard);
 
 char *dashboard_summary(const Dashboard *dashboard);

@@ -48,7 +48,8 @@ static void draw(Dashboard *dashboard, int first)
     }
     GString *keys = g_string_new("sort by");
     for (const Column *column = dashboard_columns; column->name; column++)
-        g_string_append_printf(keys, " %c", column->name[0]);
+        if (dashboard_shows(dashboard, column))
+            g_string_append_printf(keys, " %c", column->name[0]);
     g_string_append_printf(keys, " (first letter)  r reverse  ↑↓ scroll  q quit  %d-%d", first + 1,
                            first + count);
     terminal_put_line(LINES - 1, g_string_free(keys, FALSE), A_DIM);

@@ -62,8 +62,8 @@ void job_cgroup_clear(JobCgroup *cgroup)
 
 static double count_cpus(const char *list)
 {
-    enum { MOST_CPUS = 8192 };
-    g_autoptr(GArray) cpus = parse_indices(list, MOST_CPUS, NULL);
+    enum { MOST_LISTED = 8192 };
+    g_autoptr(GArray) cpus = parse_indices(list, MOST_LISTED, NULL);
     return cpus ? (double)cpus->len : NAN;
 }
 

@@ -7,6 +7,9 @@ const char *const job_measure_keys[JOB_MEASURES] = {
     "span_s",       "cpu_s",       "run_delay_s",   "throttled_s",   "major_faults", "disk_bytes",
     "memory_bytes", "host_busy_s", "host_rx_bytes", "host_tx_bytes", "host_segments"};
 
+const char *const port_counter_keys[PORT_COUNTERS] = {"rx_bytes", "tx_bytes", "tx_wait",   "errors",
+                                                      "flaps",    "resends",  "congestion"};
+
 /* A culprit that stays away for longer has come anew, as a nightly one does. */
 static const double longest_pause_s = 600;
 
@@ -32,6 +35,23 @@ void job_part_add_use(JobPart *part, const double use[JOB_MEASURES])
         part->step_s = 0.95 * (part->to_s - part->from_s) / (part->step_count + 1);
     }
     memcpy(part->steps[part->step_count++], use, sizeof *part->steps);
+}
+
+void job_part_add_port(JobPart *part, PortRecord rates, double span_s)
+{
+    PortRecord *port = part->ports;
+    while (port < part->ports + part->port_count && !g_str_equal(port->name, rates.name))
+        port++;
+    bool is_new = port == part->ports + part->port_count;
+    if (is_new && (part->port_count == JOB_MOST_PORTS || !(rates.totals[PORT_TX_BYTES] > 0)))
+        return;
+    for (PortCounter i = 0; i < PORT_COUNTERS; i++) {
+        double before = is_new ? NAN : port->totals[i], more = rates.totals[i] * span_s;
+        rates.totals[i] = isnan(before + more) ? fmax(before, more) : before + more;
+    }
+    rates.speed_bps = is_new ? rates.speed_bps : fmin(rates.speed_bps, port->speed_bps);
+    *port = rates;
+    part->port_count += is_new;
 }
 
 static void extend(JobLoss *known, const JobLoss *loss)
@@ -111,6 +131,20 @@ static json_t *loss_to_json(const JobLoss *loss)
                      loss->cpus);
 }
 
+/* NULL if there are none. */
+static json_t *ports_to_json(const JobPart *part)
+{
+    json_t *ports = part->port_count ? json_array() : NULL;
+    for (const PortRecord *port = part->ports; port < part->ports + part->port_count; port++) {
+        json_t *object = json_pack("{so si so}", "name", json_text(port->name), "lid",
+                                   port->head.subject, "speed_bps", json_brief(port->speed_bps));
+        for (PortCounter i = 0; i < PORT_COUNTERS; i++)
+            json_object_set_new(object, port_counter_keys[i], json_brief(round(port->totals[i])));
+        json_array_append_new(ports, object);
+    }
+    return ports;
+}
+
 json_t *job_part_to_json(const JobPart *part)
 {
     json_t *steps = json_object(), *losses = json_array();
@@ -122,12 +156,13 @@ json_t *job_part_to_json(const JobPart *part)
     }
     ARRAY_EACH (const JobLoss, loss, part->losses)
         json_array_append_new(losses, loss_to_json(loss));
-    return json_pack(
-        "{so so sI so so sb so so so so si sb so so}", "id", json_text(*part->id ? part->id : NULL),
-        "program", json_text(part->program), "uid", (json_int_t)part->uid, "from_s",
-        json_moment(part->from_s), "to_s", json_moment(part->to_s), "running", part->is_running,
-        "cpus", json_brief(part->cpus), "memory_limit_bytes", json_brief(part->memory_limit_bytes),
-        "host_cpus", json_brief(part->host_cpus), "host_memory_bytes",
-        json_brief(part->host_memory_bytes), "oom_kills", part->oom_kills, "knows_delay",
-        part->knows_delay, "steps", steps, "losses", losses);
+    return json_pack("{so so sI so so sb so so so so si sb so so so*}", "id",
+                     json_text(*part->id ? part->id : NULL), "program", json_text(part->program),
+                     "uid", (json_int_t)part->uid, "from_s", json_moment(part->from_s), "to_s",
+                     json_moment(part->to_s), "running", part->is_running, "cpus",
+                     json_brief(part->cpus), "memory_limit_bytes",
+                     json_brief(part->memory_limit_bytes), "host_cpus", json_brief(part->host_cpus),
+                     "host_memory_bytes", json_brief(part->host_memory_bytes), "oom_kills",
+                     part->oom_kills, "knows_delay", part->knows_delay, "steps", steps, "losses",
+                     losses, "ports", ports_to_json(part));
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "common/json.h"
+#include "trace/format/records.h"
 
-enum { JOB_ID_BYTES = 64, JOB_MOST_STEPS = 32, JOB_MOST_LOSSES = 48 };
+enum { JOB_ID_BYTES = 64, JOB_MOST_STEPS = 32, JOB_MOST_LOSSES = 48, JOB_MOST_PORTS = 16 };
 
 /* Sums over a step. Those from JOB_HOST_BUSY on are the whole host's. NaN is unknown. */
 typedef enum {
@@ -22,6 +23,7 @@ typedef enum {
 } JobMeasure;
 
 extern const char *const job_measure_keys[JOB_MEASURES];
+extern const char *const port_counter_keys[PORT_COUNTERS];
 
 /* One culprit's doing, for a stretch of time. */
 typedef struct {
@@ -47,10 +49,15 @@ typedef struct {
     double steps[JOB_MOST_STEPS][JOB_MEASURES], step_s;
     int step_count;
     GArray *losses;
+    PortRecord ports[JOB_MOST_PORTS]; /* what the host's RDMA ports counted meanwhile */
+    int port_count;
 } JobPart;
 
 /* Adds the time up to `to_s`. Steps widen as the job goes on. */
 void job_part_add_use(JobPart *part, const double use[JOB_MEASURES]);
+
+/* `rates` has them in place of totals. A port that was idle is left out. */
+void job_part_add_port(JobPart *part, PortRecord rates, double span_s);
 
 /* It extends the same culprit's last, unless that was long ago. */
 void job_part_add_loss(JobPart *part, const JobLoss *loss);

@@ -1,5 +1,7 @@
 #include "loadmon/jobs/running_job.h"
 
+#include "loadmon/rdma.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -73,6 +75,7 @@ static void add_members(RunningJob *job, const ProcessTable *table, JobLook *loo
         note_program(job, process);
         use[JOB_CPU] += seconds_of(process->recent_cpu_ns + process->recent_children_ns);
         use[JOB_MEMORY] += (double)process->stat.resident_bytes;
+        look->system_s += seconds_of(process->recent_system_ns);
         look->faults += (double)process->recent_major_faults;
         look->is_stopped |= has_worked && process->stat.state == 'T';
         look->is_blocked |= has_worked && process->stat.state == 'D';
@@ -146,7 +149,7 @@ static void add_cgroup(RunningJob *job, const HostLook *host, JobLook *look, dou
     /* The one counts shared pages many times, and the other counts files that were merely read. */
     use[JOB_MEMORY] = fmin(use[JOB_MEMORY], now.memory_bytes);
     use[JOB_THROTTLED] = look->throttled_s = quotas_throttled_s(job->quotas);
-    look->system_s = rise(before.system_s, now.system_s);
+    look->system_s = fmax(look->system_s, rise(before.system_s, now.system_s));
     look->memory_stall_s = rise(before.memory_stall_s, now.memory_stall_s);
     look->io_stall_s = rise(before.io_stall_s, now.io_stall_s);
     bool is_at_limit = now.memory_bytes > 0.9 * now.memory_limit_bytes;
@@ -173,6 +176,8 @@ static void add_host(RunningJob *job, const HostLook *host, JobLook *look, doubl
     use[JOB_HOST_RX] = network[NET_RX_BYTES] * look->span_s;
     use[JOB_HOST_TX] = network[NET_TX_BYTES] * look->span_s;
     use[JOB_HOST_SEGMENTS] = look->segments = tcp[TCP_SEGMENTS] * look->span_s;
+    RDMA_EACH(port, rates)
+    job_part_add_port(&job->part, rdma_record_of(port), look->span_s);
     look->resends = host->resends;
     look->timeouts = host->timeouts;
     look->tail_probes = host->tail_probes;

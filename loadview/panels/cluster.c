@@ -23,7 +23,7 @@ static double scale_to_fit(const Layout *layout, Box room)
 Layout *cluster_lay_out(const Topology *topology, Box room)
 {
     g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
-    LayoutSizes sizes = {54, 62, 54, 34, 27, 58, 0, false};
+    LayoutSizes sizes = {54, 62, 54, 34, 27, 58, 0, false, 1, NULL};
     ARRAY_EACH (const Node, node, topology->nodes) {
         double *width = node->kind == NODE_HOST ? &sizes.host_width : &sizes.switch_width;
         if (strlen(node->id) > 3)

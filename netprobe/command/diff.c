@@ -2,9 +2,33 @@
 #include "common/text.h"
 #include "netprobe/changes.h"
 #include "netprobe/command/commands.h"
+#include "netprobe/parts.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* Those of each network that both have, as a pmon-topology-diff; NULL if they share none. */
+static json_t *compare(const Topology *old, const Topology *new)
+{
+    json_t *document = NULL;
+    for (NetworkKind kind = 0; kind < NETWORK_KINDS; kind++) {
+        g_autoptr(Topology) before = topology_network(old, kind),
+                            after = topology_network(new, kind);
+        if (!before->nodes->len != !after->nodes->len)
+            cli_say("only the %s map has %s, which is not compared.",
+                    after->nodes->len ? "new" : "old", network_names[kind]);
+        if (!before->nodes->len || !after->nodes->len)
+            continue;
+        g_autoptr(GArray) changes = changes_between(before, after);
+        g_autoptr(json_t) own = changes_to_json(changes, after);
+        if (document)
+            json_array_extend(json_object_get(document, "changes"),
+                              json_object_get(own, "changes"));
+        else
+            document = g_steal_pointer(&own);
+    }
+    return document;
+}
 
 int diff_command(int argc, char **argv)
 {
@@ -23,16 +47,19 @@ int diff_command(int argc, char **argv)
     g_autoptr(Topology) new = old ? topology_read(paths[1], &error) : NULL;
     if (!new)
         return cli_fail(error);
-    g_autoptr(GArray) changes = changes_between(old, new);
+    g_autoptr(json_t) document = compare(old, new);
+    if (!document) {
+        cli_say("the maps have no network in common.");
+        return EXIT_FAILURE;
+    }
     if (wants_json) {
-        g_autoptr(json_t) document = changes_to_json(changes, new);
         document_print(document);
         return EXIT_SUCCESS;
     }
-    if (!changes->len)
+    if (!json_array_size(json_object_get(document, "changes")))
         puts("Nothing changed.");
-    ARRAY_EACH (const Change, change, changes) {
-        g_autofree char *line = text_printable(change->sentence);
+    MEMBERS_EACH (change, document, "changes") {
+        g_autofree char *line = text_printable(member_text(change, "text"));
         puts(line);
     }
     return EXIT_SUCCESS;

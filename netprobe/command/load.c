@@ -2,6 +2,7 @@
 #include "common/table.h"
 #include "common/units.h"
 #include "netprobe/command/commands.h"
+#include "netprobe/parts.h"
 #include "netprobe/remote/meter.h"
 #include "netprobe/slow_links.h"
 
@@ -115,7 +116,8 @@ int load_command(int argc, char **argv)
         return cli_usage("--run has its own map and its own span");
     path = run ? g_build_filename(run, "topology.json", NULL) : path;
     g_autofree char *recorded = run ? g_build_filename(run, LINK_LOAD_FILE, NULL) : NULL;
-    g_autoptr(Topology) topology = find_map(path, &error);
+    g_autoptr(Topology) whole = find_map(path, &error),
+                        topology = whole ? topology_network(whole, NETWORK_ETHERNET) : NULL;
     g_autoptr(LinkLoad) load = !topology ? NULL
                                : run     ? link_load_read(recorded, topology, &error)
                                          : meter_measure(topology, seconds, !is_passive, &error);

@@ -3,14 +3,13 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "netprobe/command/commands.h"
+#include "netprobe/command/publish.h"
 #include "netprobe/infer/survey.h"
 #include "netprobe/remote/daemon_network.h"
-#include "netprobe/slow_links.h"
-#include "netprobe/watch_plan.h"
 
 #include <stdlib.h>
 
-enum { MAX_ATTEMPTS = 3, NAMED_SLOW_LINKS = 10 };
+enum { MAX_ATTEMPTS = 3 };
 
 typedef struct {
     char *const *hosts;
@@ -22,6 +21,7 @@ typedef struct {
     Topology *topology;
     ProbeCounts counts;
     bool is_worth_repeating;
+    bool is_partial; /* the mapping failed, and this is what it had learned */
 } Attempt;
 
 static Attempt attempt(Client *client, const Plan *plan, GError **error)
@@ -39,77 +39,31 @@ static Attempt attempt(Client *client, const Plan *plan, GError **error)
     if (participants->unreachable->len)
         cli_say("mapping the other %u host%s.", participants->hosts->len,
                 plural(participants->hosts->len));
-    g_autoptr(Topology) topology = survey_network(
-        &network->network, &(Survey){plan->session.use_learning, cli_progress}, error);
+    g_autoptr(Topology) learned = NULL,
+                        topology = survey_network(
+                            &network->network,
+                            &(Survey){plan->session.use_learning, cli_progress, &learned}, error);
     const char *unplugged = daemon_network_end(network);
     if (topology && unplugged)
         error_set(error, "the link of %s went down during the mapping.", unplugged);
-    if (!topology || unplugged)
+    bool is_partial = !topology && learned && network->has_lost_host;
+    if (unplugged || (!topology && !is_partial))
         return (Attempt){.is_worth_repeating = unplugged || network->has_lost_host};
+    topology = is_partial ? g_steal_pointer(&learned) : topology;
     POINTERS_EACH (const char, name, topology->unreachable)
         cli_say("no probe reached %s, though its pmond answers.", name);
     POINTERS_EACH (const char, name, participants->unreachable)
         g_ptr_array_add(topology->unreachable, g_strdup(name));
-    return (Attempt){g_steal_pointer(&topology), network->network.counts, false};
+    return (Attempt){g_steal_pointer(&topology), network->network.counts, is_partial, is_partial};
 }
 
-/* So that `pmon run` finds the map by itself. */
-static void leave_with_pmond(Client *client, json_t *document)
+static void keep_better(Attempt *best, Attempt next)
 {
-    g_autoptr(GError) error = NULL;
-    g_auto(Call) call = {.request =
-                             json_pack("{ss sO}", "op", "topology.put", "topology", document)};
-    if (json_dumpb(document, NULL, 0, JSON_COMPACT) > WIRE_MAX_REPLY - 1024)
-        cli_say("the map is too large for pmond to keep. Give it to 'pmon run' with --topology.");
-    else if (!client_call(client, &call, &error))
-        cli_say("%s Give the map to 'pmon run' with --topology.", error->message);
-}
-
-static void name_watchers(json_t *document, json_t *watches)
-{
-    g_autoptr(GHashTable) links = g_hash_table_new(g_str_hash, g_str_equal);
-    MEMBERS_EACH (link, document, "links")
-        g_hash_table_insert(links, (char *)member_text(link, "id"), (json_t *)link);
-    const char *watcher;
-    json_t *duties;
-    json_object_foreach (watches, watcher, duties)
-        MEMBERS_EACH (duty, watches, watcher)
-            json_object_set_new(g_hash_table_lookup(links, member_text(duty, "id")), "watcher",
-                                json_string(watcher));
-}
-
-/* Each host keeps its own share, so no daemon needs the whole map. */
-static void start_watch(Client *client, const Topology *topology, const json_t *watches)
-{
-    g_autoptr(GArray) calls = calls_new();
-    ARRAY_EACH (const Node, node, topology->nodes) {
-        json_t *duties = json_object_get(watches, node->id);
-        if (node->kind == NODE_HOST && node->addresses && node->addresses[0])
-            calls_add(calls, node->id, node->addresses[0],
-                      json_pack("{ss so}", "op", "links.watch", "links",
-                                duties ? json_incref(duties) : json_array()));
-    }
-    client_call_all(client, calls);
-    ARRAY_EACH (const Call, call, calls) {
-        if (call->failure) {
-            cli_say("%s Not every link will be watched.", call->failure);
-            return;
-        }
-    }
-}
-
-static void name_slow_links(const Topology *topology)
-{
-    g_autofree double *peers_bps = slow_links_find(topology);
-    int count = 0;
-    for (int i = 0; i < (int)topology->links->len; i++) {
-        if (peers_bps[i] <= 0 || ++count > NAMED_SLOW_LINKS)
-            continue;
-        g_autofree char *sentence = slow_link_sentence(topology, i, peers_bps[i]);
-        cli_say("%s.", sentence);
-    }
-    if (count > NAMED_SLOW_LINKS)
-        cli_say("%d more links are slow.", count - NAMED_SLOW_LINKS);
+    bool is_better = next.topology && (!next.is_partial || !best->topology ||
+                                       next.topology->nodes->len >= best->topology->nodes->len);
+    G_GNUC_UNUSED g_autoptr(Topology) worse = is_better ? best->topology : next.topology;
+    *best = is_better ? next : *best;
+    best->is_worth_repeating = next.is_worth_repeating;
 }
 
 static void summarise(const Attempt *made, const Plan *plan, double seconds)
@@ -120,7 +74,7 @@ static void summarise(const Attempt *made, const Plan *plan, double seconds)
             format_bytes((double)made->counts.bytes).text,
             format_bit_rate((double)made->counts.bytes * 8 / seconds).text,
             format_bit_rate(plan->session.budget_bps).text);
-    name_slow_links(made->topology);
+    publish_slow_links(made->topology);
     POINTERS_EACH (const char, note, made->topology->notes)
         cli_say("%s", note);
 }
@@ -151,28 +105,24 @@ static bool map(const Plan *plan, GError **error)
     for (int i = 1; i < MAX_ATTEMPTS && made.is_worth_repeating && !cli_interruption(); i++) {
         cli_say("%s Starting again.", (*error)->message);
         g_clear_error(error);
-        made = attempt(client, plan, error);
+        keep_better(&made, attempt(client, plan, error));
     }
     g_autoptr(Topology) topology = made.topology;
-    if (!topology && cli_interruption()) {
+    if ((!topology || made.is_partial) && cli_interruption()) {
         g_clear_error(error);
         return FAIL(error, "interrupted; no map was written");
     }
     if (!topology)
         return false;
+    g_clear_error(error);
 
     double seconds = seconds_of(clock_now_ns() - started_ns);
-    g_autoptr(json_t) document = topology_to_json(topology);
+    g_autoptr(json_t) watches = publish_plan_watch(topology), document = topology_to_json(topology);
     json_object_set_new(document, "probes", cost_to_json(&made.counts, plan, seconds));
-    g_autoptr(json_t) watches = watch_plan(topology);
-    name_watchers(document, watches);
-    if (!plan->path)
-        document_print(document);
-    else if (!document_write(document, plan->path, error))
+    if (!publish_write(document, plan->path, error))
         return false;
     summarise(&made, plan, seconds);
-    leave_with_pmond(client, document);
-    start_watch(client, topology, watches);
+    publish_to_pmond(client, topology, document, watches);
     return true;
 }
 

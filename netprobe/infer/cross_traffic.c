@@ -26,7 +26,7 @@ static int quiet_host(const LinkLoad *load, const int *host_of, int node, int fi
 {
     const Topology *topology = load->topology;
     g_autoptr(GArray) queue = ARRAY_OF(Crossing);
-    g_array_append_vals(queue, &(Crossing){first_link, node, 0}, 1);
+    g_array_append_vals(queue, &(Crossing){first_link, node, 0, 1}, 1);
     for (guint next = 0; next < MIN(queue->len, topology->links->len); next++) {
         Crossing at = *ARRAY_AT(Crossing, queue, next);
         at.to = link_other_end(topology_link(topology, at.link), at.from);
@@ -36,7 +36,7 @@ static int quiet_host(const LinkLoad *load, const int *host_of, int node, int fi
             return at.to;
         ARRAY_EACH (const int, link, topology_node(topology, at.to)->links)
             if (*link != at.link)
-                g_array_append_vals(queue, &(Crossing){*link, at.to, 0}, 1);
+                g_array_append_vals(queue, &(Crossing){*link, at.to, 0, 1}, 1);
     }
     return -1;
 }
@@ -66,7 +66,8 @@ static GArray *plan_path_probes(const LinkLoad *load, const int *host_of)
     GArray *path_probes = ARRAY_OWNING(PathProbe, path_probe_clear);
     for (int index = 0; index < (int)topology->links->len; index++) {
         const Link *link = topology_link(topology, index);
-        if (link_ends_at(topology, link, NODE_HOST) || !(link_load_share(load, index) < 0.7))
+        if (link_ends_at(topology, link, NODE_HOST) || !paths_are_sure_of(paths, index) ||
+            !(link_load_share(load, index) < 0.7))
             continue;
         int hosts[2][PATHS], counts[] = {hosts_around(load, host_of, index, link->a, hosts[0]),
                                          hosts_around(load, host_of, index, link->b, hosts[1])};
@@ -164,7 +165,8 @@ bool cross_traffic_estimate(Network *network, const int *host_of, LinkLoad *load
             PathProbe *path_probe = chosen->pdata[i];
             const Flow *train = ARRAY_AT(Flow, trial->flows, i);
             path_probe->trains++;
-            if (train->sent_bps > 0 && train->got.mean_bps > 0)
+            if (train->sent_bps > 0 && train->got.mean_bps > 0 &&
+                !train_is_doubtful(network, train))
                 g_array_append_vals(path_probe->estimates,
                                     &(double){traffic_met(load->topology, path_probe, train)}, 1);
         }

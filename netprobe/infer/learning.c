@@ -237,7 +237,8 @@ static void split_by_port(const Search *search, int node)
     }
     tree_mark_refined(tree, node, BY_LEARNING, AMBIGUITY_NONE);
     tree_node(tree, node)->hides_routers = lone_routers > 1 && tree_degree(tree, node) > 3;
-    tree_node(tree, node)->is_refined = !tree_node(tree, node)->hides_routers;
+    tree_node(tree, node)->is_learned = tree_node(tree, node)->is_refined =
+        !tree_node(tree, node)->hides_routers;
 }
 
 void learning_refine(Worker *worker, int node)

@@ -7,6 +7,37 @@ enum { MAX_TRAINS = 8, MAX_RUNS = 4, MAX_DOUBLINGS = 10 };
 /* Of a link that is not under test. Two such flows overload a link like their own by 70%. */
 static const double usable_share = 0.85;
 
+/* Any host takes this much from its card. Past it, a queue or a loss may be the host's own. */
+static const double sure_intake_bps = 2e9;
+
+/* The most that a flow can bring a host while its queue still speaks of a link. */
+static double intake_bps(const Worker *worker, int host)
+{
+    return worker->network->hosts[host].may_bunch
+               ? fmax(sure_intake_bps, usable_share * tree_node(worker->tree, host)->taken_bps)
+               : INFINITY;
+}
+
+/* All last equally long: enough for the slowest to show a queue, and for timers not to matter. */
+static void size_flows(Trial *trial)
+{
+    double duration_ns = 20e6, longest_ns = 500e6;
+    ARRAY_EACH (const Flow, flow, trial->flows) {
+        duration_ns = fmax(duration_ns, 36 * flow_gap_ns(flow->rate_bps));
+        longest_ns = fmin(longest_ns, MAX_FLOW_PACKETS * flow_gap_ns(flow->rate_bps));
+    }
+    ARRAY_EACH (Flow, flow, trial->flows) {
+        flow->packets = (int)fmax(fmin(duration_ns, longest_ns) / flow_gap_ns(flow->rate_bps), 2);
+        flow->bundle = (int)fmin(flow->rate_bps / 1e9, TRAIN_PACKETS);
+    }
+}
+
+/* A full socket says that its host is slow, and nothing of the links. */
+static bool flow_overflowed(const Flow *flow)
+{
+    return flow->got.overflows > flow->packets / 20;
+}
+
 /* Noise mostly stretches a train, and seldom by the same amount twice. So the answer is the highest
  * rate that a second train confirms. */
 static double confirmed_rate(GArray *rates)
@@ -21,6 +52,7 @@ static double confirmed_rate(GArray *rates)
 typedef struct {
     double rate_bps;
     bool was_unhindered; /* it arrived as fast as it was sent */
+    bool is_doubtful;
 } TrainResult;
 
 static TrainResult send_trains(Worker *worker, Flow plan)
@@ -28,7 +60,7 @@ static TrainResult send_trains(Worker *worker, Flow plan)
     g_autoptr(Trial) trial = trial_new();
     g_autoptr(GArray) rates = ARRAY_OF(double);
     const Flow *train = ARRAY_AT(Flow, g_array_append_val(trial->flows, plan), 0);
-    guint unhindered = 0;
+    guint unhindered = 0, doubtful = 0;
     for (int i = 0; i < MAX_TRAINS && isnan(confirmed_rate(rates)); i++) {
         worker_try(worker, trial);
         if (isnan(train->got.usual_bps) || train->sent_bps <= 0)
@@ -36,10 +68,38 @@ static TrainResult send_trains(Worker *worker, Flow plan)
         /* What passes much faster than it was sent has been held up, or was never cut apart. */
         g_array_append_vals(rates, &(double){fmin(train->got.usual_bps, 2 * train->sent_bps)}, 1);
         unhindered += train->sent_bps < 1.2 * train->got.usual_bps;
+        doubtful += train_is_doubtful(worker->network, train);
     }
     double rate_bps = confirmed_rate(rates);
     return (TrainResult){isnan(rate_bps) ? quantile_of(rates, 0.5) : rate_bps,
-                         2 * unhindered > rates->len};
+                         2 * unhindered > rates->len, doubtful && 2 * doubtful >= rates->len};
+}
+
+/* A flow lasts long enough for a card's bursts not to matter. */
+static TrainResult send_flow(Worker *worker, int from, int to)
+{
+    const NetworkHost *hosts = worker->network->hosts;
+    double rate_bps = worker->network->budget_bps, best_bps = NAN;
+    for (int end = 0; end < 2; end++)
+        if (hosts[end ? to : from].speed_bps > 0)
+            rate_bps = fmin(rate_bps, 1.25 * hosts[end ? to : from].speed_bps);
+    g_autoptr(Trial) trial = trial_new();
+    g_array_append_vals(trial->flows, &(Flow){.from = from, .to = to, .rate_bps = rate_bps}, 1);
+    size_flows(trial);
+    const Flow *flow = ARRAY_AT(Flow, trial->flows, 0);
+    double *taken_bps = &tree_node(worker->tree, to)->taken_bps, known_bps = intake_bps(worker, to);
+    for (int runs = 0, hindered = 0; runs < MAX_RUNS; runs++) {
+        worker_try(worker, trial);
+        if (flow->sent_bps <= 0 || isnan(flow->got.mean_bps))
+            continue;
+        best_bps = fmax(best_bps, fmin(flow->got.mean_bps, flow->sent_bps));
+        *taken_bps = fmax(*taken_bps, best_bps);
+        if (!flow_was_queued(flow) || flow_overflowed(flow) || best_bps > known_bps)
+            break;
+        if (++hindered == 2)
+            return (TrainResult){best_bps, false, false};
+    }
+    return (TrainResult){best_bps, true, false};
 }
 
 double load_measure_path(Worker *worker, int from, int to)
@@ -47,12 +107,14 @@ double load_measure_path(Worker *worker, int from, int to)
     /* Larger bundles leave faster, but a link that is made of software slows down when it is
      * pushed. */
     static const int bundles[] = {1, 2, 4, TRAIN_PACKETS};
-    TrainResult best = {NAN, true};
-    for (size_t i = 0; i < G_N_ELEMENTS(bundles) && best.was_unhindered; i++) {
+    TrainResult best = {NAN, true, false};
+    for (size_t i = 0; i < G_N_ELEMENTS(bundles) && best.was_unhindered && !best.is_doubtful; i++) {
         TrainResult next = send_trains(
             worker, (Flow){.from = from, .to = to, .packets = TRAIN_PACKETS, .bundle = bundles[i]});
-        best = (TrainResult){fmax(best.rate_bps, next.rate_bps), next.was_unhindered};
+        best = (TrainResult){fmax(best.rate_bps, next.rate_bps), next.was_unhindered,
+                             next.is_doubtful};
     }
+    best = best.is_doubtful ? send_flow(worker, from, to) : best;
     g_autoptr(GArray) steps = tree_path(worker->tree, from, to);
     ARRAY_EACH (const int, step, steps) {
         TreeLink *link = tree_link(worker->tree, *step / 2);
@@ -101,6 +163,8 @@ double load_room_bps(Worker *worker, const Load *load, int from, int to)
             if (!is_tested(load, *step / 2))
                 room_bps =
                     fmin(room_bps, usable_share * link->proven_bps - booked_bps(load, *step));
+            if (step == ARRAY_AT(int, steps, steps->len - 1))
+                room_bps = fmin(room_bps, intake_bps(worker, to) - booked_bps(load, *step));
         }
         if (proven_bps > 0 || has_gauged)
             return fmax(room_bps, 0);
@@ -119,20 +183,6 @@ void load_add(const Tree *tree, Load *load, int from, int to, double rate_bps)
     load->total_bps += rate_bps;
 }
 
-/* All last equally long: enough for the slowest to show a queue, and for timers not to matter. */
-static void size_flows(Trial *trial)
-{
-    double duration_ns = 20e6, longest_ns = 500e6;
-    ARRAY_EACH (const Flow, flow, trial->flows) {
-        duration_ns = fmax(duration_ns, 36 * flow_gap_ns(flow->rate_bps));
-        longest_ns = fmin(longest_ns, MAX_FLOW_PACKETS * flow_gap_ns(flow->rate_bps));
-    }
-    ARRAY_EACH (Flow, flow, trial->flows) {
-        flow->packets = (int)fmax(fmin(duration_ns, longest_ns) / flow_gap_ns(flow->rate_bps), 2);
-        flow->bundle = (int)fmin(flow->rate_bps / 1e9, TRAIN_PACKETS);
-    }
-}
-
 bool load_run(Worker *worker, Trial *trial)
 {
     size_flows(trial);
@@ -140,7 +190,7 @@ bool load_run(Worker *worker, Trial *trial)
         worker_try(worker, trial);
         bool was_punctual = true;
         ARRAY_EACH (const Flow, flow, trial->flows)
-            was_punctual &= flow_was_punctual(flow);
+            was_punctual &= flow_was_punctual(flow) && !flow_overflowed(flow);
         if (was_punctual)
             return true;
     }
@@ -156,7 +206,7 @@ double queue_threshold_ns(const Flow *flow)
 bool flow_was_queued(const Flow *flow)
 {
     return flow->got.queue_ns >= queue_threshold_ns(flow) ||
-           flow->got.packets < 0.7 * flow->packets;
+           flow->got.packets + flow->got.overflows < 0.7 * flow->packets;
 }
 
 const Flow *load_most_queued(const Trial *trial)

@@ -5,8 +5,8 @@
 
 enum { MAX_LOAD_FLOWS = 32 };
 
-/* Sends trains from one host to another, and notes their rate on each link between. Returns it, or
- * NaN if they did not come through. */
+/* Sends trains from one host to another, or a flow if its card bunches them, and notes their rate
+ * on each link between. Returns it, or NaN if they did not come through. */
 double load_measure_path(Worker *worker, int from, int to);
 
 /* Flows that, together, overload no link of the tree but the tested ones. */
@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Load, load_free)
 double load_room_bps(Worker *worker, const Load *load, int from, int to);
 void load_add(const Tree *tree, Load *load, int from, int to, double rate_bps);
 
-/* Runs the flows, with any pings in the trial. Returns false if the senders would not keep pace. */
+/* Runs the flows, with any pings in the trial. Returns false if the hosts would not keep pace. */
 bool load_run(Worker *worker, Trial *trial);
 
 /* The least delay that shows a queue on a flow's path, and not just packets taking turns. */

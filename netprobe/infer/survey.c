@@ -1,5 +1,6 @@
 #include "netprobe/infer/survey.h"
 
+#include "netprobe/infer/chassis.h"
 #include "netprobe/infer/learning.h"
 #include "netprobe/infer/measure.h"
 #include "netprobe/infer/routers.h"
@@ -85,14 +86,31 @@ static void add_open_switches(Scheduler *scheduler, Tree *tree)
 
 static bool find_switches(Scheduler *scheduler, Tree *tree, bool use_learning, GError **error)
 {
-    for (int pass = !use_learning; pass <= TIMING_PASSES; pass++) {
-        Stage stage = {"finding switches", pass ? timing_refine : learning_refine,
-                       pass ? SCHEDULER_SLOTS : LEARNING_SLOTS, NULL};
+    const Stage stages[] = {{"finding switches", learning_refine, LEARNING_SLOTS, NULL},
+                            {"finding switches", chassis_refine, SCHEDULER_SLOTS, NULL},
+                            {"finding switches", timing_refine, SCHEDULER_SLOTS, NULL}};
+    for (int pass = !use_learning; pass < 2 + TIMING_PASSES; pass++) {
         add_open_switches(scheduler, tree);
-        if (!scheduler_run(scheduler, &stage, error))
+        if (!scheduler_run(scheduler, &stages[MIN(pass, 2)], error))
             return false;
     }
     return true;
+}
+
+/* Each link was observed, so all stand. A link that was filled may have been one that still hides.
+ */
+static Topology *what_was_learned(Tree *tree, const Network *network, bool has_switches)
+{
+    POINTERS_EACH (TreeNode, node, tree->nodes) {
+        node->link.was_filled &= has_switches;
+        if (!has_switches && node->kind == NODE_SWITCH && !node->is_learned &&
+            (!node->is_refined || node->ambiguity))
+            node->ambiguity = AMBIGUITY_CUT_SHORT;
+    }
+    Topology *topology = tree_to_topology(tree, network);
+    g_ptr_array_add(topology->notes, g_strdup("The mapping was cut short, since a host stopped "
+                                              "answering. This is what it had learned by then."));
+    return topology;
 }
 
 Topology *survey_network(Network *network, const Survey *survey, GError **error)
@@ -103,9 +121,12 @@ Topology *survey_network(Network *network, const Survey *survey, GError **error)
     if (!hosts || !routers_find(scheduler, network, tree, hosts, error))
         return NULL;
     drop_unseen_switches(tree, network);
-    if (!find_switches(scheduler, tree, survey->use_learning, error) ||
-        (tree_node(tree, tree->root)->children->len > (guint)(tree->root >= network->host_count) &&
-         !measure_links(scheduler, tree, error)))
-        return NULL;
-    return tree_to_topology(tree, network);
+    bool has_switches = find_switches(scheduler, tree, survey->use_learning, error);
+    bool has_links =
+        tree_node(tree, tree->root)->children->len > (guint)(tree->root >= network->host_count);
+    if (has_switches && (!has_links || measure_links(scheduler, tree, error)))
+        return tree_to_topology(tree, network);
+    if (survey->learned)
+        *survey->learned = what_was_learned(tree, network, has_switches);
+    return NULL;
 }

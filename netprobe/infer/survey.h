@@ -6,6 +6,7 @@
 typedef struct {
     bool use_learning;
     ProgressReporter *progress; /* may be NULL */
+    Topology **learned; /* unless NULL, it is given what a mapping that fails had found by then */
 } Survey;
 
 /* The map's first nodes are the hosts that probes reach, in the network's order. */

@@ -155,9 +155,10 @@ void timing_refine(Worker *worker, int node)
     if (!search.evidence)
         result = shared_queue_test(worker, region, is_beyond);
     search.evidence |= result.has_cut ? BY_QUEUE : 0;
+    const TreeNode *known = tree_node(worker->tree, node);
     if (search.evidence)
         split(&search);
-    else if (result.ambiguity && tree_node(worker->tree, node)->hides_routers)
+    else if (result.ambiguity && (known->hides_routers || known->is_timed))
         tree_mark_refined(worker->tree, node, BY_DELAY, search.ambiguity);
     else
         tree_mark_refined(worker->tree, node, BY_QUEUE | BY_DELAY,

@@ -1,12 +1,13 @@
 #include "netprobe/infer/to_topology.h"
 
 #include "common/text.h"
+#include "netprobe/infer/chassis.h"
 
 #include <string.h>
 
 static const char *const evidence_names[EVIDENCE_KINDS] = {
-    "address-learning", "shared-queue", "switch-delay", "ttl",
-    "packet-train",     "round-trip",   "lldp",         "cdp"};
+    "address-learning", "shared-queue", "switch-delay", "ttl",   "packet-train",
+    "round-trip",       "lldp",         "cdp",          "driver"};
 
 static const char *const ambiguity_notes[AMBIGUITY_COUNT] = {
     [AMBIGUITY_TOO_FAST] = "Some wiring is unresolved: the hosts could not fill its links, as the "
@@ -24,6 +25,7 @@ static const char *const ambiguity_notes[AMBIGUITY_COUNT] = {
         "are shown as unresolved.",
     [AMBIGUITY_ANNOUNCEMENTS] = "Some wiring is unresolved: hosts that probe as neighbours hear "
                                 "different switches announce themselves.",
+    [AMBIGUITY_CUT_SHORT] = "Some wiring is unresolved: the mapping did not get to it.",
 };
 
 typedef struct {
@@ -34,32 +36,6 @@ typedef struct {
     const Announcement **names; /* of each tree node, or NULL */
     int last_number[NODE_UNRESOLVED + 1];
 } Conversion;
-
-/* A switch is believed only if the hosts on it agree, and each has a port of its own. One port
- * heard twice is that of a switch further off, behind one that passes announcements on. */
-static void listen_around(Conversion *conversion, int node)
-{
-    Tree *tree = conversion->tree;
-    g_autoptr(GHashTable) ports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const Announcement *first = NULL;
-    bool do_agree = true;
-    for (int i = 0; i < tree_degree(tree, node); i++) {
-        int host = tree_far_end(tree, node, tree_branch(tree, node, i));
-        const Announcement *heard = host < conversion->network->host_count
-                                        ? &conversion->network->hosts[host].announcement
-                                        : NULL;
-        if (!heard || !heard->chassis[0])
-            continue;
-        if (!g_hash_table_add(ports, g_strconcat(heard->chassis, "\n", heard->port, NULL)))
-            return;
-        first = first ? first : heard;
-        do_agree &= strcmp(first->chassis, heard->chassis) == 0 ||
-                    (first->name[0] && strcmp(first->name, heard->name) == 0);
-    }
-    if (!do_agree && !tree_node(tree, node)->ambiguity)
-        tree_node(tree, node)->ambiguity = AMBIGUITY_ANNOUNCEMENTS;
-    conversion->names[node] = tree_node(tree, node)->ambiguity ? NULL : first;
-}
 
 static char *free_id(Conversion *conversion, NodeKind kind, const Announcement *heard)
 {
@@ -76,9 +52,12 @@ static char *free_id(Conversion *conversion, NodeKind kind, const Announcement *
 
 static int add_inner_node(Conversion *conversion, int index)
 {
-    listen_around(conversion, index);
-    const TreeNode *node = tree_node(conversion->tree, index);
-    const Announcement *heard = conversion->names[index];
+    TreeNode *node = tree_node(conversion->tree, index);
+    Hearing hearing = chassis_heard_at(conversion->tree, conversion->network, index);
+    /* The members of a stack may each announce a chassis, and learn addresses as one switch. */
+    if (!hearing.do_agree && !node->ambiguity && !node->is_learned)
+        node->ambiguity = AMBIGUITY_ANNOUNCEMENTS;
+    const Announcement *heard = conversion->names[index] = node->ambiguity ? NULL : hearing.first;
     NodeKind kind = node->ambiguity ? NODE_UNRESOLVED : node->kind;
     g_autofree char *id = free_id(conversion, kind, heard);
     int place = topology_add_node(conversion->topology, id, kind);
@@ -89,7 +68,19 @@ static int add_inner_node(Conversion *conversion, int index)
     text_sort_natural(added->addresses, node->addresses->len);
     added->name = heard && heard->name[0] ? g_strdup(heard->name) : NULL;
     added->chassis = heard ? g_strdup(heard->chassis) : NULL;
+    int degree = tree_degree(conversion->tree, index);
+    added->may_be_several =
+        kind == NODE_SWITCH && !node->is_learned && degree > 3 && hearing.hosts + 1 < degree;
     return place;
+}
+
+/* Probes that fill a cable well below its speed have met a shaper, or a link that they cannot see.
+ */
+static bool fits_driver(const TreeLink *found, double speed_bps)
+{
+    bool is_measured = found->was_filled && !found->outruns_hosts;
+    return speed_bps > 0 && found->proven_bps < 1.25 * speed_bps &&
+           !(is_measured && found->proven_bps < 0.8 * speed_bps);
 }
 
 static void add_link(const Conversion *conversion, int link, int from, int to)
@@ -105,8 +96,17 @@ static void add_link(const Conversion *conversion, int link, int from, int to)
         added->b_port = g_strdup(heard->port);
         found.evidence |= heard->is_cdp ? BY_CDP : BY_LLDP;
     }
+    /* What was filled may have been a link inside an unresolved part. */
+    found.was_filled &= !link_ends_at(conversion->topology, added, NODE_UNRESOLVED);
     added->capacity_bps = found.proven_bps > 0 ? found.proven_bps : NAN;
     added->may_be_faster = found.proven_bps > 0 && (!found.was_filled || found.outruns_hosts);
+    double speed_bps =
+        from < conversion->network->host_count ? conversion->network->hosts[from].speed_bps : 0;
+    if (fits_driver(&found, speed_bps)) {
+        added->capacity_bps = speed_bps;
+        added->may_be_faster = false;
+        found.evidence |= BY_DRIVER;
+    }
     added->latency_s = found.latency_s;
     g_autoptr(GStrvBuilder) evidence = g_strv_builder_new();
     for (int i = 0; i < EVIDENCE_KINDS; i++)
@@ -144,14 +144,15 @@ static GArray *add_hosts(Conversion *conversion)
 static void add_notes(const Conversion *conversion)
 {
     bool has_ambiguity[AMBIGUITY_COUNT] = {false}, has_bound = false, has_silent = false,
-         has_timed = false, has_routers_timed = false;
+         has_doubt = false, has_routers_timed = false;
     for (int index = 0; index < (int)conversion->tree->nodes->len; index++) {
         const TreeNode *node = tree_node(conversion->tree, index);
         has_ambiguity[node->ambiguity] |= conversion->place[index] >= 0;
         has_silent |= node->kind == NODE_ROUTER && !node->addresses->len;
-        has_timed |= node->link.evidence & (BY_QUEUE | BY_DELAY);
         has_routers_timed |= node->hides_routers && !node->ambiguity;
     }
+    ARRAY_EACH (const Node, node, conversion->topology->nodes)
+        has_doubt |= node->may_be_several;
     bool has_direct = false;
     ARRAY_EACH (const Link, link, conversion->topology->links) {
         has_bound |= link->may_be_faster;
@@ -177,10 +178,10 @@ static void add_notes(const Conversion *conversion)
         has_routers_timed
             ? "Routers that meet at one switch were placed by timing. A switch between them is "
               "missed if its link is too fast to fill and adds no delay that shows."
-        : has_timed
-            ? "Switches appear as one if the link between them is too fast to fill and adds "
-              "no delay that shows; --learning tells them apart."
-            : NULL};
+        : has_doubt ? "A switch that is marked \"may be several\" could hide a link that is too "
+                      "fast to fill and adds "
+                      "no delay that shows. LLDP or --learning would tell."
+                    : NULL};
     for (int ambiguity = AMBIGUITY_NONE + 1; ambiguity < AMBIGUITY_COUNT; ambiguity++)
         if (has_ambiguity[ambiguity])
             g_ptr_array_add(conversion->topology->notes, g_strdup(ambiguity_notes[ambiguity]));

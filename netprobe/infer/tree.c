@@ -90,6 +90,7 @@ int tree_split(Tree *tree, int node, const GArray *links, int *holder)
     forget_moved(tree, node);
     tree_attach(tree, lower, node);
     tree_node(tree, lower)->hides_routers = tree_node(tree, node)->hides_routers;
+    tree_node(tree, lower)->is_timed = tree_node(tree, node)->is_timed;
     *holder = holds_uplink ? node : lower;
     return lower;
 }

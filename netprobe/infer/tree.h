@@ -13,7 +13,8 @@ typedef enum {
     BY_ROUND_TRIP = 1 << 5,
     BY_LLDP = 1 << 6,
     BY_CDP = 1 << 7,
-    EVIDENCE_KINDS = 8,
+    BY_DRIVER = 1 << 8,
+    EVIDENCE_KINDS = 9,
 } Evidence;
 
 /* Why a node is unresolved. */
@@ -25,6 +26,7 @@ typedef enum {
     AMBIGUITY_BUDGET,
     AMBIGUITY_SEVERAL_PATHS,
     AMBIGUITY_ANNOUNCEMENTS,
+    AMBIGUITY_CUT_SHORT,
     AMBIGUITY_COUNT
 } Ambiguity;
 
@@ -44,6 +46,9 @@ typedef struct {
     TreeLink link; /* to the parent. A link goes by the number of its lower end. */
     bool is_refined;
     bool hides_routers; /* learning found all but whether its routers share a switch */
+    bool is_learned;    /* it has a port for each of its links, so it is surely one switch */
+    bool is_timed;      /* the delays among all its branches were measured, and show no link */
+    double taken_bps;   /* of a host: the fastest flow that it has received */
     Ambiguity ambiguity;
     GPtrArray *addresses; /* of a router */
     int host;             /* the host that a router is, or -1 */

@@ -79,15 +79,19 @@ typedef struct {
     Arrival *arrivals;
     int packets;
     int64_t start_ns, latest_ns;
+    uint32_t overflows; /* of the socket, at the start */
 } Receiver;
 
 static void report(Job *job)
 {
     const Receiver *receiver = (Receiver *)job;
     Reception got = flow_reception(receiver->arrivals, receiver->packets);
-    job_finish(job, json_pack("{si so so so}", "packets", got.packets, "usual_bps",
+    uint32_t overflows = probe_socket_overflows(&job->prober->probes) - receiver->overflows;
+    job_finish(job, json_pack("{si so so so sb sb si}", "packets", got.packets, "usual_bps",
                               json_measure(got.usual_bps), "mean_bps", json_measure(got.mean_bps),
-                              "queue_ns", json_measure(got.queue_ns)));
+                              "queue_ns", json_measure(got.queue_ns), "by_card", got.is_by_card,
+                              "bunched", got.is_bunched, "overflows",
+                              (int)MIN(overflows, (uint32_t)(receiver->packets - got.packets))));
 }
 
 static void note_arrival(Job *job, const Received *packet)
@@ -98,7 +102,7 @@ static void note_arrival(Job *job, const Received *packet)
     if (sequence >= receiver->packets || receiver->arrivals[sequence].arrived_ns)
         return;
     receiver->arrivals[sequence] =
-        (Arrival){CLAMP(packet->header.sent_ns, 0, INT64_MAX), packet->arrived_ns};
+        (Arrival){CLAMP(packet->header.sent_ns, 0, INT64_MAX), packet->arrived_ns, packet->card_ns};
     bool has_last = receiver->arrivals[receiver->packets - 1].arrived_ns;
     int64_t now_ns = clock_now_ns(), gap_ns = (now_ns - receiver->start_ns) / (sequence + 1);
     int64_t timeout_ns =
@@ -123,6 +127,7 @@ void flow_receive(Prober *prober, FlowOrder order, Waiter waiter)
                          g_new0(Arrival, order.packets),
                          order.packets,
                          order.start_ns,
-                         clock_now_ns() + longest_ns};
+                         clock_now_ns() + longest_ns,
+                         probe_socket_overflows(&prober->probes)};
     job_start(&receiver.job, sizeof receiver, order.start_ns + first_packet_ns);
 }

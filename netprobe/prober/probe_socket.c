@@ -8,6 +8,7 @@
 
 #include <linux/errqueue.h>
 #include <linux/net_tstamp.h>
+#include <linux/sock_diag.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
@@ -50,11 +51,13 @@ bool probe_socket_open(ProbeSocket *probes, const Address *address, const uint8_
     set_option(fd, SOL_SOCKET, SO_RXQ_OVFL, true);
     if (probes->is_v6)
         set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, false);
+    /* A card stamps packets only if it was told to, as by ptp4l. That setting is not ours to
+     * change. */
     return (fd >= 0 &&
             set_option(fd, SOL_SOCKET, SO_TIMESTAMPING,
                        SOF_TIMESTAMPING_RX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE |
+                           SOF_TIMESTAMPING_RX_HARDWARE | SOF_TIMESTAMPING_RAW_HARDWARE |
                            SOF_TIMESTAMPING_OPT_TSONLY) &&
-
             set_option(fd, SOL_SOCKET, SO_SNDBUF, 1 << 20) &&
             set_ip_option(probes, IP_RECVTTL, IPV6_RECVHOPLIMIT, true) &&
             set_ip_option(probes, IP_RECVERR, IPV6_RECVERR, wants_errors) &&
@@ -124,7 +127,7 @@ typedef struct {
     uint8_t bytes[PROBE_HEADER_BYTES];
     ssize_t size;
     Address from, offender;
-    int64_t stamp_ns;
+    int64_t stamp_ns, card_ns;
     int ttl;
     uint32_t overflows;
     bool has_expired, is_of_queue;
@@ -134,9 +137,10 @@ static void read_option(const struct cmsghdr *option, Message *message)
 {
     int level = option->cmsg_level, type = option->cmsg_type;
     if (level == SOL_SOCKET && type == SCM_TIMESTAMPING) {
-        struct timespec stamp;
-        memcpy(&stamp, CMSG_DATA(option), sizeof stamp);
-        message->stamp_ns = stamp.tv_sec * NS_PER_S + stamp.tv_nsec;
+        struct scm_timestamping stamps;
+        memcpy(&stamps, CMSG_DATA(option), sizeof stamps);
+        message->stamp_ns = stamps.ts[0].tv_sec * NS_PER_S + stamps.ts[0].tv_nsec;
+        message->card_ns = stamps.ts[2].tv_sec * NS_PER_S + stamps.ts[2].tv_nsec;
     } else if (level == SOL_SOCKET && type == SO_RXQ_OVFL) {
         memcpy(&message->overflows, CMSG_DATA(option), sizeof message->overflows);
     } else if (type == (level == IPPROTO_IP ? IP_TTL : IPV6_HOPLIMIT)) {
@@ -179,6 +183,7 @@ bool probe_socket_receive(const ProbeSocket *probes, Received *packet)
     *packet = (Received){.from = message.from,
                          .ttl = message.ttl,
                          .stamp_ns = message.stamp_ns,
+                         .card_ns = message.card_ns,
                          .overflows = message.overflows,
                          .size = (size_t)message.size};
     memcpy(packet->bytes, message.bytes, sizeof packet->bytes);
@@ -186,6 +191,13 @@ bool probe_socket_receive(const ProbeSocket *probes, Received *packet)
     if (probe_header_read(message.bytes, (size_t)message.size, probes->secret, &packet->header))
         packet->arrived_ns = message.stamp_ns ? message.stamp_ns : probe_clock_ns();
     return true;
+}
+
+uint32_t probe_socket_overflows(const ProbeSocket *probes)
+{
+    uint32_t counts[SK_MEMINFO_VARS] = {0};
+    getsockopt(probes->fd, SOL_SOCKET, SO_MEMINFO, counts, &(socklen_t){sizeof counts});
+    return counts[SK_MEMINFO_DROPS];
 }
 
 int64_t probe_socket_departure_ns(const ProbeSocket *probes)

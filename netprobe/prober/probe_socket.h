@@ -17,6 +17,7 @@ typedef struct {
     int64_t arrived_ns;
     int ttl;
     int64_t stamp_ns;   /* the kernel's, or 0 */
+    int64_t card_ns;    /* the card's, on a clock of its own; or 0 */
     uint32_t overflows; /* the packets that the socket has had no room for */
     uint8_t bytes[PROBE_HEADER_BYTES];
     size_t size;
@@ -47,6 +48,9 @@ int probe_socket_send_burst(const ProbeSocket *probes, const Address *to, ProbeH
 
 /* Returns false if nothing waits. A packet that is not of this mapping has `arrived_ns` 0. */
 bool probe_socket_receive(const ProbeSocket *probes, Received *packet);
+
+/* How many packets have found the socket full. */
+uint32_t probe_socket_overflows(const ProbeSocket *probes);
 
 /* When the last packet that wanted a stamp left; 0 if the kernel has nothing new to tell. */
 int64_t probe_socket_departure_ns(const ProbeSocket *probes);

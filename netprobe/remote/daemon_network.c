@@ -43,14 +43,17 @@ static bool run(Network *base, Trial *const *trials, int count, GError **error)
                                                                          error);
 }
 
-static void read_announcement(const json_t *reply, Announcement *heard)
+static void read_link(const json_t *reply, NetworkHost *host)
 {
+    Announcement *heard = &host->announcement;
     const char *const keys[] = {"chassis", "name", "port"};
     char *const texts[] = {heard->chassis, heard->name, heard->port};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (member_text(reply, keys[i]) && strlen(member_text(reply, keys[i])) < ANNOUNCED_TEXT)
             g_strlcpy(texts[i], member_text(reply, keys[i]), ANNOUNCED_TEXT);
     heard->is_cdp = member_flag(reply, "cdp");
+    host->speed_bps = fmax(member_number(reply, "speed_bps"), 0);
+    host->may_bunch = member_flag(reply, "may_bunch");
 }
 
 DaemonNetwork *daemon_network_open(Client *client, Participants *participants,
@@ -83,8 +86,7 @@ DaemonNetwork *daemon_network_open(Client *client, Participants *participants,
     if (!daemon_calls_run(network, calls, error))
         return NULL;
     for (int host = 0; host < count; host++)
-        read_announcement(ARRAY_AT(Call, calls, host)->reply.head,
-                          &network->network.hosts[host].announcement);
+        read_link(ARRAY_AT(Call, calls, host)->reply.head, &network->network.hosts[host]);
     return g_steal_pointer(&network);
 }
 

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "netprobe/infer/cross_traffic.h"
+#include "netprobe/parts.h"
 #include "netprobe/remote/daemon_network.h"
 #include "netprobe/routing.h"
 
@@ -231,6 +232,9 @@ Topology *topology_from_pmond(Client *client, GError **error)
 LinkLoad *meter_measure(const Topology *topology, double seconds, bool may_probe, GError **error)
 {
     static const double longest_wait_s = 5; /* the daemons stop sampling if nobody asks */
+    if (!topology->nodes->len || topology_has_network(topology, NETWORK_INFINIBAND))
+        return FAIL_NULL(error, "only the load on Ethernet links is measured. 'loadmon top' shows "
+                                "that of each host's RDMA ports.");
     g_autoptr(Meter) meter = meter_open(topology, NULL, error);
     if (!meter)
         return NULL;

@@ -3,6 +3,7 @@
 #include "common/cli.h"
 #include "common/files.h"
 #include "netprobe/job_links.h"
+#include "netprobe/parts.h"
 #include "netprobe/remote/meter.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@ enum { CALLS_PER_S = 200, MOST_LINES = 128 };
 
 struct LinkLog {
     const HostTable *table;
-    const Topology *map;
+    Topology *map; /* of Ethernet */
     guint known_hosts;
     JobLinks links;
     Meter *meter; /* NULL while the job uses no link */
@@ -105,11 +106,11 @@ static void follow_hosts(LinkLog *log)
 LinkLog *link_log_open(const HostTable *table, bool may_probe)
 {
     const Run *run = table->run;
-    if (!table->client || !run->topology || !run->topology->links->len)
+    if (!table->client || !run->topology || !topology_has_network(run->topology, NETWORK_ETHERNET))
         return NULL;
     char *path = g_build_filename(run->path, LINK_LOAD_FILE, NULL);
-    LinkLog log = {table, run->topology, .file = fopen(path, "we"), .may_probe = may_probe,
-                   .path = path};
+    LinkLog log = {table, topology_network(run->topology, NETWORK_ETHERNET),
+                   .file = fopen(path, "we"), .may_probe = may_probe, .path = path};
     if (!log.file)
         cli_say("the links' load is not recorded: cannot write %s: %s", path, g_strerror(errno));
     link_log_update(&log);
@@ -133,6 +134,7 @@ void link_log_close(LinkLog *log)
         fclose(log->file);
     g_clear_pointer(&log->meter, meter_close);
     job_links_clear(&log->links);
+    topology_free(log->map);
     g_free(log->path);
     g_free(log);
 }

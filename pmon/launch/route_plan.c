@@ -1,6 +1,7 @@
 #include "pmon/launch/route_plan.h"
 
 #include "common/json.h"
+#include "netprobe/parts.h"
 #include "netprobe/witnesses.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ typedef struct {
 
 struct RoutePlan {
     const HostTable *table;
-    const Topology *map; /* or NULL */
+    Topology *map; /* of Ethernet, or NULL */
     Paths *paths;
     GArray *hosts;
     GHashTable *nodes; /* each address of the job's hosts and the map's, to its node or -1 */
@@ -35,7 +36,8 @@ static void routed_host_clear(void *data)
 
 RoutePlan *route_plan_new(const HostTable *table)
 {
-    const Topology *map = table->run->topology;
+    Topology *map =
+        table->run->topology ? topology_network(table->run->topology, NETWORK_ETHERNET) : NULL;
     RoutePlan *plan = g_new(RoutePlan, 1);
     *plan = (RoutePlan){table,
                         map,
@@ -55,6 +57,7 @@ RoutePlan *route_plan_new(const HostTable *table)
 void route_plan_free(RoutePlan *plan)
 {
     g_clear_pointer(&plan->paths, paths_free);
+    g_clear_pointer(&plan->map, topology_free);
     g_array_unref(plan->hosts);
     g_hash_table_unref(plan->nodes);
     g_strfreev(plan->home_addresses);

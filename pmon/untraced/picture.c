@@ -144,7 +144,7 @@ static bool write_run(const char *path, const UntracedJob *job, const json_t *di
         if (!write_task(run, job, host, error) || !write_host(run, job, host, error))
             return false;
     }
-    if (!run || (job->map && !write_links(run, job, error)))
+    if (!run || (job->map && !(job->rdma_bytes > 0) && !write_links(run, job, error)))
         return false;
     g_autoptr(json_t) map = job->map ? topology_to_json(job->map) : NULL;
     run->topology = map ? topology_from_json(map, "the map", NULL) : NULL;

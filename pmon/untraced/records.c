@@ -2,6 +2,7 @@
 
 #include "analysis/untraced/diagnosis.h"
 #include "analysis/untraced/links.h"
+#include "analysis/untraced/ports.h"
 #include "common/cli.h"
 #include "common/times.h"
 #include "loadmon/link_history.h"
@@ -60,8 +61,8 @@ static void spare_silent(const JobRecords *records, json_t *wanted)
 
 json_t *job_records_diagnose(const JobRecords *records, UntracedJob *job)
 {
-    job->map = records->map;
-    g_autoptr(json_t) wanted = untraced_links_of(job);
+    untraced_choose_network(job, records->map);
+    g_autoptr(json_t) wanted = job->rdma_bytes > 0 ? NULL : untraced_links_of(job);
     spare_silent(records, wanted);
     double margin_s = fmax(UNTRACED_MARGIN_S, (job->to_s - job->from_s) / 20);
     g_autoptr(json_t) links =

@@ -37,6 +37,14 @@ static const struct {
              " if (a == 2) then; exit; else; goto 10; end if\n call t('a''!', *10)\n end do\n"
              " select case (i)\n case (1)\n return\n end select\n end do outer\n"
              "10 continue\n!$omp parallel do\n do 20 j = 1, 2\n20 a = j\nend subroutine\nend\n"},
+    {"fabric", .text = "SwitchName=a Nodes=n[1-2] LinkSpeed=1\nSwitchName=b \\\n "
+                       "Nodes=n3\nSwitchName=c Switches=a,b\n"},
+    {"fabric",
+     .text =
+         "Switch 36 \"S-10\" # \"MF0;leaf:SX/U1\" enhanced port 0 lid 9 lmc 0\n"
+         "[1] \"H-1\"[1](1) # \"n1 mlx5_0\" lid 1 4xEDR\n[2] \"S-11\"[2] # \"spine\" lid 8 2xEDR\n"
+         "SW 8 3 0x11 4x QDR - CA 2 1 0x2 ( 'spine' - 'n2 HCA-1' )\n"
+         "Unicast lids [0x0-0x2] of switch Lid 9 guid 0x10 (leaf):\n0x0001 001\n0x0002 002\n"},
     {"hosts", .text = "n[01-16,20]x[1-2],gw,10.0.0.1"},
     {"hosts", .text = "# hosts\n* ep=/bin\n&n1 lo=me\nn2 slots=4\nn3:2\n"},
     {"cgroup",

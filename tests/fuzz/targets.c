@@ -7,6 +7,8 @@
 #include "configview/slurm.h"
 #include "loadmon/jobs/job_cgroup.h"
 #include "netprobe/announcement.h"
+#include "netprobe/import/import.h"
+#include "netprobe/paths.h"
 #include "netprobe/prober/packet.h"
 #include "pmond/config.h"
 #include "trace/convert/import/import.h"
@@ -76,8 +78,25 @@ static bool topology(const uint8_t *bytes, size_t size)
     g_autoptr(json_t) document = topology_to_json(map);
     g_autoptr(Topology) again = topology_from_json(document, "again", NULL);
     g_assert_true(again && again->links->len == map->links->len);
-    layout_free(layout_new(map, &(LayoutSizes){80, 50, 60, 40, 30, 90, 3, size % 2}));
-    G_GNUC_UNUSED g_autoptr(GString) for_slurm = slurm_text(map, NULL);
+    layout_free(layout_new(map, &(LayoutSizes){80, 50, 60, 40, 30, 90, 3, size % 2, 1, NULL}));
+    G_GNUC_UNUSED g_autoptr(GString) for_slurm = slurm_text(map, size % 2, NULL);
+    return true;
+}
+
+static bool fabric(const uint8_t *bytes, size_t size)
+{
+    g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Topology) map = import_map((char *[]){(char *)fuzz_file("fabric", bytes, size), NULL},
+                                         NETWORK_INFINIBAND, remarks, NULL);
+    if (!map)
+        return false;
+    g_autoptr(json_t) document = topology_to_json(map);
+    g_autoptr(Topology) again = topology_from_json(document, "again", NULL);
+    g_assert_true(again && again->links->len == map->links->len);
+    g_autoptr(Paths) paths = paths_new(map);
+    g_array_unref(paths_between(paths, 0, (int)(size % map->nodes->len)));
+    layout_free(layout_new(map, &(LayoutSizes){80, 50, 60, 40, 30, 90, 3, false, 2, NULL}));
+    G_GNUC_UNUSED g_autoptr(GString) for_slurm = slurm_text(map, size % 2, NULL);
     return true;
 }
 
@@ -170,6 +189,7 @@ const FuzzTarget fuzz_targets[] = {{"wire", wire},
                                    {"index-tracks", fuzz_index_tracks},
                                    {"index-names", fuzz_index_names},
                                    {"topology", topology},
+                                   {"fabric", fabric},
                                    {"hosts", hosts},
                                    {"config", config},
                                    {"cgroup", cgroup},

@@ -1,3 +1,5 @@
+#include "common/card.h"
+#include "loadmon/rdma.h"
 #include "loadmon/sampler.h"
 #include "tests/support/unit.h"
 
@@ -86,6 +88,43 @@ TEST(an_rdma_counter_stuck_at_its_top_is_unknown)
                 port->value[RDMA_SPEED] == 2.5e9);
 }
 
+TEST(a_port_has_the_rate_of_its_data_and_sums_its_kinds_of_fault)
+{
+    const char *const files[][2] = {
+        {"proc/stat", ""},
+        {"sys/class/infiniband/a/ports/1/lid", "0x1f\n"},
+        {"sys/class/infiniband/a/ports/1/rate", "40 Gb/sec (4X QDR)\n"},
+        {"sys/class/infiniband/a/ports/1/counters/port_xmit_wait", "900\n"},
+        {"sys/class/infiniband/a/ports/1/counters/symbol_error", "65535\n"},
+        {"sys/class/infiniband/a/ports/1/counters/port_rcv_errors", "3\n"},
+        {"sys/class/infiniband/a/ports/1/counters/link_downed", "1\n"},
+        {"sys/class/infiniband/a/ports/1/counters/link_error_recovery", "4\n"},
+        {"sys/class/infiniband/b/ports/1/lid", "0x0\n"},
+        {"sys/class/infiniband/b/ports/1/rate", "40 Gb/sec (4X QDR)\n"},
+        {"sys/class/infiniband/b/ports/1/hw_counters/packet_seq_err", "6\n"},
+        {"sys/class/infiniband/b/ports/1/hw_counters/roce_adp_retrans", "1\n"},
+        {"sys/class/infiniband/b/ports/1/hw_counters/rp_cnp_handled", "20\n"}};
+    put_files("ports", files, G_N_ELEMENTS(files));
+    g_autoptr(Sample) sample = sample_of("ports", SCOPE_HOST);
+    PortRecord infiniband = rdma_record_of(ARRAY_AT(Reading, sample->readings, SUBJECT_FIRST_PART)),
+               roce = rdma_record_of(ARRAY_AT(Reading, sample->readings, SUBJECT_FIRST_PART + 2));
+    assert_int_equal(infiniband.head.subject, 31);
+    assert_near(infiniband.speed_bps, 32e9, 0);
+    assert_near(roce.speed_bps, 40e9, 0);
+    assert_true(infiniband.totals[PORT_TX_WAIT] == 900 && infiniband.totals[PORT_ERRORS] == 3 &&
+                infiniband.totals[PORT_FLAPS] == 5 && isnan(infiniband.totals[PORT_RESENDS]));
+    assert_true(roce.totals[PORT_RESENDS] == 7 && roce.totals[PORT_CONGESTION] == 20);
+}
+
+TEST(only_a_physical_cards_speed_is_believed)
+{
+    assert_true(card_judge("mlx5_core", "0000:3b:00.0", 1e11).is_physical);
+    assert_false(card_judge("virtio_net", "0000:00:03.0", 1e10).is_physical);
+    assert_false(card_judge("bonding", "", 5e10).is_physical ||
+                 card_judge("bridge", "N/A", 1e10).is_physical);
+    assert_false(card_judge("veth", "", 1e10).may_bunch || card_describe("lo").may_bunch);
+}
+
 TEST(with_no_files_nothing_is_known)
 {
     put_file("empty/proc/version", "");
@@ -97,5 +136,7 @@ TEST(with_no_files_nothing_is_known)
     assert_error(error, "cannot find the cgroup /nope");
 }
 
-RUN_TESTS(T(a_v1_cgroup_stands_for_the_host), T(so_does_a_v2_cgroup),
-          T(an_rdma_counter_stuck_at_its_top_is_unknown), T(with_no_files_nothing_is_known))
+RUN_TESTS(T(a_port_has_the_rate_of_its_data_and_sums_its_kinds_of_fault),
+          T(only_a_physical_cards_speed_is_believed), T(a_v1_cgroup_stands_for_the_host),
+          T(so_does_a_v2_cgroup), T(an_rdma_counter_stuck_at_its_top_is_unknown),
+          T(with_no_files_nothing_is_known))

@@ -47,7 +47,7 @@ static void mix_speeds(const Case *test)
 static Comparison survey(Case *test, bool use_learning)
 {
     g_clear_pointer(&test->map, topology_free);
-    test->map = survey_network(&test->network->network, &(Survey){use_learning, NULL}, NULL);
+    test->map = survey_network(&test->network->network, &(Survey){use_learning, NULL, NULL}, NULL);
     assert_non_null(test->map);
     return wiring_compare(test->truth, test->map);
 }
@@ -248,7 +248,8 @@ TEST(announcements_name_a_switch_only_if_they_fit_it)
     survey(&test, TIMING);
     assert_null(topology_node(test.map, 2)->name);
     announce(&test, 1, 8, 1);
-    assert_int_equal(survey(&test, TIMING).unresolved, 1);
+    survey(&test, TIMING);
+    assert_int_equal(topology_count(test.map, NODE_SWITCH), 2);
 }
 
 TEST(probes_grow_little_faster_than_the_hosts_and_run_side_by_side)
@@ -280,17 +281,106 @@ TEST(flows_keep_within_the_budget)
 
 TEST(a_failure_at_any_moment_ends_the_mapping)
 {
-    for (int batches = 1; batches < 30; batches += 3) {
+    int partial = 0;
+    for (int batches = 1; batches < 32; batches += 3) {
         g_auto(Case) test = random_case(3, 1e7, 0.3);
         g_autoptr(GError) error = NULL;
         test.network->fails_after = batches;
-        assert_null(survey_network(&test.network->network, &(Survey){batches % 2, NULL}, &error));
+        assert_null(survey_network(&test.network->network, &(Survey){batches % 2, NULL, &test.map},
+                                   &error));
+        if (test.map) {
+            Comparison found = wiring_compare(test.truth, test.map);
+            expect(&test,
+                   !found.wrong_links && found.wrong_nodes == found.marked_nodes &&
+                       found.capacity_error < 0.1,
+                   found);
+            expect_note(&test, "cut short");
+            partial++;
+        }
         assert_error(error, "interrupted");
         assert_int_equal(test.network->network.counts.batches, batches);
     }
+    assert_true(partial > 3);
 }
 
-RUN_TESTS(T(a_link_that_drops_rather_than_queues_is_not_taken_for_no_link),
+static Case hardware_case(int hosts, int rack, double host_bps, bool has_lldp)
+{
+    Case test = racks_case(hosts, rack, host_bps, 1e11);
+    simulated_network_use_hardware(test.network, has_lldp);
+    return test;
+}
+
+TEST(racks_at_25_gigabits_that_announce_themselves_map_with_no_option)
+{
+    g_auto(Case) test = hardware_case(24, 6, 2.5e10, true);
+    for (int host = 0; host < 24; host++)
+        test.network->network.hosts[host].speed_bps = 2.5e10;
+    expect_exact(&test, TIMING);
+    ARRAY_EACH (const Link, link, test.map->links) {
+        bool is_cable = link_ends_at(test.map, link, NODE_HOST);
+        assert_int_equal(link_is_declared(link), is_cable);
+        assert_int_equal(link->may_be_faster, !is_cable);
+        assert_true(!is_cable || link->capacity_bps == 2.5e10);
+    }
+}
+
+TEST(a_gigabit_link_reads_true_whatever_its_card_holds_back)
+{
+    for (int held_us = 0; held_us <= 400; held_us += 100) {
+        g_auto(Case) test = hardware_case(3, 3, 1e9, false);
+        for (int host = 0; host < 3; host++) {
+            test.network->hosts[host].coalesce_ns = 1e3 * held_us;
+            test.network->hosts[host].has_stamps = false;
+            test.network->network.hosts[host].speed_bps = 0;
+        }
+        Comparison found = survey(&test, TIMING);
+        expect(&test, found.capacity_error < 0.05, found);
+        ARRAY_EACH (const Link, link, test.map->links)
+            assert_near(link->capacity_bps, 1e9, 5e7);
+    }
+}
+
+TEST(a_full_socket_is_not_a_full_link)
+{
+    g_auto(Case) test = hardware_case(3, 3, 1e10, false);
+    for (int host = 0; host < 3; host++) {
+        test.network->hosts[host] = (SimulatedHost){.coalesce_ns = 5e4, .read_ns = 3e4};
+        test.network->network.hosts[host].speed_bps = 0;
+    }
+    assert_int_equal(survey(&test, TIMING).lower_bounds, 3);
+}
+
+TEST(a_switch_that_hides_a_fast_link_says_that_it_may)
+{
+    g_auto(Case) test = racks_case(8, 4, 1e7, 1e11);
+    test.network->switch_delay_ns = 0;
+    Comparison found = survey(&test, TIMING);
+    expect(&test, found.wrong_nodes == 1 && found.marked_nodes == 1, found);
+    expect_exact(&test, LEARNING);
+    ARRAY_EACH (const Node, node, test.map->nodes)
+        assert_false(node->may_be_several);
+}
+
+TEST(machine_rooms_get_no_wrong_link_and_no_wrong_capacity)
+{
+    for (guint32 seed = 0; seed < 4; seed++) {
+        g_auto(Case) test = {.random = g_rand_new_with_seed(seed), .seed = seed};
+        test.truth = wiring_machine_room(test.random);
+        test.network = simulated_network_new(test.truth, test.random);
+        simulated_network_use_hardware(test.network, seed % 2);
+        Comparison found = survey(&test, TIMING);
+        expect(&test,
+               !found.wrong_links && found.wrong_nodes == found.marked_nodes &&
+                   found.capacity_error < 0.2,
+               found);
+    }
+}
+
+RUN_TESTS(T(racks_at_25_gigabits_that_announce_themselves_map_with_no_option),
+          T(a_gigabit_link_reads_true_whatever_its_card_holds_back),
+          T(a_full_socket_is_not_a_full_link), T(a_switch_that_hides_a_fast_link_says_that_it_may),
+          T(machine_rooms_get_no_wrong_link_and_no_wrong_capacity),
+          T(a_link_that_drops_rather_than_queues_is_not_taken_for_no_link),
           T(routers_that_answer_from_one_address_keep_their_subnets_apart),
           T(equal_links_map_exactly_by_either_probe),
           T(queues_alone_suffice_where_switches_add_no_delay), T(learning_is_exact_at_any_speed),

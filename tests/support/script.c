@@ -380,6 +380,19 @@ void script_network_end(ScriptNetwork *network)
     g_free(network);
 }
 
+void script_port(Run *run, int host, const GArray *records, double step_ms)
+{
+    Actor actor = {0};
+    actor.writer = run_add_stream(
+        run, host, &(StreamHeader){.kind = STREAM_HOST, .start_ns = host_ns(&actor, 0), .pid = 2},
+        NULL);
+    ARRAY_EACH (const PortRecord, record, records) {
+        add(&actor, record);
+        actor.now_ms += step_ms;
+    }
+    finish(actor.writer);
+}
+
 void script_two_switches(Run *run)
 {
     Topology *map = run->topology = topology_new();

@@ -84,6 +84,9 @@ void script_interfaces(ScriptNetwork *network, int host, uint64_t drops, uint64_
                        double speed_bps);
 void script_network_end(ScriptNetwork *network);
 
+/* A host's PortRecords, which are `step_ms` apart from the start. */
+void script_port(Run *run, int host, const GArray *records, double step_ms);
+
 /* Puts the first half of the hosts on switch a and the rest on b. Every link has 100 Mbit/s. */
 void script_two_switches(Run *run);
 

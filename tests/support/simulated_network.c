@@ -59,13 +59,15 @@ static void ping(const SimulatedNetwork *network, Ping *probe)
 {
     g_autoptr(GArray) path = paths_between(network->paths, probe->from, probe->to);
     probe->hops = 0;
-    ARRAY_EACH (const Crossing, crossing, path)
+    double trip_ns = 2 * (network->host_delay_ns + (path->len - 1) * network->switch_delay_ns) +
+                     network->hosts[probe->from].delay_ns + network->hosts[probe->to].delay_ns;
+    ARRAY_EACH (const Crossing, crossing, path) {
         probe->hops += kind_of(network, crossing->to) == NODE_ROUTER;
+        trip_ns += 2 * network->extra_delay_ns[crossing->to];
+    }
     for (int chain = 0; chain < PING_CHAINS; chain++)
         if (gets_through(network, probe->from, probe->to, path->len))
-            probe->round_trip_ns =
-                2 * (network->host_delay_ns + (path->len - 1) * network->switch_delay_ns) *
-                (1 + network->jitter * g_rand_double(network->random));
+            probe->round_trip_ns = trip_ns * (1 + network->jitter * g_rand_double(network->random));
 }
 
 static void trace(const SimulatedNetwork *network, Route *route)
@@ -128,6 +130,8 @@ SimulatedNetwork *simulated_network_new(const Topology *wiring, GRand *random)
                                 .sender_rate_bps = 4e9,
                                 .host_delay_ns = 1200,
                                 .switch_delay_ns = 2500,
+                                .extra_delay_ns = g_new0(double, wiring->nodes->len),
+                                .hosts = g_new0(SimulatedHost, count),
                                 .jitter = 0.08,
                                 .buffer_bytes = 200e3,
                                 .is_silent = g_new0(bool, wiring->nodes->len),
@@ -145,12 +149,51 @@ SimulatedNetwork *simulated_network_new(const Topology *wiring, GRand *random)
     return g_memdup2(&network, sizeof network);
 }
 
+/* Drivers' defaults run from 3 microseconds (igb, mlx5) to about 100 (i40e, ice, when they adapt).
+ */
+void simulated_network_use_hardware(SimulatedNetwork *network, bool has_lldp)
+{
+    GRand *random = network->random;
+    const Topology *wiring = network->wiring;
+    bool has_drivers = g_rand_double(random) < 0.75, has_stamps = g_rand_double(random) < 0.25;
+    double coalesce_ns = g_rand_double_range(random, 3e3, 1e5),
+           silent_share = g_rand_boolean(random) ? 0.03 : 0;
+    network->sender_rate_bps = g_rand_double_range(random, 3e9, 2e10);
+    network->buffer_bytes = g_rand_boolean(random) ? 5e4 : 1e6;
+    network->host_delay_ns = g_rand_double_range(random, 4e3, 15e3);
+    network->jitter = g_rand_double_range(random, 0.01, 0.06);
+    network->switch_delay_ns = g_rand_double_range(random, 300, 2000);
+    for (guint node = 0; node < wiring->nodes->len; node++)
+        if (kind_of(network, (int)node) == NODE_SWITCH)
+            network->extra_delay_ns[node] = g_rand_double(random) * network->switch_delay_ns / 2;
+    for (int host = 0; host < network->network.host_count; host++) {
+        const Link *cable =
+            topology_link(wiring, *ARRAY_AT(int, topology_node(wiring, host)->links, 0));
+        NetworkHost *own = &network->network.hosts[host];
+        network->hosts[host] = (SimulatedHost){g_rand_double_range(random, 0, 6e3),
+                                               coalesce_ns,
+                                               g_rand_double_range(random, 400, 3000),
+                                               g_rand_double_range(random, 600, 4000),
+                                               has_stamps,
+                                               true};
+        own->may_bunch = true;
+        own->speed_bps = has_drivers ? cable->capacity_bps : 0;
+        if (!has_lldp || g_rand_double(random) < silent_share)
+            continue;
+        g_strlcpy(own->announcement.chassis, topology_node(wiring, link_other_end(cable, host))->id,
+                  ANNOUNCED_TEXT);
+        g_snprintf(own->announcement.port, ANNOUNCED_TEXT, "port %d", host);
+    }
+}
+
 void simulated_network_free(SimulatedNetwork *network)
 {
     for (int host = 0; host < network->network.host_count; host++)
         network_host_clear(&network->network.hosts[host]);
     g_free(network->network.hosts);
     paths_free(network->paths);
+    g_free(network->extra_delay_ns);
+    g_free(network->hosts);
     g_free(network->is_silent);
     g_free(network->is_doubled);
     g_free(network->ports);

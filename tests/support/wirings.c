@@ -57,6 +57,23 @@ Topology *wiring_racks(GRand *random, int hosts, int rack, int ports, double hos
     return wiring;
 }
 
+Topology *wiring_machine_room(GRand *random)
+{
+    static const double rates[] = {1e10, 2.5e10, 4e10, 1e11};
+    int speed = g_rand_int_range(random, 0, G_N_ELEMENTS(rates)),
+        shape = g_rand_int_range(random, 0, 5);
+    int rack = g_rand_int_range(random, 4, 25),
+        hosts = g_rand_int_range(random, rack + 2, 6 * rack);
+    Topology *wiring =
+        shape ? wiring_racks(random, hosts, rack, shape == 1 ? 2 : 16, rates[speed],
+                             rates[g_rand_int_range(random, speed, G_N_ELEMENTS(rates))])
+              : wiring_random(random, hosts / 4 + 4, rates[speed]);
+    if (g_rand_double(random) < 0.2)
+        topology_link(wiring, g_rand_int_range(random, 0, (int)wiring->links->len))->capacity_bps =
+            1e9;
+    return wiring;
+}
+
 void wiring_add_routers(Topology *wiring, GRand *random, double share)
 {
     ARRAY_EACH (Node, node, wiring->nodes)
@@ -74,7 +91,7 @@ static guint64 hash_of(const char *text)
 
 typedef struct {
     GHashTable *links; /* the hosts beyond to the least capacity of the links that part them off */
-    GHashTable *nodes; /* the way in which a node parts the hosts, to its kind */
+    GHashTable *nodes; /* the way in which a node parts the hosts, to the Node */
     guint routers;     /* that are on a path between hosts */
     guint64 *beyond;   /* for each link */
 } Shape;
@@ -106,8 +123,7 @@ static Shape shape_of(const Topology *wiring, const Topology *map, const char *r
                             g_memdup2(&least_bps, sizeof least_bps));
         shape.routers += node->kind == NODE_ROUTER;
         if (used > 1)
-            g_hash_table_insert(shape.nodes, g_memdup2(&parting, sizeof parting),
-                                GINT_TO_POINTER(node->kind));
+            g_hash_table_insert(shape.nodes, g_memdup2(&parting, sizeof parting), (void *)node);
     }
     return shape;
 }
@@ -119,6 +135,21 @@ static void shape_clear(Shape *shape)
     g_free(shape->beyond);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Shape, shape_clear)
+
+static guint64 rack_mates(const Topology *wiring, const char *host)
+{
+    int index = topology_find(wiring, host);
+    const GArray *cables = topology_node(wiring, index)->links;
+    int rack = cables->len ? link_other_end(topology_link(wiring, *ARRAY_AT(int, cables, 0)), index)
+                           : index;
+    guint64 hosts = topology_node(wiring, rack)->kind == NODE_UNRESOLVED;
+    ARRAY_EACH (const int, link, topology_node(wiring, rack)->links) {
+        const Node *mate =
+            topology_node(wiring, link_other_end(topology_link(wiring, *link), rack));
+        hosts += mate->kind == NODE_HOST ? hash_of(mate->id) : 0;
+    }
+    return hosts;
+}
 
 Comparison wiring_compare(const Topology *truth, const Topology *map)
 {
@@ -137,11 +168,20 @@ Comparison wiring_compare(const Topology *truth, const Topology *map)
             fmax(result.capacity_error, link->may_be_faster ? error : fabs(error));
     }
     GHashTableIter each;
-    void *key, *kind;
+    void *key;
+    const Node *node;
     for (g_hash_table_iter_init(&each, real.links); g_hash_table_iter_next(&each, &key, NULL);)
         result.missing_links += !g_hash_table_contains(found.links, key);
-    for (g_hash_table_iter_init(&each, found.nodes); g_hash_table_iter_next(&each, &key, &kind);)
-        result.wrong_nodes += GPOINTER_TO_INT(kind) != NODE_UNRESOLVED &&
-                              g_hash_table_lookup(real.nodes, key) != kind;
+    for (g_hash_table_iter_init(&each, found.nodes);
+         g_hash_table_iter_next(&each, &key, (void **)&node);) {
+        const Node *true_node = g_hash_table_lookup(real.nodes, key);
+        bool is_wrong =
+            node->kind != NODE_UNRESOLVED && (!true_node || true_node->kind != node->kind);
+        result.wrong_nodes += is_wrong;
+        result.marked_nodes += is_wrong && node->may_be_several;
+    }
+    ARRAY_EACH (const Node, host, map->nodes)
+        result.misplaced_hosts +=
+            host->kind == NODE_HOST && rack_mates(map, host->id) != rack_mates(truth, host->id);
     return result;
 }

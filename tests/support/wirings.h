@@ -11,14 +11,20 @@ Topology *wiring_random(GRand *random, int hosts, double rate_bps);
 Topology *wiring_racks(GRand *random, int hosts, int rack, int ports, double host_bps,
                        double uplink_bps);
 
+/* A machine room at 10 to 100 Gbit/s: racks of unequal size under one or two levels of switches,
+ * or now and then a haphazard tree. A few have a link that came up at 1 Gbit/s. */
+Topology *wiring_machine_room(GRand *random);
+
 /* Makes about `share` of the switches routers. */
 void wiring_add_routers(Topology *wiring, GRand *random, double share);
 
 /* A link is known by the hosts that it parts, so a switch with only two links in use, which no
  * probe can see, makes no difference. */
 typedef struct {
-    guint wrong_links; /* that part the hosts as no true link does */
-    guint wrong_nodes; /* switches or routers that stand for several, or for the other kind */
+    guint wrong_links;     /* that part the hosts as no true link does */
+    guint wrong_nodes;     /* switches or routers that stand for several, or for the other kind */
+    guint marked_nodes;    /* those of them that say that they may be several */
+    guint misplaced_hosts; /* whose switch is unresolved, or has other hosts than the true one */
     guint missing_links, missing_routers, unresolved;
     double capacity_error; /* the worst, as a share; a lower bound errs only by being too high */
     guint lower_bounds;

@@ -149,6 +149,7 @@ typedef enum {
     RECORD_LAUNCH,
     RECORD_PEAK, /* an AmountRecord: the most memory that the process has had */
     RECORD_PLACE,
+    RECORD_PORT,
     RECORD_TYPE_COUNT
 } RecordType;
 
@@ -640,6 +641,26 @@ typedef struct {
     uint64_t drops, errors;
     double speed_bps; /* of the one that was used most, or NaN; a record may end before it */
 } InterfacesRecord;
+
+/* Those from PORT_TX_WAIT on are read less often, and are NaN in the records between. */
+typedef enum {
+    PORT_RX_BYTES,
+    PORT_TX_BYTES,
+    PORT_TX_WAIT,
+    PORT_ERRORS,
+    PORT_FLAPS,
+    PORT_RESENDS,
+    PORT_CONGESTION,
+    PORT_COUNTERS
+} PortCounter;
+
+/* The totals of an RDMA port. `subject` is its LID, or 0 on Ethernet. NaN is unknown. */
+typedef struct {
+    RecordHead head;
+    char name[32];
+    double speed_bps; /* of data */
+    double totals[PORT_COUNTERS];
+} PortRecord;
 
 /* The head of a record of C type `Type`. Its writer fills in the time. */
 #define RECORD_HEAD(type, Type, subject)                                                           \

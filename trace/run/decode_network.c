@@ -5,10 +5,12 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_PORTS = 64 };
+
 /* Who has an address. Many hosts can have the same one, such as that of a bridge for containers. */
 typedef struct {
     int host, node;
-    bool is_shared;
+    bool is_shared, is_probed;
 } Owner;
 
 /* Until the end, a sample's `peer` is an index into `owners`. */
@@ -17,14 +19,17 @@ struct NetworkDecoder {
     GArray *owners;
     GHashTable *by_address;   /* its text, to that index plus one */
     InterfacesRecord *totals; /* each host's last */
+    double bytes[2]; /* of TCP between the hosts: to other addresses, and to the probed ones */
 };
 
 NetworkDecoder *network_decoder_new(Trace *trace)
 {
     NetworkDecoder *decoder = g_new(NetworkDecoder, 1);
-    *decoder = (NetworkDecoder){trace, ARRAY_OF(Owner),
+    *decoder = (NetworkDecoder){trace,
+                                ARRAY_OF(Owner),
                                 g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                                g_new0(InterfacesRecord, trace->hosts->len)};
+                                g_new0(InterfacesRecord, trace->hosts->len),
+                                {0}};
     return decoder;
 }
 
@@ -42,7 +47,7 @@ static int owner_index(NetworkDecoder *decoder, const Address *address)
     int known = GPOINTER_TO_INT(g_hash_table_lookup(decoder->by_address, key.text));
     if (known)
         return known - 1;
-    g_array_append_vals(decoder->owners, &(Owner){NOBODY, -1, false}, 1);
+    g_array_append_vals(decoder->owners, &(Owner){NOBODY, -1, false, false}, 1);
     g_hash_table_insert(decoder->by_address, g_strdup(key.text),
                         GUINT_TO_POINTER(decoder->owners->len));
     return (int)decoder->owners->len - 1;
@@ -104,6 +109,41 @@ static void add_growth(double *sum, uint64_t before, uint64_t now)
     *sum = isnan(*sum) ? 0 : *sum + (double)(now > before ? now - before : 0);
 }
 
+/* A sample stays open until a record brings the counters that are read less often. A total that
+ * falls has been reset. */
+static void add_port(Host *host, int64_t time_ns, PortRecord record)
+{
+    record.name[sizeof record.name - 1] = '\0';
+    record.speed_bps = record.speed_bps >= 1e3 && record.speed_bps <= 1e15 ? record.speed_bps : NAN;
+    HostPort *port = NULL;
+    ARRAY_EACH (HostPort, known, host->ports)
+        port = g_str_equal(known->last.name, record.name) ? known : port;
+    PortSample fresh = {time_ns, 1, {NAN, NAN, NAN, NAN, NAN, NAN, NAN}};
+    if (!port) {
+        if (host->ports->len < MOST_PORTS)
+            g_array_append_vals(
+                host->ports,
+                &(HostPort){record, -1, g_array_append_val(ARRAY_OF(PortSample), fresh)}, 1);
+        return;
+    }
+    PortSample *sample = ARRAY_AT(PortSample, port->samples, port->samples->len - 1);
+    sample->span_ns = duration(sample->span_ns + duration(time_ns - sample->time_ns, 0), 1);
+    sample->time_ns = time_ns;
+    port->last.speed_bps = fmin(port->last.speed_bps, record.speed_bps);
+    bool has_health = false;
+    for (PortCounter i = 0; i < PORT_COUNTERS; i++) {
+        if (!(record.totals[i] >= 0 && record.totals[i] < 1e22))
+            continue;
+        if (record.totals[i] >= port->last.totals[i] && port->last.totals[i] >= 0)
+            sample->counts[i] =
+                fmax(sample->counts[i], 0) + record.totals[i] - port->last.totals[i];
+        port->last.totals[i] = record.totals[i];
+        has_health |= i >= PORT_TX_WAIT;
+    }
+    if (has_health || sample->span_ns > 2 * NS_PER_S)
+        g_array_append_val(port->samples, fresh);
+}
+
 void decode_network(NetworkDecoder *decoder, int index, int64_t time_ns, const Record *record)
 {
     Host *host = trace_host(decoder->trace, index);
@@ -111,6 +151,8 @@ void decode_network(NetworkDecoder *decoder, int index, int64_t time_ns, const R
         add_sockets(decoder, host, time_ns, &record->sockets);
     } else if (record->head.type == RECORD_PROBES) {
         add_probes(decoder, host, time_ns, &record->probes);
+    } else if (record->head.type == RECORD_PORT) {
+        add_port(host, time_ns, record->port);
     } else if (record->head.type == RECORD_INTERFACES) {
         add_growth(&host->nic_drops, decoder->totals[index].drops, record->interfaces.drops);
         add_growth(&host->nic_errors, decoder->totals[index].errors, record->interfaces.errors);
@@ -141,6 +183,7 @@ static void consult_map(NetworkDecoder *decoder, const Topology *map)
                 continue;
             int place = owner_index(decoder, &address);
             Owner *owner = ARRAY_AT(Owner, decoder->owners, place);
+            owner->is_probed |= text == topology_node(map, node)->addresses;
             if (owner->node >= 0 || owner->is_shared)
                 continue;
             owner->node = node;
@@ -160,8 +203,12 @@ void network_decoder_finish(NetworkDecoder *decoder)
     if (decoder->trace->run->topology && decoder->owners->len)
         consult_map(decoder, decoder->trace->run->topology);
     ARRAY_EACH (Host, host, decoder->trace->hosts) {
-        ARRAY_EACH (SocketSample, sample, host->sockets)
-            sample->peer = ARRAY_AT(Owner, decoder->owners, sample->peer)->host;
+        ARRAY_EACH (SocketSample, sample, host->sockets) {
+            const Owner *owner = ARRAY_AT(Owner, decoder->owners, sample->peer);
+            decoder->bytes[owner->is_probed] +=
+                owner->host != NOBODY ? (double)sample->acked_bytes : 0;
+            sample->peer = owner->host;
+        }
         ARRAY_EACH (ProbeSample, sample, host->probes) {
             const Owner *owner = ARRAY_AT(Owner, decoder->owners, sample->peer);
             sample->node = owner->node;
@@ -170,4 +217,9 @@ void network_decoder_finish(NetworkDecoder *decoder)
         g_array_sort(host->sockets, compare_times);
         g_array_sort(host->probes, compare_times);
     }
+}
+
+bool network_decoder_used_mapped_addresses(const NetworkDecoder *decoder)
+{
+    return decoder->bytes[true] > decoder->bytes[false];
 }

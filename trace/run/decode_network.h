@@ -1,4 +1,4 @@
-/* Turns hosts' records of the network into their samples of sockets and probes. */
+/* Turns hosts' records of the network into their samples of sockets, probes and ports. */
 #pragma once
 
 #include "trace/run/trace.h"
@@ -14,3 +14,6 @@ void decode_network(NetworkDecoder *decoder, int index, int64_t time_ns, const R
 
 /* Once every host has told its addresses: names the samples' peers, and puts them in order. */
 void network_decoder_finish(NetworkDecoder *decoder);
+
+/* After that: whether most of the job's TCP went to the addresses at which the map was probed. */
+bool network_decoder_used_mapped_addresses(const NetworkDecoder *decoder);

@@ -14,6 +14,7 @@
 #include "trace/run/remarks.h"
 #include "trace/run/steps.h"
 #include "trace/run/task_order.h"
+#include "trace/run/used_network.h"
 
 #include <string.h>
 
@@ -284,6 +285,7 @@ Trace *trace_load(const char *path, GError **error)
         drift_correct(trace);
     collectives_match_by_time(trace);
     match_direct_routes(trace);
+    used_network_choose(trace, network_decoder_used_mapped_addresses(network));
     processes_identify(trace);
     report_runtime_down(trace, entries);
     report_lookups(trace, entries);

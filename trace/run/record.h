@@ -44,6 +44,7 @@ typedef union {
     AffinityRecord affinity;
     LaunchRecord launch;
     PlaceRecord place;
+    PortRecord port;
 } Record;
 
 typedef struct {

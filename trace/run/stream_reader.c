@@ -71,6 +71,7 @@ static const size_t least_size[RECORD_TYPE_COUNT] = {
     [RECORD_LAUNCH] = sizeof(LaunchRecord),
     [RECORD_PEAK] = sizeof(AmountRecord),
     [RECORD_PLACE] = sizeof(PlaceRecord),
+    [RECORD_PORT] = sizeof(PortRecord),
 };
 
 uint32_t stream_header_checksum(const StreamHeader *header)

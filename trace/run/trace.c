@@ -20,6 +20,12 @@ static void host_clear(void *data)
     g_array_unref(host->places);
     g_array_unref(host->sockets);
     g_array_unref(host->probes);
+    g_array_unref(host->ports);
+}
+
+static void port_clear(void *port)
+{
+    g_array_unref(((HostPort *)port)->samples);
 }
 
 static void region_clear(void *region)
@@ -66,6 +72,7 @@ Trace *trace_new(Run *run)
                      .places = ARRAY_OF(PlaceRecord),
                      .sockets = ARRAY_OF(SocketSample),
                      .probes = ARRAY_OF(ProbeSample),
+                     .ports = ARRAY_OWNING(HostPort, port_clear),
                      .speed_bps = NAN,
                      .nic_drops = NAN,
                      .nic_errors = NAN};
@@ -160,6 +167,14 @@ const char *trace_task_noun(const Trace *trace)
             return "task";
     }
     return "rank";
+}
+
+double port_total(const HostPort *port, PortCounter counter)
+{
+    double sum = NAN;
+    ARRAY_EACH (const PortSample, sample, port->samples)
+        sum = isnan(sample->counts[counter]) ? sum : fmax(sum, 0) + sample->counts[counter];
+    return sum;
 }
 
 bool trace_has_probes(const Trace *trace)

@@ -259,6 +259,27 @@ typedef struct {
     float least_ns, mean_ns, most_ns;
 } ProbeSample;
 
+/* What an RDMA port counted in the span that ends at `time_ns`. NaN is unknown. */
+typedef struct {
+    int64_t time_ns, span_ns;
+    double counts[PORT_COUNTERS];
+} PortSample;
+
+typedef struct {
+    PortRecord last; /* with the least speed that it had */
+    int link;        /* in the run's topology, or -1 */
+    GArray *samples; /* PortSample */
+} HostPort;
+
+/* What carried a job's messages from host to host. */
+typedef enum {
+    CARRIER_UNKNOWN,
+    CARRIER_IP,
+    CARRIER_IPOIB,
+    CARRIER_INFINIBAND,
+    CARRIER_ROCE,
+} Carrier;
+
 typedef struct {
     const char *id;
     int node;          /* in the run's topology, or -1 */
@@ -267,9 +288,11 @@ typedef struct {
     GArray *places;    /* PlaceRecord, by CPU; those that are unknown have no head */
     /* What the messages took off its times: so much at time 0, and so much more each nanosecond. */
     double lead_ns, drift;
-    bool knows_states;            /* its samples would show a task that was stopped */
-    GArray *sockets, *probes;     /* SocketSample and ProbeSample, in the order of time */
-    double speed_bps;             /* the best of its busiest interface; NaN if unknown */
+    bool knows_states;        /* its samples would show a task that was stopped */
+    GArray *sockets, *probes; /* SocketSample and ProbeSample, in the order of time */
+    GArray *ports;            /* HostPort: the RDMA ports that the job used */
+    double
+        speed_bps; /* the best of its busiest interface, or that of those ports; NaN if unknown */
     double nic_drops, nic_errors; /* packets, at its interfaces during the run; NaN if unknown */
 } Host;
 
@@ -289,7 +312,8 @@ typedef struct {
     GPtrArray *communicators; /* for each communicator or group, an array of its tasks */
     GHashTable *names;        /* of regions and sites, to the index plus one */
     Store *store;
-    bool is_large; /* its arrays spill */
+    Carrier carrier; /* the run's topology is only that network */
+    bool is_large;   /* its arrays spill */
     uint64_t event_count;
     int64_t origin_ns; /* time 0, on the clock of the host that ran `pmon run` */
     int64_t wall_ns;
@@ -370,6 +394,14 @@ bool trace_has_thread(const Trace *trace, int leader, int thread);
 
 /* "rank" if each task's number is its rank, and otherwise "task". */
 const char *trace_task_noun(const Trace *trace);
+
+static inline bool trace_used_rdma(const Trace *trace)
+{
+    return trace->carrier >= CARRIER_INFINIBAND;
+}
+
+/* Over the run; NaN if it is unknown. */
+double port_total(const HostPort *port, PortCounter counter);
 
 /* Whether daemons probed the job's paths. */
 bool trace_has_probes(const Trace *trace);
