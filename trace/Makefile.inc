@@ -8,7 +8,7 @@ trace_run_librun_a_SOURCES = \
 	trace/run/collectives.h trace/run/decode.c trace/run/decode.h trace/run/decode_unmatched.c \
 	trace/run/decode_inside.c trace/run/decode_names.c trace/run/decode_stalls.c \
 	trace/run/decode_team.c trace/run/team.c trace/run/team.h trace/run/steps.c trace/run/steps.h trace/run/decode_network.c trace/run/decode_network.h \
-	trace/run/processes.c trace/run/processes.h \
+	trace/run/processes.c trace/run/processes.h trace/run/lacks.c trace/run/lacks.h \
 	trace/run/decoder.h trace/run/drift.c trace/run/drift.h trace/run/endings.c \
 	trace/run/endings.h trace/run/events.c trace/run/events.h trace/run/filter.c \
 	trace/run/filter.h trace/run/implied_waits.c trace/run/implied_waits.h trace/run/load.c \
@@ -36,7 +36,10 @@ trace_convert_libconvert_a_SOURCES = \
 	trace/convert/import/paje_links.h trace/convert/import/paje_syntax.c \
 	trace/convert/import/readers.h trace/convert/import/sddf.c trace/convert/import/sddf_map.c \
 	trace/convert/import/sddf_map.h trace/convert/import/sddf_syntax.c \
-	trace/convert/import/sddf_syntax.h trace/convert/import/spool.c trace/convert/import/spool.h
+	trace/convert/import/sddf_syntax.h trace/convert/import/spool.c trace/convert/import/spool.h \
+	trace/convert/import/collectives.c trace/convert/import/collectives.h \
+	trace/convert/import/notes.c trace/convert/import/notes.h \
+	trace/convert/import/sensors.c trace/convert/import/sensors.h
 if HAVE_OTF2
 trace_convert_libconvert_a_SOURCES += \
 	trace/convert/otf2_common.c trace/convert/otf2_common.h trace/convert/export/otf2.c \

@@ -6,6 +6,7 @@
 #include "common/hostlist.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "trace/run/lacks.h"
 
 enum { MOST_LISTED_STEPS = 8 };
 
@@ -83,6 +84,10 @@ void summary_add_facts(const Explanation *explanation, json_t *diagnosis)
             "peak_bytes", json_measure(peak_bytes), "job", job_to_json(trace), "is_sampled",
             is_sampled, "exit_status",
             json_measure(trace->run->exit_status > 0 ? (double)trace->run->exit_status : NAN)));
+    json_object_set_new(diagnosis, "lacks",
+                        json_pack("{sb sb sb}", "stalls", trace_lacks_stalls(trace), "sizes",
+                                  trace_lacks_sizes(trace), "load", trace_lacks_load(trace)));
+    json_object_set_new(diagnosis, "is_imported", json_boolean(trace->run->source));
 }
 
 static double share_in(const json_t *diagnosis, TimeShare share)

@@ -3,13 +3,13 @@
 
 #include <math.h>
 
-static json_t *traffic_to_json(Traffic traffic)
+static json_t *traffic_to_json(const Tally *tally, Traffic traffic)
 {
-    return json_pack("{sI sI}", "messages", (json_int_t)traffic.messages, "bytes",
-                     (json_int_t)traffic.bytes);
+    return json_pack("{sI so}", "messages", (json_int_t)traffic.messages, "bytes",
+                     report_bytes(tally, traffic.bytes));
 }
 
-static void add_sums(json_t *row, const TaskTally *sums, bool knows_run_delay)
+static void add_sums(const Tally *tally, json_t *row, const TaskTally *sums, bool knows_run_delay)
 {
     static const char *const keys[ACTIVITY_COUNT] = {
         [ACTIVITY_COMPUTE] = "busy_s",    [ACTIVITY_SEND] = "send_s",
@@ -25,13 +25,17 @@ static void add_sums(json_t *row, const TaskTally *sums, bool knows_run_delay)
                           ? 0
                           : sums->in_ns[activity];
     }
+    bool lacks_stalls = trace_lacks_stalls(tally->trace);
     json_object_update_new(
         row,
-        json_pack("{so so so so sI so so}", "sleep_s", json_seconds(sums->asleep_ns), "blocked_s",
+        json_pack("{so so so so so so so}", "sleep_s",
+                  lacks_stalls ? json_null() : json_seconds(sums->asleep_ns), "blocked_s",
                   json_seconds(blocked_ns), "waiting_s", json_seconds(sums->waiting_ns),
                   "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
-                  "major_faults", (json_int_t)sums->major_faults, "sent",
-                  traffic_to_json(sums->sent), "received", traffic_to_json(sums->received)));
+                  "major_faults",
+                  lacks_stalls ? json_null() : json_integer((json_int_t)sums->major_faults), "sent",
+                  traffic_to_json(tally, sums->sent), "received",
+                  traffic_to_json(tally, sums->received)));
 }
 
 static bool is_listed(const Tally *tally, int index)
@@ -45,7 +49,7 @@ static json_t *task_to_json(const Tally *tally, int index)
     const Task *task = trace_task(tally->trace, index);
     json_t *row = json_pack("{si so so}", "id", index, "name", json_text(task->name), "host",
                             json_text(trace_host(tally->trace, task->host)->id));
-    add_sums(row, &tally->tasks[index], task->knows_run_delay);
+    add_sums(tally, row, &tally->tasks[index], task->knows_run_delay);
     json_object_update_new(
         row,
         json_pack("{si so}", "step", task->step, "peak_bytes",
@@ -93,7 +97,7 @@ static json_t *hosts_to_json(const Tally *tally)
         json_t *row =
             json_pack("{so si}", "id", json_text(trace_host(tally->trace, (int)host->host)->id),
                       "tasks", host->tasks);
-        add_sums(row, &host->sums, !host->lacks_run_delay);
+        add_sums(tally, row, &host->sums, !host->lacks_run_delay);
         json_array_append_new(rows, row);
     }
     return rows;

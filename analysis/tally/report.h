@@ -23,6 +23,12 @@ void report_inside(const Tally *tally, json_t *document);
 void report_node(const Tally *tally, json_t *document);
 void report_waits(const Tally *tally, json_t *document);
 
+/* Of messages. */
+static inline json_t *report_bytes(const Tally *tally, uint64_t bytes)
+{
+    return tally->lacks_sizes ? json_null() : json_integer((json_int_t)bytes);
+}
+
 /* Each is null for the site NOBODY. */
 static inline json_t *report_call(const Trace *trace, int32_t site)
 {

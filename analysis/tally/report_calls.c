@@ -8,20 +8,21 @@ typedef struct {
     CallTally sums;
 } Sum;
 
-static json_t *with_sums(json_t *row, const CallTally *sums, bool knows_run_delay)
+static json_t *with_sums(const Tally *tally, json_t *row, const CallTally *sums,
+                         bool knows_run_delay)
 {
     double count = (double)MAX(sums->count - sums->untimed, 1), mean_ns = sums->total_ns / count;
     json_object_update_new(
         row,
         json_pack(
-            "{sI sI so so so so so so so sI}", "count", (json_int_t)sums->count, "untimed_count",
+            "{sI sI so so so so so so so so}", "count", (json_int_t)sums->count, "untimed_count",
             (json_int_t)sums->untimed, "inclusive_s", json_seconds(sums->inclusive_ns),
             "exclusive_s", json_seconds(sums->exclusive_ns), "min_s",
             json_measure(round(sums->least_ns) / 1e9), "mean_s", json_measure(round(mean_ns) / 1e9),
             "max_s", json_measure(round(sums->most_ns) / 1e9), "stddev_s",
             json_measure(round(sqrt(fmax(sums->squares / count - mean_ns * mean_ns, 0))) / 1e9),
             "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
-            "bytes", (json_int_t)sums->bytes));
+            "bytes", sums->bytes ? json_integer((json_int_t)sums->bytes) : report_bytes(tally, 0)));
     return row;
 }
 
@@ -70,7 +71,7 @@ static json_t *flat_rows(const Tally *tally, bool by_site, bool knows_run_delay)
                                 json_text(trace_site(trace, index)->function))
                     : json_pack("{so}", "name",
                                 json_text(ARRAY_AT(TraceRegion, trace->regions, index)->name));
-        g_ptr_array_add(rows, with_sums(row, &sum->sums, knows_run_delay));
+        g_ptr_array_add(rows, with_sums(tally, row, &sum->sums, knows_run_delay));
     }
     return json_sorted_rows(rows, "exclusive_s");
 }
@@ -91,8 +92,8 @@ static void add_branches(const Tally *tally, const GArray *branches, int first, 
                    ARRAY_AT(TraceRegion, tally->trace->regions, (uint32_t)branch->key)->name),
                *own_path = json_copy((json_t *)path);
         json_array_append(own_path, name);
-        json_t *row = with_sums(json_pack("{so so}", "name", name, "path", own_path), &branch->sums,
-                                knows_run_delay);
+        json_t *row = with_sums(tally, json_pack("{so so}", "name", name, "path", own_path),
+                                &branch->sums, knows_run_delay);
         json_object_set_new(row, "first_child", json_integer(branch->first_child));
         g_ptr_array_add(rows, row);
     }

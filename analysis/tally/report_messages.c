@@ -24,12 +24,14 @@ static double bandwidth_bps(const PairTally *pair)
     return pair->large_ns > 0 ? round(8e9 * pair->large_bytes / pair->large_ns) : NAN;
 }
 
-static json_t *with_traffic(json_t *row, Traffic traffic, double latency, double bandwidth)
+/* Only a message that is known to be small shows the latency. */
+static json_t *with_traffic(const Tally *tally, json_t *row, Traffic traffic, double latency,
+                            double bandwidth)
 {
-    json_object_update_new(row, json_pack("{sI sI so so}", "messages", (json_int_t)traffic.messages,
-                                          "bytes", (json_int_t)traffic.bytes, "latency_s",
-                                          json_measure(latency), "bandwidth_bps",
-                                          json_measure(bandwidth)));
+    json_object_update_new(row, json_pack("{sI so so so}", "messages", (json_int_t)traffic.messages,
+                                          "bytes", report_bytes(tally, traffic.bytes), "latency_s",
+                                          json_measure(tally->lacks_sizes ? NAN : latency),
+                                          "bandwidth_bps", json_measure(bandwidth)));
     return row;
 }
 
@@ -45,8 +47,9 @@ typedef struct {
 } LinkTally;
 
 /* A link did at least as well as the best pair of hosts across it. */
-static json_t *links_to_json(const Trace *trace, const GArray *host_pairs)
+static json_t *links_to_json(const Tally *tally, const GArray *host_pairs)
 {
+    const Trace *trace = tally->trace;
     json_t *rows = json_array();
     g_autoptr(Fabric) fabric = trace->run->topology ? fabric_of_trace(trace) : NULL;
     if (!fabric)
@@ -73,7 +76,8 @@ static json_t *links_to_json(const Trace *trace, const GArray *host_pairs)
         if (sum)
             json_array_append_new(
                 rows,
-                with_traffic(json_pack("{so so so so}", "id", json_text(link->id), "a",
+                with_traffic(tally,
+                             json_pack("{so so so so}", "id", json_text(link->id), "a",
                                        json_text(topology_node(map, link->a)->id), "b",
                                        json_text(topology_node(map, link->b)->id), "capacity_bps",
                                        json_measure(round(link->capacity_bps))),
@@ -89,8 +93,9 @@ static json_t *bound_to_json(int bucket, bool is_time)
 }
 
 /* From the first bucket that has any to the last. */
-static json_t *histogram_to_json(const Traffic *buckets, bool is_time)
+static json_t *histogram_to_json(const Tally *tally, bool is_time)
 {
+    const Traffic *buckets = is_time ? tally->durations : tally->sizes;
     json_t *rows = json_array();
     int first = 0, end = BUCKETS;
     while (first < end && !buckets[first].messages)
@@ -98,12 +103,12 @@ static json_t *histogram_to_json(const Traffic *buckets, bool is_time)
     while (end > first && !buckets[end - 1].messages)
         end--;
     for (int i = first; i < end; i++)
-        json_array_append_new(rows, json_pack("{so so sI sI}", is_time ? "from_s" : "from_bytes",
+        json_array_append_new(rows, json_pack("{so so sI so}", is_time ? "from_s" : "from_bytes",
                                               bound_to_json(i, is_time),
                                               is_time ? "below_s" : "below_bytes",
                                               bound_to_json(i + 1, is_time), "messages",
                                               (json_int_t)buckets[i].messages, "bytes",
-                                              (json_int_t)buckets[i].bytes));
+                                              report_bytes(tally, buckets[i].bytes)));
     return rows;
 }
 
@@ -117,7 +122,7 @@ void report_messages(const Tally *tally, bool with_pairs, json_t *document)
     ARRAY_EACH (const PairTally, pair, pairs) {
         int from = (int)(pair->key >> 32), to = (int)(uint32_t)pair->key;
         json_array_append_new(matrix,
-                              with_traffic(json_pack("{si si}", "from", from, "to", to),
+                              with_traffic(tally, json_pack("{si si}", "from", from, "to", to),
                                            pair->traffic, latency_s(pair), bandwidth_bps(pair)));
         add_pair(ordered_map_at(&of_hosts, key_of_pair(trace_task(trace, from)->host,
                                                        trace_task(trace, to)->host)),
@@ -126,7 +131,8 @@ void report_messages(const Tally *tally, bool with_pairs, json_t *document)
     ARRAY_EACH (const PairTally, pair, of_hosts.rows)
         json_array_append_new(
             host_pairs,
-            with_traffic(json_pack("{so so}", "from",
+            with_traffic(tally,
+                         json_pack("{so so}", "from",
                                    json_text(trace_host(trace, (int)(pair->key >> 32))->id), "to",
                                    json_text(trace_host(trace, (int)(uint32_t)pair->key)->id)),
                          pair->traffic, latency_s(pair), bandwidth_bps(pair)));
@@ -135,7 +141,7 @@ void report_messages(const Tally *tally, bool with_pairs, json_t *document)
                             (json_int_t)tally->matched, "unmatched", (json_int_t)tally->unmatched,
                             "backwards", (json_int_t)tally->backwards, "missized_messages",
                             (json_int_t)trace->missized, "matrix", matrix, "host_pairs", host_pairs,
-                            "links", links_to_json(trace, of_hosts.rows), "sizes",
-                            histogram_to_json(tally->sizes, false), "durations",
-                            histogram_to_json(tally->durations, true)));
+                            "links", links_to_json(tally, of_hosts.rows), "sizes",
+                            tally->lacks_sizes ? json_array() : histogram_to_json(tally, false),
+                            "durations", histogram_to_json(tally, true)));
 }

@@ -311,7 +311,9 @@ static void print_totals(const json_t *document, const Trace *trace)
            format_percent(member_number(efficiency, "load_balance")).text,
            format_percent(member_number(efficiency, "serialisation")).text,
            format_percent(member_number(efficiency, "transfer")).text);
-    if (trace->clock_error_ns < 0)
+    if (trace->clock_error_ns < 0 && trace->run->source)
+        printf("Clocks      as its source has them");
+    else if (trace->clock_error_ns < 0)
         printf("Clocks      aligned by the hosts' wall clocks");
     else
         printf("Clocks      aligned%s to within %s",

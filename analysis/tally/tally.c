@@ -106,6 +106,7 @@ Tally *tally_new(const Trace *trace, const Filter *filter)
                      ORDERED_MAP_OF(SiteTime),
                      ORDERED_MAP_OF(SiteTime),
                      .stretches = ARRAY_OF(Stretch),
+                     .lacks_sizes = trace_lacks_sizes(trace),
                      .backtracker = backtracker_new(trace)};
     g_mutex_init(&tally->lock);
     Counting counting = {tally, 0};

@@ -3,6 +3,7 @@
 
 #include "analysis/model/critical_path.h"
 #include "trace/run/filter.h"
+#include "trace/run/lacks.h"
 
 typedef struct {
     uint64_t messages, bytes;
@@ -90,6 +91,7 @@ typedef struct {
     GArray *stretches; /* the last first; NULL if they are too many to list */
     Traffic sizes[BUCKETS], durations[BUCKETS];
     uint64_t matched, unmatched, backwards;
+    bool lacks_sizes;
     /* The POP efficiencies: parallel = awake × load_balance × communication, and
      * communication = serialisation × transfer. */
     double parallel, awake, load_balance, communication, serialisation, transfer;

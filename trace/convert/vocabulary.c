@@ -27,7 +27,7 @@ int load_measure_named(const char *name)
     return -1;
 }
 
-static bool matches(const char *pattern, const char *name)
+bool name_matches(const char *pattern, const char *name)
 {
     return g_regex_match_simple(pattern, name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
@@ -57,7 +57,7 @@ Activity activity_named(const char *name)
         : g_ascii_strncasecmp(name, "pmpi_", 5) == 0                                           ? 5
                                                                                                : 0;
     for (size_t i = 0; prefix && i < G_N_ELEMENTS(kinds); i++)
-        if (matches(kinds[i].pattern, name + prefix))
+        if (name_matches(kinds[i].pattern, name + prefix))
             return kinds[i].activity;
     return prefix ? ACTIVITY_MANAGE : ACTIVITY_COMPUTE;
 }
@@ -66,6 +66,6 @@ uint32_t send_flags_named(const char *name)
 {
     if (activity_named(name) != ACTIVITY_SEND)
         return 0;
-    return (matches("mpi_(i[bsr]?send|start)", name) ? MESSAGE_DEFERRED : 0) |
-           (matches("mpi_i?ssend", name) ? MESSAGE_SYNCHRONOUS : 0);
+    return (name_matches("mpi_(i[bsr]?send|start)", name) ? MESSAGE_DEFERRED : 0) |
+           (name_matches("mpi_i?ssend", name) ? MESSAGE_SYNCHRONOUS : 0);
 }

@@ -13,11 +13,17 @@ extern const MeasureName load_names[LOAD_COUNT];
 /* A LoadMeasure, or -1. */
 int load_measure_named(const char *name);
 
+/* By a regular expression, in any case. */
+bool name_matches(const char *pattern, const char *name);
+
 /* What a call of this name does, as the tracer would have it. */
 Activity activity_named(const char *name);
 
 /* The flags of the messages that it sends. */
 uint32_t send_flags_named(const char *name);
+
+/* Of a message whose source has none. */
+enum { UNKNOWN_TAG = -1 };
 
 /* The contexts of ends that are written without their other end. Apart, they cannot be matched
  * wrongly. The other end of the last two exists, but was not recorded or not chosen. */

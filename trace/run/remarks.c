@@ -58,9 +58,10 @@ static void remark_on_gaps(Trace *trace)
     if (paused)
         g_ptr_array_add(
             trace->remarks,
-            g_strdup_printf(
-                "Recording was paused on %u task%s, for up to %s. What happened then is unknown.",
-                paused, plural(paused), format_ns(paused_ns).text));
+            g_strdup_printf("%s %u task%s, for up to %s. What happened then is unknown.",
+                            trace->run->source ? "Its source has no state of"
+                                               : "Recording was paused on",
+                            paused, plural(paused), format_ns(paused_ns).text));
     if (counted)
         g_ptr_array_add(
             trace->remarks,

@@ -45,18 +45,33 @@ static const char *load_at(const Trace *trace, LoadCells *all, int host, int64_t
                                                                                           : NULL);
 }
 
-static void write_details(FILE *file, const PlaybackEvent *event, GArray *entries)
+static void write_bytes(const Export *export, FILE *file, uint64_t bytes)
+{
+    fprintf(file, bytes || !export->lacks_sizes ? ",%" G_GUINT64_FORMAT : ",", bytes);
+}
+
+static void write_tag_and_bytes(const Export *export, FILE *file, const PlaybackEvent *event)
+{
+    if (event->tag != UNKNOWN_TAG)
+        fprintf(file, "%d", event->tag);
+    write_bytes(export, file, event->bytes);
+}
+
+static void write_details(const Export *export, FILE *file, const PlaybackEvent *event,
+                          GArray *entries)
 {
     if (event->kind == PLAY_ENTER)
         g_array_append_val(entries, event->time_ns);
     if (event->kind == PLAY_LEAVE) {
         int64_t length_ns = event->time_ns - *ARRAY_AT(int64_t, entries, entries->len - 1);
         g_array_set_size(entries, entries->len - 1);
-        fprintf(file, "," SECONDS ",%" G_GUINT64_FORMAT ",,,%" G_GUINT64_FORMAT ",",
-                SECONDS_OF(length_ns), event->calls, event->bytes);
+        fprintf(file, "," SECONDS ",%" G_GUINT64_FORMAT ",,", SECONDS_OF(length_ns), event->calls);
+        write_bytes(export, file, event->bytes);
+        fputc(',', file);
     } else if (event->kind == PLAY_SEND || event->kind == PLAY_RECEIVE) {
-        fprintf(file, event->peer == NOBODY ? ",,," : ",,,%d", event->peer);
-        fprintf(file, ",%d,%" G_GUINT64_FORMAT ",", event->tag, event->bytes);
+        fprintf(file, event->peer == NOBODY ? ",,,," : ",,,%d,", event->peer);
+        write_tag_and_bytes(export, file, event);
+        fputc(',', file);
     } else {
         fprintf(file,
                 event->kind == PLAY_COUNTER && isfinite(event->value) ? ",,,,,,%.17g" : ",,,,,,",
@@ -91,7 +106,7 @@ void export_csv_events(Export *export, FILE *file)
         fprintf(file, SECONDS ",%d,%s,%s,%s,%s", SECONDS_OF(event->time_ns), event->task,
                 names.hosts[event->host], kinds[event->kind], name,
                 is_state ? names.sources[event->site] : "");
-        write_details(file, event, entries->pdata[event->task]);
+        write_details(export, file, event, entries->pdata[event->task]);
         fprintf(file, "%s\n", load_at(trace, loads, event->host, event->time_ns));
     }
 }
@@ -140,7 +155,7 @@ void export_csv_messages(Export *export, FILE *file)
             ends[] = {is_send ? own : other, is_send ? other : own};
         write_end(file, trace, names.hosts, ends[0]);
         write_end(file, trace, names.hosts, ends[1]);
-        fprintf(file, "%d,%" G_GUINT64_FORMAT, event->tag, event->bytes);
+        write_tag_and_bytes(export, file, event);
         for (const End *end = ends; end < ends + 2; end++)
             fputs(end->time_ns < 0
                       ? load_cells(&(LoadCells){0}, NULL)

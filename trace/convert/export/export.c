@@ -1,5 +1,7 @@
 #include "trace/convert/export/export.h"
 
+#include "trace/run/lacks.h"
+
 typedef struct {
     uint64_t key;
     int rank_plus_one, first_task;
@@ -80,6 +82,7 @@ Export *export_new(const Trace *trace, const Filter *filter)
                        g_new0(bool, trace->hosts->len),
                        epoch_of(trace),
                        json_object(),
+                       trace_lacks_sizes(trace),
                        SIDE_TABLE_OF(uint32_t, trace, events),
                        SIDE_TABLE_OF(uint32_t, trace, receipts)};
     number_ranks(export);

@@ -18,6 +18,7 @@ typedef struct {
     bool *has_host;
     int64_t epoch_ns; /* the wall clock at time 0; or 0 if unknown */
     json_t *losses;
+    bool lacks_sizes;
     /* Receives that an earlier call began: the first of each event and the next of each, plus one.
      */
     SideTable first_posted, next_posted;
@@ -29,6 +30,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Export, export_free)
 
 /* The first task of the process that `task` knows by this id, or NOBODY. */
 int export_peer(const Export *export, int task, int32_t id);
+
+/* Of a message or a collective, for a format that must have a number: -1 if it is unknown. */
+static inline int64_t export_size(const Export *export, uint64_t bytes)
+{
+    return export->lacks_sizes ? -1 : (int64_t)MIN(bytes, INT64_MAX);
+}
 
 /* "task 3 cg" */
 char *export_task_name(const Export *export, int task);

@@ -101,6 +101,8 @@ static void write_message(Otf2Writer *writer, OTF2_EvtWriter *events,
         return;
     }
     Address to = address_of(writer, event);
+    losses_add(writer->export->losses, "unknown sizes of messages, which became 0",
+               writer->export->lacks_sizes && event->kind == PLAY_SEND);
     if (event->is_internal)
         OTF2_AttributeList_AddUint64(attributes, ATTRIBUTE_OF_COLLECTIVE, 1);
     if (event->is_deferred)

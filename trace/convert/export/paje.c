@@ -159,15 +159,15 @@ static void write_message(const Writer *writer, const PlaybackEvent *event)
     bool is_send = event->kind == PLAY_SEND;
     char value = event->is_internal ? 'c' : 'm';
     if (!event->id)
-        fprintf(writer->file, "%d " SECONDS " t%d U %s%s %d %d %" G_GUINT64_FORMAT " %u\n",
-                LONE_END, SECONDS_OF(event->time_ns), event->task, is_send ? "send" : "receive",
+        fprintf(writer->file, "%d " SECONDS " t%d U %s%s %d %d %" G_GINT64_FORMAT " %u\n", LONE_END,
+                SECONDS_OF(event->time_ns), event->task, is_send ? "send" : "receive",
                 event->is_internal ? "-of-collective" : "", rank_of(writer, event->peer),
-                event->tag, event->bytes, event->context);
+                event->tag, export_size(writer->export, event->bytes), event->context);
     else if (is_send)
         fprintf(writer->file,
-                "%d " SECONDS " r L t%d %c %" G_GINT64_MODIFIER "x %" G_GUINT64_FORMAT " %d\n",
-                START, SECONDS_OF(event->time_ns), event->task, value, event->id, event->bytes,
-                event->tag);
+                "%d " SECONDS " r L t%d %c %" G_GINT64_MODIFIER "x %" G_GINT64_FORMAT " %d\n",
+                START, SECONDS_OF(event->time_ns), event->task, value, event->id,
+                export_size(writer->export, event->bytes), event->tag);
     else
         fprintf(writer->file, "%d " SECONDS " r L t%d %c %" G_GINT64_MODIFIER "x " SECONDS "\n",
                 END, SECONDS_OF(event->time_ns), event->task, value, event->id,
@@ -205,12 +205,12 @@ static void write_event(const Writer *writer, const PlaybackEvent *event)
         break;
     case PLAY_COLLECTIVE_BEGIN:
     case PLAY_COLLECTIVE_END:
-        fprintf(file, "%d " SECONDS " t%d C %s %u %u %d %d %" G_GUINT64_FORMAT "\n", COLLECTIVE,
+        fprintf(file, "%d " SECONDS " t%d C %s %u %u %d %d %" G_GINT64_FORMAT "\n", COLLECTIVE,
                 SECONDS_OF(event->time_ns), event->task,
                 event->kind == PLAY_COLLECTIVE_BEGIN ? "begin" : "end",
                 trace_collective(writer->export->trace, event->collective_call)->communicator,
                 event->collective_call->collective, rank_of(writer, event->peer),
-                event->collective_call->waiting, event->bytes);
+                event->collective_call->waiting, export_size(writer->export, event->bytes));
         break;
     case PLAY_MARK:
         fprintf(file, "%d " SECONDS " t%d M %s\n", MARK, SECONDS_OF(event->time_ns), event->task,

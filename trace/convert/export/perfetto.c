@@ -177,8 +177,10 @@ static void write_message(Writer *writer, const PlaybackEvent *event)
     put_text(writer->outer, EVENT_NAME, event->kind == PLAY_SEND ? "send" : "receive");
     if (event->peer != NOBODY)
         annotate(writer, "peer", NULL, event->peer);
-    annotate(writer, "tag", NULL, event->tag);
-    annotate(writer, "bytes", NULL, (int64_t)event->bytes);
+    if (event->tag != UNKNOWN_TAG)
+        annotate(writer, "tag", NULL, event->tag);
+    if (!writer->export->lacks_sizes)
+        annotate(writer, "bytes", NULL, (int64_t)event->bytes);
     if (event->id)
         put_fixed(writer->outer, event->kind == PLAY_SEND ? EVENT_FLOW : EVENT_FLOW_END,
                   &event->id);

@@ -89,15 +89,15 @@ static void write_fields(const Writer *writer, const PlaybackEvent *event)
     if (event->kind == PLAY_LEAVE)
         fprintf(file, ", %" G_GUINT64_FORMAT ", %" G_GUINT64_FORMAT, event->calls, event->bytes);
     if (event->kind == PLAY_SEND || event->kind == PLAY_RECEIVE)
-        fprintf(file, ", %d, %d, %u, %" G_GUINT64_FORMAT ", %d", peer, event->tag, event->context,
-                event->bytes, event->is_internal);
+        fprintf(file, ", %d, %d, %u, %" G_GINT64_FORMAT ", %d", peer, event->tag, event->context,
+                export_size(export, event->bytes), event->is_internal);
     if (event->kind == PLAY_RECEIVE)
         fprintf(file, ", %" G_GINT64_FORMAT ", %d", SECONDS_OF(event->posted_ns));
     if (event->collective_call)
-        fprintf(file, ", %u, %u, %d, %d, %" G_GUINT64_FORMAT,
+        fprintf(file, ", %u, %u, %d, %d, %" G_GINT64_FORMAT,
                 trace_collective(export->trace, event->collective_call)->communicator,
                 event->collective_call->collective, peer, event->collective_call->waiting,
-                event->bytes);
+                export_size(export, event->bytes));
     if (event->kind == PLAY_MARK || event->kind == PLAY_COUNTER)
         fputs(writer->names.regions[event->site], file);
     if (event->kind == PLAY_COUNTER)

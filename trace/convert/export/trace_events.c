@@ -37,11 +37,13 @@ static void write_message(const Writer *writer, const PlaybackEvent *event)
 {
     bool is_send = event->kind == PLAY_SEND;
     write_start(writer, event, 'X');
-    fprintf(
-        writer->file,
-        ",\"dur\":0,\"name\":\"%s\",\"args\":{\"peer\":%d,\"tag\":%d,\"bytes\":%" G_GUINT64_FORMAT
-        "}}",
-        is_send ? "send" : "receive", event->peer, event->tag, event->bytes);
+    fprintf(writer->file, ",\"dur\":0,\"name\":\"%s\",\"args\":{\"peer\":%d",
+            is_send ? "send" : "receive", event->peer);
+    if (event->tag != UNKNOWN_TAG)
+        fprintf(writer->file, ",\"tag\":%d", event->tag);
+    if (!writer->export->lacks_sizes)
+        fprintf(writer->file, ",\"bytes\":%" G_GUINT64_FORMAT, event->bytes);
+    fputs("}}", writer->file);
     if (!event->id)
         return;
     write_start(writer, event, is_send ? 's' : 'f');
@@ -64,9 +66,10 @@ static void write_playback_event(const Writer *writer, const PlaybackEvent *even
                 writer->names.sources[event->site]);
     } else if (event->kind == PLAY_LEAVE) {
         write_start(writer, event, 'E');
-        fprintf(file,
-                ",\"args\":{\"calls\":%" G_GUINT64_FORMAT ",\"bytes\":%" G_GUINT64_FORMAT "}}",
-                event->calls, event->bytes);
+        fprintf(file, ",\"args\":{\"calls\":%" G_GUINT64_FORMAT, event->calls);
+        if (event->bytes || !writer->export->lacks_sizes)
+            fprintf(file, ",\"bytes\":%" G_GUINT64_FORMAT, event->bytes);
+        fputs("}}", file);
     } else if (event->kind == PLAY_SEND || event->kind == PLAY_RECEIVE) {
         write_message(writer, event);
     } else if (event->kind == PLAY_MARK) {

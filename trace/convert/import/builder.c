@@ -162,13 +162,37 @@ uint64_t builder_add(Builder *builder, Track *track, const SpoolEvent *spooled)
     track->depth += (spooled->kind == SPOOL_ENTER) - (spooled->kind == SPOOL_LEAVE);
     if (track->depth > MOST_DEPTH)
         builder->limit = "65,536 states within each other";
-    builder->states += spooled->kind == SPOOL_ENTER;
-    builder->messages += spooled->kind == SPOOL_SEND || spooled->kind == SPOOL_RECEIVE;
-    builder->sized_messages +=
-        (spooled->kind == SPOOL_SEND || spooled->kind == SPOOL_RECEIVE) && spooled->bytes;
+    if (spooled->kind == SPOOL_SEND || spooled->kind == SPOOL_RECEIVE) {
+        builder->messages++;
+        builder->sized_messages += spooled->bytes > 0;
+        builder->tagged_messages += spooled->tag != UNKNOWN_TAG;
+    }
+    track->kinds |= 1U << spooled->kind;
     track->is_unordered |= spooled->time_ns < track->last_ns;
     track_reach(track, track->last_ns = spooled->time_ns);
     return spool_list_add(&builder->spool, &track->events, spooled);
+}
+
+static int compare_events(const void *a, const void *b)
+{
+    return COMPARE(((const SpoolEvent *)a)->time_ns, ((const SpoolEvent *)b)->time_ns);
+}
+
+/* Only a track that is out of order is held whole. GLib's sort is stable. */
+void builder_read(Builder *builder, const Track *track, EventReader *read, void *data)
+{
+    g_autoptr(GArray) whole = ARRAY_OF(SpoolEvent);
+    SpoolEvent chunk[SPOOL_CHUNK];
+    for (size_t done = 0, count;
+         (count = spool_list_read(&builder->spool, &track->events, done, chunk)); done += count) {
+        if (track->is_unordered)
+            g_array_append_vals(whole, chunk, (guint)count);
+        for (size_t i = 0; !track->is_unordered && i < count; i++)
+            read(data, &chunk[i]);
+    }
+    g_array_sort(whole, compare_events);
+    ARRAY_EACH (const SpoolEvent, spooled, whole)
+        read(data, spooled);
 }
 
 static int compare_processes(const void *a, const void *b)

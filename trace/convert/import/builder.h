@@ -24,6 +24,7 @@ typedef struct Track {
     int index;      /* a host's, in the run */
     bool has_tasks; /* a host's, once it is being packed */
     bool is_unordered, is_skipped;
+    unsigned kinds; /* a bit for each SpoolKind that it has */
     SpoolList events;
 } Track;
 
@@ -47,10 +48,12 @@ typedef struct {
     char *source;      /* such as "OTF2 from Score-P" */
     const char *limit; /* that was passed, or NULL */
     Runtime runtime;
+    bool is_pmons;    /* an export of its own, in which nothing needs to be inferred */
     bool renumbers;   /* the processes' ids are no ranks, and only give their order */
     bool knows_epoch; /* then: */
     int64_t epoch_ns; /* the wall clock at the source's time 0 */
-    uint64_t messages, sized_messages, states, unended_receives;
+    uint64_t messages, sized_messages, tagged_messages, unended_receives;
+    uint64_t inferred_collectives, unmatched_collective_calls;
 } Builder;
 
 /* Its events are kept in that directory. */
@@ -69,18 +72,39 @@ static inline void track_reach(Track *track, int64_t time_ns)
     track->end_ns = MAX(track->end_ns, time_ns);
 }
 
+static inline bool track_has(const Track *track, SpoolKind kind)
+{
+    return track->kinds >> kind & 1;
+}
+
 static inline bool track_is_kept(const Track *track)
 {
     return !track->is_skipped && track->start_ns <= track->end_ns;
 }
 
+/* Then what it did is unknown. */
+static inline bool builder_lacks_states(const Builder *builder, const Track *task)
+{
+    return !builder->is_pmons && !track_has(task, SPOOL_ENTER);
+}
+
 int32_t builder_region(Builder *builder, const char *name);
+static inline const char *builder_region_name(const Builder *builder, int32_t region)
+{
+    return ARRAY_AT(BuiltRegion, builder->regions, region)->name;
+}
+
 /* `source` is "file:line". It and `function` may be NULL or empty. */
 int32_t builder_site(Builder *builder, int32_t region, const char *source, const char *function);
 
 /* Returns its position in the track's spool list. A leave with no state to leave is counted as
  * lost. */
 uint64_t builder_add(Builder *builder, Track *track, const SpoolEvent *spooled);
+
+typedef void EventReader(void *data, const SpoolEvent *spooled);
+
+/* In the order of time. */
+void builder_read(Builder *builder, const Track *track, EventReader *read, void *data);
 
 /* By process, and within one as they came. */
 void builder_sort_tasks(Builder *builder);

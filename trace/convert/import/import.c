@@ -2,7 +2,9 @@
 
 #include "common/files.h"
 #include "common/parallel.h"
+#include "trace/convert/import/collectives.h"
 #include "trace/convert/import/readers.h"
+#include "trace/convert/import/sensors.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -96,6 +98,10 @@ bool import_read(const char *path, const ImportOptions *options, Builder *builde
         g_file_test(path, G_FILE_TEST_IS_DIR) ? anchor_in(path, &fault) : g_strdup(path);
     if (!file || !read_file(file, options, builder, &fault))
         return FAIL(error, "%s", fault ? fault->message : file);
+    if (builder_is_sound(builder)) {
+        sensors_hand_over(builder);
+        collectives_infer(builder);
+    }
     if (!builder_check(builder, &fault))
         return FAIL(error, "%s: %s", file, fault->message);
     int64_t from_ns, to_ns;
@@ -110,10 +116,14 @@ void import_place(Builder *builder, char *const *hosts)
 {
     uint64_t count = 0, rank = 0;
     builder_sort_tasks(builder);
-    Track *const *tasks = (Track *const *)builder->tasks->pdata;
-    for (guint i = 0; i < builder->tasks->len; i++)
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    POINTERS_EACH (Track, task, builder->tasks)
+        if (track_is_kept(task))
+            g_ptr_array_add(kept, task);
+    Track *const *tasks = (Track *const *)kept->pdata;
+    for (guint i = 0; i < kept->len; i++)
         count += !i || tasks[i]->process != tasks[i - 1]->process;
-    for (guint i = 0, host_count = g_strv_length((char **)hosts); i < builder->tasks->len; i++) {
+    for (guint i = 0, host_count = g_strv_length((char **)hosts); i < kept->len; i++) {
         rank += i && tasks[i]->process != tasks[i - 1]->process;
         tasks[i]->host =
             builder_host(builder, hosts[count <= host_count ? rank : rank * host_count / count]);

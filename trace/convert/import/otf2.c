@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+enum { DEEPEST_TREE = 16 }; /* a damaged one may have a ring */
+
 typedef struct {
     char *stem; /* of its files' paths */
     OTF2_Reader *reader;
@@ -18,6 +20,16 @@ static const char *complaint(void)
     return otf2_first_error() ? otf2_first_error() : "libotf2 cannot read it";
 }
 
+/* An accelerator's streams belong to the process that drives it. */
+static Definition *process_of(Definitions *definitions, const Definition *location)
+{
+    Definition *own = ordered_map_at(&definitions->of[OF_PROCESSES], location->parent),
+               *creator = own->kind == OTF2_LOCATION_GROUP_TYPE_ACCELERATOR
+                              ? definition_of(definitions, OF_PROCESSES, own->other)
+                              : NULL;
+    return creator ? creator : own;
+}
+
 /* A process has the rank of its location in MPI's world. Others follow those. */
 static void number_processes(Definitions *definitions)
 {
@@ -26,30 +38,51 @@ static void number_processes(Definitions *definitions)
         const Definition *location =
             definition_of(definitions, OF_LOCATIONS, *ARRAY_AT(uint64_t, definitions->world, rank));
         if (location)
-            ((Definition *)ordered_map_at(&definitions->of[OF_PROCESSES], location->parent))->made =
-                rank + 1;
+            process_of(definitions, location)->made = rank + 1;
     }
     ARRAY_EACH (const Definition, location, definitions->of[OF_LOCATIONS].rows) {
-        Definition *process = ordered_map_at(&definitions->of[OF_PROCESSES], location->parent);
+        Definition *process = process_of(definitions, location);
         process->made = process->made ? process->made : ++count;
     }
 }
 
-/* EZTrace has only a root, which it names after the program. Score-P once wrote "node NAME". */
-static void place_location(const Archive *archive, const Definition *process, Location *location)
+/* A process may hang below its host, from a socket or a device. */
+static const Definition *host_node_of(const Definitions *definitions, const Definition *process)
 {
-    const Definition *node = definition_of(&archive->definitions, OF_NODES, process->parent);
+    const Definition *own = definition_of(definitions, OF_NODES, process->parent), *node = own;
+    for (int depth = 0; node && depth < DEEPEST_TREE; depth++) {
+        if (g_ascii_strcasecmp(definitions_text(definitions, node->other), "node") == 0)
+            return node;
+        node = definition_of(definitions, OF_NODES, node->parent);
+    }
+    return own;
+}
+
+/* EZTrace has only a root, which it names after the program. */
+static bool names_program(const Definition *node)
+{
+    return node && node->parent == OTF2_UNDEFINED_SYSTEM_TREE_NODE && node->name == node->other;
+}
+
+/* Score-P once wrote "node NAME". */
+static Track *host_at(const Archive *archive, const Definition *node)
+{
     const char *name = node ? definitions_text(&archive->definitions, node->name) : "";
-    bool is_program =
-        node && node->parent == OTF2_UNDEFINED_SYSTEM_TREE_NODE && node->name == node->other;
-    location->program = is_program ? name
-                        : location->program
-                            ? location->program
-                            : definitions_text(&archive->definitions, process->name);
-    if (*name && !is_program)
-        location->host = builder_host(
-            location->builder,
-            !location->is_pmons && g_str_has_prefix(name, "node ") ? name + strlen("node ") : name);
+    if (!*name || names_program(node))
+        return NULL;
+    bool has_prefix = !archive->shared.builder->is_pmons && g_str_has_prefix(name, "node ");
+    return builder_host(archive->shared.builder, has_prefix ? name + strlen("node ") : name);
+}
+
+/* By its program, or else by its process, and after that one's first task by itself too. */
+static char *task_name_of(const Definitions *definitions, const Definition *node,
+                          const Definition *process, const Definition *location)
+{
+    if (names_program(node) || process->text)
+        return g_strdup(process->text ? process->text : definitions_text(definitions, node->name));
+    return g_strdup_printf(process->has_task ? "%s (%s)" : "%s",
+                           definitions_text(definitions, process->name),
+                           definitions_text(definitions, location->name));
 }
 
 /* A location need not have definitions of its own. They hold its ids' meanings and its clock's. */
@@ -77,12 +110,18 @@ static bool read_location(Archive *archive, const Definition *defined, GError **
     struct stat status;
     if (stat(path, &status) != 0)
         return !defined->events || FAIL_ERRNO(error, "cannot read %s", path);
-    const Definition *process = definition_of(&archive->definitions, OF_PROCESSES, defined->parent);
+    Definitions *definitions = &archive->definitions;
+    Definition *process = process_of(definitions, defined);
+    const Definition *node = host_node_of(definitions, process);
+    g_autofree char *name = task_name_of(definitions, node, process, defined);
     g_autoptr(GHashTable) requests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Location location = archive->shared;
     location.rank = process->made - 1;
     location.requests = requests;
-    place_location(archive, process, &location);
+    location.host = host_at(archive, node);
+    location.name = name;
+    if (defined->kind == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM)
+        location.stream = definitions_text(definitions, defined->name);
     OTF2_EvtReader *source = OTF2_Reader_GetEvtReader(archive->reader, defined->key);
     if (source && !read_local_definitions(archive, defined->key, error))
         return false;
@@ -95,7 +134,8 @@ static bool read_location(Archive *archive, const Definition *defined, GError **
     OTF2_EvtReaderCallbacks_Delete(callbacks);
     if (source)
         OTF2_Reader_CloseEvtReader(archive->reader, source);
-    archive->shared.program = location.task ? location.program : archive->shared.program;
+    process->has_task |= location.task && track_has(location.task, SPOOL_ENTER);
+    process->text = process->text ? process->text : g_strdup(location.program);
     losses_add(location.builder->losses,
                "events of one-sided calls, files, threads' teams, samples and the like",
                count - MIN(location.understood, count));
@@ -117,7 +157,7 @@ static void take_identity(Archive *archive, Builder *builder)
     OTF2_Reader_GetCreator(archive->reader, &creator);
     builder->source =
         creator && *creator ? g_strdup_printf("the OTF2 of %.60s", creator) : g_strdup("OTF2");
-    archive->shared.is_pmons = creator && g_str_has_prefix(creator, "pmon ");
+    builder->is_pmons = creator && g_str_has_prefix(creator, "pmon ");
     free(creator);
     for (int i = 0; i < ATTRIBUTE_COUNT; i++) {
         archive->shared.attributes[i] = OTF2_UNDEFINED_ATTRIBUTE;

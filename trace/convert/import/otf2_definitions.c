@@ -41,7 +41,8 @@ static OTF2_CallbackCode on_process(void *data, OTF2_LocationGroupRef self, OTF2
                                     OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef node,
                                     OTF2_LocationGroupRef creator)
 {
-    return define(data, OF_PROCESSES, (Definition){self, .name = name, .parent = node});
+    return define(data, OF_PROCESSES,
+                  (Definition){self, .name = name, .kind = type, .parent = node, .other = creator});
 }
 
 static OTF2_CallbackCode on_location(void *data, OTF2_LocationRef self, OTF2_StringRef name,

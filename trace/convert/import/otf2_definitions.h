@@ -22,15 +22,18 @@ typedef enum {
 /* Each kind uses what it needs. */
 typedef struct {
     uint64_t key;
-    char *text;
+    char *text; /* also a process's program, once an event has named it */
     uint32_t name, kind,
-        parent;     /* the last is also a location's process, and a communicator's group */
-    uint32_t other; /* a region's file, a node's class, an inter-communicator's second group */
+        parent; /* the last is also a location's process, and a communicator's group */
+    /* A region's file, a node's class, an inter-communicator's second group, or the process that
+     * drives an accelerator. */
+    uint32_t other;
     uint32_t line, description;
     uint64_t events;
     int64_t exponent;
     GArray *members; /* uint64_t */
     bool is_global;  /* a group's: events name its members by their ranks in the world */
+    bool has_task;   /* a process's */
     int32_t made;    /* what the builder calls it, plus one */
 } Definition;
 

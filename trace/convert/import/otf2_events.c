@@ -26,7 +26,7 @@ static int64_t ns_at(const Location *location, OTF2_TimeStamp tick)
 static Track *task_of(Location *location)
 {
     if (!location->task) {
-        location->task = builder_task(location->builder, location->rank, location->program);
+        location->task = builder_task(location->builder, location->rank, location->name);
         location->task->host = location->host;
     }
     return location->task;
@@ -53,10 +53,22 @@ static OTF2_CallbackCode stop(Location *location, const char *fault)
 static uint64_t attribute_of(const Location *location, const OTF2_AttributeList *attributes,
                              OwnAttribute which, uint64_t otherwise)
 {
-    if (location->is_pmons &&
+    if (location->builder->is_pmons &&
         OTF2_AttributeList_TestAttributeByID(attributes, location->attributes[which]))
         OTF2_AttributeList_GetUint64(attributes, location->attributes[which], &otherwise);
     return otherwise;
+}
+
+/* pmon has no model of accelerators. As a task, a stream would seem to compute between its kernels,
+ * and to share in the ranks' work. So each kernel is a counter, which is 1 while it runs. */
+static OTF2_CallbackCode add_kernel(Location *location, OTF2_TimeStamp tick, OTF2_RegionRef region,
+                                    bool is_running)
+{
+    g_autofree char *name = g_strdup_printf(
+        "%s (%s)", definitions_name(location->definitions, OF_REGIONS, region), location->stream);
+    return add(location,
+               (SpoolEvent){ns_at(location, tick), SPOOL_VALUE,
+                            .id = builder_region(location->builder, name), .value = is_running});
 }
 
 static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
@@ -66,6 +78,8 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
     Definition *known = definition_of(definitions, OF_REGIONS, region);
     if (!known)
         return stop(location, "it enters a region that is not defined");
+    if (location->stream)
+        return add_kernel(location, tick, region, true);
     if (!known->made) {
         g_autofree char *source =
             known->line
@@ -76,13 +90,16 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
                     location->builder,
                     builder_region(location->builder, definitions_text(definitions, known->name)),
                     source,
-                    location->is_pmons ? definitions_text(definitions, known->description) : NULL);
+                    location->builder->is_pmons ? definitions_text(definitions, known->description)
+                                                : NULL);
     }
     return add(location, (SpoolEvent){ns_at(location, tick), SPOOL_ENTER, .id = known->made - 1});
 }
 
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
 {
+    if (((const Location *)data)->stream)
+        return add_kernel(data, tick, region, false);
     return add(data, (SpoolEvent){ns_at(data, tick), SPOOL_LEAVE,
                                   .calls = attribute_of(data, attributes, ATTRIBUTE_CALLS, 1),
                                   .bytes = attribute_of(data, attributes, ATTRIBUTE_BYTES, 0)});
@@ -114,7 +131,7 @@ static int32_t rank_in(const Location *location, OTF2_CommRef communicator, uint
 
 static uint32_t context_of(const Location *location, OTF2_CommRef communicator)
 {
-    Definition *known = location->is_pmons
+    Definition *known = location->builder->is_pmons
                             ? definition_of(location->definitions, OF_COMMUNICATORS, communicator)
                             : NULL;
     if (known && !known->made) {
@@ -176,7 +193,7 @@ static OTF2_CallbackCode on_deferred_send(EVENT, uint32_t peer, OTF2_CommRef com
     SpoolEvent spooled =
         message_of(location, SPOOL_SEND, tick, attributes, peer, communicator, tag, bytes);
     spooled.flags = MESSAGE_DEFERRED;
-    if (bytes >= HELD_SEND_BYTES || location->is_pmons)
+    if (bytes >= HELD_SEND_BYTES || location->builder->is_pmons)
         keep_request(location, request, spooled);
     return add(location, spooled);
 }
@@ -257,11 +274,12 @@ static OTF2_CallbackCode on_deferred_collective(EVENT, OTF2_CollectiveOp operati
                                                 uint64_t sent, uint64_t received, uint64_t request)
 {
     const Location *location = data;
-    return add_collective(data,
-                          (SpoolEvent){ns_at(data, tick), SPOOL_COLLECTIVE_BEGIN, MAY_WAIT_FOR_ALL,
-                                       .context = deferred_contexts,
-                                       .bytes = location->is_pmons ? 0 : MAX(sent, received)},
-                          communicator, root);
+    return add_collective(
+        data,
+        (SpoolEvent){ns_at(data, tick), SPOOL_COLLECTIVE_BEGIN, MAY_WAIT_FOR_ALL,
+                     .context = deferred_contexts,
+                     .bytes = location->builder->is_pmons ? 0 : MAX(sent, received)},
+        communicator, root);
 }
 
 static OTF2_CallbackCode on_collective_begin(EVENT)
@@ -295,7 +313,7 @@ static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
                         : types[i] == OTF2_TYPE_INT64 ? (double)values[i].signed_int
                                                       : (double)values[i].unsigned_int) *
                        pow(member->kind == OTF2_BASE_BINARY ? 2 : 10, (double)member->exponent);
-        bool is_load = location->host && location->is_pmons && member->key < LOAD_COUNT;
+        bool is_load = location->host && location->builder->is_pmons && member->key < LOAD_COUNT;
         member->made =
             member->made || is_load ? member->made : 1 + builder_region(location->builder, name);
         builder_add(location->builder, is_load ? location->host : task_of(location),
@@ -310,7 +328,7 @@ static OTF2_CallbackCode on_text(EVENT, OTF2_ParameterRef parameter, OTF2_String
 {
     const Location *location = data;
     g_autofree char *name =
-        location->is_pmons
+        location->builder->is_pmons
             ? g_strdup(definitions_text(location->definitions, text))
             : g_strjoin("=", definitions_name(location->definitions, OF_PARAMETERS, parameter),
                         definitions_text(location->definitions, text), NULL);
@@ -345,7 +363,8 @@ static OTF2_CallbackCode on_program_begin(EVENT, OTF2_StringRef name, uint32_t c
 {
     Location *location = data;
     const char *path = definitions_text(location->definitions, name);
-    location->program = strrchr(path, '/') && !location->is_pmons ? strrchr(path, '/') + 1 : path;
+    location->program =
+        strrchr(path, '/') && !location->builder->is_pmons ? strrchr(path, '/') + 1 : path;
     track_rename(task_of(location), location->program);
     return on_program_end(id, tick, position, data, attributes, 0);
 }

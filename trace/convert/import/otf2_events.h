@@ -6,10 +6,11 @@
 typedef struct {
     Builder *builder;
     const Definitions *definitions;
-    bool is_pmons;
     uint32_t attributes[ATTRIBUTE_COUNT]; /* their ids in this archive */
     int32_t rank;
-    const char *program;
+    const char *name;      /* of its task, unless an event gives the program's */
+    const char *program;   /* that an event gave, or NULL */
+    const char *stream;    /* its name, if it is an accelerator's; or NULL */
     Track *host, *task;    /* either may be NULL: the task, until it has an event */
     OrderedMap *sequences; /* of collectives, by process and communicator */
     GHashTable *requests;  /* an id to the SpoolEvent that began it */

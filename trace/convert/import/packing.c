@@ -1,6 +1,5 @@
 /* Turns what a builder holds into the streams of a run. */
-#include "common/text.h"
-#include "trace/convert/import/builder.h"
+#include "trace/convert/import/notes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -65,11 +64,6 @@ static bool find_local_id(OrderedMap *ids, int32_t id, uint16_t *local)
     return is_new;
 }
 
-static const char *region_name(const Packer *packer, int32_t region)
-{
-    return ARRAY_AT(BuiltRegion, packer->builder->regions, region)->name;
-}
-
 static uint16_t local_region(Packer *packer, int64_t time_ns, int32_t region)
 {
     uint16_t local;
@@ -80,7 +74,8 @@ static uint16_t local_region(Packer *packer, int64_t time_ns, int32_t region)
         char bytes[RECORD_MAX_BYTES];
     } record = {.bytes = ""};
     size_t at = offsetof(RegionRecord, name),
-           length = g_strlcpy(record.bytes + at, region_name(packer, region), sizeof record - at);
+           length = g_strlcpy(record.bytes + at, builder_region_name(packer->builder, region),
+                              sizeof record - at);
     record.region.head =
         (RecordHead){RECORD_REGION, (uint8_t)((at + length) / RECORD_WORD + 1), local, 0};
     record.region.activity = (uint8_t)*ARRAY_AT(uint32_t, packer->kinds, region);
@@ -96,9 +91,10 @@ static void pack_entry(Packer *packer, int64_t time_ns, int32_t site)
         packer->frames->len && ARRAY_AT(Frame, packer->frames, packer->frames->len - 1)->is_gap;
     Frame frame = {0, kind >> 8, (uint8_t)kind == ACTIVITY_UNKNOWN && !is_in_gap};
     g_array_append_val(packer->frames, frame);
-    uint16_t local = frame.is_gap && g_str_equal(region_name(packer, region), PAUSED_GAP_NAME)
-                         ? GAP_PAUSED
-                         : GAP_COUNTED;
+    uint16_t local =
+        frame.is_gap && g_str_equal(builder_region_name(packer->builder, region), PAUSED_GAP_NAME)
+            ? GAP_PAUSED
+            : GAP_COUNTED;
     if (!frame.is_gap && find_local_id(&packer->sites, site, &local))
         stream_writer_add(packer->writer, time_ns,
                           &(SiteRecord){RECORD_HEAD(RECORD_SITE, SiteRecord, local),
@@ -156,8 +152,9 @@ static void pack_load_until(Packer *packer, int64_t time_ns)
     packer->load_from_ns = time_ns;
 }
 
-static void pack_event(Packer *packer, const SpoolEvent *spooled)
+static void pack_event(void *data, const SpoolEvent *spooled)
 {
+    Packer *packer = data;
     int64_t time_ns = shifted(packer, spooled->time_ns);
     Frame outside = {0}, *frame = packer->frames->len
                                       ? ARRAY_AT(Frame, packer->frames, packer->frames->len - 1)
@@ -206,30 +203,6 @@ static void pack_event(Packer *packer, const SpoolEvent *spooled)
     }
 }
 
-static int compare_events(const void *a, const void *b)
-{
-    return COMPARE(((const SpoolEvent *)a)->time_ns, ((const SpoolEvent *)b)->time_ns);
-}
-
-/* Only a track that is out of order is held whole. GLib's sort is stable. */
-static void pack_events(Packer *packer, Track *track)
-{
-    g_autoptr(GArray) whole = ARRAY_OF(SpoolEvent);
-    SpoolEvent chunk[SPOOL_CHUNK];
-    for (size_t done = 0, count;
-         (count = spool_list_read(&packer->builder->spool, &track->events, done, chunk));
-         done += count) {
-        if (track->is_unordered)
-            g_array_append_vals(whole, chunk, (guint)count);
-        for (size_t i = 0; !track->is_unordered && i < count; i++)
-            pack_event(packer, &chunk[i]);
-    }
-    g_array_sort(whole, compare_events);
-    ARRAY_EACH (const SpoolEvent, spooled, whole)
-        pack_event(packer, spooled);
-    spool_list_clear(&track->events);
-}
-
 static bool pack_track(Packer *packer, Track *track, int host, StreamHeader *header, GError **error)
 {
     header->wall_offset_ns =
@@ -242,7 +215,11 @@ static bool pack_track(Packer *packer, Track *track, int host, StreamHeader *hea
     packer->sites = ORDERED_MAP_OF(Numbered);
     for (int i = 0; i < LOAD_COUNT; i++)
         packer->load.load.value[i] = NAN;
-    pack_events(packer, track);
+    if (header->kind == STREAM_THREAD && builder_lacks_states(packer->builder, track))
+        stream_writer_add(packer->writer, header->start_ns,
+                          &(RecordHead)RECORD_HEAD(RECORD_GAP, RecordHead, GAP_PAUSED));
+    builder_read(packer->builder, track, pack_event, packer);
+    spool_list_clear(&track->events);
     while (packer->frames->len)
         pack_exit(packer, shifted(packer, track->end_ns), 1, 0);
     if (header->kind == STREAM_HOST)
@@ -334,37 +311,6 @@ static void describe_names(Packer *packer)
     }
 }
 
-static void note_lacks(Builder *builder, Run *run)
-{
-    bool has_load = false;
-    POINTERS_EACH (const Track, host, builder->hosts)
-        has_load |= host->events.count > 0;
-    const char *lacks[] = {"time off the CPU",
-                           "other processes",
-                           has_load ? NULL : "host load",
-                           !g_hash_table_contains(builder->host_ids, UNKNOWN_HOST) ? NULL
-                           : run->hosts->len > 1 ? "some tasks' hosts"
-                                                 : "the tasks' hosts",
-                           builder->states ? NULL : "states",
-                           !builder->messages         ? "messages"
-                           : !builder->sized_messages ? "the sizes of messages"
-                                                      : NULL};
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(lacks); i++)
-        if (lacks[i])
-            g_string_append_printf(list, "%s%s", list->len ? "; " : "", lacks[i]);
-    run_add_note(run, "This run was imported from %s, which does not tell: %s.", builder->source,
-                 list->str);
-    if (builder->unended_receives)
-        run_add_note(run,
-                     "Its source has no end for %" G_GUINT64_FORMAT
-                     " receive%s, so those messages are unmatched.",
-                     builder->unended_receives, plural(builder->unended_receives));
-    g_autofree char *losses = losses_text(builder->losses);
-    if (losses)
-        run_add_note(run, "%s", losses);
-}
-
 bool builder_finish(Builder *builder, Run *run, GError **error)
 {
     int64_t from_ns, to_ns;
@@ -391,6 +337,6 @@ bool builder_finish(Builder *builder, Run *run, GError **error)
     run->source = g_strdup(builder->source);
     run->started_s =
         builder->knows_epoch ? seconds_of(builder->epoch_ns) + seconds_of(from_ns) : NAN;
-    note_lacks(builder, run);
+    notes_add(builder, run);
     return is_packed && run_finish(run, error);
 }

@@ -154,6 +154,7 @@ static bool create(Paje *paje, const PajeEvent *event, GError **error)
     if (event->fields[FIELD_EPOCH] && container->number == 1) {
         paje->run = container;
         paje->builder->renumbers = false;
+        paje->builder->is_pmons = true;
         if (!paje_time(paje->syntax, event->fields[FIELD_EPOCH], &paje->builder->epoch_ns, error))
             return false;
         paje->builder->knows_epoch = paje->builder->epoch_ns > 0;
@@ -190,7 +191,7 @@ static void play_held_pop(Paje *paje, Container *container)
 /* A link that ends in MPI_Wait or the like was asked for no later than the last MPI_Irecv. */
 static void note_call(const Paje *paje, Container *container, int32_t region, int64_t time_ns)
 {
-    const char *name = ARRAY_AT(BuiltRegion, paje->builder->regions, region)->name;
+    const char *name = builder_region_name(paje->builder, region);
     container->is_in_wait = strstr(name, "MPI_Wait") || strstr(name, "MPI_Test");
     if (strstr(name, "MPI_Irecv")) {
         container->has_irecv = true;
@@ -299,7 +300,7 @@ static bool play_link(Paje *paje, const PajeEvent *event, const Container *holde
     SpoolEvent spooled = {event->time_ns,
                           event->kind == PAJE_START_LINK ? SPOOL_SEND : SPOOL_RECEIVE,
                           .id = -1,
-                          .tag = (int32_t)number_in(event, FIELD_TAG, 0),
+                          .tag = (int32_t)number_in(event, FIELD_TAG, UNKNOWN_TAG),
                           .bytes = size_in(event),
                           .is_internal =
                               paje->run && g_strcmp0(event->fields[FIELD_VALUE], "c") == 0};
@@ -346,6 +347,9 @@ static bool play_entity(Paje *paje, const PajeEvent *event, GError **error)
         losses_add(paje->builder->losses, "events after their container was destroyed", 1);
     else if (wanted == PAJE_EVENT_TYPE)
         play_event(paje, event, container, type);
+    else if (wanted == PAJE_LINK_TYPE && g_strcmp0(event->fields[FIELD_VALUE], "topology") == 0)
+        losses_add(paje->builder->losses, "links that are SimGrid's wiring",
+                   event->kind == PAJE_START_LINK);
     else if (wanted == PAJE_LINK_TYPE)
         return play_link(paje, event, container, type, error);
     else

@@ -176,7 +176,7 @@ static void add_message(Sddf *sddf, Track *task, SpoolEvent spooled, int64_t pee
     if (peer < 0 && !context_is_lone(context))
         return;
     spooled.id = (int32_t)peer;
-    spooled.tag = (int32_t)whole_of(sddf, KEY_TAG, 0);
+    spooled.tag = (int32_t)whole_of(sddf, KEY_TAG, UNKNOWN_TAG);
     spooled.context = (uint32_t)context;
     spooled.bytes = bytes_of(sddf);
     spooled.is_internal = whole_of(sddf, KEY_INTERNAL, 0);
@@ -334,6 +334,7 @@ bool read_sddf(Lines *lines, const SddfMap *map, Builder *builder, GError **erro
         map,  builder, sddf_parser_new(lines), ORDERED_MAP_OF(SddfTask), ORDERED_MAP_OF(SddfTask),
         NULL, false};
     builder->runtime = map->runtime;
+    builder->is_pmons = map->is_pmons;
     builder->source = g_strdup(map->title);
     while (builder_is_sound(builder) && sddf_next(&sddf.parser, error) && read_record(&sddf, error))
         continue;

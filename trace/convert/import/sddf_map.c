@@ -150,6 +150,8 @@ static bool read_line(SddfMap *map, SddfRule *defaults, char **words, GError **e
         *text = g_strjoinv(" ", words + 1);
         return true;
     }
+    if (is_word(words[0], "from-pmon"))
+        return map->is_pmons = true;
     if (is_word(words[0], "runtime")) {
         map->runtime = is_word(words[1], "pvm") ? RUNTIME_PVM : RUNTIME_MPI;
         return is_word(words[1], "pvm") || is_word(words[1], "mpi") ||

@@ -69,6 +69,7 @@ typedef struct {
     char *detect;  /* text near the beginning of the files that it is for; or NULL */
     char *skipped; /* a program whose tasks are left out; or NULL */
     Runtime runtime;
+    bool is_pmons;
     int64_t host_mask;          /* the bits of a task's id that are its host's; or 0 */
     int64_t system_contexts[2]; /* from and to */
     GArray *rules;
