@@ -9,6 +9,8 @@ loadview_libloadview_a_SOURCES = \
 	loadview/charts/scatter.c loadview/charts/source.c loadview/charts/surface.c \
 	loadview/panels/callouts.c loadview/panels/callouts.h loadview/panels/captions.c \
 	loadview/panels/captions.h loadview/panels/cluster.c loadview/panels/cluster.h \
+	loadview/panels/known.c loadview/panels/known.h loadview/panels/links.c loadview/panels/links.h \
+	loadview/panels/shifts.c loadview/panels/shifts.h \
 	loadview/panels/details.c loadview/panels/details.h loadview/panels/messages.c \
 	loadview/panels/messages.h loadview/panels/row_layout.c loadview/panels/row_layout.h \
 	loadview/panels/states.c loadview/panels/states.h loadview/panels/strips.c \

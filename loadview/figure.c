@@ -25,7 +25,7 @@ static Box map_room_of(const Figure *figure)
 Figure *figure_new(const View *view, const Selection *selection, double width, double least_height,
                    double most_height)
 {
-    Box plot = {TIMELINE_LABELS_WIDTH,
+    Box plot = {timeline_labels_width(selection),
                 HEADING_HEIGHT + timeline_headroom(selection) - (view->has_cluster ? 4 : 8), 0, 0};
     plot.width = width - plot.x - MARGIN - (view->has_cluster ? SIDE_WIDTH + SIDE_GAP : 12);
     plot.height = least_height - plot.y - TIMELINE_FOOT;
@@ -55,8 +55,11 @@ void figure_free(Figure *figure)
 void figure_draw_backdrop(Canvas *canvas, const Figure *figure)
 {
     const RunIndex *index = figure->selection->index;
-    g_autofree char *subtitle = g_strjoin(
-        " ", index->duration, index->problems->len ? index->problems->pdata[0] : NULL, NULL);
+    const char *problem = index->problems->len ? index->problems->pdata[0] : NULL;
+    /* What an imported trace lacks takes the whole line. */
+    g_autofree char *subtitle = problem && index_is_imported(index)
+                                    ? g_strdup(problem)
+                                    : g_strjoin(" ", index->duration, problem, NULL);
     label_heading(canvas, index->verdict, subtitle);
     if (figure->view->has_timeline)
         timeline_draw(canvas, figure->timeline);
@@ -83,11 +86,12 @@ void figure_draw_frame(Canvas *canvas, const Figure *figure, int64_t time_ns)
 static int64_t telling_instant(const Selection *selection)
 {
     ARRAY_EACH (const IndexFinding, finding, selection->index->findings) {
-        int64_t from_ns = MAX(finding->from_ns, selection->from_ns),
-                to_ns = MIN(finding->to_ns, selection->to_ns);
+        int64_t shift_ns = finding_shift_ns(selection, finding),
+                from_ns = MAX(finding->from_ns + shift_ns, selection->from_ns),
+                to_ns = MIN(finding->to_ns + shift_ns, selection->to_ns);
         ARRAY_EACH (const int64_t, peak_ns, finding->peaks)
-            if (from_ns <= *peak_ns && *peak_ns <= to_ns)
-                return *peak_ns;
+            if (from_ns <= *peak_ns + shift_ns && *peak_ns + shift_ns <= to_ns)
+                return *peak_ns + shift_ns;
         if (from_ns < to_ns && !finding->is_own)
             return (from_ns + to_ns) / 2;
     }

@@ -201,6 +201,11 @@ static ShortText time_of(double ns)
     return format_seconds(fmax(round(ns), 0) / 1e9);
 }
 
+static ShortText stalls_of(const RunIndex *index, double ns)
+{
+    return index_lacks(index, "stalls") ? format_seconds(NAN) : time_of(ns);
+}
+
 static void add_tasks(Canvas *canvas, const Totals *totals)
 {
     const Selection *selection = totals->selection;
@@ -215,16 +220,19 @@ static void add_tasks(Canvas *canvas, const Totals *totals)
         const double *in = total->in_ns;
         g_autofree char *id =
             g_strdup_printf("%d%s", *task, about->has_ended ? "" : ", did not finish");
-        add_cells(&table, (const char *[]){
-                              id, index_host(selection->index, about->host)->id, about->name,
-                              time_of(in[STATE_COMPUTING]).text,
-                              time_of(in[STATE_RUNNABLE] + in[STATE_PREEMPTED]).text,
-                              time_of(in[STATE_SENDING]).text,
-                              time_of(in[STATE_WAITING] + in[STATE_HELD_UP]).text,
-                              time_of(in[STATE_COLLECTIVE]).text, time_of(in[STATE_FILE]).text,
-                              time_of(in[STATE_ASLEEP]).text,
-                              time_of(in[STATE_MANAGING] + in[STATE_STARTING]).text,
-                              format_count(total->messages).text, format_bytes(total->bytes).text});
+        add_cells(
+            &table,
+            (const char *[]){
+                id, index_host(selection->index, about->host)->id, about->name,
+                time_of(in[STATE_COMPUTING]).text,
+                stalls_of(selection->index, in[STATE_RUNNABLE] + in[STATE_PREEMPTED]).text,
+                time_of(in[STATE_SENDING]).text,
+                time_of(in[STATE_WAITING] + in[STATE_HELD_UP]).text,
+                time_of(in[STATE_COLLECTIVE]).text, time_of(in[STATE_FILE]).text,
+                stalls_of(selection->index, in[STATE_ASLEEP]).text,
+                time_of(in[STATE_MANAGING] + in[STATE_STARTING]).text,
+                format_count(total->messages).text,
+                format_bytes(index_lacks(selection->index, "sizes") ? NAN : total->bytes).text});
     }
     add_table(canvas, selection, &table);
 }
@@ -244,7 +252,7 @@ static void add_regions(Canvas *canvas, const Totals *totals)
                                    time_of(total->own_ns).text,
                                    is_call ? time_of(total->whole_ns).text : "",
                                    is_call ? time_of(total->whole_ns / total->count).text : "",
-                                   time_of(total->off_cpu_ns).text,
+                                   stalls_of(totals->selection->index, total->off_cpu_ns).text,
                                    total->bytes > 0 ? format_bytes(total->bytes).text : ""});
     }
     add_table(canvas, totals->selection, &table);

@@ -3,7 +3,7 @@ EXTRA_DIST += \
 	tests/netprobe/maps.bash tests/pmon/watch.bash tests/pmond/daemons.bash tests/pmond/alerts_test.yml \
 	tests/support/inside_job.c tests/support/node_job.c tests/support/leaks.txt tests/support/mpi_job.F90 \
 	tests/support/mpi_calls.c tests/support/mpi_job.c tests/support/random_traffic.h \
-	tests/trace/calls.bash tests/trace/mpi.bash
+	tests/support/scorep_locations.c tests/trace/calls.bash tests/trace/mpi.bash
 EXTRA_DIST += $(wildcard $(srcdir)/tests/*/*.bats $(srcdir)/tests/fuzz/findings/*)
 
 if HAVE_CMOCKA

@@ -15,6 +15,14 @@ void chart_heading(Canvas *canvas, const Selection *selection, const char *forma
     label_heading(canvas, title, subtitle);
 }
 
+bool chart_head_with_gaps(Canvas *canvas, const Selection *selection, double gap_share)
+{
+    if (gap_share > MOST_UNRECORDED_SHARE)
+        chart_heading(canvas, selection, "%s of the tasks' time was not recorded in detail",
+                      format_percent(gap_share).text);
+    return gap_share > MOST_UNRECORDED_SHARE;
+}
+
 void chart_draw_empty(Canvas *canvas, const Selection *selection, const char *title,
                       const char *advice)
 {
@@ -30,6 +38,12 @@ void chart_draw_empty(Canvas *canvas, const Selection *selection, const char *ti
                STYLE(15, COLOUR_QUIET_INK, ALIGN_CENTRE, false, room.width), "%s", advice);
 }
 
+void chart_draw_no_sizes(Canvas *canvas, const Selection *selection)
+{
+    chart_draw_empty(canvas, selection, "The sizes of messages are unknown",
+                     "The trace that this run was imported from has none.");
+}
+
 int chart_label_stride(double row_height)
 {
     return (int)axis_round_up(fmax(13 / row_height, 1));
@@ -37,10 +51,14 @@ int chart_label_stride(double row_height)
 
 void chart_name_task(Canvas *canvas, const RunIndex *index, int task, Spot at)
 {
-    label_draw(canvas, (Spot){MARGIN, at.y}, STYLE(11, COLOUR_QUIET_INK, .max_width = 64), "%s",
-               index_host(index, index_task(index, task)->host)->id);
-    label_draw(canvas, (Spot){at.x - 8, at.y}, STYLE(11, COLOUR_INK, .alignment = ALIGN_RIGHT),
-               "%s %d", index_noun(index), task);
+    g_autofree char *name = task_label(index, task);
+    double room = at.x - 8 - MARGIN;
+    room -= 6 + label_draw(canvas, (Spot){at.x - 8, at.y},
+                           STYLE(11, COLOUR_INK, ALIGN_RIGHT, false, room), "%s", name);
+    if (room >= 48) /* a long name leaves the host none */
+        label_draw(canvas, (Spot){MARGIN, at.y},
+                   STYLE(11, COLOUR_QUIET_INK, .max_width = fmin(room, 64)), "%s",
+                   index_host(index, index_task(index, task)->host)->id);
 }
 
 void chart_paint_heat(Canvas *canvas, Box plot, Scale scale, const float *values, int columns,

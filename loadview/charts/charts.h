@@ -2,6 +2,7 @@
 #pragma once
 
 #include "draw/scale.h"
+#include "loadview/panels/known.h"
 #include "loadview/query/selection.h"
 
 typedef void Chart(Canvas *canvas, const Selection *selection);
@@ -17,9 +18,14 @@ ChartCheck matrix_check, histogram_check, scatter_check, surface_check, counters
 void chart_heading(Canvas *canvas, const Selection *selection, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* For one that would share out the tasks' time. Returns false, and draws nothing, if so little of
+ * that time is in gaps that the shares hold. */
+bool chart_head_with_gaps(Canvas *canvas, const Selection *selection, double gap_share);
+
 /* For a chart with nothing to show. */
 void chart_draw_empty(Canvas *canvas, const Selection *selection, const char *title,
                       const char *advice);
+void chart_draw_no_sizes(Canvas *canvas, const Selection *selection);
 
 /* Every how many rows one is named, so that the names do not overlap. */
 int chart_label_stride(double row_height);

@@ -132,6 +132,10 @@ void histogram_draw(Canvas *canvas, const Selection *selection)
     histogram->subject = selection->subject                   ? selection->subject
                          : histogram->measure == MEASURE_SIZE ? OF_MESSAGES
                                                               : OF_CALLS;
+    if (histogram->measure == MEASURE_SIZE && index_lacks(selection->index, "sizes")) {
+        chart_draw_no_sizes(canvas, selection);
+        return;
+    }
     histogram->first = OCTAVES;
     g_autoptr(GArray) points = measures_read(selection, histogram->subject, 1);
     ARRAY_EACH (const DataPoint, point, points) {

@@ -35,7 +35,8 @@ static int weight_of(const Selection *selection, GError **error)
 {
     return *selection->measures
                ? choose_among("--measure", *selection->measures, weight_names, error)
-               : WEIGHT_SIZE;
+           : index_lacks(selection->index, "sizes") ? WEIGHT_COUNT
+                                                    : WEIGHT_SIZE;
 }
 
 bool matrix_check(const Selection *selection, GError **error)
@@ -98,8 +99,11 @@ static char *name_of(const Matrix *matrix, int party, bool is_brief)
     if (!is_brief && matrix->selection->rows != ROWS_HOST && last > first && last - first == others)
         return g_strdup_printf("tasks %d–%d", first, last);
     g_autofree char *more = others && !is_brief ? g_strdup_printf(" +%d", others) : g_strdup("");
+    const RunIndex *index = matrix->selection->index;
     return matrix->selection->rows == ROWS_HOST
-               ? g_strconcat(index_host(matrix->selection->index, first)->id, more, NULL)
+               ? g_strconcat(index_host(index, first)->id, more, NULL)
+           : tasks_have_names(index)
+               ? g_strconcat(index_task(index, first)->name, more, NULL)
                : g_strdup_printf("%s%d%s", is_brief ? "" : "task ", first, more);
 }
 
@@ -228,12 +232,15 @@ void matrix_draw(Canvas *canvas, const Selection *selection)
     g_array_sort_with_data(pairs, compare_heaviest_first, cells);
     if (pairs->len)
         draw_matrix(canvas, &matrix, pairs, sum);
+    else if (matrix.weight == WEIGHT_SIZE && index_lacks(selection->index, "sizes"))
+        chart_draw_no_sizes(canvas, selection);
     else if (matrix.weight == WEIGHT_WAIT)
-        chart_draw_empty(canvas, selection, "No waits to show",
-                         "None of these tasks waited for another's message in this window.");
+        chart_draw_empty(
+            canvas, selection, "No waits to show",
+            "None of these tasks was seen to wait for another's message in this window.");
     else
         chart_draw_empty(
             canvas, selection, "No messages to show",
-            "These tasks sent each other nothing in this window. Collectives are not counted.");
+            "The run has none between these tasks in this window. Collectives are not counted.");
     g_array_unref(matrix.members);
 }

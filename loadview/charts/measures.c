@@ -1,6 +1,7 @@
 #include "loadview/charts/measures.h"
 
 #include "common/parallel.h"
+#include "loadview/panels/known.h"
 #include "loadview/query/totals.h"
 #include "loadview/query/window.h"
 #include "trace/run/index/aggregator.h"
@@ -71,6 +72,7 @@ typedef struct {
     const Selection *selection;
     Subject subject;
     int columns;
+    bool lacks_sizes, lacks_stalls;
     GArray *points;
     GMutex lock;
 } Collection;
@@ -81,6 +83,11 @@ typedef struct {
     Aggregator aggregator;
 } TaskPoints;
 
+static bool is_chosen_call(const Selection *selection, int32_t site)
+{
+    return selection->has_place[site + 1] && !site_is_gap(selection->index, site);
+}
+
 /* Past a task's share of exact ones, the rest are merged, which keeps their counts and outliers. */
 static void keep_interval(void *data, const Interval *interval)
 {
@@ -88,7 +95,7 @@ static void keep_interval(void *data, const Interval *interval)
     const Selection *selection = task_points->collection->selection;
     if (!interval->count ||
         !(task_points->collection->subject == OF_CALLS
-              ? selection->has_place[index_call_path(selection->index, interval->key)->site + 1]
+              ? is_chosen_call(selection, index_call_path(selection->index, interval->key)->site)
               : selection->has_task[interval->key]))
         return;
     if (task_points->collection->columns > 1 &&
@@ -102,14 +109,15 @@ static DataPoint point_of(const Collection *collection, int task, const Interval
                           Window window, const float *cpu)
 {
     const RunIndex *index = collection->selection->index;
-    double count = (double)interval->count;
+    double count = (double)interval->count,
+           bytes = collection->lacks_sizes ? NAN : (double)interval->bytes;
+    bool knows_lost = collection->subject == OF_MESSAGES || !collection->lacks_stalls;
     int64_t time_ns = interval->from_ns + interval_length_ns(interval) / 2;
     return (DataPoint){
         {[MEASURE_DURATION] = seconds_of(interval->amount) / count,
-         [MEASURE_SIZE] = (double)interval->bytes / count,
-         [MEASURE_LOST] = seconds_of(interval->lost_ns) / count,
-         [MEASURE_RATE] =
-             interval->amount ? 8 * (double)interval->bytes / seconds_of(interval->amount) : NAN,
+         [MEASURE_SIZE] = bytes / count,
+         [MEASURE_LOST] = knows_lost ? seconds_of(interval->lost_ns) / count : NAN,
+         [MEASURE_RATE] = interval->amount ? 8 * bytes / seconds_of(interval->amount) : NAN,
          [MEASURE_TIME] = seconds_of(CLAMP(time_ns, window.from_ns, window.to_ns)),
          [MEASURE_TASK] = task,
          [MEASURE_CPU] = cpu[window_column(window, time_ns)]},
@@ -146,7 +154,12 @@ static void collect(void *data, int index)
 
 GArray *measures_read(const Selection *selection, Subject subject, int columns)
 {
-    Collection collection = {selection, subject, columns, .points = ARRAY_OF(DataPoint)};
+    Collection collection = {selection,
+                             subject,
+                             columns,
+                             index_lacks(selection->index, "sizes"),
+                             index_lacks(selection->index, "stalls"),
+                             .points = ARRAY_OF(DataPoint)};
     parallel_each((int)selection->tasks->len, collect, &collection);
     return collection.points;
 }

@@ -10,6 +10,8 @@
 
 enum { LEFT = 96, SMALL_HEIGHT = 84, GAP = 44, FOOT = 78, RATE_STEP = 16 };
 
+static const float faint_share = 0.003F; /* less does not show */
+
 typedef struct {
     const Selection *selection;
     Window window, rate_window;
@@ -59,6 +61,33 @@ static void stack(Canvas *canvas, Box plot, int count, const Layer *layers, int 
     columns_end(columns);
 }
 
+static void draw_title(Canvas *canvas, const Selection *selection, const double *sums, double whole)
+{
+    if (whole <= 0)
+        chart_heading(canvas, selection, "No task ran in this window");
+    else if (selection->has_highlight)
+        chart_heading(canvas, selection, "What is highlighted took %s of the tasks' time",
+                      format_percent(sums[LAYER_HIGHLIGHT] / whole).text);
+    else if (!chart_head_with_gaps(canvas, selection, sums[LAYER_UNKNOWN] / whole))
+        chart_heading(
+            canvas, selection, "The tasks computed for %s of their time, and waited for %s",
+            format_percent(selection_computing_share(selection, sums[STATE_COMPUTING] / whole))
+                .text,
+            format_percent((sums[STATE_WAITING] + sums[STATE_HELD_UP] + sums[STATE_COLLECTIVE]) /
+                           whole)
+                .text);
+}
+
+/* Where some of the tasks' time is in gaps. */
+static void hatch_gaps(Canvas *canvas, const Activities *all, Box plot)
+{
+    size_t count = (size_t)all->window.columns;
+    g_autofree float *known = g_new(float, count);
+    for (size_t column = 0; column < count; column++)
+        known[column] = all->layers[LAYER_UNKNOWN * count + column] > faint_share ? NAN : 1;
+    hatch_unknown_columns(canvas, plot, known, (int)count);
+}
+
 static void draw_states(Canvas *canvas, const Activities *all, Box plot)
 {
     int count = all->window.columns;
@@ -70,27 +99,17 @@ static void draw_states(Canvas *canvas, const Activities *all, Box plot)
                                 states_colour(all->selection, layer)};
         for (int column = 0; column < count; column++) {
             sums[layer] += layers[layer].shares[column];
-            is_used[layer] |= layers[layer].shares[column] > 0.003F;
+            is_used[layer] |= layers[layer].shares[column] > faint_share;
         }
         whole += sums[layer];
     }
-    if (whole > 0 && !all->selection->has_highlight)
-        chart_heading(
-            canvas, all->selection, "The tasks computed for %s of their time, and waited for %s",
-            format_percent(selection_computing_share(all->selection, sums[STATE_COMPUTING] / whole))
-                .text,
-            format_percent((sums[STATE_WAITING] + sums[STATE_HELD_UP] + sums[STATE_COLLECTIVE]) /
-                           whole)
-                .text);
-    else if (whole > 0)
-        chart_heading(canvas, all->selection, "What is highlighted took %s of the tasks' time",
-                      format_percent(sums[LAYER_HIGHLIGHT] / whole).text);
-    else
-        chart_heading(canvas, all->selection, "No task ran in this window");
+    draw_title(canvas, all->selection, sums, whole);
     scale_draw_left(canvas, plot, (Scale){0, 1, UNIT_SHARE, false}, NULL);
     label_draw(canvas, (Spot){MARGIN, plot.y - 19}, STYLE(12, COLOUR_INK, .is_bold = true),
                "Tasks");
-    stack(canvas, plot, count, layers, LAYER_PATH);
+    hatch_gaps(canvas, all, plot);
+    layers[LAYER_UNKNOWN] = layers[LAYER_HIGHLIGHT]; /* the hatching shows in its place */
+    stack(canvas, plot, count, layers, LAYER_HIGHLIGHT);
     callouts_draw(canvas, all->selection, plot);
     states_draw_legend(canvas, all->selection, is_used, (Spot){LEFT, canvas->height - 34});
 }
@@ -105,6 +124,7 @@ static void draw_messages(Canvas *canvas, const Activities *all, Box plot)
     for (int i = 0; i < count; i++)
         all->messages[i] /= (float)scale.to;
     scale_draw_left(canvas, plot, scale, "Messages a second");
+    hatch_gaps(canvas, all, plot);
     stack(canvas, plot, count, &(Layer){all->messages, COLOUR_SEND}, 1);
 }
 

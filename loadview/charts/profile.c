@@ -96,17 +96,17 @@ static void list_regions(Canvas *canvas, const GArray *regions, Box room, double
                    "and %u more, which 'pmon tally --by call' lists", regions->len - shown);
 }
 
-void profile_draw(Canvas *canvas, const Selection *selection)
+static double time_in_gaps_ns(const Totals *totals)
 {
-    g_autoptr(Totals) totals = totals_new(selection);
-    g_autofree int *rank_of = g_new(int, selection->index->sites->len + 1);
-    g_autoptr(GArray) regions = regions_rank(totals, rank_of);
-    double whole_ns = task_total_ns(&totals->all), height = canvas->height - TOP - FOOT;
-    if (!regions->len || whole_ns <= 0) {
-        chart_draw_empty(canvas, selection, "No time to share out",
-                         "These tasks did none of this in this window.");
-        return;
-    }
+    double sum_ns = 0;
+    ARRAY_EACH (const SiteTotal, part, totals->all.sites.rows)
+        sum_ns += site_is_gap(totals->selection->index, (int32_t)part->key - 1) ? part->own_ns : 0;
+    return sum_ns;
+}
+
+static void draw_title(Canvas *canvas, const Totals *totals, const GArray *regions, double whole_ns)
+{
+    const Selection *selection = totals->selection;
     const Region *first = ARRAY_AT(Region, regions, 0);
     const Region *call = first->is_outside && regions->len > 1 ? first + 1 : first;
     double computing =
@@ -120,6 +120,21 @@ void profile_draw(Canvas *canvas, const Selection *selection)
         chart_heading(canvas, selection, "Computing took %s of the tasks' time, and %s %s",
                       format_percent(computing).text, call->name,
                       format_percent(call->total.own_ns / whole_ns).text);
+}
+
+void profile_draw(Canvas *canvas, const Selection *selection)
+{
+    g_autoptr(Totals) totals = totals_new(selection);
+    g_autofree int *rank_of = g_new(int, selection->index->sites->len + 1);
+    g_autoptr(GArray) regions = regions_rank(totals, rank_of);
+    double whole_ns = task_total_ns(&totals->all), height = canvas->height - TOP - FOOT;
+    if (!regions->len || whole_ns <= 0) {
+        chart_draw_empty(canvas, selection, "No time to share out",
+                         "These tasks did none of this in this window.");
+        return;
+    }
+    if (!chart_head_with_gaps(canvas, selection, time_in_gaps_ns(totals) / whole_ns))
+        draw_title(canvas, totals, regions, whole_ns);
     draw_tasks(canvas, totals, regions, rank_of,
                (Box){LEFT, TOP, canvas->width - LEFT - LIST_WIDTH - 90, height});
     list_regions(canvas, regions,

@@ -101,9 +101,9 @@ static void draw_dots(Canvas *canvas, GArray *dots, Box plot)
 void scatter_draw(Canvas *canvas, const Selection *selection)
 {
     Subject subject = measures_subject(selection);
+    bool has_sizes = subject == OF_MESSAGES && !index_lacks(selection->index, "sizes");
     const Measure measures[] = {
-        MAX(measures_choose(selection, 0, subject == OF_CALLS ? MEASURE_TIME : MEASURE_SIZE, NULL),
-            0),
+        MAX(measures_choose(selection, 0, has_sizes ? MEASURE_SIZE : MEASURE_TIME, NULL), 0),
         MAX(measures_choose(selection, 1, MEASURE_DURATION, NULL), 0)};
     g_autoptr(GArray) points =
         measures_read(selection, subject, (int)CLAMP(MOMENTS / selection->tasks->len, 64, 4096));

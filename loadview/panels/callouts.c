@@ -12,9 +12,8 @@ typedef struct {
 static bool find_bracket(const Selection *selection, const IndexFinding *finding, Box plot,
                          Bracket *bracket)
 {
-    Window window =
-        window_shifted((Window){selection->from_ns, selection->to_ns, (int)plot.width},
-                       finding->host == NOBODY ? 0 : selection->host_shift_ns[finding->host]);
+    Window window = window_shifted((Window){selection->from_ns, selection->to_ns, (int)plot.width},
+                                   finding_shift_ns(selection, finding));
     *bracket = (Bracket){plot.x + window_position(window, MAX(finding->from_ns, window.from_ns)),
                          plot.x + window_position(window, MIN(finding->to_ns, window.to_ns))};
     return !finding->is_own && selection_shows(selection, PART_FINDINGS) &&

@@ -2,6 +2,7 @@
 
 #include "analysis/prose.h"
 #include "common/units.h"
+#include "loadview/panels/shifts.h"
 
 enum { PADDING = 12, GAP = 6, MOST_LINES = 3 };
 
@@ -48,9 +49,12 @@ static void draw_caption(Canvas *canvas, Caption caption, Box *room)
 
 void captions_draw(Canvas *canvas, const Selection *selection, Box room, int64_t time_ns)
 {
-    for (int is_now = 1; is_now >= 0 && selection_shows(selection, PART_FINDINGS); is_now--)
-        ARRAY_EACH (const IndexFinding, finding, selection->index->findings)
-            if (time_ns >= finding->from_ns &&
-                is_now == (time_ns <= finding->to_ns && !finding->is_own))
+    for (int is_now = 1; is_now >= 0 && selection_shows(selection, PART_FINDINGS); is_now--) {
+        ARRAY_EACH (const IndexFinding, finding, selection->index->findings) {
+            int64_t own_ns = time_ns - finding_shift_ns(selection, finding);
+            if (own_ns >= finding->from_ns &&
+                is_now == (own_ns <= finding->to_ns && !finding->is_own))
                 draw_caption(canvas, (Caption){finding, is_now, MOST_LINES}, &room);
+        }
+    }
 }

@@ -6,10 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { TITLE_HEIGHT = 26, KEY_HEIGHT = 76, MAX_TASK_DOTS = 5, MOST_LINK_COLUMNS = 2000000 };
+enum { TITLE_HEIGHT = 26, KEY_PITCH = 18, KEY_LINES = 4, MAX_TASK_DOTS = 5 };
+enum { KEY_HEIGHT = KEY_LINES * KEY_PITCH + 22 };
 
-/* A link's load is a mean over as long as a message is shown on it. */
-enum { HOST_WHILES = 50, LINK_WHILES = 20 };
+/* A host's load is a mean over this part of the window. */
+enum { HOST_WHILES = 50 };
 
 static const double least_scale_for_text = 0.55, largest_scale = 1.6;
 
@@ -44,28 +45,6 @@ Layout *cluster_lay_out(const Topology *topology, Box room)
     return best;
 }
 
-static float *traffic_of(const Cluster *cluster, int link, TrafficSource source)
-{
-    return cluster->traffic +
-           ((size_t)link * TRAFFIC_SOURCES + source) * (size_t)cluster->link_window.columns;
-}
-
-static void read_traffic(Cluster *cluster)
-{
-    const RowLayout *layout = cluster->timeline->layout;
-    int links = (int)cluster->topology->links->len;
-    cluster->link_window = layout->window;
-    cluster->link_window.columns =
-        CLAMP(MOST_LINK_COLUMNS / (links + 1), 1, layout->window.columns);
-    size_t count = (size_t)links * TRAFFIC_SOURCES * (size_t)cluster->link_window.columns;
-    cluster->traffic = g_new0(float, count + 1);
-    for (int link = 0; link < links; link++)
-        window_read(layout->index, TRACK_TRAFFIC, link, ANY, cluster->link_window,
-                    traffic_of(cluster, link, 0));
-    for (size_t i = 0; i < count; i++)
-        cluster->busiest_bps = fmax(cluster->busiest_bps, 1e9 * cluster->traffic[i]);
-}
-
 Cluster *cluster_new(const Timeline *timeline, Box room)
 {
     const RunIndex *index = timeline->layout->index;
@@ -77,12 +56,11 @@ Cluster *cluster_new(const Timeline *timeline, Box room)
                        paths_new(topology),
                        g_new(int, topology->nodes->len),
                        selection_tasks_by_host(timeline->layout->selection),
-                       .busiest_bps = 1};
+                       link_loads_new(timeline->layout->selection, timeline->layout->window)};
     for (guint node = 0; node < topology->nodes->len; node++)
         cluster.host_of_node[node] = NOBODY;
     for (int host = 0; host < (int)index->hosts->len; host++)
         cluster.host_of_node[index_host(index, host)->node] = host;
-    read_traffic(&cluster);
     return g_memdup2(&cluster, sizeof cluster);
 }
 
@@ -93,7 +71,7 @@ void cluster_free(Cluster *cluster)
     paths_free(cluster->paths);
     g_ptr_array_unref(cluster->tasks_of);
     g_free(cluster->host_of_node);
-    g_free(cluster->traffic);
+    link_loads_free(cluster->loads);
     g_free(cluster);
 }
 
@@ -102,8 +80,9 @@ typedef struct {
     Canvas *canvas;
     const Cluster *cluster;
     const Selection *selection;
-    int64_t time_ns;
+    int64_t time_ns, while_ns;
     double scale;
+    bool *has_message; /* for each link: a dot's way leads across it */
 } Instant;
 
 /* A dot for each task, or for many a bar of their states. */
@@ -134,8 +113,7 @@ static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
 
 static bool host_is_in_trouble(const Instant *now, int host)
 {
-    return host != NOBODY && trouble_at(now->selection, host, NOBODY,
-                                        now->time_ns - now->selection->host_shift_ns[host]);
+    return host != NOBODY && trouble_at(now->selection, host, NOBODY, now->time_ns);
 }
 
 static void draw_host(const Instant *now, int node)
@@ -144,10 +122,11 @@ static void draw_host(const Instant *now, int node)
     const Strips *strips = now->cluster->timeline->strips;
     int host = now->cluster->host_of_node[node];
     Box box = now->cluster->layout->places[node].box;
-    double load = host == NOBODY
-                      ? NAN
-                      : recent_mean(strips->window, strips_values(strips, host, GAUGE_CPU),
-                                    now->time_ns, HOST_WHILES);
+    double load =
+        host == NOBODY
+            ? NAN
+            : recent_mean(strips->window, strips_values(strips, host, GAUGE_CPU), now->time_ns,
+                          (strips->window.to_ns - strips->window.from_ns) / HOST_WHILES);
     Colour ground = host_is_in_trouble(now, host) ? COLOUR_TROUBLE
                     : isnan(load)                 ? COLOUR_PAPER
                                                   : colour_for_load(load);
@@ -163,8 +142,9 @@ static void draw_host(const Instant *now, int node)
     if (now->scale < least_scale_for_text)
         return;
     label_draw(canvas, (Spot){x, box.y + 14},
-               STYLE(13, colour_on(ground), ALIGN_CENTRE, true, box.width - 6), "%s",
-               topology_node(now->cluster->topology, node)->id);
+               STYLE(13, colour_on(ground), ALIGN_CENTRE, true, box.width - 6), "%s%s",
+               topology_node(now->cluster->topology, node)->id,
+               host != NOBODY && now->selection->host_shift_ns[host] ? "*" : "");
     label_draw(canvas, (Spot){x, box.y + 31},
                STYLE(11, colour_on(ground), ALIGN_CENTRE, false, box.width), "%s",
                host == NOBODY ? "unused"
@@ -172,29 +152,24 @@ static void draw_host(const Instant *now, int node)
                               : format_percent(load).text);
 }
 
-static double bits_per_s(const Instant *now, int link, TrafficSource source)
+/* Fills with the job's traffic and then the rest. */
+static void draw_gauge(const Instant *now, int link, LinkReading reading, Box box)
 {
-    return 1e9 * recent_mean(now->cluster->link_window, traffic_of(now->cluster, link, source),
-                             now->time_ns, LINK_WHILES);
-}
-
-/* Fills with the job's traffic and then the rest. Returns their sum. */
-static double draw_gauge(const Instant *now, int link, Box box)
-{
-    double capacity = topology_link(now->cluster->topology, link)->capacity_bps, sum = 0, used = 0;
-    capacity = capacity > 0 ? capacity : now->cluster->busiest_bps;
+    double capacity = topology_link(now->cluster->topology, link)->capacity_bps, used = 0;
+    capacity = capacity > 0 ? capacity : now->cluster->loads->busiest_bps;
     const Colour colours[TRAFFIC_SOURCES] = {
         COLOUR_SEND,
         trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : COLOUR_SWITCH};
-    fill_box(now->canvas, box, 0, COLOUR_WAIT);
+    bool is_known = reading.is_watched && !reading.lacks_job;
+    fill_box(now->canvas, box, 0, is_known ? COLOUR_WAIT : COLOUR_WELL);
+    if (!is_known)
+        hatch_box(now->canvas, box);
     for (TrafficSource source = 0; source < TRAFFIC_SOURCES; source++) {
-        double bps = bits_per_s(now, link, source),
+        double bps = reading.bps[source],
                width = fmin(bps >= 1 ? fmax(box.width * bps / capacity, 1) : 0, box.width - used);
         fill_box(now->canvas, (Box){box.x + used, box.y, width, box.height}, 0, colours[source]);
         used += width;
-        sum += bps;
     }
-    return sum;
 }
 
 static void draw_link_load(const Instant *now, int node)
@@ -202,8 +177,11 @@ static void draw_link_load(const Instant *now, int node)
     const Layout *layout = now->cluster->layout;
     int index = layout->places[node].uplink;
     Box box = layout->places[node].box;
+    const LinkLoads *loads = now->cluster->loads;
+    LinkReading reading = link_loads_read(loads, index, now->time_ns, now->while_ns);
     if (layout_is_folded(layout, node)) {
-        draw_gauge(now, index, (Box){box.x + 8, box.y + box.height - 5, box.width - 16, 3});
+        draw_gauge(now, index, reading,
+                   (Box){box.x + 8, box.y + box.height - 5, box.width - 16, 3});
         return;
     }
     Wire wire = layout_wire(layout, index);
@@ -211,17 +189,13 @@ static void draw_link_load(const Instant *now, int node)
     bool has_text = now->scale >= least_scale_for_text;
     fill_box(now->canvas, (Box){at.x - 24, at.y - (has_text ? 11 : -2), 48, has_text ? 22 : 9}, 3,
              COLOUR_PAPER);
-    double bps = draw_gauge(now, index, (Box){at.x - 22, at.y + 4, 44, 5}),
-           capacity = topology_link(layout->topology, index)->capacity_bps;
+    draw_gauge(now, index, reading, (Box){at.x - 22, at.y + 4, 44, 5});
     bool is_in_trouble = trouble_at(now->selection, NOBODY, index, now->time_ns);
     if (has_text)
         label_draw(now->canvas, (Spot){at.x, at.y - 4},
                    STYLE(9.5, is_in_trouble ? COLOUR_TROUBLE : COLOUR_QUIET_INK, ALIGN_CENTRE,
                          is_in_trouble, 58),
-                   "%s",
-                   bps < 1                 ? "idle"
-                   : bps >= capacity / 100 ? format_percent(fmin(bps / capacity, 1)).text
-                                           : format_bit_rate(bps).text);
+                   "%s", link_loads_words(loads, index, reading, now->has_message[index]).text);
 }
 
 static void draw_wires(const Instant *now)
@@ -243,6 +217,8 @@ static void draw_flight(const Instant *now, const Flight *flight)
         index_host(index, index_task(index, flight->receiver)->host)->node);
     if (!path->len)
         return;
+    ARRAY_EACH (const Crossing, crossed, path)
+        now->has_message[crossed->link] = true;
     double progress = path->len * (double)(now->time_ns - flight->sent_ns) /
                       (double)(flight->received_ns - flight->sent_ns),
            radius = fmax(3.5, 2 / now->scale);
@@ -280,49 +256,68 @@ static double draw_dot_key(Canvas *canvas, Spot at, Colour colour, double radius
                            STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT), "%s", meaning);
 }
 
+static void draw_link_key(const Instant *now, Spot corner)
+{
+    Canvas *canvas = now->canvas;
+    Style style = {11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
+    Spot at = corner;
+    at.x += label_key(canvas, at, COLOUR_SEND, "the job's");
+    at.x += now->selection->index->knows_foreign
+                ? label_key(canvas, at, COLOUR_SWITCH, "other traffic")
+                : 14 + label_draw(canvas, at, style, "other traffic unknown");
+    label_draw(canvas, at, style, "(last %s)", format_ns(now->while_ns).text);
+    g_autofree char *meaning = g_strdup_printf("messages under way, or sent in the last %s",
+                                               format_ns(now->while_ns).text);
+    if (now->cluster->timeline->messages->flights->len)
+        draw_dot_key(canvas, (Spot){corner.x, corner.y + KEY_PITCH}, COLOUR_SEND, 3.5, meaning);
+}
+
 static void draw_key(const Instant *now, Spot corner)
 {
     Canvas *canvas = now->canvas;
     const bool *is_used = now->cluster->timeline->states->is_used;
     Style style = {11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT};
-    const char *const titles[] = {"Host", "Link", "Task"};
-    Spot lines[3];
-    for (int i = 0; i < 3; i++) {
-        label_draw(canvas, (Spot){corner.x, corner.y + 18 * i},
-                   STYLE(11, COLOUR_INK, .is_bold = true), "%s", titles[i]);
-        lines[i] = (Spot){corner.x + 34, corner.y + 18 * i};
+    const char *const titles[KEY_LINES] = {"Host", "Task", "Link", ""};
+    Spot lines[KEY_LINES];
+    for (int i = 0; i < KEY_LINES; i++) {
+        lines[i] = (Spot){corner.x + 34, corner.y + KEY_PITCH * i};
+        label_draw(canvas, (Spot){corner.x, lines[i].y}, STYLE(11, COLOUR_INK, .is_bold = true),
+                   "%s", titles[i]);
     }
     Spot at = lines[0];
     at.x += 5 + label_draw(canvas, at, style, "CPU 0%%");
     at.x += label_load_ramp(canvas, at, 60);
     at.x += 20 + label_draw(canvas, (Spot){at.x + 5, at.y}, style, "100%%");
     if (callouts_count(now->selection))
-        label_key(canvas, at, COLOUR_TROUBLE, "in trouble");
+        at.x += label_key(canvas, at, COLOUR_TROUBLE, "in trouble");
+    bool has_shifts = false;
+    for (guint host = 0; host < now->selection->index->hosts->len; host++)
+        has_shifts |= now->selection->host_shift_ns[host] != 0;
+    if (has_shifts)
+        label_draw(canvas, at, style, "* shifted");
+    draw_link_key(now, lines[2]);
     at = lines[1];
-    at.x += label_key(canvas, at, COLOUR_SEND, "the job's");
-    at.x += now->selection->index->knows_foreign
-                ? label_key(canvas, at, COLOUR_SWITCH, "other traffic")
-                : 14 + label_draw(canvas, at, style, "other traffic unknown");
-    draw_dot_key(canvas, at, COLOUR_SEND, 3.5, "message");
-    at = lines[2];
     static const struct {
         State state;
         const char *meaning;
     } keys[] = {{STATE_COMPUTING, "computing"},   {STATE_PREEMPTED, "taken"},
                 {STATE_HELD_UP, "held up"},       {STATE_WAITING, "waiting"},
-                {STATE_COLLECTIVE, "collective"}, {STATE_SENDING, "sending"}};
+                {STATE_COLLECTIVE, "collective"}, {STATE_SENDING, "sending"},
+                {STATE_ASLEEP, "asleep"},         {STATE_FILE, "files"}};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (is_used[keys[i].state] && at.x + 70 < canvas->width - MARGIN)
             at.x += draw_dot_key(canvas, at, state_solid_colour(keys[i].state), 5, keys[i].meaning);
+    if (is_used[LAYER_UNKNOWN] && at.x + 100 < canvas->width - MARGIN)
+        label_draw(canvas, at, style, "no dot: unknown");
 }
 
-static void draw_map(const Instant *now, int64_t least_flight_ns)
+static void draw_map(const Instant *now)
 {
     const Cluster *cluster = now->cluster;
     int nodes = (int)cluster->topology->nodes->len;
     draw_wires(now);
     g_autoptr(GArray) flights =
-        messages_in_flight(cluster->timeline->messages, now->time_ns, least_flight_ns);
+        messages_in_flight(cluster->timeline->messages, now->time_ns, now->while_ns);
     ARRAY_EACH (const Flight, flight, flights)
         draw_flight(now, flight);
     for (int node = 0; node < nodes; node++) {
@@ -347,20 +342,22 @@ static void draw_map(const Instant *now, int64_t least_flight_ns)
 }
 
 double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t time_ns,
-                    int64_t least_flight_ns)
+                    int64_t while_ns)
 {
     const Layout *layout = cluster->layout;
-    Instant now = {canvas, cluster, cluster->timeline->layout->selection, time_ns,
-                   scale_to_fit(layout, room)};
+    g_autofree bool *has_message = g_new0(bool, cluster->topology->links->len + 1);
+    Instant now = {canvas,     cluster,  cluster->timeline->layout->selection,
+                   time_ns,    while_ns, scale_to_fit(layout, room),
+                   has_message};
     label_draw(canvas, (Spot){room.x, room.y + 8}, STYLE(14, COLOUR_INK, .is_bold = true),
                "The cluster at %s", selection_format_time(now.selection, time_ns).text);
     cairo_save(canvas->cr);
     cairo_translate(canvas->cr, room.x + (room.width - layout->width * now.scale) / 2,
                     room.y + TITLE_HEIGHT + 4);
     cairo_scale(canvas->cr, now.scale, now.scale);
-    draw_map(&now, least_flight_ns);
+    draw_map(&now);
     cairo_restore(canvas->cr);
     double height = TITLE_HEIGHT + layout->height * now.scale + KEY_HEIGHT;
-    draw_key(&now, (Spot){room.x, room.y + height - 47});
+    draw_key(&now, (Spot){room.x, room.y + height - KEY_HEIGHT + 29});
     return height;
 }

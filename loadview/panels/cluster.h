@@ -3,6 +3,7 @@
 
 #include "configview/layout.h"
 #include "configview/marks.h"
+#include "loadview/panels/links.h"
 #include "loadview/panels/timeline.h"
 
 typedef struct {
@@ -13,9 +14,7 @@ typedef struct {
     Paths *paths;
     int *host_of_node;   /* or NOBODY */
     GPtrArray *tasks_of; /* for each host, the chosen ones */
-    Window link_window;
-    float *traffic;     /* by link, source and column, in bits a nanosecond */
-    double busiest_bps; /* stands in for a capacity that is unknown */
+    LinkLoads *loads;
 } Cluster;
 
 /* Laid out to suit a room of this shape. */
@@ -25,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)
 
 Layout *cluster_lay_out(const Topology *topology, Box room);
 
-/* Fits it into the top of `room`, and returns the height used. Messages are shown for at least
- * `least_flight_ns`. */
+/* Fits it into the top of `room`, and returns the height used. Links and messages are those of the
+ * last `while_ns`. */
 double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t time_ns,
-                    int64_t least_flight_ns);
+                    int64_t while_ns);

@@ -11,18 +11,20 @@ typedef struct {
 } Flight;
 
 typedef struct {
-    GArray *flights; /* in order of sending: all of the window, or the bundles */
-    GArray *arrows;  /* those of them that the timeline has room for */
-    double count, drawn_count;
+    GArray *flights;                  /* in order of sending: all of the window, or the bundles */
+    GArray *arrows;                   /* those of them that the timeline has room for */
+    double count;                     /* of the messages that have an end in a chosen task */
+    double inside_count, drawn_count; /* of those: within one row, which has no arrow; and drawn */
 } Messages;
 
-Messages *messages_new(const RowLayout *layout);
+Messages *messages_new(const States *states);
 void messages_free(Messages *messages);
 
 void messages_draw_arrows(Canvas *canvas, const Messages *messages, const States *states);
 
 /* Returns the width. */
-double messages_draw_legend(Canvas *canvas, const Messages *messages, Spot at);
+double messages_draw_legend(Canvas *canvas, const Messages *messages, const Selection *selection,
+                            Spot at);
 
 /* Those under way at a time, where each is given at least `least_ns` to be seen in. */
 GArray *messages_in_flight(const Messages *messages, int64_t time_ns, int64_t least_ns);

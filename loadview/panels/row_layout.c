@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MOST_REGION_LANES = 4 };
+enum { MOST_REGION_LANES = 4, MOST_STRIP_GROWTH = 2, MOST_ROW_GROWTH = 7 };
 
 static void row_clear(void *row)
 {
@@ -117,32 +117,48 @@ static double bars_height(const RowLayout *layout, Heights heights)
                (heights.cpu + (STRIP_COUNT - 1) * heights.other_strips + heights.gap);
 }
 
+static Heights scaled(Heights heights, double scale)
+{
+    return (Heights){heights.row * scale, heights.cpu * scale, heights.other_strips * scale,
+                     heights.gap * scale, heights.lanes};
+}
+
+/* The tasks are what the picture is of, so most of any spare room is theirs. */
+static Heights grown(const RowLayout *layout, Heights heights, double room)
+{
+    double scale = CLAMP(room / bars_height(layout, heights), 1, MOST_STRIP_GROWTH);
+    Heights strips = {0, floor(heights.cpu * scale), floor(heights.other_strips * scale),
+                      floor(heights.gap * scale), heights.lanes};
+    double row = (room - bars_height(layout, strips)) / MAX(layout->rows->len, 1);
+    strips.row = floor(CLAMP(row, heights.row, MOST_ROW_GROWTH * heights.row));
+    return strips;
+}
+
 /* Detail gives way as a run grows: the height of rows, the lanes, then all strips but the CPU's. */
 static Heights choose_heights(const RowLayout *layout, double most_height)
 {
-    static const Heights selections[] = {{19, 22, 12, 9, MOST_REGION_LANES},
-                                         {15, 18, 11, 9, MOST_REGION_LANES},
-                                         {13, 14, 10, 7, 2},
-                                         {13, 14, 10, 7, 0},
-                                         {12, 14, 0, 6, 0},
-                                         {6, 8, 0, 3, 0}};
+    static const Heights selections[] = {{22, 15, 11, 9, MOST_REGION_LANES},
+                                         {17, 13, 11, 8, MOST_REGION_LANES},
+                                         {14, 11, 10, 7, 2},
+                                         {14, 11, 10, 7, 0},
+                                         {12, 8, 0, 6, 0},
+                                         {6, 4, 0, 3, 0}};
     Heights heights;
     double bars, lanes;
     for (size_t i = 0; i < G_N_ELEMENTS(selections); i++) {
         heights = selections[i];
         if (!selection_shows(layout->selection, PART_LOAD))
             heights.cpu = heights.other_strips = 0;
+        if (index_lacks(layout->index, "load"))
+            heights.other_strips = 0;
         bars = bars_height(layout, heights);
         lanes = lanes_height(layout, heights.lanes);
         if (bars + lanes <= (i ? most_height : fmin(1.5 * layout->plot.height, most_height)))
             break;
     }
-    double scale = bars > most_height ? most_height / bars
-                                      : fmin(fmax((layout->plot.height - lanes) / bars, 1), 4);
-    double *each[] = {&heights.row, &heights.cpu, &heights.other_strips, &heights.gap};
-    for (size_t part = 0; part < G_N_ELEMENTS(each); part++)
-        *each[part] = scale >= 1 ? floor(*each[part] * scale) : *each[part] * scale;
-    return heights;
+    if (bars > most_height)
+        return scaled(heights, most_height / bars);
+    return grown(layout, heights, layout->plot.height - lanes);
 }
 
 RowLayout *row_layout_new(const Selection *selection, Box plot, double most_height)
@@ -191,14 +207,4 @@ Box row_layout_row_box(const RowLayout *layout, const Row *row)
                            : height >= 10 ? 3
                            : height >= 4  ? 1
                                           : 0)};
-}
-
-const IndexFinding *trouble_at(const Selection *selection, int host, int link, int64_t time_ns)
-{
-    ARRAY_EACH (const IndexFinding, finding, selection->index->findings)
-        if ((host != NOBODY ? index_finding_blames(finding, host) : finding->link == link) &&
-            finding->from_ns <= time_ns && time_ns <= finding->to_ns &&
-            selection_shows(selection, PART_FINDINGS))
-            return finding;
-    return NULL;
 }

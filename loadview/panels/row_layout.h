@@ -2,7 +2,8 @@
 #pragma once
 
 #include "draw/label.h"
-#include "loadview/query/selection.h"
+#include "loadview/panels/known.h"
+#include "loadview/panels/shifts.h"
 #include "loadview/query/window.h"
 
 enum { STRIP_COUNT = GAUGE_JOB_CPU, LEAST_LABELLED_HEIGHT = 11, LANE_HEIGHT = 14 };
@@ -52,6 +53,3 @@ static inline Window row_layout_window_of(const RowLayout *layout, int task)
 
 /* Where its states go. The critical path runs in the gap below. */
 Box row_layout_row_box(const RowLayout *layout, const Row *row);
-
-/* The costliest finding on this host, or else this link, that is under way at a time; or NULL. */
-const IndexFinding *trouble_at(const Selection *selection, int host, int link, int64_t time_ns);

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { FAINT_SHARE = 12, LONGEST_CULPRIT = 28 }; /* of 255; and in letters, for the key */
+
 const Colour state_colours[STATE_COUNT] = {
     COLOUR_COMPUTE, COLOUR_RUNNABLE,   COLOUR_TROUBLE, COLOUR_SEND, COLOUR_FILE,  COLOUR_STARTING,
     COLOUR_MANAGE,  COLOUR_COLLECTIVE, COLOUR_HELD_UP, COLOUR_WAIT, COLOUR_ASLEEP};
@@ -26,6 +28,8 @@ static void mix_interval(void *data, int32_t site, State state, const Interval *
     Visibility visibility =
         site != NOBODY && selection->sites[site] ? selection->sites[site] : selection->parts[state];
     size_t layer = visibility == VISIBILITY_HIGHLIGHTED ? LAYER_HIGHLIGHT : state;
+    if (state == STATE_MANAGING && site_is_gap(selection->index, site))
+        layer = LAYER_UNKNOWN;
     if (visibility != VISIBILITY_HIDDEN)
         window_spread(mixing->window, mixing->layers + layer * (size_t)mixing->window.columns,
                       interval, sign * (double)interval->amount);
@@ -40,11 +44,11 @@ void states_read_task(const Selection *selection, int task, Window window, float
 static void note_mostly(const float *layers, size_t count, uint8_t *mostly)
 {
     for (size_t column = 0; column < count; column++) {
-        State most = 0;
-        for (State state = 1; state < STATE_COUNT; state++)
-            most = layers[state * count + column] > layers[most * count + column] ? state : most;
+        size_t most = 0;
+        for (size_t layer = 1; layer <= LAYER_UNKNOWN; layer++)
+            most = layers[layer * count + column] > layers[most * count + column] ? layer : most;
         mostly[column] = layers[STATE_PREEMPTED * count + column] > 0.25F ? STATE_PREEMPTED
-                         : layers[most * count + column] > 0.05F          ? most
+                         : layers[most * count + column] > 0.05F          ? (uint8_t)most
                                                                           : STATE_COUNT;
     }
 }
@@ -122,7 +126,8 @@ States *states_new(const RowLayout *layout)
     parallel_each((int)layout->bands->len, mix_band, states);
     for (size_t line = 0; line < (size_t)layout->rows->len * LAYER_COUNT; line++)
         for (size_t column = 0; column < count && !states->is_used[line % LAYER_COUNT]; column++)
-            states->is_used[line % LAYER_COUNT] = states->shares[line * count + column] > 12;
+            states->is_used[line % LAYER_COUNT] =
+                states->shares[line * count + column] > FAINT_SHARE;
     return states;
 }
 
@@ -164,8 +169,14 @@ Colour states_colour(const Selection *selection, int layer)
                ? (selection->parts[PART_PATH] == VISIBILITY_HIGHLIGHTED ? COLOUR_HIGHLIGHT
                                                                         : COLOUR_INK)
            : layer == LAYER_HIGHLIGHT ? COLOUR_HIGHLIGHT
+           : layer == LAYER_UNKNOWN   ? COLOUR_WELL
            : selection->has_highlight ? colour_mix(state_colours[layer], COLOUR_PAPER, 0.7)
                                       : state_colours[layer];
+}
+
+static bool has_room_for_hatching(const RowLayout *layout)
+{
+    return layout->row_height >= 4;
 }
 
 void states_draw_row(Columns *columns, const States *states, guint row)
@@ -177,19 +188,34 @@ void states_draw_row(Columns *columns, const States *states, guint row)
         shares[i] = (float)states->shares[count * LAYER_COUNT * row + i] / 255;
     Layer layers[LAYER_COUNT];
     int used = 0;
-    /* What is highlighted goes at the bottom, where the rounding of the rest cannot hide it. */
+    /* What is highlighted goes at the bottom, where the rounding of the rest cannot hide it.
+     * What is unknown comes last. */
     for (int i = 0; i < LAYER_PATH; i++) {
         int layer = (i + LAYER_HIGHLIGHT) % LAYER_PATH;
         layers[used++] =
             (Layer){shares + (size_t)layer * count, states_colour(layout->selection, layer)};
     }
     Box box = row_layout_row_box(layout, row_layout_row(layout, row));
-    columns_stack(columns, box, layers, used);
+    columns_stack(columns, box, layers, used - has_room_for_hatching(layout));
     double gap = layout->row_height - box.height;
     if (gap > 0)
         columns_stack(
             columns, (Box){box.x, box.y + box.height + (gap > 3), box.width, fmin(gap, 2)},
             &(Layer){shares + LAYER_PATH * count, states_colour(layout->selection, LAYER_PATH)}, 1);
+}
+
+void states_hatch_row(Canvas *canvas, const States *states, guint row)
+{
+    const RowLayout *layout = states->layout;
+    size_t count = (size_t)layout->window.columns;
+    Box box = row_layout_row_box(layout, row_layout_row(layout, row));
+    if (!states->is_used[LAYER_UNKNOWN] || !has_room_for_hatching(layout))
+        return;
+    const uint8_t *shares = states->shares + ((size_t)row * LAYER_COUNT + LAYER_UNKNOWN) * count;
+    g_autofree float *known = g_new(float, count);
+    for (size_t column = 0; column < count; column++)
+        known[column] = shares[column] > FAINT_SHARE ? NAN : 1;
+    hatch_unknown_columns(canvas, box, known, (int)count);
 }
 
 double states_draw_legend(Canvas *canvas, const Selection *selection, const bool *is_used, Spot at)
@@ -201,14 +227,15 @@ double states_draw_legend(Canvas *canvas, const Selection *selection, const bool
         on_hosts += finding->hosts->len > 0;
         first = first || finding->is_own ? first : finding;
     }
-    g_autofree char *preempted = first && first->hosts->len && on_hosts == 1
+    bool is_brief = first && g_utf8_strlen(first->culprit, -1) <= LONGEST_CULPRIT;
+    g_autofree char *preempted = is_brief && first->hosts->len && on_hosts == 1
                                      ? g_strconcat("taken by ", first->culprit, NULL)
                                      : g_strdup("time taken");
     g_autofree char *held_up =
         g_strconcat("held up by ",
-                    !first                  ? ""
-                    : first->host != NOBODY ? index_host(index, first->host)->id
-                                            : first->culprit,
+                    first && first->host != NOBODY ? index_host(index, first->host)->id
+                    : is_brief                     ? first->culprit
+                                                   : "the trouble",
                     NULL);
     const struct {
         int layer;
@@ -231,5 +258,9 @@ double states_draw_legend(Canvas *canvas, const Selection *selection, const bool
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (is_used[keys[i].layer])
             at.x += label_key(canvas, at, states_colour(selection, keys[i].layer), keys[i].meaning);
-    return at.x;
+    if (!is_used[LAYER_UNKNOWN])
+        return at.x;
+    double width = label_key(canvas, at, COLOUR_WELL, "not recorded in detail");
+    hatch_box(canvas, (Box){at.x, at.y - 5, 14, 10});
+    return at.x + width;
 }

@@ -10,7 +10,7 @@ extern const Colour state_colours[STATE_COUNT];
 Colour state_solid_colour(State state);
 
 /* A row has a layer for each state, and these. */
-enum { LAYER_HIGHLIGHT = STATE_COUNT, LAYER_PATH, LAYER_COUNT };
+enum { LAYER_UNKNOWN = STATE_COUNT, LAYER_HIGHLIGHT, LAYER_PATH, LAYER_COUNT };
 
 typedef struct {
     const RowLayout *layout;
@@ -27,7 +27,8 @@ void states_free(States *states);
 /* Adds a task's share of each column to LAYER_PATH arrays of columns. */
 void states_read_task(const Selection *selection, int task, Window window, float *layers);
 
-/* The state that a task was mostly in around this time, or STATE_COUNT if it was not alive. */
+/* The state that a task was mostly in around this time, or STATE_COUNT if it was not alive or that
+ * is unknown. */
 State states_at(const States *states, int task, int64_t time_ns);
 
 const Row *states_row_of(const States *states, int task, int64_t time_ns);
@@ -35,6 +36,9 @@ const Row *states_row_of(const States *states, int task, int64_t time_ns);
 Colour states_colour(const Selection *selection, int layer);
 
 void states_draw_row(Columns *columns, const States *states, guint row);
+
+/* Before its columns are painted. They leave the hatching bare where the state is unknown. */
+void states_hatch_row(Canvas *canvas, const States *states, guint row);
 
 /* For the layers that are used. Returns the x after the last key. */
 double states_draw_legend(Canvas *canvas, const Selection *selection, const bool *is_used, Spot at);

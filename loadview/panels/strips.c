@@ -46,11 +46,11 @@ void strips_free(Strips *strips)
     g_free(strips);
 }
 
-double recent_mean(Window window, const float *values, int64_t time_ns, int whiles_in_window)
+double recent_mean(Window window, const float *values, int64_t time_ns, int64_t while_ns)
 {
     int last = window_column(window, time_ns), known = 0;
     double sum = 0;
-    for (int column = MAX(last - window.columns / whiles_in_window, 0); column <= last; column++) {
+    for (int column = window_column(window, time_ns - while_ns); column <= last; column++) {
         sum += fmaxf(values[column], 0);
         known += !isnan(values[column]);
     }
@@ -80,8 +80,16 @@ void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int hos
 
 void strips_draw_legend(Canvas *canvas, const Strips *strips, int strip_count, Spot at)
 {
-    at.x += label_key(canvas, at, COLOUR_JOB_LOAD, "the job's CPU, to 100%");
-    at.x += label_key(canvas, at, COLOUR_OTHER_LOAD, "other CPU use");
+    const RunIndex *index = strips->selection->index;
+    if (index_lacks(index, "load")) {
+        label_unknown_key(canvas, at);
+        return;
+    }
+    /* Another tool's trace does not say whose the load was. */
+    bool is_split = !index_is_imported(index);
+    if (is_split)
+        at.x += label_key(canvas, at, COLOUR_JOB_LOAD, "the job's CPU, to 100%");
+    at.x += label_key(canvas, at, COLOUR_OTHER_LOAD, is_split ? "other CPU use" : "CPU, to 100%");
     for (int gauge = GAUGE_MEMORY; gauge < strip_count; gauge++) {
         const GaugeKind *kind = &gauge_kinds[gauge];
         g_autofree char *meaning = g_strdup_printf(

@@ -39,7 +39,7 @@ static inline Colour strips_culprit_colour(const Strips *strips)
 
 /* The mean over a short while before this time, so that a figure can be read as it changes. NaN if
  * all of that is unknown. */
-double recent_mean(Window window, const float *values, int64_t time_ns, int whiles_in_window);
+double recent_mean(Window window, const float *values, int64_t time_ns, int64_t while_ns);
 
 /* `columns` has as many as `window`. */
 void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int host, Gauge gauge,

@@ -6,13 +6,14 @@
 
 #include <math.h>
 
-enum { HOST_LABEL_WIDTH = 66, ROW_LABEL_WIDTH = 62, CURSOR_HEADROOM = 26, LEGEND_PITCH = 18 };
+enum { HOST_LABEL_WIDTH = 66, ROW_LABEL_WIDTH = 62, WIDEST_ROW_LABEL = 160, LABEL_GAP = 8 };
+enum { CURSOR_HEADROOM = 26, LEGEND_PITCH = 18 };
 
 Timeline *timeline_new(RowLayout *layout)
 {
-    return g_memdup2(&(Timeline){layout, states_new(layout),
-                                 strips_new(layout->selection, layout->window),
-                                 messages_new(layout)},
+    States *states = states_new(layout);
+    return g_memdup2(&(Timeline){layout, states, strips_new(layout->selection, layout->window),
+                                 messages_new(states)},
                      sizeof(Timeline));
 }
 
@@ -23,6 +24,19 @@ void timeline_free(Timeline *timeline)
     states_free(timeline->states);
     row_layout_free(timeline->layout);
     g_free(timeline);
+}
+
+double timeline_labels_width(const Selection *selection)
+{
+    g_autoptr(Canvas) ruler = canvas_new_image(1, 1);
+    double widest = ROW_LABEL_WIDTH;
+    for (guint i = 0; i < selection->tasks->len && tasks_have_names(selection->index); i++)
+        widest =
+            fmax(widest,
+                 LABEL_GAP +
+                     label_width(ruler, STYLE(11, .max_width = WIDEST_ROW_LABEL),
+                                 index_task(selection->index, selection_task(selection, i))->name));
+    return MARGIN + HOST_LABEL_WIDTH + ceil(widest) + LABEL_GAP;
 }
 
 double timeline_headroom(const Selection *selection)
@@ -40,7 +54,7 @@ static char *name_of(const RowLayout *layout, const Row *row)
     const IndexTask *leader = index_task(layout->index, index_task(layout->index, first)->leader);
     const char *noun = index_noun(layout->index);
     return first != leader->leader ? g_strdup_printf("thread %d", first - leader->first_worker + 1)
-           : count == 1            ? g_strdup_printf("%s %d", noun, first)
+           : count == 1            ? task_label(layout->index, first)
            : kind == ROWS_HOST     ? g_strdup_printf("%u %ss", count, noun)
                                    : g_strdup_printf("task %d +%u", first, count - 1);
 }
@@ -73,6 +87,8 @@ typedef struct {
 static Signs draw_rows(Canvas *canvas, const Timeline *timeline)
 {
     const RowLayout *layout = timeline->layout;
+    for (guint row = 0; row < layout->rows->len; row++)
+        states_hatch_row(canvas, timeline->states, row);
     Columns *columns =
         columns_begin(canvas, layout->plot, layout->window.columns, 2 * (int)layout->rows->len);
     for (guint row = 0; row < layout->rows->len; row++)
@@ -85,10 +101,12 @@ static Signs draw_rows(Canvas *canvas, const Timeline *timeline)
         g_autofree char *name = name_of(layout, row);
         bool is_shifted = layout->selection->task_shift_ns[*ARRAY_AT(int, row->tasks, 0)] != 0;
         if (layout->row_height >= LEAST_LABELLED_HEIGHT)
-            label_draw(canvas,
-                       (Spot){layout->plot.x - 8, box_centre(row_layout_row_box(layout, row)).y},
-                       STYLE(11, COLOUR_INK, ALIGN_RIGHT, false, ROW_LABEL_WIDTH), "%s%s", name,
-                       is_shifted ? "*" : "");
+            label_draw(
+                canvas,
+                (Spot){layout->plot.x - LABEL_GAP, box_centre(row_layout_row_box(layout, row)).y},
+                STYLE(11, COLOUR_INK, ALIGN_RIGHT, false,
+                      layout->plot.x - LABEL_GAP - MARGIN - HOST_LABEL_WIDTH),
+                "%s%s", name, is_shifted ? "*" : "");
     }
     return signs;
 }
@@ -114,7 +132,7 @@ static void draw_strips(Canvas *canvas, const Timeline *timeline)
                 canvas, columns, timeline->strips, band->host, strip,
                 (Box){layout->plot.x, y, layout->plot.width, height - floor(fmin(height / 5, 2))});
             if (height >= 10 && layout->row_height >= LEAST_LABELLED_HEIGHT)
-                label_draw(canvas, (Spot){layout->plot.x - 8, y + height / 2 - 1},
+                label_draw(canvas, (Spot){layout->plot.x - LABEL_GAP, y + height / 2 - 1},
                            STYLE(fmin(height - 1, 9.5), COLOUR_QUIET_INK, .alignment = ALIGN_RIGHT),
                            "%s", gauge_kinds[strip].name);
             y += height;
@@ -177,7 +195,7 @@ static void draw_legend(Canvas *canvas, const Timeline *timeline, Signs signs)
         fill_box(canvas, (Box){at.x, at.y - 1, 14, 2}, 0, states_colour(selection, LAYER_PATH));
         at.x += 33 + label_draw(canvas, (Spot){at.x + 19, at.y}, style, "critical path");
     }
-    at.x += messages_draw_legend(canvas, timeline->messages, at);
+    at.x += messages_draw_legend(canvas, timeline->messages, selection, at);
     if (signs.has_marks) {
         draw_arrow(canvas, (Spot){at.x + 7, at.y - 4}, (Spot){at.x + 7, at.y + 3}, COLOUR_INK, 1,
                    1.6);

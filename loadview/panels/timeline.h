@@ -4,10 +4,9 @@
 #include "loadview/panels/messages.h"
 #include "loadview/panels/strips.h"
 
-/* The room that it needs left of and below its plot. */
-enum { TIMELINE_LABELS_WIDTH = 160, TIMELINE_FOOT = 96 };
-
-/* And above it. */
+/* The room that it needs below its plot, left of it, and above it. */
+enum { TIMELINE_FOOT = 96 };
+double timeline_labels_width(const Selection *selection);
 double timeline_headroom(const Selection *selection);
 
 /* Everything that does not depend on the cursor, worked out once. */

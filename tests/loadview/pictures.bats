@@ -151,6 +151,16 @@ VIEWS=(combined timeline cluster overview matrix histogram profile scatter surfa
     [[ $(svg_text view.svg) != *@(waiting for|message|critical|collective)* ]]
 }
 
+@test "the key accounts for the messages that have no arrow, and for the map's dots" {
+    make_run solver.run 4 2 - 600
+    key() { loadview solver.run "$@" -o view.svg && svg_text view.svg; }
+    [[ $(key) =~ only\ [0-9.k]+\ of\ 2.4k\ messages ]]
+    contains "$(svg_text view.svg)" "messages under way, or sent in the last"
+    contains "$(key --rows host --to 0.1)" "20 more stay within a row"
+    contains "$(key --task 1 --to 0.1)" "to or from a task not shown"
+    contains "$(key --view cluster --shift n2=1s)" "n2*"
+}
+
 @test "an option that the kind of file has no use for is mentioned" {
     for idle in "report.pdf --size 640x480" "view.svg --duration 2" "view.svg --speed 2" "page.html --fps 5" \
         "view.svg --max-size 1M" "view.svg --port 80"; do

@@ -64,12 +64,12 @@ static void assert_in_step(const char *shift, int shift_px)
         int64_t time_ns = (times_ms[i] + 2 * shift_px) * NS_PER_MS;
         canvas_clear(image);
         double height = cluster_draw(image, cluster, room, time_ns, 50 * NS_PER_MS);
-        int x = first_x(image, (Box){0, 0, 400, height - 60}, COLOUR_TROUBLE); /* above the key */
+        int x = first_x(image, (Box){0, 0, 400, height - 78}, COLOUR_TROUBLE); /* above the key */
         assert_true(i == 1 || i == 2 ? x > 300 : x == -1); /* n4 is the last of four */
 
         canvas_clear(image); /* a map too small for names has a ring round the host */
-        height = cluster_draw(image, cluster, (Box){0, 0, 400, 162}, time_ns, 50 * NS_PER_MS);
-        x = first_x(image, (Box){0, 0, 400, height - 56}, COLOUR_TROUBLE);
+        height = cluster_draw(image, cluster, (Box){0, 0, 400, 180}, time_ns, 50 * NS_PER_MS);
+        x = first_x(image, (Box){0, 0, 400, height - 74}, COLOUR_TROUBLE);
         assert_int_equal(x >= 0, i == 1 || i == 2);
     }
 }
@@ -176,7 +176,125 @@ TEST(a_link_carries_the_bits_of_the_messages_that_cross_it)
     assert_false(index->knows_foreign);
 }
 
-RUN_TESTS(T(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host),
+/* A master on n1 hands out 400 jobs. It never waits: the workers' answers are there. */
+static void script_master(const char *path)
+{
+    enum { WORKERS = 4, ROUNDS = 100 };
+    Run *run = script_begin(path, 2);
+    Actor master = actor_task(run, 0, 1, 0, 0, NULL), workers[WORKERS];
+    for (int i = 0; i < WORKERS; i++)
+        workers[i] = actor_task(run, 1, 2 + i, 0, 0, NULL);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < WORKERS; i++) {
+            actor_send(&master, 2 + i, 0, 64);
+            actor_receive(&workers[i], 1, 0, 64, master.now_ms + 1);
+            actor_send(&workers[i], 1, 0, 64);
+        }
+        actor_compute(&master, 20, 0);
+        for (int i = 0; i < WORKERS; i++)
+            actor_receive(&master, 2 + i, 0, 64, master.now_ms + 0.01);
+    }
+    actor_end(&master);
+    for (int i = 0; i < WORKERS; i++)
+        actor_end(&workers[i]);
+    script_end(run);
+}
+
+TEST(a_master_that_never_waits_is_seen_to_receive)
+{
+    script_master("master");
+    g_autoptr(RunIndex) index = index_open("master", NULL);
+    const char *const choices[] = {NULL, "0"}; /* alone, it has stubs */
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+        g_autoptr(Selection) selection =
+            selection_new(index, &(SelectionOptions){.tasks = (char *)choices[i]}, NULL);
+        g_autoptr(Timeline) timeline = timeline_of(selection);
+        guint received = 0;
+        ARRAY_EACH (const Flight, arrow, timeline->messages->arrows)
+            received += arrow->receiver == 0;
+        assert_near(timeline->messages->count, 800, 0);
+        assert_true(received > 0 && 2 * received == timeline->messages->arrows->len);
+    }
+}
+
+TEST(a_message_is_drawn_if_a_shift_makes_it_cross_the_window)
+{
+    script_ring("apart", 2, 2, "backup");
+    g_autoptr(RunIndex) index = index_open("apart", NULL);
+    g_autoptr(Selection) selection = selection_new(
+        index, &(SelectionOptions){.shift = "1=1s", .from = "0.01", .to = "0.09"}, NULL);
+    g_autoptr(Timeline) timeline = timeline_of(selection);
+    assert_int_equal(timeline->messages->arrows->len, 2); /* to task 1, and from it */
+}
+
+TEST(the_tasks_have_the_thickest_rows_and_arrows_spare_the_load)
+{
+    script_ring("fence", 2, 2, "backup");
+    g_autoptr(RunIndex) index = index_open("fence", NULL);
+    g_autoptr(Selection) selection = selection_new(index, &(SelectionOptions){0}, NULL);
+    g_autoptr(Timeline) timeline = timeline_of(selection);
+    const RowLayout *layout = timeline->layout;
+    const Band *band = ARRAY_AT(Band, layout->bands, 0);
+    assert_true(layout->row_height > band->bottom - band->strips_top);
+    g_autoptr(Canvas) image = canvas_new_image(1000, 700);
+    canvas_clear(image);
+    messages_draw_arrows(image, timeline->messages, timeline->states);
+    Colour over_row = 0xff, over_strip = 0xff; /* the darkest, by its blue */
+    for (int x = LEFT; x < LEFT + WIDTH; x++) {
+        over_row = MIN(over_row, pixel(image, x, band->strips_top - 5) & 0xff);
+        over_strip = MIN(over_strip, pixel(image, x, band->strips_top + 5) & 0xff);
+    }
+    assert_true(over_row < 180 && over_strip > 200);
+}
+
+TEST(a_link_moves_with_its_host)
+{
+    script_ring("moved", 2, 2, "backup");
+    g_autoptr(RunIndex) index = index_open("moved", NULL);
+    g_autoptr(Selection) selection =
+        selection_new(index, &(SelectionOptions){.shift = "n2=50ms"}, NULL);
+    LinkLoads *loads = link_loads_new(selection, (Window){0, index->wall_ns, WIDTH});
+    for (int host = 0; host < 2; host++) { /* messages go every 100 ms */
+        int link =
+            *ARRAY_AT(int, topology_node(index->topology, index_host(index, host)->node)->links, 0);
+        LinkReading early = link_loads_read(loads, link, 110 * NS_PER_MS, 20 * NS_PER_MS),
+                    late = link_loads_read(loads, link, 160 * NS_PER_MS, 20 * NS_PER_MS);
+        assert_int_equal(early.total_bps > 0, host == 0);
+        assert_int_equal(late.total_bps > 0, host == 1);
+    }
+    link_loads_free(loads);
+}
+
+TEST(a_link_is_not_called_idle_under_a_dot_or_while_calls_are_only_counted)
+{
+    Run *run = script_begin("counted", 2);
+    script_two_switches(run);
+    for (int host = 0; host < 2; host++) {
+        Actor actor = actor_task(run, host, 1 + host, 0, 0, NULL);
+        actor_compute(&actor, 100, 0);
+        actor_write(&actor, &(RecordHead)RECORD_HEAD(RECORD_GAP, RecordHead, GAP_COUNTED));
+        actor.now_ms += 100;
+        actor_end(&actor);
+    }
+    script_end(run);
+    g_autoptr(RunIndex) index = index_open("counted", NULL);
+    index->knows_foreign = true;
+    g_autoptr(Selection) selection = selection_new(index, &(SelectionOptions){0}, NULL);
+    LinkLoads *loads = link_loads_new(selection, (Window){0, index->wall_ns, WIDTH});
+    LinkReading recorded = link_loads_read(loads, 0, 50 * NS_PER_MS, 10 * NS_PER_MS),
+                counted = link_loads_read(loads, 0, 150 * NS_PER_MS, 10 * NS_PER_MS);
+    assert_string_equal(link_loads_words(loads, 0, recorded, false).text, "idle");
+    assert_string_equal(link_loads_words(loads, 0, recorded, true).text, "in use");
+    assert_string_equal(link_loads_words(loads, 0, counted, false).text, "unknown");
+    link_loads_free(loads);
+}
+
+RUN_TESTS(T(a_master_that_never_waits_is_seen_to_receive),
+          T(a_message_is_drawn_if_a_shift_makes_it_cross_the_window),
+          T(the_tasks_have_the_thickest_rows_and_arrows_spare_the_load),
+          T(a_link_moves_with_its_host),
+          T(a_link_is_not_called_idle_under_a_dot_or_while_calls_are_only_counted),
+          T(the_hog_begins_at_one_time_in_every_panel_and_only_on_its_host),
           T(the_overview_blames_nobody_when_the_findings_are_hidden),
           T(the_index_stores_facts_and_words_them_as_explain_does),
           T(a_message_too_short_to_see_is_still_in_flight),

@@ -153,7 +153,7 @@ comes_back_whole() {
 # The count and the seconds of each state, from lines of "name<tab>seconds".
 has_states() {
     jq -Rs --slurpfile tally tally.json -e --argjson slack "${2:-0}" '[split("\n")[] | select(. != "") | split("\t")] | group_by(.[0]) | map({name: .[0][0], count: length, s: (map(.[1] | tonumber) | add)}) as $theirs
-        | ($tally[0].calls | sort_by(.name)) as $ours | ($theirs | map([.name, .count])) == ($ours | map([.name, .count])) and
+        | ($tally[0].calls | map(select(.name != "(not recorded)")) | sort_by(.name)) as $ours | ($theirs | map([.name, .count])) == ($ours | map([.name, .count])) and
         ([$theirs, $ours] | transpose | all((.[0].s - .[1].inclusive_s | fabs) <= 2e-9 * .[0].count + $slack))' "$1"
 }
 
@@ -324,9 +324,13 @@ refuses() {
     contains "$output" "never overwritten"
 }
 
-@test "a link that ends as its wait is popped, as in SimGrid's traces, was waited for" {
+paje_definition() {
+    echo "%EventDef $1 $2" && printf '%% %s string\n' "${@:3}" && echo %EndEventDef
+}
+
+# Imports these events of the containers a, b and c, written as SimGrid would.
+imports_paje() {
     {
-        paje_definition() { echo "%EventDef $1 $2" && printf '%% %s string\n' "${@:3}" && echo %EndEventDef; }
         paje_definition PajeDefineContainerType 0 Alias Type Name
         paje_definition PajeDefineStateType 1 Alias Type Name
         paje_definition PajeDefineLinkType 2 Alias Type StartContainerType EndContainerType Name
@@ -335,9 +339,82 @@ refuses() {
         paje_definition PajePopState 5 Time Type Container
         paje_definition PajeStartLink 6 Time Type Container Value StartContainer Key
         paje_definition PajeEndLink 7 Time Type Container Value EndContainer Key
-        printf '%s\n' '0 R 0 MPI' '1 S R STATE' '2 L 0 R R LINK' '3 0 a R 0 rank-0' '3 0 b R 0 rank-1' '4 1 S a PMPI_Wait' \
-            '4 3 S b PMPI_Send' '6 3 L 0 PTP b k' '5 3 S b' '5 3 S a' '7 3 L 0 PTP a k'
+        paje_definition PajeDefineVariableType 8 Alias Type Name
+        paje_definition PajeSetVariable 9 Time Type Container Value
+        printf '%s\n' '0 R 0 MPI' '1 S R STATE' '2 L 0 R R LINK' '8 V R speed' '3 0 c R 0 cable' '3 0 a R 0 alpha' '3 0 b R 0 beta' "$@"
     } >simgrid.trace
     imports simgrid.trace
+}
+
+# shown VIEW [OPTION]...: the text of that picture of the imported run.
+shown() {
+    loadview in.run --view "$@" -o view.svg 2>/dev/null
+    xmllint --xpath '//*[local-name() = "text"]/text()' view.svg
+}
+
+LATE_SENDER=('4 1 S a PMPI_Wait' '4 3 S b PMPI_Send' '6 3 L 0 PTP b k' '5 3 S b' '5 3 S a' '7 3 L 0 PTP a k')
+
+@test "a link that ends as its wait is popped, as in SimGrid's traces, was waited for" {
+    imports_paje "${LATE_SENDER[@]}"
     holds tally.json '[.waits[] | [.call, .wait_s]] == [["PMPI_Wait", 2]]'
+}
+
+@test "collectives that are only states are matched where all ranks made them alike" {
+    imports_paje '4 1 S a PMPI_Allreduce' '4 4 S b PMPI_Allreduce' '5 4 S a' '5 4 S b' '4 5 S a PMPI_Allreduce' '4 8 S b PMPI_Allreduce' '5 8 S a' '5 8 S b'
+    holds tally.json '[.waits[] | [.call, .count, .wait_s]] == [["PMPI_Allreduce", 2, 6]] and any(.notes[]; contains("2 collectives of them all"))'
+    holds <(pmon explain in.run --json) '.findings[0] | .cause == "imbalance" and .tasks == [1]'
+    # One barrier is left before the other is entered, and only one rank broadcasts.
+    imports_paje '4 1 S a PMPI_Barrier' '5 2 S a' '4 3 S b PMPI_Barrier' '4 3 S a PMPI_Bcast' '5 4 S b' '5 4 S a'
+    holds tally.json '.waits == [] and any(.notes[]; contains("3 collective calls, so their waits are unknown"))'
+}
+
+@test "a part of SimGrid's platform, with only variables and wiring, is no task" {
+    imports_paje '9 0 V c 100' '6 0 L 0 topology c w' '7 0 L 0 topology a w' "${LATE_SENDER[@]}"
+    holds tally.json '[.tasks[] | .name, .rank] == ["alpha", 0, "beta", 1] and [.counters[] | .name, .last_value] == ["speed (cable)", 100]'
+}
+
+@test "Score-P's meters and GPUs are neither tasks nor hosts, and each rank has its name" {
+    # shellcheck disable=SC2046 # several words
+    cc "$SOURCE/tests/support/scorep_locations.c" $(otf2-config --cflags --ldflags --libs) -o write
+    ./write
+    imports scorep
+    holds tally.json '[.tasks[] | .name, .rank, .host, .busy_s] == ["MPI Rank 0", 0, "n1", 0.25, "MPI Rank 1", 1, "n1", 1] and .efficiency.load_balance == 0.625'
+    holds tally.json '[.counters[] | .name, .count] == ["power", 3, "kernel (HIP[0:1])", 4]'
+}
+
+@test "a trace with no states has no computing" {
+    imports_paje '6 1 L 0 PTP b k' '7 3 L 0 PTP a k'
+    holds tally.json 'all(.tasks[]; .busy_s == 0 and .unrecorded_s == 3) and .efficiency.parallel == null and .messages.matched == 1'
+    holds <(pmon explain in.run --json) '.time.compute_s == 0 and .findings == []'
+    local view
+    for view in overview profile; do
+        contains "$(shown $view)" "100% of the tasks' time was not recorded"
+    done
+    [[ $(shown combined) != *computing* ]]
+    pmon export in.run -o out.paje 2>/dev/null
+    imports out.paje
+    holds tally.json 'all(.tasks[]; .busy_s == 0)'
+}
+
+@test "sizes, tags and faults that a trace lacks are unknown, in every output" {
+    imports_paje "${LATE_SENDER[@]}"
+    contains "$(cat said)" "the sizes of messages; the tags of messages"
+    holds tally.json '.tasks[1] | .sent == {messages: 1, bytes: null} and .major_faults == null and .sleep_s == null'
+    holds tally.json '.sizes == [] and .matrix[0].bytes == null and .matrix[0].latency_s == null'
+    holds <(pmon tally in.run --tag 0 --json 2>/dev/null) '.messages.matched == 0'
+    [[ $(pmon export in.run --table messages -o - 2>/dev/null | tail -1 | cut -d, -f2,5,7,8) == 1,0,, ]]
+    pmon export in.run -o out.json 2>/dev/null
+    holds out.json '[.traceEvents[] | select(.name == "send").args] == [{peer: 0}]'
+    contains "$(pmon export in.run -o out.otf2 2>&1)" "unknown sizes of messages, which became 0 (1)"
+    contains "$(shown histogram --measure size)" "sizes of messages are unknown"
+    loadview in.run -o report.pdf 2>/dev/null
+    run -1 grep -w "0 B" <(pdftotext report.pdf - && pmon tally in.run 2>&1)
+}
+
+@test "with no load and no map, nothing is healthy or idle, and containers keep their names" {
+    imports_paje '4 0 S a work' '4 0 S b work' '5 1 S a' '5 1 S b'
+    holds <(pmon explain in.run --json) '.verdict == "unknown" and .healthy == null and all(.checked[]; .status == "unknown")'
+    run -1 grep -iwE "healthy|idle" <(pmon explain in.run 2>&1 && shown combined)
+    [[ $(shown timeline | grep -xE 'alpha|beta|rank .' | xargs) == "alpha beta" ]]
+    contains "$(shown profile)" beta
 }
