@@ -1,5 +1,6 @@
 /* The time that the job's messages take on a healthy network. */
 #include "analysis/causes/cause.h"
+#include "trace/run/lacks.h"
 
 static int64_t price(const Baseline *baseline, const OwnReplays *replays, Finding *finding)
 {
@@ -46,11 +47,12 @@ static void count_traffic(const Baseline *baseline, const Finding *finding, json
     ARRAY_EACH (const Collective, collective, baseline->trace->collectives)
         collectives += collective->members > 0;
     collectives += count_counted(baseline->trace, &collective_bytes);
-    json_object_update_new(facts, json_pack("{so so so so}", "messages",
-                                            json_measure(messages > 0 ? messages : NAN), "bytes",
-                                            json_measure(bytes), "collectives",
-                                            json_measure(collectives > 0 ? collectives : NAN),
-                                            "collective_bytes", json_measure(collective_bytes)));
+    json_object_update_new(
+        facts,
+        json_pack("{so so so so}", "messages", json_measure(messages > 0 ? messages : NAN), "bytes",
+                  json_measure(trace_lacks_sizes(baseline->trace) ? NAN : bytes), "collectives",
+                  json_measure(collectives > 0 ? collectives : NAN), "collective_bytes",
+                  json_measure(collective_bytes > 0 ? collective_bytes : NAN)));
 }
 
 const Cause cause_communication = {
@@ -65,8 +67,8 @@ const Cause cause_communication = {
         "[{network_is_clear:if}The job's own communication took this time with no link at "
         "fault|The job's messages took this time[{network_is_unknown:if}, and whether a link "
         "was at fault is unknown| even without the faults found]]"
-        "[: {messages} message{messages:s} of {bytes:bytes} in all][[{messages:if}, and|:] "
-        "{collectives} collective{collectives:s} of {collective_bytes:bytes} over all tasks].",
+        "[: {messages} message{messages:s}[ of {bytes:bytes} in all]][[{messages:if}, and|:] "
+        "{collectives} collective{collectives:s}[ of {collective_bytes:bytes} over all tasks]].",
     .advice = "[{network_is_unknown:if}rule the network out first, and then ]send fewer or smaller "
               "messages, or compute while they travel" ALSO_DIRECT,
     .live =

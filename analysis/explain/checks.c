@@ -17,7 +17,8 @@ static bool list_hosts(const Trace *trace, bool (*picks)(const Trace *, const Ta
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     ARRAY_EACH (const Task, task, trace->tasks)
-        if (task_end(task)->time_ns - task_event(task, 0)->time_ns > noise_ns(trace) &&
+        if ((trace->run->source ||
+             task_end(task)->time_ns - task_event(task, 0)->time_ns > noise_ns(trace)) &&
             picks(trace, task))
             g_hash_table_add(names, (void *)trace_host(trace, task->host)->id);
     guint count;
