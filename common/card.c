@@ -34,6 +34,7 @@ Card card_describe(const char *interface)
         ioctl(fd, SIOCETHTOOL, &request);
     }
     fd_close(&fd);
-    int32_t megabits = (int32_t)ethtool_cmd_speed(&settings);
+    int32_t megabits =
+        (int32_t)((uint32_t)settings.speed_hi << 16 | settings.speed); /* -1 is unknown */
     return card_judge(about.driver, about.bus_info, megabits > 0 ? 1e6 * megabits : NAN);
 }

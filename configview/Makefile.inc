@@ -4,7 +4,7 @@ configview_libconfigview_a_SOURCES = \
 	configview/legend.c configview/legend.h configview/map.c configview/map.h configview/marks.c \
 	configview/marks.h configview/page.c configview/page.h configview/slurm.c configview/slurm.h \
 	configview/cables.c configview/cables.h configview/tiered_layout.c configview/tiered_layout.h \
-	configview/tiers.c configview/tiers.h
+	configview/places.h configview/tiers.c configview/tiers.h
 CONFIGVIEW_LINK = configview/libconfigview.a $(DRAWING_LINK) $(NETPROBE_LINK)
 
 bin_PROGRAMS += bin/configview

@@ -1,7 +1,7 @@
 #include "configview/cables.h"
 
 #include "common/ordered_map.h"
-#include "configview/map.h"
+#include "draw/label.h"
 #include "netprobe/slow_links.h"
 
 #include <math.h>
@@ -75,9 +75,9 @@ void cables_draw(Canvas *canvas, const Layout *layout, const Marks *marks)
     Colour pale =
         colour_mix(COLOUR_PAPER, COLOUR_WIRE, bundles->len > 10 * FEW_BUNDLES ? 0.5 : 0.9);
     ARRAY_EACH (const Bundle, bundle, bundles)
-        map_stroke_wire(canvas, layout_wire(layout, bundle->first),
-                        bundle->is_to_hosts ? COLOUR_WIRE : pale,
-                        bundle->is_to_hosts ? 2.2 : cables_line_width(bundle));
+        draw_bent_line(canvas, layout_wire(layout, bundle->first),
+                       bundle->is_to_hosts ? COLOUR_WIRE : pale,
+                       bundle->is_to_hosts ? fmin(bundle->count, 2.2) : cables_line_width(bundle));
     g_autoptr(GHashTable) framed = g_hash_table_new(NULL, NULL);
     for (int node = 0; node < (int)topology->nodes->len; node++) {
         Box grid = layout->places[node].grid;
@@ -89,9 +89,14 @@ void cables_draw(Canvas *canvas, const Layout *layout, const Marks *marks)
     for (int layer = 1; layer <= 3; layer++) {
         for (int index = 0; index < (int)topology->links->len; index++) {
             const Mark *mark = &marks->links[index];
-            if (layer_of(mark) == layer && is_shown(layout, topology_link(topology, index)))
-                map_stroke_wire(canvas, layout_wire(layout, index), mark_colour(mark, COLOUR_WIRE),
-                                layer == 3 ? 3.5 : 2.2);
+            const Link *link = topology_link(topology, index);
+            /* A host's tile shows its only cable's trouble; the wire stands for its neighbours'
+             * too. */
+            bool is_on_tile = layer == 3 && folded_end(layout, link) >= 0 &&
+                              node_is_end_host(topology_node(topology, folded_end(layout, link)));
+            if (layer_of(mark) == layer && is_shown(layout, link) && !is_on_tile)
+                draw_bent_line(canvas, layout_wire(layout, index), mark_colour(mark, COLOUR_WIRE),
+                               layer == 3 ? 3.5 : 2.2);
         }
     }
 }
@@ -111,7 +116,9 @@ void cables_label(Canvas *canvas, const Layout *layout, const Marks *marks)
     g_autoptr(GArray) bundles = cables_bundle(layout);
     ARRAY_EACH (const Bundle, bundle, bundles) {
         Wire wire = layout_wire(layout, bundle->first);
-        g_autofree char *count = g_strdup_printf("× %d", bundle->count);
+        bool is_usual = !(fabs(bundle->most_bps / marks->usual_bps - 1) > 0.05);
+        g_autofree char *count =
+            is_usual ? g_strdup_printf("× %d", bundle->count) : cables_text(bundle);
         if (bundle->is_to_hosts && bundle->count > 1)
             tag(canvas, (Spot){wire.end.x, wire.end.y - layout->sizes.label_height / 2},
                 STYLE(WIRE_LABEL_SIZE, COLOUR_QUIET_INK, .alignment = ALIGN_CENTRE), count);
@@ -123,9 +130,9 @@ void cables_label(Canvas *canvas, const Layout *layout, const Marks *marks)
         if (!is_trouble(mark->colour) || !is_shown(layout, link) || folded_end(layout, link) >= 0)
             continue;
         Wire wire = layout_wire(layout, index);
-        g_autofree char *rate = link_capacity_text(link);
+        g_autofree char *rate = link_capacity_text(link),
+                        *text = g_strjoin(", ", rate, mark->caption, NULL);
         tag(canvas, spot_between(wire.start, wire.bend, 0.25 + 0.1 * captions++),
-            STYLE(WIRE_LABEL_SIZE + 1, mark->colour, ALIGN_CENTRE, true, 0),
-            mark->caption ? mark->caption : rate);
+            STYLE(WIRE_LABEL_SIZE + 1, mark->colour, ALIGN_CENTRE, true, 0), text);
     }
 }

@@ -1,6 +1,7 @@
 #include "configview/dot.h"
 
 #include "common/text.h"
+#include "configview/tiers.h"
 #include "netprobe/slow_links.h"
 
 /* Graphviz reads backslashes as commands, and in labels it reads entities too. */
@@ -50,20 +51,22 @@ static void append_node(GString *dot, const Node *node, const Mark *mark)
                            looks[node->kind], ground, colour_on(ground));
 }
 
-static void append_link(GString *dot, const Marks *marks, int index)
+static void append_link(GString *dot, const Marks *marks, const Tiers *tiers, int index)
 {
     const Topology *topology = marks->topology;
     const Link *link = topology_link(topology, index);
     g_autofree char *capacity = link_capacity_text(link);
-    /* Graphviz puts the first end above the second, and a link's `a` is its end nearer the hosts.
-     */
-    append_id(dot, "    ", topology_node(topology, link->b)->id);
-    append_id(dot, " -- ", topology_node(topology, link->a)->id);
+    /* Graphviz puts the first end above the second, and in a tree a link's `a` is its end nearer
+     * the hosts. */
+    int upper = tiers && tiers->tier[link->a] > tiers->tier[link->b] ? link->a : link->b,
+        lower = link_other_end(link, upper);
+    append_id(dot, "    ", topology_node(topology, upper)->id);
+    append_id(dot, " -- ", topology_node(topology, lower)->id);
     append_label(dot, " [label", capacity, marks->links[index].caption);
-    if (link->b_port)
-        append_label(dot, ", taillabel", link->b_port, NULL);
-    if (link->a_port)
-        append_label(dot, ", headlabel", link->a_port, NULL);
+    if (link_port_at(link, upper))
+        append_label(dot, ", taillabel", link_port_at(link, upper), NULL);
+    if (link_port_at(link, lower))
+        append_label(dot, ", headlabel", link_port_at(link, lower), NULL);
     char width[G_ASCII_DTOSTR_BUF_SIZE];
     g_string_append_printf(
         dot, ", penwidth=%s, color=\"#%06x\"%s];\n",
@@ -83,7 +86,9 @@ GString *dot_text(const Marks *marks)
                          "    edge [fontname=\"sans-serif\", fontsize=9];\n");
     for (int node = 0; node < (int)topology->nodes->len; node++)
         append_node(dot, topology_node(topology, node), &marks->nodes[node]);
+    g_auto(Tiers) tiers = tiers_find(topology);
+    bool is_tiered = tiers_suit(topology);
     for (int link = 0; link < (int)topology->links->len; link++)
-        append_link(dot, marks, link);
+        append_link(dot, marks, is_tiered ? &tiers : NULL, link);
     return g_string_append(dot, "}\n");
 }

@@ -236,15 +236,6 @@ void layout_free(Layout *layout)
     g_free(layout);
 }
 
-bool layout_is_folded(const Layout *layout, int node)
-{
-    int parent = layout->places[node].parent;
-    if (layout->is_tiered)
-        return parent >= 0 && topology_node(layout->topology, node)->kind == NODE_HOST;
-    return parent >= 0 && layout->places[parent].grid.width > 0 &&
-           is_leaf_host(layout->topology, node);
-}
-
 /* The end of a link that hangs from the other. */
 static int lower_end(const Layout *layout, int link)
 {

@@ -13,19 +13,6 @@ static Colour halo_colour(void)
     return colour_mix(COLOUR_PAPER, COLOUR_PATH, 0.45);
 }
 
-void map_stroke_wire(Canvas *canvas, Wire wire, Colour colour, double width)
-{
-    cairo_save(canvas->cr);
-    cairo_set_line_join(canvas->cr, CAIRO_LINE_JOIN_ROUND);
-    cairo_move_to(canvas->cr, wire.start.x, wire.start.y);
-    cairo_line_to(canvas->cr, wire.bend.x, wire.bend.y);
-    cairo_line_to(canvas->cr, wire.end.x, wire.end.y);
-    use_colour(canvas, colour, 1);
-    cairo_set_line_width(canvas->cr, width);
-    cairo_stroke(canvas->cr);
-    cairo_restore(canvas->cr);
-}
-
 /* One wire stands for all the links of a grid's hosts. */
 typedef struct {
     int first_link; /* -1 if the node has no grid */
@@ -61,10 +48,10 @@ static void draw_wire(Canvas *canvas, const Layout *layout, const Marks *marks, 
     Wire wire = layout_wire(layout, index);
     double width = marks_line_width(marks, capacity_bps);
     if (mark.is_on_path)
-        map_stroke_wire(canvas, wire, halo_colour(), width + 2 * HALO);
+        draw_bent_line(canvas, wire, halo_colour(), width + 2 * HALO);
     use_dashes(canvas, link_ends_at(layout->topology, topology_link(layout->topology, index),
                                     NODE_UNRESOLVED));
-    map_stroke_wire(canvas, wire, mark_colour(&mark, COLOUR_WIRE), width);
+    draw_bent_line(canvas, wire, mark_colour(&mark, COLOUR_WIRE), width);
     use_dashes(canvas, false);
 }
 

@@ -5,10 +5,6 @@
 #include "configview/marks.h"
 #include "draw/label.h"
 
-enum { WIRE_LABEL_SIZE = 10, WIRE_LABEL_PITCH = 13 };
-
-void map_stroke_wire(Canvas *canvas, Wire wire, Colour colour, double width);
-
 /* The links, and the frames of the grids. */
 void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks);
 

@@ -103,6 +103,9 @@ GString *slurm_text(const Topology *map, bool as_yaml, GError **error)
 {
     g_autoptr(Topology) tree = tiers_suit(map) ? tree_of(map) : NULL;
     const Topology *topology = tree ? tree : map;
+    if (topology_count(map, NODE_HOST) && !topology_count(topology, NODE_HOST))
+        return FAIL_NULL(error, "no adapter in the map names its host, so Slurm could not use it. "
+                                "rdma-ndd gives them the names.");
     ARRAY_EACH (const Node, node, topology->nodes) {
         if (node->kind == NODE_HOST && node->id[strspn(node->id, NAME_LETTERS)])
             return FAIL_NULL(error,

@@ -191,5 +191,9 @@ Wire tiered_wire(const Layout *layout, int link)
     end = (Spot){is_over ? start.x : box_centre(grid).x, grid.y};
     double rise = layout->sizes.label_height +
                   (grid.y - start.y > 2 * layout->sizes.label_height ? above.height : 0);
-    return (Wire){start, {end.x, end.y - rise}, end};
+    if (is_over || rise > layout->sizes.label_height)
+        return (Wire){start, {end.x, end.y - rise}, end};
+    end.x =
+        start.x < grid.x ? grid.x + 8 : grid.x + grid.width - 8; /* from a leaf of another pod */
+    return (Wire){start, end, end};
 }

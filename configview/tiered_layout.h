@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "configview/layout.h"
+#include "configview/places.h"
 
 void tiered_lay_out(Layout *layout);
 Wire tiered_wire(const Layout *layout, int link);

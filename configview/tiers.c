@@ -6,13 +6,18 @@
 
 bool tiers_suit(const Topology *topology)
 {
-    return topology_has_network(topology, NETWORK_INFINIBAND) || topology_has_loops(topology);
+    return !topology_hosts_forward(topology) || topology_has_loops(topology);
 }
 
 static int far_end(const Topology *topology, const int *link, int node)
 {
     return link_other_end(topology_link(topology, *link), node);
 }
+
+typedef struct {
+    uint64_t key; /* an earlier switch */
+    int count;
+} Shared;
 
 static int compare_most_first(const void *a, const void *b, void *counts)
 {
@@ -29,7 +34,32 @@ static int compare_nodes(const void *a, const void *b, void *data)
                                           topology_node(tiers->topology, second)->id);
 }
 
-/* A spine may have a few hosts too, but has more cables to leaves. */
+/* Whether the switches next to it serve leaves, but different ones, as those next to a core do. */
+static bool spans_pods(const Tiers *tiers, int node)
+{
+    const Topology *topology = tiers->topology;
+    g_autoptr(GHashTable) near = g_hash_table_new(NULL, NULL),
+                          pairs = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_auto(OrderedMap) shared = ORDERED_MAP_OF(Shared);
+    int most = 0;
+    ARRAY_EACH (const int, link, topology_node(topology, node)->links) {
+        int other = far_end(topology, link, node);
+        if (topology_node(topology, other)->kind == NODE_HOST ||
+            !g_hash_table_add(near, GINT_TO_POINTER(other)))
+            continue;
+        ARRAY_EACH (const int, onward, topology_node(topology, other)->links) {
+            int leaf = far_end(topology, onward, other);
+            uint64_t pair = key_of_pair(other, leaf);
+            if (tiers->tier[leaf] != 1 || !g_hash_table_add(pairs, g_memdup2(&pair, sizeof pair)))
+                continue;
+            int count = ++((Shared *)ordered_map_at(&shared, (uint64_t)leaf))->count;
+            most = MAX(most, count);
+        }
+    }
+    return most > 0 && 2 * most <= (int)g_hash_table_size(near);
+}
+
+/* A spine or a core may have a few hosts too. */
 static void find_leaves(const Tiers *tiers, GArray *leaves)
 {
     const Topology *topology = tiers->topology;
@@ -45,7 +75,9 @@ static void find_leaves(const Tiers *tiers, GArray *leaves)
         int to_leaves = 0;
         ARRAY_EACH (const int, link, topology_node(topology, *node)->links)
             to_leaves += tiers->tier[far_end(topology, link, *node)] == 1;
-        if ((tiers->tier[*node] = hosts[*node] > 0 && hosts[*node] >= to_leaves))
+        bool has_few = 2 * hosts[*node] < hosts[*ARRAY_AT(int, tiers->order, 0)];
+        if ((tiers->tier[*node] = hosts[*node] > 0 && hosts[*node] >= to_leaves &&
+                                  !(has_few && spans_pods(tiers, *node))))
             g_array_append_val(leaves, *node);
     }
 }
@@ -69,11 +101,6 @@ static void rank_switches(const Tiers *tiers)
         tiers->tier[*node] = MAX(tiers->tier[*node], 1);
     g_array_sort_with_data(tiers->order, compare_nodes, (void *)tiers);
 }
-
-typedef struct {
-    uint64_t key; /* an earlier switch */
-    int count;
-} Shared;
 
 /* It joins an earlier switch's group if they share half of what one of them serves. `first_above`
  * is the first switch to serve each group, plus one. */

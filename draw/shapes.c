@@ -72,6 +72,19 @@ void draw_line(Canvas *canvas, Spot from, Spot to, Colour colour, double line_wi
     stroke(canvas, colour, line_width);
 }
 
+void draw_bent_line(Canvas *canvas, BentLine line, Colour colour, double line_width)
+{
+    cairo_save(canvas->cr);
+    cairo_set_line_join(canvas->cr, CAIRO_LINE_JOIN_ROUND);
+    cairo_move_to(canvas->cr, line.start.x, line.start.y);
+    cairo_line_to(canvas->cr, line.bend.x, line.bend.y);
+    cairo_line_to(canvas->cr, line.end.x, line.end.y);
+    use_colour(canvas, colour, 1);
+    cairo_set_line_width(canvas->cr, line_width);
+    cairo_stroke(canvas->cr);
+    cairo_restore(canvas->cr);
+}
+
 void draw_arrow(Canvas *canvas, Spot from, Spot to, Colour colour, double opacity,
                 double line_width)
 {

@@ -11,6 +11,10 @@ typedef struct {
     double x, y, width, height;
 } Box;
 
+typedef struct {
+    Spot start, bend, end;
+} BentLine;
+
 static inline Spot box_centre(Box box)
 {
     return (Spot){box.x + box.width / 2, box.y + box.height / 2};
@@ -31,6 +35,7 @@ void hatch_box(Canvas *canvas, Box box);
 
 void fill_dot(Canvas *canvas, Spot centre, double radius, Colour colour);
 void draw_line(Canvas *canvas, Spot from, Spot to, Colour colour, double line_width);
+void draw_bent_line(Canvas *canvas, BentLine line, Colour colour, double line_width);
 void draw_arrow(Canvas *canvas, Spot from, Spot to, Colour colour, double opacity,
                 double line_width);
 

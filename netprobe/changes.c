@@ -159,8 +159,9 @@ static void report_unmatched(const Comparer *comparer, int map, int node)
         add(comparer, CHANGE_NEW, node, -1, g_strdup(was_silent ? "back" : "new"), "%s %s, on %s.",
             own->id, was_silent ? "answers again" : "is new", place);
     else if (own->kind == NODE_HOST)
-        add(comparer, CHANGE_GONE, -1, -1, NULL, "%s %s. It was on %s.", own->id,
-            was_silent ? "no longer answers" : "is gone", place);
+        add(comparer, CHANGE_GONE, -1, -1, NULL, "%s %s%s%s.", own->id,
+            was_silent ? "no longer answers" : "is gone",
+            node_is_end_host(own) ? ". It was on " : "", node_is_end_host(own) ? place : "");
     else if (own->kind == NODE_UNRESOLVED && map == NEW)
         add(comparer, CHANGE_CERTAINTY, node, -1, NULL, "The wiring at %s is unresolved.", name);
     else if (own->kind == NODE_UNRESOLVED || has_unresolved_neighbour(comparer, map, node))
@@ -169,7 +170,8 @@ static void report_unmatched(const Comparer *comparer, int map, int node)
         add(comparer, CHANGE_NEW, node, -1, g_strdup("new"), "There is a new %s, %s.",
             own->kind == NODE_ROUTER ? "router" : "switch", name);
     else
-        add(comparer, CHANGE_GONE, -1, -1, NULL, "%s is not on the map any more.%s", name,
+        add(comparer, CHANGE_GONE, -1, -1, NULL, "%c%s is not on the map any more.%s",
+            g_ascii_toupper(*name), name + 1,
             own->kind == NODE_SWITCH && !own->chassis ? " It is gone, or has only two links in use."
                                                       : "");
 }
@@ -195,9 +197,10 @@ static void report_cable(const Comparer *comparer, int map, int index)
     const Link *link = topology_link(comparer->maps[map], index);
     g_autofree char *a = link_end_text(comparer->maps[map], link, link->a),
                     *b = link_end_text(comparer->maps[map], link, link->b);
-    add(comparer, map == NEW ? CHANGE_NEW : CHANGE_GONE, -1, map == NEW ? index : -1,
-        map == NEW ? g_strdup("new cable") : NULL, "The cable between %s and %s is %s.", a, b,
-        map == NEW ? "new" : "gone");
+    add(comparer, map == NEW ? CHANGE_NEW : CHANGE_GONE,
+        map == NEW ? -1 : comparer->twins[OLD][link->a], map == NEW ? index : -1,
+        g_strdup(map == NEW ? "new cable" : "lost a cable"), "The cable between %s and %s is %s.",
+        a, b, map == NEW ? "new" : "gone");
 }
 
 static void compare_uplink(const Comparer *comparer, int map, int index)

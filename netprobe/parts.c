@@ -18,6 +18,15 @@ bool topology_has_network(const Topology *topology, NetworkKind kind)
     return false;
 }
 
+bool topology_hosts_forward(const Topology *topology)
+{
+    ARRAY_EACH (const Link, link, topology->links)
+        if (link->network == NETWORK_INFINIBAND ||
+            (link->evidence && g_strv_contains((const char **)link->evidence, "topology.conf")))
+            return false;
+    return true;
+}
+
 static int copy_node(Topology *into, const Node *node)
 {
     g_autofree char *id = g_strdup(node->id);

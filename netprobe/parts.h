@@ -9,6 +9,9 @@ MUST_CHECK bool network_parse(const char *name, NetworkKind *kind, GError **erro
 
 bool topology_has_network(const Topology *topology, NetworkKind kind);
 
+/* Whether a host with two links may be a router. In an imported map it only has two adapters. */
+bool topology_hosts_forward(const Topology *topology);
+
 /* Nodes and links keep their order. Either list of flags may be NULL for all; a link needs both
  * its ends. */
 Topology *topology_part(const Topology *topology, const bool *has_node, const bool *has_link);

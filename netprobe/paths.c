@@ -41,8 +41,7 @@ Paths *paths_new(const Topology *topology)
             }
         }
     }
-    Paths paths = {topology, nodes, topology_has_loops(topology),
-                   !topology_has_network(topology, NETWORK_INFINIBAND),
+    Paths paths = {topology, nodes, topology_has_loops(topology), topology_hosts_forward(topology),
                    g_new0(uint8_t *, topology->nodes->len + 1)};
     return g_memdup2(&paths, sizeof paths);
 }

@@ -4,6 +4,7 @@
 #include "common/units.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { LEAST_PEERS = 3 };
 
@@ -50,11 +51,15 @@ static void judge_declared(const Topology *topology, NetworkKind network, int cl
         }
     }
     for (int i = 0; all->len && i < (int)topology->nodes->len; i++)
-        local_bps[i] = declared_at(topology, topology_node(topology, i), class);
+        local_bps[i] = fmax(declared_at(topology, topology_node(topology, i), class),
+                            declared_at(topology, topology_node(topology, i), OF_HOSTS));
     double everywhere_bps = usual_among(all);
     ARRAY_EACH (const int, index, members) {
         const Link *link = topology_link(topology, *index);
-        double near_bps = fmin(local_bps[link->a], local_bps[link->b]),
+        /* An older switch has slower cables, but not narrower ones. */
+        bool is_narrow =
+            class == BETWEEN_SWITCHES && link->mode && strtol(link->mode, NULL, 10) < 4;
+        double near_bps = (is_narrow ? fmax : fmin)(local_bps[link->a], local_bps[link->b]),
                usual_bps = isnan(near_bps) ? everywhere_bps : near_bps;
         peers_bps[*index] = link->capacity_bps < 0.95 * usual_bps ? usual_bps : 0;
     }

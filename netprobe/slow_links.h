@@ -7,7 +7,8 @@
  *
  * A measured link is slow at a third. Hosts' links are peers, and a link between switches has those
  * for peers too, and the others of its kind. A link whose ends declared its capacity is slow at
- * anything less than most such links of its kind have, on its switch. */
+ * anything less than most such links of its kind have, on its switch; a switch's hosts' links count
+ * for its others too. */
 double *slow_links_find(const Topology *topology);
 
 /* "100 Mbit/s", to the two digits that a probe is good for, after "≥ " for a lower bound. */

@@ -33,7 +33,7 @@ static int *find_users(const Model *model)
     const Topology *topology = model->fabric->topology;
     g_autoptr(GArray) nodes = ARRAY_OF(int);
     g_autofree int *host_plus_one = g_new0(int, topology->nodes->len);
-    int *users = g_new(int, topology->links->len + 1);
+    int *users = g_new0(int, topology->links->len + 1);
     ARRAY_EACH (const Task, task, model->trace->tasks) {
         int node = *ARRAY_AT(int, model->fabric->nodes, task->host);
         g_array_append_vals(nodes, &node, !host_plus_one[node]);

@@ -50,7 +50,7 @@ static void add_port(OrderedMap *cells, const Model *model, int host, const Host
 void port_signs_add(OrderedMap *cells, const Model *model)
 {
     const Topology *topology = model->fabric->topology;
-    g_autofree Sending *all = g_new0(Sending, (model->trace->hosts->len + 1) * PERIODS);
+    g_autofree Sending *all = g_new0(Sending, (size_t)(model->trace->hosts->len + 1) * PERIODS);
     g_autofree int *host_plus_one = g_new0(int, topology->nodes->len);
     for (int host = 0; host < (int)model->trace->hosts->len; host++) {
         Sending *own = all + (size_t)(host + 1) * PERIODS;

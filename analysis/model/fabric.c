@@ -21,9 +21,10 @@ static Link usual_link(Topology *topology)
 {
     g_autoptr(GArray) capacities = ARRAY_OF(double), latencies = ARRAY_OF(double);
     Link usual = {.b = NOBODY};
+    bool hosts_forward = topology_hosts_forward(topology);
     ARRAY_EACH (const Node, node, topology->nodes) {
         if (!node_is_named_host(node) || !node->links->len ||
-            (node->links->len > 1 && !topology_has_network(topology, NETWORK_INFINIBAND)))
+            (node->links->len > 1 && hosts_forward))
             continue;
         const Link *link = topology_link(topology, *ARRAY_AT(int, node->links, 0));
         usual.b = usual.b != NOBODY                          ? usual.b

@@ -15,7 +15,7 @@ char *description_host(const char *description, char **adapter)
 {
     static GRegex *regex;
     g_autoptr(GMatchInfo) match = match_once(
-        &regex, "^(?!localhost\\b|MT\\d{4})([a-z0-9][\\w.-]*)(?:\\s+([a-z][\\w-]*\\d))?$",
+        &regex, "^(?!localhost\\b|MT\\d{4})([a-z0-9][\\w-]*)[\\w.-]*(?:\\s+([a-z][\\w-]*\\d))?$",
         description);
     if (adapter)
         *adapter =

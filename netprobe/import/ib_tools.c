@@ -1,6 +1,6 @@
 #include "netprobe/import/ib_tools.h"
 
-enum { MOST_UNICAST_LID = 0xbfff, MOST_PORT = 255 };
+enum { MOST_UNICAST_LID = 0xbfff };
 
 struct IbReader {
     IbSubnet *subnet;
@@ -89,6 +89,12 @@ static bool take_table(IbReader *reader, const GMatchInfo *match, GError **error
     return reader->has_table = true;
 }
 
+static bool end_table(IbReader *reader, const GMatchInfo *match, GError **error)
+{
+    reader->has_table = false;
+    return true;
+}
+
 static bool take_route(IbReader *reader, const GMatchInfo *match, GError **error)
 {
     int lid = (int)number_of(match, "lid", 16), port = small_of(match, "port");
@@ -112,26 +118,25 @@ static const struct {
     const char *pattern;
     bool (*take)(IbReader *reader, const GMatchInfo *match, GError **error);
 } forms[] = {
+    // clang-format off
     {"0x(?<lid>[0-9a-f]{1,4})\\s+" SMALL("port") "(?:\\s|$)", take_route},
-    {PORT("port") "\"(?<far_kind>[SHR])-" GUID("far_guid") "\"" PORT(
-         "far_port") "(?:$|#\\s*(?:lid\\s+" SMALL("lid") "\\s+lmc\\s+\\d+\\s+)?\"(?<far_about>.*)"
-                                                         "\"\\s+lid\\s+" SMALL("far_lid") "(?:"
-                                                                                          "\\s"
-                                                                                          "+" SMALL("width") "x(?<speed>\\w+))?)",
+    {PORT("port") "\"(?<far_kind>[SHR])-" GUID("far_guid") "\"" PORT("far_port")
+     "(?:$|#\\s*(?:lid\\s+" SMALL("lid") "\\s+lmc\\s+\\d+\\s+)?"
+     "\"(?<far_about>.*)\"\\s+lid\\s+" SMALL("far_lid") "(?:\\s+" SMALL("width") "x(?<speed>\\w+))?)",
      take_port},
-    {LISTED("") "(?:" SMALL("width") "x|\\S+)\\s+(?<speed>\\S+)\\s+-\\s+" LISTED(
-         "far_") "\\(\\s*'(?<about>.*?)'\\s+-\\s+'(?<far_about>.*)'\\s*\\)",
+    {LISTED("") "(?:" SMALL("width") "x|\\S+)\\s+(?<speed>\\S+)\\s+-\\s+" LISTED("far_")
+     "\\(\\s*'(?<about>.*?)'\\s+-\\s+'(?<far_about>.*)'\\s*\\)",
      take_listed_port},
     {LISTED("") "\\S+\\s+\\S+\\s+'.*'$", NULL}, /* it has no cable */
-    {"(?:Switch|Ca|Rt)\\s+\\d+\\s+\"(?<kind>[SHR])-" GUID(
-         "guid") "\"\\s*(?:$|#\\s*\"(?<about>.*)\")",
+    {"(?:Switch|Ca|Rt)\\s+\\d+\\s+\"(?<kind>[SHR])-" GUID("guid") "\"\\s*(?:$|#\\s*\"(?<about>.*)\")",
      take_device},
     {"Unicast\\s+lids\\s.*?\\sguid\\s+0x" GUID("guid"), take_table},
-    {"$|#|DR\\s+path\\s|(?:vendid|devid|sysimgguid|switchguid|caguid|rtguid)\\s*=|Chassis\\s|Non-"
-     "Chassis\\s|Hostname:|"
-     "Lid\\s+Out|Port\\s+Info|\\d+\\s+(?:valid\\s+)?lids\\s+dumped|(?:\\S+:\\s+)?ib(?:warn|error|"
-     "panic):|\\S+\\.c:\\d+;",
+    {"\\d+\\s+(?:valid\\s+)?lids\\s+dumped", end_table},
+    {"$|#|DR\\s+path\\s|(?:vendid|devid|sysimgguid|switchguid|caguid|rtguid)\\s*=|"
+     "Chassis\\s|Non-Chassis\\s|Hostname:|Lid\\s+Out|Port\\s+Info|"
+     "(?:\\S+:\\s+)?ib(?:warn|error|panic):|\\S+\\.c:\\d+;",
      NULL},
+    // clang-format on
 };
 
 bool ib_reader_take(IbReader *reader, const char *line, GError **error)
@@ -145,5 +150,13 @@ bool ib_reader_take(IbReader *reader, const char *line, GError **error)
         if (g_regex_match(regexes[i], line, 0, &match))
             return !forms[i].take || forms[i].take(reader, match, error);
     }
-    return FAIL(error, "this is no whole line of ibnetdiscover, ibroute or topology.conf");
+    return FAIL(error,
+                "this line is not from ibnetdiscover, ibroute or topology.conf, or is damaged");
+}
+
+bool ib_reader_finish(IbReader *reader, GError **error)
+{
+    return reader->has_table
+               ? FAIL(error, "its last route table has no line \"lids dumped\". Was it cut short?")
+               : ib_subnet_end_file(reader->subnet, error);
 }

@@ -13,3 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IbReader, ib_reader_free)
 
 /* Takes a line of UTF-8 with no space around it. */
 MUST_CHECK bool ib_reader_take(IbReader *reader, const char *line, GError **error);
+
+/* After the last line. Fails if the text was cut short. */
+MUST_CHECK bool ib_reader_finish(IbReader *reader, GError **error);

@@ -48,8 +48,11 @@ static bool read_file(const Import *import, const char *path, GError **error)
         if (!ib_reader_take(reader, line, &failure))
             return lines_fail(lines, error, "%s", failure->message);
     }
-    return lines && (failure ? FAIL(error, "%s", failure->message)
-                             : has_begun || FAIL(error, "%s is empty", path));
+    if (!lines || failure)
+        return lines && FAIL(error, "%s", failure->message);
+    if (!has_begun)
+        return FAIL(error, "%s is empty", path);
+    return ib_reader_finish(reader, &failure) || FAIL(error, "%s: %s", path, failure->message);
 }
 
 static bool read_path(const Import *import, const char *path, int depth, GError **error)
@@ -76,13 +79,14 @@ Topology *import_map(char *const *paths, NetworkKind network, GPtrArray *remarks
     for (char *const *path = paths; *path; path++)
         if (!read_path(&import, *path, 0, error))
             return NULL;
+    if (ib_subnet_has_only_routes(subnet))
+        return FAIL_NULL(error, "route tables need ibnetdiscover's output beside them");
     Topology *discovered = ib_subnet_to_topology(subnet, remarks);
     if (discovered && !join(&import, discovered, "ibnetdiscover's output", error))
         return NULL;
     if (!map->links->len)
-        return FAIL_NULL(error,
-                         "%s%s no cable. Route tables need ibnetdiscover's output beside them",
-                         paths[0], paths[1] ? " and the rest list" : " lists");
+        return FAIL_NULL(error, "%s%s no cable", paths[0],
+                         paths[1] ? " and the rest list" : " lists");
     return g_steal_pointer(&map);
 }
 
@@ -110,7 +114,8 @@ static bool read_tool(IbSubnet *subnet, const char *name, const char *option, GE
     }
     g_autofree char *text = text_to_utf8(said);
     g_autoptr(IbReader) reader = ib_reader_new(subnet);
-    return text_parse_lines(text, name, take_line, reader, error);
+    return text_parse_lines(text, name, take_line, reader, error) &&
+           ib_reader_finish(reader, error);
 }
 
 Topology *import_discovered(GPtrArray *remarks, GError **error)

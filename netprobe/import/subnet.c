@@ -17,6 +17,7 @@ typedef struct {
     char *description;
     GByteArray *table; /* or NULL */
     int node;          /* on the map, plus one */
+    int file;          /* that gave its cables, plus one */
 } Device;
 
 typedef struct {
@@ -31,11 +32,13 @@ typedef struct {
 struct IbSubnet {
     OrderedMap devices, cables;
     size_t table_bytes;
+    int files;
+    guint checked_cables;
 };
 
 IbSubnet *ib_subnet_new(void)
 {
-    return g_memdup2(&(IbSubnet){ORDERED_MAP_OF(Device), ORDERED_MAP_OF(Cable), 0},
+    return g_memdup2(&(IbSubnet){ORDERED_MAP_OF(Device), ORDERED_MAP_OF(Cable), 0, 0, 0},
                      sizeof(IbSubnet));
 }
 
@@ -80,13 +83,18 @@ bool ib_subnet_add_cable(IbSubnet *subnet, const CableEnd ends[2], int width, co
     int devices[] = {note_device(subnet, lower), note_device(subnet, upper)};
     if (devices[0] == devices[1]) /* a plug for testing */
         return is_within_limits(subnet, error);
+    Device *owner = device_at(subnet, devices[1]);
+    if (owner->file && owner->file != subnet->files + 1)
+        return FAIL(error,
+                    "an earlier file has the cables of 0x%016" PRIx64
+                    " too. Give one output of ibnetdiscover for each subnet",
+                    upper->guid);
+    owner->file = subnet->files + 1;
     Cable *cable = ordered_map_at(&subnet->cables, key_of_pair(devices[1], upper->port));
     if (cable->listings && (cable->ends[0].port != lower->port ||
                             (cable->ends[0].device != devices[0] && lower->kind != DEVICE_ADAPTER)))
-        return FAIL(error,
-                    "port %d of 0x%016" PRIx64
-                    " has another cable already. Are these files from different times?",
-                    upper->port, upper->guid);
+        return FAIL(error, "port %d of 0x%016" PRIx64 " has another cable already", upper->port,
+                    upper->guid);
     *cable = (Cable){cable->key,
                      {{devices[0], lower->port}, {devices[1], upper->port}},
                      lower->kind == DEVICE_ADAPTER ? MAX(lower->lid, cable->lid) : 0,
@@ -107,6 +115,42 @@ bool ib_subnet_add_route(IbSubnet *subnet, uint64_t guid, int lid, int port, GEr
     return is_within_limits(subnet, error) &&
            (subnet->table_bytes <= MOST_TABLE_BYTES ||
             FAIL(error, "more than the limit of %d routes", MOST_TABLE_BYTES));
+}
+
+bool ib_subnet_end_file(IbSubnet *subnet, GError **error)
+{
+    guint one_sided = 0;
+    for (; subnet->checked_cables < subnet->cables.rows->len; subnet->checked_cables++)
+        one_sided += ARRAY_AT(Cable, subnet->cables.rows, subnet->checked_cables)->listings == 1;
+    subnet->files++;
+    return !one_sided || FAIL(error, "%u cable%s listed from one end only. Was it cut short?",
+                              one_sided, one_sided == 1 ? " is" : "s are");
+}
+
+bool ib_subnet_has_only_routes(const IbSubnet *subnet)
+{
+    return subnet->table_bytes && !subnet->cables.rows->len;
+}
+
+/* A switch's table must lead each of its own adapters' LIDs to that one's port. */
+static void drop_stale_tables(IbSubnet *subnet, GPtrArray *remarks)
+{
+    guint misled = 0;
+    ARRAY_EACH (const Cable, cable, subnet->cables.rows) {
+        const GByteArray *table = device_at(subnet, cable->ends[1].device)->table;
+        int port =
+            table && cable->lid && (guint)cable->lid < table->len ? table->data[cable->lid] : 0;
+        misled += port && port != MOST_PORT && port != cable->ends[1].port;
+    }
+    if (!misled)
+        return;
+    ARRAY_EACH (Device, device, subnet->devices.rows)
+        g_clear_pointer(&device->table, g_byte_array_unref);
+    g_ptr_array_add(
+        remarks,
+        g_strdup_printf(
+            "The route tables are left out: they miss %u adapter%s, so they are from another time.",
+            misled, plural(misled)));
 }
 
 typedef struct {
@@ -203,17 +247,12 @@ static void add_link(const Conversion *conversion, const Cable *cable)
 
 static void remark(const IbSubnet *subnet, GPtrArray *remarks)
 {
-    guint one_sided = 0, switches = 0, tables = 0, strays = 0;
-    ARRAY_EACH (const Cable, cable, subnet->cables.rows)
-        one_sided += cable->listings == 1;
+    guint switches = 0, tables = 0, strays = 0;
+
     ARRAY_EACH (const Device, device, subnet->devices.rows) {
         switches += device->node && device->kind == DEVICE_SWITCH;
         *(device->node ? &tables : &strays) += device->table != NULL;
     }
-    if (one_sided)
-        g_ptr_array_add(
-            remarks, g_strdup_printf("%u cable%s listed from one end only. Was the file cut short?",
-                                     one_sided, one_sided == 1 ? " is" : "s are"));
     if (strays)
         g_ptr_array_add(
             remarks, g_strdup_printf("%u route table%s left out, being of no switch in the fabric.",
@@ -228,6 +267,7 @@ Topology *ib_subnet_to_topology(IbSubnet *subnet, GPtrArray *remarks)
 {
     if (!subnet->cables.rows->len)
         return NULL;
+    drop_stale_tables(subnet, remarks);
     g_autoptr(GHashTable) claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Conversion conversion = {subnet, topology_new(), claims};
     g_autofree bool *is_counted = g_new0(bool, subnet->devices.rows->len);

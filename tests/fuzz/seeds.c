@@ -43,8 +43,10 @@ static const struct {
      .text =
          "Switch 36 \"S-10\" # \"MF0;leaf:SX/U1\" enhanced port 0 lid 9 lmc 0\n"
          "[1] \"H-1\"[1](1) # \"n1 mlx5_0\" lid 1 4xEDR\n[2] \"S-11\"[2] # \"spine\" lid 8 2xEDR\n"
-         "SW 8 3 0x11 4x QDR - CA 2 1 0x2 ( 'spine' - 'n2 HCA-1' )\n"
-         "Unicast lids [0x0-0x2] of switch Lid 9 guid 0x10 (leaf):\n0x0001 001\n0x0002 002\n"},
+         "Ca 1 \"H-1\" # \"n1 mlx5_0\"\n[1](1) \"S-10\"[1] # lid 1 lmc 0 \"leaf\" lid 9 4xEDR\n"
+         "SW 8 2 0x11 2x EDR - SW 9 2 0x10 ( 'spine' - 'leaf' )\n"
+         "Unicast lids [0x0-0x2] of switch Lid 9 guid 0x10 (leaf):\n0x0001 001\n0x0008 002\n2 "
+         "valid lids dumped\n"},
     {"hosts", .text = "n[01-16,20]x[1-2],gw,10.0.0.1"},
     {"hosts", .text = "# hosts\n* ep=/bin\n&n1 lo=me\nn2 slots=4\nn3:2\n"},
     {"cgroup",

@@ -91,10 +91,32 @@ discover() {
     printf 'SwitchName=a Nodes=n[1-2]\nSwitchName=b Switches=c\n' >topology.conf
     run -1 netprobe import topology.conf -o map.json
     contains "$output" "topology.conf:2"
-    printf 'Switch 36 "S-10" # "leaf"\n[1] "H-1"[1](1) # "n1 mlx5_0" lid 1 4xEDR\n[2] "S-1' >cut
-    run -1 netprobe import cut -o map.json
-    contains "$output" "cut:3"
+    printf 'Switch 36 "S-10" # "leaf"\n[1] "H-1"[1](1) # "n1 mlx5_0" lid 1 4xEDR\n[2] "S-1' >broken
+    run -1 netprobe import broken -o map.json
+    contains "$output" "broken:3"
+    head -n 2 broken >half
+    run -1 netprobe import half -o map.json
+    contains "$output" "half: 1 cable is listed from one end only"
+    printf 'Ca 1 "H-1"\n[1](1) "S-10"[1]\n' | cat half - >whole
+    run -1 netprobe import whole whole -o map.json
+    contains "$output" "an earlier file has the cables"
+    printf 'Unicast lids [0x0-0x1] of switch Lid 9 guid 0x10 (leaf):\n0x0001 007\n' >routes
+    run -1 netprobe import whole routes -o map.json
+    contains "$output" "routes: its last route table"
     [[ ! -e map.json ]]
+    echo "1 valid lids dumped" >>routes
+    run -0 netprobe import whole routes -o map.json
+    contains "$output" "from another time"
+}
+
+@test "a host on two switches joins neither to the other for Slurm, and one on a core leaves it a core" {
+    printf 'SwitchName=a Nodes=n[1-4]\nSwitchName=b Nodes=n[4-8]\n' >both.conf
+    netprobe import both.conf -o map.json && configview map.json -o out.conf
+    run ! grep Switches= out.conf
+    printf 'SwitchName=%s\n' l{1' Nodes=n[1-4]',2' Nodes=n[5-8]'} {a,b}'1 Switches=l1' {a,b}'2 Switches=l2' \
+        'c1 Switches=a[1-2] Nodes=login' 'c2 Switches=b[1-2]' >three.conf
+    netprobe import three.conf -o map.json && configview map.json -o out.conf
+    grep -x 'SwitchName=c1 Switches=a1,a2,c1-hosts' out.conf
 }
 
 @test "an RDMA port's traffic and faults reach top and the history" {

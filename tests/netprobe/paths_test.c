@@ -49,6 +49,19 @@ TEST(a_cable_with_fewer_lanes_than_its_peers_is_the_only_slow_one)
                     g_str_equal(topology_link(map, i)->id, "leaf2--spine1:2") ? 1e11 : 0, 0);
 }
 
-RUN_TESTS(T(tables_choose_the_path_and_without_them_traffic_spreads),
+TEST(so_are_all_of_a_leafs_uplinks_if_they_are_slower_than_its_hosts_cables)
+{
+    g_autoptr(Topology) map = fat_tree_import(false, 4);
+    int leaf = topology_find(map, "leaf3"), slow = 0;
+    ARRAY_EACH (Link, link, map->links)
+        link->capacity_bps = link->a == leaf ? 4e10 : link->capacity_bps;
+    g_autofree double *peers_bps = slow_links_find(map);
+    for (guint i = 0; i < map->links->len; i++)
+        slow += peers_bps[i] > 0;
+    assert_int_equal(slow, FAT_SPINES);
+}
+
+RUN_TESTS(T(so_are_all_of_a_leafs_uplinks_if_they_are_slower_than_its_hosts_cables),
+          T(tables_choose_the_path_and_without_them_traffic_spreads),
           T(a_hosts_rails_share_its_traffic_and_no_path_leads_through_it),
           T(a_cable_with_fewer_lanes_than_its_peers_is_the_only_slow_one))

@@ -21,9 +21,9 @@ map_text() {
         # 30 Mbit/s went from n3 to n4, across the link between the switches.
         map_text "$run" --at 4 >"$(basename "$(dirname "$run")")"
     done
-    [[ $(grep -cE '^(2[6-9]|3[01])%$' v1) == 3 ]]
-    # Now only the job's links are stored, and the others are not idle for that.
-    [[ $(grep -cE '^(2[6-9]|3[01])%$' v3) == 1 && $(grep -c '^unknown$' v3) == 2 ]]
+    [[ $(grep -cE '^(2[6-9]|3[01])%$' v1) == 1 && $(grep -cE '^(2[6-9]|3[01])%$' v3) == 1 ]]
+    # The map has only the job's part.
+    run ! grep -x n3 v1 v3
 }
 
 @test "a summary of version 1, which has no totals over time, has its counts" {

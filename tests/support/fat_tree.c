@@ -34,6 +34,7 @@ static void append_leaf(GString *text, int leaf, bool has_tables, int uplink_wid
                                1 + (host / FAT_LEAF_HOSTS == leaf
                                         ? host % FAT_LEAF_HOSTS
                                         : FAT_LEAF_HOSTS + fat_tree_spine_for(host)));
+    g_string_append(text, "16 valid lids dumped\n");
 }
 
 Topology *fat_tree_import(bool has_tables, int uplink_width)

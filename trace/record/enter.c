@@ -73,5 +73,5 @@ static void on_load(int count, char **words, char **environment)
         execve(program, words, environment);
 }
 
-__attribute__((section(".init_array"), used)) static void (*const at_load)(int, char **,
-                                                                           char **) = on_load;
+__attribute__((section(".init_array"), used)) static void (*at_load)(int, char **,
+                                                                     char **) = on_load;

@@ -134,5 +134,6 @@ static void on_load(int count, char **words)
         list_for_open_mpi_5();
 }
 
-/* glibc passes the program's own arguments. Constructors lose them when LTO joins them into one. */
-__attribute__((section(".init_array"), used)) static void (*const at_load)(int, char **) = on_load;
+/* glibc passes the program's own arguments. Constructors lose them when LTO joins them into one.
+ * Were it const, the link would find two kinds of section under one name. */
+__attribute__((section(".init_array"), used)) static void (*at_load)(int, char **) = on_load;
