@@ -4,6 +4,10 @@
 
 const TrackType track_types[TRACK_COUNT] = {
     [TRACK_CALLS] = {"calls", INTERVAL_BINNED | INTERVAL_GROUPED},
+    [TRACK_SENDS] = {"sends", INTERVAL_BINNED},
+    [TRACK_SLEEP] = {"sleep", INTERVAL_BINNED},
+    [TRACK_UNTIMED] = {"untimed", INTERVAL_GROUPED},
+    [TRACK_TOTALS] = {"totals", INTERVAL_GROUPED},
     [TRACK_MESSAGES] = {"messages", INTERVAL_GROUPED},
     [TRACK_DELAYS] = {"delays", INTERVAL_BINNED},
     [TRACK_WAIT_STATES] = {"wait_states", INTERVAL_BINNED},
@@ -76,6 +80,10 @@ void index_read(RunIndex *index, Track track, int owner, const Query *query, Int
 {
     int64_t losses = loss_key((int32_t)index->sites->len, 0);
     const int64_t keys[TRACK_COUNT] = {[TRACK_CALLS] = index->call_paths->len,
+                                       [TRACK_SENDS] = SENT_MEASURES,
+                                       [TRACK_SLEEP] = 1,
+                                       [TRACK_UNTIMED] = index->sites->len,
+                                       [TRACK_TOTALS] = index->sites->len + 1,
                                        [TRACK_MESSAGES] = index->task_count,
                                        [TRACK_DELAYS] = losses,
                                        [TRACK_WAIT_STATES] = losses,

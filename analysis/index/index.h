@@ -25,7 +25,13 @@ typedef enum {
 
 /* Each with what its intervals' keys are. */
 typedef enum {
-    TRACK_CALLS,    /* a call path; `lost_ns` is time off the CPU */
+    TRACK_CALLS, /* a call path; `lost_ns` is time off the CPU */
+    /* With the calls, these four hold all that `pmon tally` counts, and as it counts it. */
+    TRACK_SENDS,    /* a SentMeasure, at the instant at which the task sent a message */
+    TRACK_SLEEP,    /* 0; the amount is time asleep outside calls */
+    TRACK_UNTIMED,  /* a site, whose entries in the interval were only counted */
+    TRACK_TOTALS,   /* what has no time of its own: a site plus one, or 0 for the messages sent,
+                       whose amount is the length of the gaps that were counted */
     TRACK_MESSAGES, /* the sender of a message that the task took; `lost_ns` is the wait for it */
     TRACK_DELAYS,   /* see loss_key */
     TRACK_WAIT_STATES, /* likewise: waits that a finding caused, sleep and start-up */
@@ -60,6 +66,9 @@ typedef enum {
 } Gauge;
 
 extern const double gauge_factors[GAUGE_COUNT];
+
+/* They are amounts, so that they merge into bins, which are narrower than groups. */
+typedef enum { SENT_MESSAGES, SENT_BYTES, SENT_MEASURES } SentMeasure;
 
 /* The amount is bits, in the busier direction. */
 typedef enum { TRAFFIC_JOB, TRAFFIC_FOREIGN, TRAFFIC_SOURCES } TrafficSource;

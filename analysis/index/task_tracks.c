@@ -77,6 +77,11 @@ static int64_t sound_bytes(uint64_t bytes)
     return (int64_t)MIN(bytes, UINT64_C(1) << 44);
 }
 
+static int64_t sound_total(uint64_t total)
+{
+    return (int64_t)MIN(total, UINT64_C(1) << 55);
+}
+
 static void note_message(Interval *call, int32_t peer, int32_t tag, uint64_t bytes)
 {
     call->bytes += sound_bytes(bytes);
@@ -150,6 +155,64 @@ static void add_messages(const IndexBuilder *builder, int index, Pyramid *pyrami
             task_event(task, wait_start(task, wait_first(task, receipt->event)))->time_ns;
         pyramid_add(pyramid, &flight);
     }
+}
+
+static void add_sends(const IndexBuilder *builder, int index, Pyramid *pyramid)
+{
+    const Task *task = trace_task(builder->trace, index);
+    ARRAY_EACH (const Send, send, task->sends) {
+        int64_t time_ns = task_event(task, send->event)->time_ns;
+        const int64_t amounts[] = {[SENT_MESSAGES] = 1, [SENT_BYTES] = sound_bytes(send->bytes)};
+        for (int key = 0; key < SENT_MEASURES && send->kind == END_OF_PROGRAM; key++)
+            pyramid_add(pyramid,
+                        &(Interval){time_ns, time_ns, amounts[key], key, .kind = INTERVAL_EXACT});
+    }
+}
+
+static Interval interval_before(const Task *task, uint32_t event, int64_t key)
+{
+    event = MIN(MAX(event, 1), task->events->len - 1);
+    return interval_of(task_event(task, event - (event > 0))->time_ns,
+                       task_event(task, event)->time_ns, key);
+}
+
+static void add_sleep(const IndexBuilder *builder, int index, Pyramid *pyramid)
+{
+    const Task *task = trace_task(builder->trace, index);
+    ARRAY_EACH (const Stall, stall, task->stalls) {
+        Interval interval = interval_before(task, stall->event, 0);
+        interval.amount = MIN(task_asleep_ns(task, stall), interval.amount);
+        if (interval.amount > 0)
+            pyramid_add(pyramid, &interval);
+    }
+}
+
+static void add_untimed(const IndexBuilder *builder, int index, Pyramid *pyramid)
+{
+    const Task *task = trace_task(builder->trace, index);
+    ARRAY_EACH (const Untimed, untimed, task->untimed) {
+        Interval interval = interval_before(task, untimed->event, untimed->site);
+        interval.amount = 0;
+        interval.count = sound_total(untimed->calls);
+        pyramid_add(pyramid, &interval);
+    }
+}
+
+static void add_totals(const IndexBuilder *builder, int index, Pyramid *pyramid)
+{
+    const Task *task = trace_task(builder->trace, index);
+    Interval sent = {0, builder->trace->wall_ns, task->counted_ns, .kind = INTERVAL_EXACT};
+    ARRAY_EACH (const VolumeRecord, volume, task->volumes) {
+        if (volume->head.subject != RECORD_SEND)
+            continue;
+        sent.count = sound_total((uint64_t)sent.count + volume->messages);
+        sent.bytes = sound_total((uint64_t)sent.bytes + volume->bytes);
+    }
+    if (sent.count || sent.amount)
+        pyramid_add(pyramid, &sent);
+    ARRAY_EACH (const CountedCalls, total, task->totals)
+        pyramid_add(pyramid, &(Interval){0, sent.to_ns, total->exclusive_ns, total->site + 1,
+                                         sound_total(total->calls), .kind = INTERVAL_EXACT});
 }
 
 static bool has_finding(const Explanation *explanation, int culprit)
@@ -288,7 +351,11 @@ void build_other_task_tracks(IndexBuilder *builder, int index)
     static const struct {
         Track track;
         void (*add)(const IndexBuilder *builder, int index, Pyramid *pyramid);
-    } tracks[] = {{TRACK_MESSAGES, add_messages},
+    } tracks[] = {{TRACK_SENDS, add_sends},
+                  {TRACK_SLEEP, add_sleep},
+                  {TRACK_UNTIMED, add_untimed},
+                  {TRACK_TOTALS, add_totals},
+                  {TRACK_MESSAGES, add_messages},
                   {TRACK_DELAYS, add_delays},
                   {TRACK_WAIT_STATES, add_wait_states},
                   {TRACK_CPUS, add_cpus},
