@@ -140,7 +140,7 @@ static bool act(Watch *watch, const Options *options, GError **error)
     if ((is_steering(options) && !steer_tasks(watcher, tasks, &steering, error)) ||
         (options->continues && !continue_tasks(watcher, tasks, error)) ||
         (options->stops && !signal_tasks(watcher, tasks, "STOP", error)) ||
-        (options->snapshot && !run_copy_write(watcher, options->snapshot, error)))
+        (options->snapshot && !run_copy_write(watcher, watch->status, options->snapshot, error)))
         return false;
     print_debugging(watch, options, tasks);
     return true;

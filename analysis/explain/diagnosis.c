@@ -68,6 +68,12 @@ static json_t *find_companion(const Explanation *explanation)
     return json_null();
 }
 
+static bool is_running(const Run *run)
+{
+    g_autoptr(json_t) status = run->is_snapshot ? status_read_last(run->path) : NULL;
+    return run->is_snapshot && !status_is(status, "ended");
+}
+
 json_t *diagnosis_of(const Explanation *explanation)
 {
     const Trace *trace = explanation->trace;
@@ -96,7 +102,10 @@ json_t *diagnosis_of(const Explanation *explanation)
                   inside_false_sharing(trace), "problems", json_from_strings(trace->problems),
                   "remarks", json_from_strings(trace->remarks)));
     json_object_set_new(diagnosis, "network", json_text(carrier_name(trace->carrier)));
-    json_object_set_new(diagnosis, "noun", json_string(trace_task_noun(trace)));
+    json_object_update_new(diagnosis, json_pack("{ss sb sb sI}", "noun", trace_task_noun(trace),
+                                                "is_running", is_running(trace->run), "is_imported",
+                                                trace->run->source != NULL, "origin_ns",
+                                                (json_int_t)trace->origin_ns));
     json_object_set_new(diagnosis, "companion", find_companion(explanation));
     summary_add_facts(explanation, diagnosis);
     /* A card that is slower than its peers needs no map to be named. */

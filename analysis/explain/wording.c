@@ -267,8 +267,10 @@ GString *diagnosis_to_text(const json_t *diagnosis, bool is_brief)
     const json_t *first = json_array_get(json_object_get(diagnosis, "findings"), 0);
     prose_add(out, "", 0, words_for_duration(diagnosis));
     if (has_any(diagnosis, "hangs")) {
-        g_string_append(out,
-                        "\nIt had come to a standstill when it ended. This is how it stood:\n");
+        g_string_append(
+            out, member_flag(diagnosis, "is_running")
+                     ? "\nIt has come to a standstill. This is how it stands:\n"
+                     : "\nIt had come to a standstill when it ended. This is how it stood:\n");
         status_append_findings(out, json_object_get(diagnosis, "hangs"));
         if (is_brief)
             return out;

@@ -3,10 +3,20 @@
 #include "analysis/prose.h"
 #include "trace/run/run.h"
 
+#include <string.h>
+
 bool finding_is_hang(const json_t *finding)
 {
     return member_flag(finding, "certain") ||
            g_strcmp0(member_text(finding, "cause"), "lost-host") == 0;
+}
+
+bool finding_may_be_hang(const json_t *finding)
+{
+    const char *cause = member_text(finding, "cause");
+    return cause &&
+           (finding_is_hang(finding) || strstr(cause, "deadlock") || strstr(cause, "unmatched") ||
+            strstr(cause, "collective") || strstr(cause, "dead-task"));
 }
 
 json_t *status_read_last(const char *run_path)

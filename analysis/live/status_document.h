@@ -1,4 +1,5 @@
-/* Reads a pmon-watch document, such as the one that a run keeps of a job that ended stuck. */
+/* Reads a pmon-watch document, such as the one that a snapshot keeps, or the run of a job that
+ * ended stuck. */
 #pragma once
 
 #include "common/json.h"
@@ -14,7 +15,7 @@ static inline bool status_is(const json_t *status, const char *state)
 /* Or NULL. */
 json_t *status_read_last(const char *run_path);
 
-/* The findings that the run keeps. The list is empty unless its job ended stuck. */
+/* The findings that the run keeps. The list is empty unless its job was stuck. */
 json_t *status_last_findings(const char *run_path);
 
 /* A paragraph for each, and a line for each of its details. */
@@ -22,3 +23,6 @@ void status_append_findings(GString *out, const json_t *findings);
 
 /* Whether the finding is of something that will not pass by itself. */
 bool finding_is_hang(const json_t *finding);
+
+/* The same, with those that are not certain. */
+bool finding_may_be_hang(const json_t *finding);

@@ -1,5 +1,6 @@
 #include "pmon/watch/run_copy.h"
 
+#include "analysis/live/status_document.h"
 #include "common/files.h"
 #include "netprobe/link_load.h"
 #include "netprobe/remote/meter.h"
@@ -45,7 +46,20 @@ static void borrow_from(Run *original, Run *run)
         g_file_set_contents(to, log, (gssize)size, NULL);
 }
 
-bool run_copy_write(const Watcher *watcher, const char *path, GError **error)
+/* The events alone do not tell a hang from a long wait, nor a dead task from one that goes on. */
+static bool keep_status(const json_t *status, const Run *run, GError **error)
+{
+    g_autoptr(json_t) kept = json_copy((json_t *)status);
+    json_t *hangs = json_array();
+    MEMBERS_EACH (finding, status, "findings")
+        if (finding_may_be_hang(finding))
+            json_array_append(hangs, (json_t *)finding);
+    json_object_set_new(kept, "findings", hangs);
+    g_autofree char *path = g_build_filename(run->path, RUN_LAST_SNAPSHOT, NULL);
+    return document_write(kept, path, error);
+}
+
+bool run_copy_write(const Watcher *watcher, const json_t *status, const char *path, GError **error)
 {
     const Target *target = watcher->target;
     g_autoptr(Run) original = target->path ? run_reopen(target->path, NULL) : NULL;
@@ -54,7 +68,10 @@ bool run_copy_write(const Watcher *watcher, const char *path, GError **error)
         return false;
     run->id = g_strdup(target->id);
     run->is_snapshot = run->keeps_sources = true;
-    run_add_note(run, "This is a snapshot of a job that was still running.");
+    run_add_note(run, status_is(status, "ended")
+                          ? "This is a snapshot of a job that had no task running. If 'pmon run' "
+                            "was killed, 'pmon gather' completes the job's run."
+                          : "This is a snapshot of a job that was still running.");
     add_hosts(watcher, run);
     if (original)
         borrow_from(original, run);
@@ -67,7 +84,7 @@ bool run_copy_write(const Watcher *watcher, const char *path, GError **error)
         table->inbox = g_build_filename(target->path, RUN_INBOX, NULL);
     }
     host_table_await_tasks(table, 0);
-    if (gather(table, error) &&
+    if (keep_status(status, run, error) && gather(table, error) &&
         (run_has_tasks(run) ||
          FAIL(error, "no task of %s has recorded anything yet", target->name)))
         return true;

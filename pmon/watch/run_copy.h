@@ -3,5 +3,6 @@
 
 #include "pmon/watch/watcher.h"
 
-/* After watcher_refresh. The job and its own run are not touched. */
-MUST_CHECK bool run_copy_write(const Watcher *watcher, const char *path, GError **error);
+/* `status` is from watcher_status. The job and its own run are not touched. */
+MUST_CHECK bool run_copy_write(const Watcher *watcher, const json_t *status, const char *path,
+                               GError **error);

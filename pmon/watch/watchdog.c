@@ -69,14 +69,6 @@ static void end_job(Watchdog *watchdog, const Job *job)
     watchdog->due_ns = clock_now_ns() + GRACE_S * NS_PER_S;
 }
 
-static bool is_worth_telling(const json_t *finding)
-{
-    const char *cause = member_text(finding, "cause");
-    return cause &&
-           (finding_is_hang(finding) || strstr(cause, "deadlock") || strstr(cause, "unmatched") ||
-            strstr(cause, "collective") || strstr(cause, "dead-task"));
-}
-
 void watchdog_update(Watchdog *watchdog, const Job *job)
 {
     if (clock_now_ns() < watchdog->due_ns)
@@ -90,7 +82,7 @@ void watchdog_update(Watchdog *watchdog, const Job *job)
     }
     const json_t *findings = json_object_get(status, "findings"),
                  *first = keep_waits(status) ? json_array_get(findings, 0) : NULL;
-    const char *headline = is_worth_telling(first) ? member_text(first, "evidence") : NULL;
+    const char *headline = finding_may_be_hang(first) ? member_text(first, "evidence") : NULL;
     bool kills = false;
     for (size_t i = 0; i < json_array_size(findings); i++)
         kills |= watchdog->kills && member_flag(json_array_get(findings, i), "certain");
