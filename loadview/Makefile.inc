@@ -15,9 +15,11 @@ loadview_libloadview_a_SOURCES = \
 	loadview/panels/messages.h loadview/panels/row_layout.c loadview/panels/row_layout.h \
 	loadview/panels/states.c loadview/panels/states.h loadview/panels/strips.c \
 	loadview/panels/strips.h loadview/panels/timeline.c loadview/panels/timeline.h \
+	loadview/query/longest.c loadview/query/longest.h \
 	loadview/query/selection.c loadview/query/selection.h loadview/query/totals.c \
 	loadview/query/totals.h loadview/query/window.c loadview/query/window.h \
-	loadview/viewer/constants.c loadview/viewer/constants.h loadview/viewer/feed.c \
+	loadview/viewer/constants.c loadview/viewer/constants.h loadview/viewer/facts.c \
+	loadview/viewer/facts.h loadview/viewer/feed.c \
 	loadview/viewer/feed.h loadview/viewer/files.h loadview/viewer/page.c loadview/viewer/page.h \
 	loadview/viewer/server.c loadview/viewer/server.h loadview/viewer/slice.c \
 	loadview/viewer/slice.h
@@ -29,13 +31,15 @@ bin_loadview_LDADD = $(LOADVIEW_LINK) $(COMMON_LINK)
 
 # The viewer goes into the program, so that it has no files to find.
 WEB_FILES = \
-	loadview/web/arrows.js loadview/web/cluster.js loadview/web/constants.js \
-	loadview/web/details.js loadview/web/dom.js loadview/web/findings.js loadview/web/follow.js \
-	loadview/web/format.js loadview/web/gestures.js loadview/web/index.html \
-	loadview/web/legend.js loadview/web/main.js loadview/web/measure.js loadview/web/overview.js \
-	loadview/web/player.js loadview/web/rows.js loadview/web/ruler.js loadview/web/run.js \
-	loadview/web/search.js loadview/web/states.js loadview/web/statistics.js \
-	loadview/web/style.css loadview/web/timeline.js loadview/web/types.js loadview/web/view.js
+	loadview/web/address.js loadview/web/arrows.js loadview/web/choice.js loadview/web/cluster.js \
+	loadview/web/constants.js loadview/web/details.js loadview/web/dom.js \
+	loadview/web/findings.js loadview/web/follow.js loadview/web/format.js \
+	loadview/web/gestures.js loadview/web/index.html loadview/web/keys.js loadview/web/legend.js \
+	loadview/web/main.js loadview/web/measure.js loadview/web/overview.js loadview/web/player.js \
+	loadview/web/rows.js loadview/web/ruler.js loadview/web/run.js loadview/web/search.js \
+	loadview/web/server.js loadview/web/states.js loadview/web/statistics.js \
+	loadview/web/style.css loadview/web/tally.js loadview/web/timeline.js \
+	loadview/web/traffic.js loadview/web/types.js loadview/web/view.js
 EXTRA_DIST += $(WEB_FILES)
 nodist_loadview_libloadview_a_SOURCES = loadview/web_files.c
 CLEANFILES += loadview/web_files.c

@@ -187,8 +187,7 @@ static int follow(const char *path, const Arguments *arguments, const Request *r
     g_autoptr(GError) error = NULL;
     cli_catch_interruptions();
     g_autoptr(Feed) feed = feed_open(path, &arguments->selection, &error);
-    return feed && server_run(feed_selection(feed), feed, request->port, &error) ? EXIT_SUCCESS
-                                                                                 : cli_fail(error);
+    return feed && server_run(NULL, feed, request->port, &error) ? EXIT_SUCCESS : cli_fail(error);
 }
 
 static int show(const char *path, const Arguments *arguments, Request *request)

@@ -1,5 +1,5 @@
 EXTRA_DIST += \
-	tests/fixtures tests/helpers.bash tests/slurm.bash tests/loadview/viewer_test.js \
+	tests/fixtures tests/helpers.bash tests/slurm.bash tests/loadview/viewer_test.js tests/loadview/viewer \
 	tests/netprobe/maps.bash tests/pmon/watch.bash tests/pmond/daemons.bash tests/pmond/alerts_test.yml \
 	tests/support/inside_job.c tests/support/node_job.c tests/support/leaks.txt tests/support/mpi_job.F90 \
 	tests/support/mpi_calls.c tests/support/mpi_job.c tests/support/random_traffic.h \

@@ -2,6 +2,7 @@
 
 #include "loadview/panels/states.h"
 #include "loadview/panels/strips.h"
+#include "loadview/query/longest.h"
 #include "loadview/viewer/slice.h"
 
 #define NAMED(constant) .name = #constant, .value = (constant)
@@ -12,12 +13,13 @@ typedef struct {
 } Constant;
 
 static const Constant numbers[] = {
-    {NAMED(INTERVAL_EXACT)},   {NAMED(INTERVAL_BINNED)},    {NAMED(INTERVAL_GROUPED)},
-    {NAMED(INTERVAL_COLUMNS)}, {NAMED(STATE_COMPUTING)},    {NAMED(GAUGE_CPU)},
-    {NAMED(GAUGE_MEMORY)},     {NAMED(GAUGE_PAGING)},       {NAMED(GAUGE_NETWORK)},
-    {NAMED(GAUGE_JOB_CPU)},    {NAMED(GAUGE_CULPRIT_CPU)},  {NAMED(TRAFFIC_JOB)},
-    {NAMED(TRAFFIC_FOREIGN)},  {NAMED(TRAFFIC_SOURCES)},    {NAMED(METER_HARDWARE)},
-    {NAMED(LEAST_WINDOW_NS)},  {NAMED(SLICE_MOST_COLUMNS)}, {NAMED(CONTEXT_LINES)}};
+    {NAMED(INTERVAL_EXACT)},     {NAMED(INTERVAL_BINNED)},    {NAMED(INTERVAL_GROUPED)},
+    {NAMED(INTERVAL_COLUMNS)},   {NAMED(STATE_COMPUTING)},    {NAMED(GAUGE_CPU)},
+    {NAMED(GAUGE_MEMORY)},       {NAMED(GAUGE_PAGING)},       {NAMED(GAUGE_NETWORK)},
+    {NAMED(GAUGE_JOB_CPU)},      {NAMED(GAUGE_CULPRIT_CPU)},  {NAMED(TRAFFIC_JOB)},
+    {NAMED(TRAFFIC_FOREIGN)},    {NAMED(TRAFFIC_SOURCES)},    {NAMED(METER_HARDWARE)},
+    {NAMED(LEAST_WINDOW_NS)},    {NAMED(SLICE_MOST_COLUMNS)}, {NAMED(CONTEXT_LINES)},
+    {NAMED(LONGEST_MOST_CALLS)}, {NAMED(SENT_MESSAGES)},      {NAMED(SENT_BYTES)}};
 
 static const Constant colours[] = {
     {"paper", COLOUR_PAPER},       {"ink", COLOUR_INK},       {"quiet", COLOUR_QUIET_INK},
@@ -36,8 +38,9 @@ char *constants_for_scripts(void)
         json_array_append_new(
             strips, json_pack("{ss sf}", "name", kind->name, "leastScale", kind->least_scale));
     g_autoptr(json_t) all =
-        json_pack("{so so so so}", "STATES", states, "GAUGE_FACTORS", factors, "STRIPS", strips,
-                  "ROW_KINDS", json_from_strv((char *const *)row_kind_names));
+        json_pack("{so so so so ss ss}", "STATES", states, "GAUGE_FACTORS", factors, "STRIPS",
+                  strips, "ROW_KINDS", json_from_strv((char *const *)row_kind_names),
+                  "PAUSED_GAP_NAME", PAUSED_GAP_NAME, "COUNTED_GAP_NAME", COUNTED_GAP_NAME);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         json_object_set_new(all, numbers[i].name, json_integer(numbers[i].value));
     return json_dumps(all, JSON_COMPACT);

@@ -3,6 +3,7 @@
 #include "common/cli.h"
 #include "loadview/panels/cluster.h"
 #include "loadview/viewer/constants.h"
+#include "loadview/viewer/facts.h"
 #include "loadview/viewer/files.h"
 #include "loadview/viewer/slice.h"
 
@@ -25,18 +26,27 @@ static const char *text_of(const char *name)
     return file->text;
 }
 
+/* Comments and indentation would take a third of the room, which a small page needs for its data.
+ */
+static json_t *address_of_script(const char *text)
+{
+    g_autoptr(GRegex) idle =
+        g_regex_new("^ *(//.*\\n)?|/\\*\\*(?s:.*?)\\*/", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GString) code = g_string_new(text);
+    g_string_replace(code, " from \"./", " from \"pmon/", 0);
+    g_autofree char *bare = g_regex_replace_literal(idle, code->str, -1, 0, "", 0, NULL),
+                    *escaped = g_uri_escape_string(bare, " !$&'()*+,/:;=>@[]`{|}", FALSE);
+    return json_sprintf("data:text/javascript;charset=utf-8,%s", escaped);
+}
+
 /* A module with no address of its own cannot import a relative one, so the map names them all. */
 static char *import_map(void)
 {
     g_autoptr(json_t) imports = json_object();
     for (const WebFile *file = web_files; file->name; file++) {
-        if (!g_str_has_suffix(file->name, ".js"))
-            continue;
-        g_autoptr(GString) code = g_string_new(file->text);
-        g_string_replace(code, " from \"./", " from \"pmon/", 0);
-        g_autofree char *name = g_strconcat("pmon/", file->name, NULL),
-                        *encoded = g_base64_encode((const guchar *)code->str, code->len);
-        json_object_set_new(imports, name, json_sprintf("data:text/javascript;base64,%s", encoded));
+        g_autofree char *name = g_strconcat("pmon/", file->name, NULL);
+        if (g_str_has_suffix(name, ".js"))
+            json_object_set_new(imports, name, address_of_script(file->text));
     }
     g_autoptr(json_t) map = json_pack("{sO}", "imports", imports);
     return json_dumps(map, JSON_COMPACT);
@@ -109,7 +119,7 @@ static json_t *excerpts_of(const Selection *selection)
     return excerpts;
 }
 
-static char *head_of_data(const Selection *selection, bool is_served, int edition)
+static char *head_of_data(const Selection *selection)
 {
     json_t *tasks = json_array(), *shifts = json_object();
     ARRAY_EACH (const int, task, selection->tasks) {
@@ -123,64 +133,72 @@ static char *head_of_data(const Selection *selection, bool is_served, int editio
     for (guint host = 0; host < selection->index->hosts->len; host++)
         json_array_append_new(host_shifts, json_integer(selection->host_shift_ns[host]));
     g_autoptr(json_t) head = json_pack(
-        "{si sO so so sb s{so so so si so so}}", "edition", edition, "metadata",
+        "{so sO so so s{so so so si so so}}", "facts", facts_for_page(selection->index), "metadata",
         selection->index->metadata, "map", map_to_json(selection->index->topology), "sources",
-        selection->omits_source ? json_object() : excerpts_of(selection), "served", is_served,
-        "selection", "tasks", tasks, "shifts", shifts, "host_shifts", host_shifts, "rows",
-        (int)selection->rows, "hidden", names_with_visibility(selection, VISIBILITY_HIDDEN),
-        "highlighted", names_with_visibility(selection, VISIBILITY_HIGHLIGHTED));
+        selection->omits_source ? json_object() : excerpts_of(selection), "selection", "tasks",
+        tasks, "shifts", shifts, "host_shifts", host_shifts, "rows", (int)selection->rows, "hidden",
+        names_with_visibility(selection, VISIBILITY_HIDDEN), "highlighted",
+        names_with_visibility(selection, VISIBILITY_HIGHLIGHTED));
     return json_dumps(head, JSON_COMPACT);
 }
 
 /* The run's own texts are only ever inside the packed data, so none can end a script. */
-static GString *make_page(const Selection *selection, const char *head, const Slice *slice,
-                          bool *is_reduced)
+static char *pack_data(const Selection *selection, const char *head, const Slice *slice,
+                       bool *is_reduced)
 {
     g_autoptr(GString) data = g_string_new_len(head, (gssize)strlen(head) - 1);
-    *is_reduced = slice_append(g_string_append(data, ",\"slice\":"), selection->index, slice);
+    *is_reduced = slice_append(g_string_append(data, ",\"slice\":"), selection, slice);
     g_string_append_c(data, '}');
     uLongf size = compressBound(data->len);
     g_autofree Bytef *packed = g_malloc(size);
     compress2(packed, &size, (const Bytef *)data->str, data->len, 4);
-    g_autofree char *encoded = g_base64_encode(packed, size), *imports = import_map(),
-                    *constants = constants_for_scripts(), *colours = constants_for_style();
+    return g_base64_encode(packed, size);
+}
+
+GString *page_with(const char *data)
+{
+    g_autofree char *imports = import_map(), *constants = constants_for_scripts(),
+                    *colours = constants_for_style();
     GString *page = g_string_new(text_of("index.html"));
     g_string_replace(page, "/* COLOURS */", colours, 1);
     g_string_replace(page, "<!-- CONSTANTS -->", constants, 1);
     g_string_replace(page, "/* STYLE */", text_of("style.css"), 1);
     g_string_replace(page, "{ \"imports\": {} }", imports, 1);
-    g_string_replace(page, "<!-- DATA -->", encoded, 1);
+    g_string_replace(page, "<!-- DATA -->", data, 1);
     return page;
 }
 
 static Slice slice_within(const Selection *selection, double intervals)
 {
-    double tasks = selection->tasks->len, tracks = 8 * tasks + 6.0 * selection->index->hosts->len;
+    double tasks = selection->tasks->len, tracks = 10 * tasks + 6.0 * selection->index->hosts->len;
+    ARRAY_EACH (const int, task, selection->tasks)
+        tracks += 4 * index_task(selection->index, *task)->workers;
     return (Slice){selection->from_ns,
                    selection->to_ns,
                    (int)CLAMP(intervals / tracks, LEAST_COLUMNS, MOST_COLUMNS),
                    (guint)(intervals / tasks / 2),
-                   false,
+                   true,
                    selection->tasks,
                    true};
 }
 
-GString *page_for_server(const Selection *selection, int edition)
+char *page_data_for_server(const Selection *selection)
 {
-    g_autofree char *head = head_of_data(selection, true, edition);
+    g_autofree char *head = head_of_data(selection);
     Slice slice = slice_within(selection, SERVED_COLUMNS);
     slice.columns = MIN(slice.columns, 2048);
     slice.most_exact = MIN(slice.most_exact, 4096);
-    return make_page(selection, head, &slice, &(bool){0});
+    return pack_data(selection, head, &slice, &(bool){0});
 }
 
 bool page_write_file(const Selection *selection, size_t max_bytes, const char *path, GError **error)
 {
-    g_autofree char *head = head_of_data(selection, false, 0);
+    g_autofree char *head = head_of_data(selection);
     for (double intervals = (double)max_bytes / BYTES_PER_INTERVAL;;) {
         Slice slice = slice_within(selection, intervals);
         bool is_reduced;
-        g_autoptr(GString) page = make_page(selection, head, &slice, &is_reduced);
+        g_autofree char *data = pack_data(selection, head, &slice, &is_reduced);
+        g_autoptr(GString) page = page_with(data);
         if (page->len > max_bytes && (slice.columns > LEAST_COLUMNS || slice.most_exact)) {
             intervals *= fmin(0.9 * (double)max_bytes / (double)page->len, 0.5);
             continue;

@@ -5,9 +5,11 @@
 
 enum { PAGE_USUAL_BYTES = 5 << 20, PAGE_MOST_BYTES = 100 << 20 };
 
-/* For a server, which is asked for the detail. With an edition above 0, the page looks out for the
- * next. */
-GString *page_for_server(const Selection *selection, int edition);
+/* A page whose data is empty asks its server for that. */
+GString *page_with(const char *data);
+
+/* With little detail, since the server is asked for more. */
+char *page_data_for_server(const Selection *selection);
 
 /* With as much detail as `max_bytes` can hold. */
 MUST_CHECK bool page_write_file(const Selection *selection, size_t max_bytes, const char *path,

@@ -3,6 +3,6 @@
 
 #include "loadview/viewer/feed.h"
 
-/* Prints the address, and returns when it is interrupted. Port 0 is any free one. With a feed,
- * newer selections take the place of the first. */
+/* Prints the address, and returns when it is interrupted. Port 0 is any free one. It serves either
+ * the selection or the feed; the other is NULL. */
 MUST_CHECK bool server_run(const Selection *selection, Feed *feed, int port, GError **error);

@@ -6,12 +6,15 @@
 typedef struct {
     Track track;
     int owner;
+    int64_t shift_ns;
+    bool is_partial;  /* it has only what the slice's tasks sent */
     GString *numbers; /* NULL if it is empty */
 } TrackPart;
 
 typedef struct {
     RunIndex *index;
     const Slice *slice;
+    bool *has_task;
     GArray *parts;
     int bin_shift;
     atomic_bool has_merged;
@@ -20,6 +23,15 @@ typedef struct {
 static void keep_interval(void *intervals, const Interval *interval)
 {
     g_array_append_vals(intervals, interval, 1);
+}
+
+static void keep_sent_by(GArray *messages, const bool *has_task)
+{
+    guint kept = 0;
+    ARRAY_EACH (const Interval, message, messages)
+        if (has_task[message->key])
+            *ARRAY_AT(Interval, messages, kept++) = *message;
+    g_array_set_size(messages, kept);
 }
 
 static GArray *merge_short_ones(const GArray *intervals, const Query *query, int bin_shift)
@@ -75,10 +87,13 @@ static void cut_part(void *data, int index)
     const Slice *slice = slicing->slice;
     TrackPart *part = ARRAY_AT(TrackPart, slicing->parts, index);
     unsigned kinds = track_types[part->track].kinds;
-    Query query = {slice->from_ns, slice->to_ns, INT64_C(1) << slicing->bin_shift,
-                   INTERVAL_EXACT | kinds, slice->has_exact_edges};
+    Query query = {slice->from_ns - part->shift_ns, slice->to_ns - part->shift_ns,
+                   INT64_C(1) << slicing->bin_shift, INTERVAL_EXACT | kinds,
+                   slice->has_exact_edges};
     g_autoptr(GArray) intervals = ARRAY_OF(Interval);
     index_read(slicing->index, part->track, part->owner, &query, keep_interval, intervals);
+    if (part->is_partial)
+        keep_sent_by(intervals, slicing->has_task);
     g_autoptr(GArray) kept = intervals->len > slice->most_exact
                                  ? merge_short_ones(intervals, &query, slicing->bin_shift)
                                  : g_array_ref(intervals);
@@ -88,29 +103,53 @@ static void cut_part(void *data, int index)
     part->numbers = kept->len ? write_intervals(kept) : NULL;
 }
 
-static GArray *list_parts(const RunIndex *index, const Slice *slice)
+static void add_part(Slicing *slicing, TrackPart part)
 {
-    GArray *parts = ARRAY_OF(TrackPart);
-    g_autofree bool *has_host = g_new0(bool, index->hosts->len);
-    ARRAY_EACH (const int, task, slice->tasks) {
-        has_host[index_task(index, *task)->host] = true;
-        for (Track track = 0; track < TASK_TRACKS; track++)
-            g_array_append_vals(parts, &(TrackPart){track, *task, NULL}, 1);
-    }
-    for (int host = 0; host < (int)index->hosts->len; host++)
-        if (has_host[host] || slice->has_links)
-            g_array_append_vals(parts, &(TrackPart){TRACK_LOAD, host, NULL}, 1);
-    for (int link = 0; link < (int)index->topology->links->len && slice->has_links; link++)
-        g_array_append_vals(parts, &(TrackPart){TRACK_TRAFFIC, link, NULL}, 1);
-    return parts;
+    g_array_append_val(slicing->parts, part);
 }
 
-bool slice_append(GString *out, RunIndex *index, const Slice *slice)
+static void add_task(Slicing *slicing, int task, int64_t shift_ns)
 {
-    g_autoptr(GArray) parts = list_parts(index, slice);
+    for (Track track = 0; track < TASK_TRACKS; track++)
+        add_part(slicing, (TrackPart){track, task, .shift_ns = shift_ns});
+}
+
+static void list_parts(Slicing *slicing, const Selection *selection)
+{
+    const RunIndex *index = selection->index;
+    const Slice *slice = slicing->slice;
+    g_autofree bool *has_host = g_new0(bool, index->hosts->len);
+    ARRAY_EACH (const int, task, slice->tasks) {
+        const IndexTask *about = index_task(index, *task);
+        slicing->has_task[*task] = has_host[about->host] = true;
+        add_task(slicing, *task, selection->task_shift_ns[*task]);
+        for (int i = 0; i < about->workers; i++)
+            add_task(slicing, about->first_worker + i, selection->task_shift_ns[*task]);
+    }
+    ARRAY_EACH (const int, task, selection->tasks)
+        if (slice->has_surroundings && !slicing->has_task[*task])
+            add_part(slicing, (TrackPart){TRACK_MESSAGES, *task, selection->task_shift_ns[*task],
+                                          .is_partial = true});
+    for (int host = 0; host < (int)index->hosts->len; host++)
+        if (has_host[host] || slice->has_surroundings)
+            add_part(slicing,
+                     (TrackPart){TRACK_LOAD, host, .shift_ns = selection->host_shift_ns[host]});
+    for (int link = 0; link < (int)index->topology->links->len && slice->has_surroundings; link++)
+        add_part(slicing, (TrackPart){TRACK_TRAFFIC, .owner = link});
+}
+
+bool slice_append(GString *out, const Selection *selection, const Slice *slice)
+{
+    g_autoptr(GArray) parts = ARRAY_OF(TrackPart);
+    g_autofree bool *has_task = g_new0(bool, selection->index->task_count);
     Slicing slicing = {
-        index, slice, parts,
-        CLAMP(octave_of((slice->to_ns - slice->from_ns) / slice->columns) - 1, 0, 56), false};
+        selection->index,
+        slice,
+        has_task,
+        parts,
+        CLAMP(octave_of((slice->to_ns - slice->from_ns) / slice->columns) - 1, 0, 56),
+        false};
+    list_parts(&slicing, selection);
     parallel_each((int)parts->len, cut_part, &slicing);
     g_string_append_printf(out,
                            "{\"from_ns\":%" G_GINT64_FORMAT ",\"to_ns\":%" G_GINT64_FORMAT

@@ -1,7 +1,7 @@
 /* A window of a run's tracks as JSON, for the interactive viewer. */
 #pragma once
 
-#include "analysis/index/index.h"
+#include "loadview/query/selection.h"
 
 /* That a server may be asked for. */
 enum { SLICE_MOST_COLUMNS = 16384 };
@@ -11,9 +11,10 @@ typedef struct {
     int columns;      /* what is shorter than one is merged */
     guint most_exact; /* but a track with no more intervals than this is whole */
     bool has_exact_edges;
-    const GArray *tasks; /* int */
-    bool has_links;      /* and every host; else only the tasks' hosts */
+    const GArray *tasks;   /* int; their workers and their hosts come with them */
+    bool has_surroundings; /* every host and link, and the messages that they sent to others */
 } Slice;
 
-/* Appends the document. Returns whether anything in it is merged. */
-bool slice_append(GString *out, RunIndex *index, const Slice *slice);
+/* Appends the document. What is shifted keeps its own times, and is cut to what the window shows of
+ * it. Returns whether anything is merged. */
+bool slice_append(GString *out, const Selection *selection, const Slice *slice);

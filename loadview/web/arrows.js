@@ -1,14 +1,16 @@
-// Messages on the timeline. Where they are many, they are bundled.
+// Messages on the timeline. Where they are many, they are bundled, and a note says so.
 
 /** @import {Frame} from "./rows.js" */
 import { colour } from "./dom.js";
-import { position, shifted, touches } from "./measure.js";
+import { clamp, count as counted, percent } from "./format.js";
+import { position, shareOf, shifted, touches } from "./measure.js";
 
-/** @typedef {{ends: number[], count: number, waited: number, task: number, time: number}} Arrow */
+/** @typedef {{ends: number[], count: number, task: number, time: number}} Arrow */
 
-const ALL_UP_TO = 300;
-const STRETCH = 18;
-const BUNDLES_IN_A_STRETCH = 2;
+const MOST_ARROWS = 300;
+const LEAST_STRETCH = 18;
+/** An arrow to a row that is off screen ends so far past the edge. */
+const OVERHANG = 12;
 
 /** @param {Frame} frame @param {number} task @param {number} time */
 function yOf({ layout, intervals }, task, time) {
@@ -21,57 +23,82 @@ function yOf({ layout, intervals }, task, time) {
   return row ? row.top + layout.rowHeight / 2 - 2 : NaN;
 }
 
-/** @param {Arrow[]} arrows */
-function bundle(arrows) {
-  /** @type {Map<number, Map<string, Arrow>>} */
-  const stretches = new Map();
+/** Joins those between the same two rows that end in the same stretch. The first stands for all, since at
+ * their mean time there may have been no message. @param {Arrow[]} arrows @param {number} stretch in pixels @param {number} columns */
+function bundle(arrows, stretch, columns) {
+  /** @type {Map<string, Arrow>} */
+  const bundles = new Map();
   for (const arrow of arrows) {
     const [, fromY, toX, toY] = arrow.ends;
-    const stretch = stretches.get(Math.floor(toX / STRETCH)) ?? new Map();
-    stretches.set(Math.floor(toX / STRETCH), stretch);
-    const sum = stretch.get(`${fromY} ${toY}`);
-    if (!sum) {
-      stretch.set(`${fromY} ${toY}`, arrow);
-      continue;
-    }
-    sum.count += arrow.count;
-    sum.waited += arrow.waited;
-    for (const end of [0, 2])
-      sum.ends[end] += ((arrow.ends[end] - sum.ends[end]) * arrow.count) / sum.count;
+    const key = `${Math.floor(clamp(toX, 0, columns - 1) / stretch)} ${fromY} ${toY}`;
+    const sum = bundles.get(key);
+    if (sum) sum.count += arrow.count;
+    else bundles.set(key, arrow);
   }
-  return [...stretches.values()].flatMap((stretch) =>
-    [...stretch.values()].sort((a, b) => b.waited - a.waited).slice(0, BUNDLES_IN_A_STRETCH),
-  );
+  return [...bundles.values()];
 }
 
-/** Those that the tasks on screen received. @param {Frame} frame */
-export function findArrows(frame) {
-  const { window, view, intervals, tasks } = frame;
-  /** @type {Arrow[]} */
-  const arrows = [];
-  for (const task of tasks) {
+/** Those that a task on screen sent or received. @param {Frame} frame */
+function listArrows(frame) {
+  const { window, view, top, bottom } = frame;
+  const onScreen = new Set(frame.tasks);
+  const arrows = /** @type {Arrow[]} */ ([]);
+  let hasInner = false;
+  for (const task of view.tasks) {
     const own = shifted(window, view.run.shiftOf(task));
-    for (const interval of intervals("messages", task)) {
-      if (!touches(interval, own)) continue;
-      const slack = (interval.to - interval.from - interval.amount / interval.count) / 2;
-      const [sent, received] = [interval.from + slack, interval.to - slack];
+    for (const interval of view.run.messagesTo(window, task)) {
+      const { key: sender, from, to, amount, count } = interval;
+      if (!touches(interval, own) || !(onScreen.has(task) || onScreen.has(sender))) continue;
+      // A group is drawn amid its part of the window, and counts by that share.
+      const isGroup = count > 1;
+      const middle = isGroup
+        ? (Math.max(from, own.from) + Math.min(to, own.to)) / 2
+        : (from + to) / 2;
+      const [sent, received] = [middle - amount / count / 2, middle + amount / count / 2];
+      const messages = isGroup ? Math.max(count * shareOf(interval, own), 1) : 1;
+      const heights = [yOf(frame, sender, sent), yOf(frame, task, received)];
+      const [fromY, toY] = heights.map((y) => clamp(y, top - OVERHANG, bottom + OVERHANG));
       const ends = [
-        position(window, sent + view.run.shiftOf(interval.key)),
-        yOf(frame, interval.key, sent),
+        position(window, sent + view.run.shiftOf(sender)),
+        fromY,
         position(own, received),
-        yOf(frame, task, received),
+        toY,
       ];
-      if (Math.abs(ends[1] - ends[3]) > 0)
-        arrows.push({
-          ends,
-          count: interval.count,
-          waited: interval.lost,
-          task,
-          time: interval.to,
-        });
+      hasInner ||= heights[0] === heights[1];
+      if (Math.abs(fromY - toY) > 0) arrows.push({ ends, count: messages, task, time: to });
     }
   }
-  return arrows.length > ALL_UP_TO ? bundle(arrows) : arrows;
+  return { arrows, hasInner };
+}
+
+/** @param {Arrow[]} arrows */
+const messagesIn = (arrows) => arrows.reduce((sum, { count }) => sum + count, 0);
+
+/** The arrows to draw, and in words how they differ from the messages. @param {Frame} frame */
+export function findArrows(frame) {
+  const { columns } = frame.window;
+  const listed = listArrows(frame);
+  let { arrows } = listed;
+  const all = messagesIn(arrows);
+  for (
+    let stretch = LEAST_STRETCH;
+    arrows.length > MOST_ARROWS && stretch < 2 * columns;
+    stretch *= 2
+  )
+    arrows = bundle(arrows, stretch, columns);
+  // An even sample favours no sender and no direction.
+  const stride = Math.ceil(arrows.length / MOST_ARROWS);
+  arrows = arrows.filter((_, i) => i % stride === 0);
+  const drawn = messagesIn(arrows);
+  const notes = [
+    drawn > arrows.length &&
+      `${counted(arrows.length)} arrows stand for ${counted(drawn)} messages.`,
+    drawn < all && `The other ${percent(1 - drawn / all)} are left out.`,
+    listed.hasInner && "Messages within a row are not drawn.",
+    frame.view.tasks.length < frame.view.run.taskCount &&
+      "Messages of tasks with no row are not drawn.",
+  ];
+  return { arrows, note: notes.filter(Boolean).join(" ") };
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {Arrow} arrow @param {boolean} isLit */

@@ -2,20 +2,20 @@
 
 /** @import {Metadata, Interval, Intervals, Site, Span} from "./types.js" */
 /** @import {Pick, View} from "./view.js" */
-import { C } from "./constants.js";
+import { C, MEANINGS, STATES, UNKNOWN } from "./constants.js";
 import { byId, make } from "./dom.js";
 import { bitRate, bytes, count, duration, instant, percent, sourceOf } from "./format.js";
-import { loadOf, shareOf } from "./measure.js";
+import { loadOf, shareOf, statesOf } from "./measure.js";
 import { LANE_OF_ARROWS, LANE_OF_STATES } from "./view.js";
 
 /** @typedef {[string, string | false | null | undefined][]} Facts those with no text are left out */
 
 /** The message that ended nearest to the time, or the innermost call around it. @param {Metadata} metadata @param {Intervals} intervals @param {Pick} pick */
-export function pickedInterval(metadata, intervals, { task, time, lane }) {
+export function pickedInterval(metadata, intervals, { task, time, lane, call }) {
   /** @type {Interval | null} */
   let best = null;
   const distance = (/** @type {Interval} */ interval) =>
-    lane === LANE_OF_ARROWS ? Math.abs(interval.to - time) : interval.to - interval.from;
+    lane === LANE_OF_ARROWS || call ? Math.abs(interval.to - time) : interval.to - interval.from;
   for (const interval of intervals(lane === LANE_OF_ARROWS ? "messages" : "calls", task)) {
     const callPath = metadata.call_paths[interval.key];
     const fits =
@@ -23,6 +23,7 @@ export function pickedInterval(metadata, intervals, { task, time, lane }) {
       (interval.kind !== C.INTERVAL_BINNED &&
         interval.from <= time &&
         time <= interval.to &&
+        (!call || metadata.sites[callPath.site].name === call) &&
         (lane === LANE_OF_STATES ||
           (callPath.depth === lane && metadata.sites[callPath.site].state === C.STATE_COMPUTING)));
     if (fits && (!best || distance(interval) < distance(best))) best = interval;
@@ -30,9 +31,16 @@ export function pickedInterval(metadata, intervals, { task, time, lane }) {
   return best;
 }
 
+/** The pick that leads to this call, whatever else lies at its time. @param {Metadata} metadata @param {number} task @param {{key: number, to: number}} interval @returns {Pick} */
+export function pickOf({ call_paths, sites }, task, { key, to }) {
+  const { site, depth } = call_paths[key];
+  const { name, state } = sites[site];
+  return { task, time: to, lane: state === C.STATE_COMPUTING ? depth : LANE_OF_STATES, call: name };
+}
+
 /** @param {Metadata} metadata @param {number} task */
 const nameOf = (metadata, task) =>
-  `task ${task} on ${metadata.hosts[metadata.tasks[task].host].id}`;
+  `${metadata.tasks[task].label} on ${metadata.hosts[metadata.tasks[task].host].id}`;
 
 /** @param {View} view @param {Intervals} intervals @param {number} task @param {Span} span @returns {Facts} */
 function surroundings({ run }, intervals, task, { from, to }) {
@@ -131,33 +139,77 @@ function gapAround(metadata, intervals, { task, time }) {
   return gap;
 }
 
-/** @param {View} view @param {Intervals} intervals @param {Pick} pick @returns {{title: string, facts: Facts, site?: Site}} */
-function describe(view, intervals, pick) {
+/** @typedef {{title: string, facts: Facts, site?: Site}} Description */
+
+/** A worker has only totals, between two readings. @param {View} view @param {Intervals} intervals @param {Pick} pick @returns {Description} */
+function describeWorker(view, intervals, { task, time }) {
   const { metadata } = view.run;
+  const reading = intervals("cpus", task).find(({ from, to }) => from <= time && time < to);
+  const span = reading ?? { from: time, to: time + 1 };
+  const shares = statesOf(metadata, intervals, task, { ...span, columns: 1 }).flatMap(
+    ([share], state) =>
+      share >= 0.005
+        ? [
+            `${STATES[state] === "waiting" ? "spinning" : MEANINGS[STATES[state]]} ${percent(share)}`,
+          ]
+        : [],
+  );
+  return {
+    title: `Worker ${metadata.tasks[task].label}`,
+    facts: [
+      ["Of", nameOf(metadata, metadata.tasks[task].leader)],
+      ["Reading", reading && `${duration(span.to - span.from)}, ending on CPU ${reading.key}`],
+      ["Time", shares.join(", ")],
+      ...surroundings(view, intervals, task, span),
+    ],
+  };
+}
+
+/** @param {View} view @param {Intervals} intervals @param {Pick} pick @returns {Description} */
+function describeOutsideCalls(view, intervals, pick) {
+  const { metadata } = view.run;
+  const gap = gapAround(metadata, intervals, pick);
+  /** @type {Facts} */
+  const who = [["Task", nameOf(metadata, pick.task)]];
+  if (pick.time < gap.from || pick.time > gap.to) return { title: "Not running", facts: who };
+  if (metadata.tasks[pick.task].leader !== pick.task) return describeWorker(view, intervals, pick);
+  if (metadata.tasks[pick.task].outside === UNKNOWN)
+    return {
+      title: "State unknown",
+      facts: [...who, ["Detail", "the trace has no states for it"]],
+    };
+  const lost = intervals("delays", pick.task).reduce(
+    (sum, delay) => sum + delay.amount * shareOf(delay, gap),
+    0,
+  );
+  const site = metadata.sites[gap.next];
+  const { facts, hottest } = inside(metadata, intervals, pick.task, gap);
+  return {
+    title: site ? `Computing, before ${site.name}` : "Computing",
+    site: hottest ?? site,
+    facts: [
+      ...who,
+      ["Duration", duration(gap.to - gap.from)],
+      ["Off the CPU", lost > 0 && duration(lost)],
+      ...facts,
+      ...surroundings(view, intervals, pick.task, gap),
+    ],
+  };
+}
+
+/** @type {Record<string, string>} */
+const GAP_MEANINGS = {
+  [C.COUNTED_GAP_NAME]: "calls and messages were only counted; the whole run's sums have them",
+  [C.PAUSED_GAP_NAME]: "recording was paused, so what happened is unknown",
+};
+
+/** @param {View} view @param {Intervals} intervals @param {Pick} pick @returns {Description} */
+function describe(view, intervals, pick) {
+  const { metadata, knows } = view.run;
   const interval = pickedInterval(metadata, intervals, pick);
   const who = nameOf(metadata, pick.task);
-  if (!interval) {
-    const gap = gapAround(metadata, intervals, pick);
-    if (pick.time < gap.from || pick.time > gap.to)
-      return { title: "Not running", facts: [["Task", who]] };
-    const lost = intervals("delays", pick.task).reduce(
-      (sum, delay) => sum + delay.amount * shareOf(delay, gap),
-      0,
-    );
-    const site = metadata.sites[gap.next];
-    const { facts, hottest } = inside(metadata, intervals, pick.task, gap);
-    return {
-      title: site ? `Computing, before ${site.name}` : "Computing",
-      site: hottest ?? site,
-      facts: [
-        ["Task", who],
-        ["Duration", duration(gap.to - gap.from)],
-        ["Off the CPU", lost > 0 && duration(lost)],
-        ...facts,
-        ...surroundings(view, intervals, pick.task, gap),
-      ],
-    };
-  }
+  if (!interval) return describeOutsideCalls(view, intervals, pick);
+  const tag = knows.tags && interval.tag >= 0 ? String(interval.tag) : "unknown";
   const isExact = interval.kind === C.INTERVAL_EXACT;
   /** @type {Facts} */
   const rest = [
@@ -172,6 +224,7 @@ function describe(view, intervals, pick) {
       task: interval.key,
       time: interval.from,
       lane: LANE_OF_STATES,
+      call: null,
     });
     return {
       title: isExact ? "Message" : "Messages",
@@ -179,14 +232,28 @@ function describe(view, intervals, pick) {
       facts: [
         ["From", nameOf(metadata, interval.key)],
         ["To", who],
-        ["Tag", isExact && String(interval.tag)],
+        ["Tag", isExact && tag],
         ...amounts(interval),
-        ["Waited for", duration(interval.lost)],
+        ["Bytes", !knows.sizes && "unknown"],
+        [
+          "Waited for",
+          metadata.tasks[pick.task].outside === UNKNOWN ? "unknown" : duration(interval.lost),
+        ],
         ...rest,
       ],
     };
   }
   const site = metadata.sites[metadata.call_paths[interval.key].site];
+  if (site.state === UNKNOWN)
+    return {
+      title: "A stretch without detail",
+      facts: [
+        ["Task", who],
+        ["Why", GAP_MEANINGS[site.name]],
+        ["Duration", duration(interval.amount)],
+        ...rest,
+      ],
+    };
   const hasPeer = isExact && interval.peer in metadata.tasks;
   return {
     title: site.name,
@@ -194,7 +261,7 @@ function describe(view, intervals, pick) {
     facts: [
       ["Task", who],
       ["Peer", hasPeer && nameOf(metadata, interval.peer)],
-      ["Tag", hasPeer && String(interval.tag)],
+      ["Tag", hasPeer && tag],
       ...amounts(interval),
       ["Off the CPU", interval.lost > 0 && duration(interval.lost)],
       ...inside(metadata, intervals, pick.task, interval).facts,
@@ -206,13 +273,14 @@ function describe(view, intervals, pick) {
 /** @param {View} view */
 export function showDetails(view) {
   const panel = byId("details");
-  view.watch(["pick", "detail"], () => {
+  view.watch(["run", "pick", "detail"], () => {
     const { pick } = view.shown;
     panel.hidden = !pick;
     if (!pick) return;
+    const time = pick.time + view.run.shiftOf(pick.task);
     const { title, facts, site } = describe(
       view,
-      view.run.intervalsFor({ from: pick.time, to: pick.time }),
+      view.run.intervalsFor({ from: time, to: time }),
       pick,
     );
     facts.push([

@@ -1,5 +1,7 @@
 // Elements and canvases. The run's texts only ever become text nodes.
 
+/** @typedef {string | CanvasPattern} Fill */
+
 /** @param {string} id */
 export function byId(id) {
   const found = document.getElementById(id);
@@ -75,7 +77,7 @@ export function write(
 /**
  * Stacks shares of a box's height from the bottom up, one column to the pixel.
  * @param {CanvasRenderingContext2D} pen @param {number[]} box x, y and height
- * @param {[Float32Array, string][]} layers the shares, and their colour
+ * @param {[Float32Array, Fill][]} layers the shares, and their colour
  */
 export function stack(pen, [x, y, height], layers) {
   const count = layers[0][0].length;
@@ -99,18 +101,44 @@ export function stack(pen, [x, y, height], layers) {
   }
 }
 
-/** What is unknown is hatched. @param {CanvasRenderingContext2D} pen @param {number[]} box */
-export function hatch(pen, [x, y, width, height]) {
-  pen.save();
+/** @param {CanvasRenderingContext2D} pen @param {number[]} box @param {number} radius @param {Fill} fill */
+export function fillRound(pen, [x, y, width, height], radius, fill) {
+  pen.fillStyle = fill;
   pen.beginPath();
-  pen.rect(x, y, width, height);
-  pen.clip();
-  pen.beginPath();
-  for (let at = x - height; at < x + width; at += 6) {
-    pen.moveTo(at, y + height);
-    pen.lineTo(at + height, y);
-  }
-  pen.strokeStyle = colour("rule");
-  pen.stroke();
-  pen.restore();
+  pen.roundRect(x, y, width, height, radius);
+  pen.fill();
+}
+
+/** @type {Map<string, CanvasPattern>} */
+const hatchings = new Map();
+
+/** What is unknown is hatched. */
+export function hatching(ink = colour("wire")) {
+  const known = hatchings.get(ink);
+  if (known) return known;
+  const tile = make("canvas", { width: 6, height: 6 });
+  const pen = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
+  pen.fillStyle = ink;
+  for (let i = 0; i < tile.width; i++) pen.fillRect(i, tile.height - 1 - i, 1, 1);
+  const pattern = /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
+  hatchings.set(ink, pattern);
+  return pattern;
+}
+
+/** @param {string} state @returns {Fill} */
+export const fillOfState = (state) => (state === "unknown" ? hatching() : colour(state));
+
+/** @param {CanvasRenderingContext2D} pen @param {number[]} box */
+export const hatch = (pen, box) => fillRound(pen, box, 0, hatching(colour("rule")));
+
+/** @type {Map<string, string>} */
+const warnings = new Map();
+
+/** A subject has one warning at most, and with no text it has none. @param {string} subject @param {string | false | null} text */
+export function warn(subject, text) {
+  if ((text || undefined) === warnings.get(subject)) return;
+  if (text) warnings.set(subject, text);
+  else warnings.delete(subject);
+  const lines = [...new Set(warnings.values())];
+  byId("warnings").replaceChildren(...lines.map((line) => make("p", {}, line)));
 }

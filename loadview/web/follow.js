@@ -1,38 +1,69 @@
-// Keeps up with a job that is still running: the page loads anew for each of its snapshots.
+// Keeps up with the server: with a running job's snapshots, and with whether it still answers.
 
-import { byId, inputById } from "./dom.js";
-
+/** @import {News} from "./types.js" */
 /** @import {View} from "./view.js" */
+import { byId, inputById, warn } from "./dom.js";
+import { opening } from "./format.js";
+import { Run } from "./run.js";
+import { ask } from "./server.js";
 
 const ASK_MS = 1000;
-const CALM_MS = 3000;
 
-/** A window at the run's end stays there. @param {View} view */
-export function followJob(view) {
-  const { run } = view;
-  const kept = sessionStorage.getItem("window");
-  sessionStorage.removeItem("window");
-  if (kept) view.set({ from: run.whole.to - Number(kept), to: run.whole.to, at: run.whole.to });
-  if (!run.edition) return;
+const rest = () => new Promise((done) => setTimeout(done, ASK_MS));
+
+/** @param {number} edition the one on show @param {boolean} follows @returns {Promise<News | null>} */
+async function hearNews(edition, follows) {
+  const news = await ask("news", { edition, ...(follows && { follows: 1 }) });
+  if (news) warn("job", news.trouble && opening(news.trouble));
+  return news;
+}
+
+/** @param {News} news */
+async function fetchRun({ edition, live }) {
+  const data = edition > 0 && (await ask("data", { edition }));
+  return data ? Run.open(data, edition, live) : null;
+}
+
+/** Waits for a job that is still starting. */
+export async function firstRun() {
+  for (; ; await rest()) {
+    const news = await hearNews(0, true);
+    const run = news && (await fetchRun(news));
+    if (run) return run;
+    if (news)
+      byId("verdict").textContent = news.live
+        ? "Waiting for the job's first events…"
+        : "The job has ended, and there is nothing to show";
+  }
+}
+
+/** @param {View} view */
+export async function followJob(view) {
   const follows = inputById("follow");
-  byId("following").hidden = false;
-  let touched = -CALM_MS;
-  for (const type of ["pointerdown", "wheel", "keydown"])
-    addEventListener(type, () => (touched = performance.now()), { capture: true, passive: true });
-  const ask = async () => {
-    if (!follows.checked || document.hidden || performance.now() - touched < CALM_MS) return;
-    const newest = await fetch("edition").then((response) => response.json());
-    if (newest === run.edition) return;
-    const { from, to } = view.shown;
-    if (to === run.whole.to)
-      sessionStorage.setItem("window", String(from === run.whole.from ? 1e18 : to - from));
-    view.save();
-    location.reload();
+  let mayLoseWindow = false;
+  follows.onchange = () => {
+    mayLoseWindow = follows.checked;
+    warn("window", null);
   };
-  const repeat = () =>
-    ask().then(
-      () => setTimeout(repeat, ASK_MS),
-      () => (byId("following").hidden = true),
-    );
-  setTimeout(repeat, ASK_MS);
+  /** @param {Run} run */
+  const show = (run) => {
+    if (!mayLoseWindow && view.wouldLoseWindow(run)) {
+      follows.checked = false;
+      warn("window", "Following is paused, since the job no longer keeps this stretch (--last).");
+      return;
+    }
+    mayLoseWindow = false;
+    for (const question of ["slice", "longest"]) warn(question, null);
+    view.adopt(run);
+  };
+  for (let wasAnswered = true; ; await rest()) {
+    const news = await hearNews(view.run.edition, follows.checked && !document.hidden);
+    if (news && !wasAnswered) view.touch("server");
+    wasAnswered = news !== null;
+    const run =
+      news && news.edition !== view.run.edition && follows.checked && (await fetchRun(news));
+    if (run && follows.checked) show(run);
+    byId("following").hidden =
+      !view.run.isLive || (news?.edition === view.run.edition && !news.live);
+  }
 }

@@ -1,11 +1,8 @@
-// The mouse and the keys.
+// The mouse.
 
 /** @import {Timeline} from "./timeline.js" */
-/** @import {Player} from "./player.js" */
-import { pickedInterval } from "./details.js";
 import { byId } from "./dom.js";
 import { clamp } from "./format.js";
-import { LABELS_WIDTH } from "./rows.js";
 
 const LEAST_DRAG = 4;
 const WHEEL_PIXELS = [1, 20, 400]; // by the event's unit
@@ -68,14 +65,14 @@ export function followMouse(timeline) {
     canvas,
     (start) => (start.shiftKey ? selecting : panning)(timeline, start),
     (event) => {
-      view.set({ pick: timeline.pickAt(event.offsetX, event.offsetY) });
-      if (event.offsetX >= LABELS_WIDTH) scrub(event);
+      view.set({ pick: timeline.pickAt(event.offsetX, event.offsetY), marked: [] });
+      if (event.offsetX >= timeline.left) scrub(event);
     },
   );
   byId("stage").addEventListener(
     "wheel",
     (event) => {
-      if (event.offsetX < LABELS_WIDTH || event.target === timeline.scroller) return;
+      if (event.offsetX < timeline.left || event.target === timeline.scroller) return;
       event.preventDefault();
       const [across, down] = [event.deltaX, event.deltaY].map(
         (delta) => delta * WHEEL_PIXELS[event.deltaMode],
@@ -86,43 +83,4 @@ export function followMouse(timeline) {
     },
     { passive: false },
   );
-}
-
-/** @param {Timeline} timeline @param {Player} player */
-export function followKeys({ view, scroller }, player) {
-  const focus = () => {
-    const { pick, span } = view.shown;
-    const target =
-      span ?? (pick && pickedInterval(view.run.metadata, view.run.intervalsFor(view.shown), pick));
-    if (target) view.goTo(target);
-  };
-  /** @type {[string[], () => void][]} */
-  const actions = [
-    [["w", "+", "="], () => view.zoom(2 / 3, view.shown.at)],
-    [["s", "-"], () => view.zoom(3 / 2, view.shown.at)],
-    [["a", "arrowleft"], () => view.pan(-0.1)],
-    [["d", "arrowright"], () => view.pan(0.1)],
-    [["arrowup"], () => scroller.scrollBy(0, -60)],
-    [["arrowdown"], () => scroller.scrollBy(0, 60)],
-    [["0"], () => byId("whole").click()],
-    [["f"], focus],
-    [[" "], () => player.toggle()],
-    [[","], () => player.step(-1)],
-    [["."], () => player.step(1)],
-    [["/"], () => byId("search").focus()],
-    [["escape"], () => view.set({ span: null, pick: null, octave: null, highlighted: [] })],
-  ];
-  addEventListener("keydown", (event) => {
-    const key = event.key.toLowerCase();
-    const target = /** @type {Element} */ (event.target);
-    const isOwn =
-      target.matches("#search, select") ||
-      (key === " " && target.matches("button:focus-visible, [type=checkbox]")) ||
-      (key.startsWith("arrow") && target.id === "scrub") ||
-      document.querySelector(":popover-open");
-    const action = actions.find(([keys]) => keys.includes(key))?.[1];
-    if (!action || isOwn || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    action();
-  });
 }

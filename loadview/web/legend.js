@@ -1,23 +1,17 @@
 // The key to the timeline. A name highlights what it stands for, and its box hides that.
 
 /** @import {Timeline} from "./timeline.js" */
-import { C } from "./constants.js";
+import { C, MEANINGS } from "./constants.js";
 import { byId, make } from "./dom.js";
 import { bitRate, bytes, count } from "./format.js";
 
-/** Each has its name in an address, its meaning, its colour, and whether it can be highlighted. @type {[string, string, string, boolean][]} */
+/** Its name in an address, its meaning, its colour, and whether it can be highlighted. @typedef {[string, string, string, boolean]} Key */
+
+/** @type {Key[]} */
 const KEYS = [
-  ["computing", "computing", "computing", true],
-  ["taken", "CPU taken by a culprit", "taken", true],
-  ["held-up", "held up by it", "held-up", true],
-  ["waiting", "waiting", "waiting", true],
-  ["off-cpu", "off its CPU", "off-cpu", true],
-  ["sending", "sending", "sending", true],
-  ["collective", "collective", "collective", true],
-  ["file", "files", "file", true],
-  ["starting", "start-up", "starting", true],
-  ["asleep", "asleep", "asleep", true],
-  ["other", "other call", "other", true],
+  ...Object.entries(MEANINGS).map(
+    ([name, meaning]) => /** @type {Key} */ ([name, meaning, name, true]),
+  ),
   ["messages", "messages", "quiet", true],
   ["path", "critical path", "ink", true],
   ["regions", "regions", "region", false],
@@ -26,12 +20,13 @@ const KEYS = [
 ];
 
 /** @param {Timeline} timeline */
-export function showLegend({ view, scales }) {
+export function showLegend(timeline) {
+  const { view } = timeline;
   const hiddenCalls = view.shown.hidden.filter((name) => name.startsWith("="));
   const keys = [
     ...KEYS,
     ...[...new Set(hiddenCalls)].map(
-      (name) => /** @type {(typeof KEYS)[0]} */ ([name, name.slice(1), "other", true]),
+      (name) => /** @type {Key} */ ([name, name.slice(1), "other", true]),
     ),
   ];
   for (const [name, meaning, swatch, canShine] of keys) {
@@ -56,11 +51,9 @@ export function showLegend({ view, scales }) {
       button.ariaPressed = String(view.shown.highlighted.includes(name));
     });
   }
-  byId("legend").append(
-    make(
-      "span",
-      { className: "quiet" },
-      `CPU: the job's in blue, others' in grey. Strips reach 100%, ${bytes(scales[C.GAUGE_MEMORY])}, ${count(scales[C.GAUGE_PAGING])} faults/s and ${bitRate(scales[C.GAUGE_NETWORK])}.`,
-    ),
-  );
+  view.watch(["run"], () => {
+    const { scales } = timeline;
+    byId("scales").textContent =
+      `CPU: the job's in blue, others' in grey. Strips reach 100%, ${bytes(scales[C.GAUGE_MEMORY])}, ${count(scales[C.GAUGE_PAGING])} faults/s and ${bitRate(scales[C.GAUGE_NETWORK])}.`;
+  });
 }

@@ -1,12 +1,14 @@
 // Opens the run, and joins the panels to one view of it.
 
+import { offerChoice } from "./choice.js";
 import { showCluster } from "./cluster.js";
 import { showDetails } from "./details.js";
-import { byId, inputById } from "./dom.js";
+import { byId } from "./dom.js";
 import { showFindings } from "./findings.js";
-import { followJob } from "./follow.js";
+import { firstRun, followJob } from "./follow.js";
 import { duration } from "./format.js";
-import { followKeys, followMouse } from "./gestures.js";
+import { followMouse } from "./gestures.js";
+import { followKeys } from "./keys.js";
 import { showLegend } from "./legend.js";
 import { showOverview } from "./overview.js";
 import { Player } from "./player.js";
@@ -17,10 +19,18 @@ import { showStatistics } from "./statistics.js";
 import { Timeline } from "./timeline.js";
 import { View } from "./view.js";
 
-/** @param {Error} error */
-function complain(error) {
-  byId("status").textContent =
-    `No more detail can be had. Is loadview still serving? (${error.message})`;
+/** @param {View} view */
+function showHeading(view) {
+  document.body.classList.toggle("followed", view.isFollowed);
+  view.watch(["run"], () => {
+    const { metadata, whole, isServed } = view.run;
+    document.title = `${metadata.name} – LoadView`;
+    byId("verdict").textContent = byId("verdict").title = metadata.verdict;
+    byId("duration").textContent = byId("duration").title = metadata.duration;
+    if (whole.bin > 0 && !isServed)
+      byId("status").textContent =
+        `This file is reduced: calls and messages shorter than ${duration(whole.bin)} are merged. “loadview RUN --serve” has them all.`;
+  });
 }
 
 /** @param {View} view */
@@ -33,10 +43,7 @@ function offerTools(view) {
     () => (document.documentElement.dataset.theme = isDark() ? "dark" : "light"),
   );
   byId("theme").onclick = () => view.set({ theme: isDark() ? "light" : "dark" });
-  byId("whole").onclick = () => view.set({ from: view.run.whole.from, to: view.run.whole.to });
-  const rows = inputById("rows");
-  rows.onchange = () => view.set({ rows: rows.value });
-  view.watch(["rows"], () => (rows.value = view.shown.rows));
+  byId("whole").onclick = () => view.jump({ from: view.run.whole.from, to: view.run.whole.to });
   const link = byId("link");
   link.onclick = async () => {
     view.save();
@@ -53,48 +60,48 @@ function fetchDetail(timeline) {
   const { view } = timeline;
   let [isBusy, isStale] = [false, false];
   const refine = async () => {
-    isStale = true;
+    isStale = view.run.hasMore;
     if (isBusy) return;
     isBusy = true;
     byId("stage").ariaBusy = "true";
     while (isStale) {
       isStale = false;
-      await view.run
-        .refine(timeline.window, timeline.tasksOnScreen)
-        .then(() => view.touch("detail"), complain);
+      await view.run.refine(timeline.window, timeline.tasksOnScreen);
+      view.touch("detail");
     }
     isBusy = false;
     byId("stage").ariaBusy = "false";
   };
-  view.watch(["from", "size", "rows", "scroll", "hidden"], refine);
+  view.watch(
+    ["run", "server", "window", "size", "rows", "order", "chosen", "scroll", "hidden"],
+    refine,
+  );
 }
 
 async function start() {
-  const run = await Run.open(byId("data").textContent ?? "");
+  const data = byId("data").textContent?.trim();
   byId("data").remove();
+  const run = await (data ? Run.open(data) : firstRun());
   const view = new View(run);
-  document.title = `${run.metadata.name} – LoadView`;
-  byId("verdict").textContent = run.metadata.verdict;
-  byId("duration").textContent = run.metadata.duration;
-  if (run.whole.bin > 0 && !run.isServed)
-    byId("status").textContent =
-      `This file is reduced: calls and messages shorter than ${duration(run.whole.bin)} are merged. “loadview RUN --serve” has them all.`;
+  showHeading(view);
   offerTools(view);
+  offerChoice(view);
   const timeline = new Timeline(view);
   showRuler(timeline);
-  showOverview(view);
+  showOverview(timeline);
   showCluster(view);
   showLegend(timeline);
   showFindings(timeline);
   showDetails(view);
-  showStatistics(view, complain);
+  showStatistics(view);
   offerSearch(timeline);
   followMouse(timeline);
   followKeys(timeline, new Player(view));
   const blamed = run.metadata.findings.find(({ host }) => host >= 0);
-  if (!location.hash && blamed) timeline.reveal(blamed.host);
-  if (run.isServed) followJob(view);
-  if (run.hasMore) fetchDetail(timeline);
+  if (!location.hash && blamed) timeline.mark([], blamed.host);
+  if (!run.isServed) return;
+  fetchDetail(timeline);
+  followJob(view);
 }
 
 start().catch(

@@ -69,9 +69,9 @@ export function loadOf(intervals, host, window) {
  * @param {(site: number, state: number, span: Span, amount: number) => void} add
  */
 export function eachState(metadata, intervals, task, span, add) {
-  const stateOf = (/** @type {number} */ site) => metadata.sites[site]?.state ?? C.STATE_COMPUTING;
-  const { from_ns: from, to_ns: to } = metadata.tasks[task];
-  add(-1, C.STATE_COMPUTING, { from, to }, to - from);
+  const { from_ns: from, to_ns: to, outside } = metadata.tasks[task];
+  const stateOf = (/** @type {number} */ site) => metadata.sites[site]?.state ?? outside;
+  add(-1, outside, { from, to }, to - from);
   for (const interval of intervals("calls", task)) {
     if (interval.kind === C.INTERVAL_GROUPED || !touches(interval, span)) continue;
     const { site, parent } = metadata.call_paths[interval.key];
@@ -81,8 +81,8 @@ export function eachState(metadata, intervals, task, span, add) {
   for (const losses of [intervals("delays", task), intervals("wait_states", task)]) {
     for (const interval of losses) {
       if (!touches(interval, span)) continue;
-      const site = Math.floor(interval.key / STATES.length) - 1;
-      add(site, interval.key % STATES.length, interval, interval.amount);
+      const site = Math.floor(interval.key / C.STATES.length) - 1;
+      add(site, interval.key % C.STATES.length, interval, interval.amount);
       add(site, stateOf(site), interval, -interval.amount);
     }
   }

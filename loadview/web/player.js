@@ -18,7 +18,7 @@ export class Player {
     byId("forward").onclick = () => this.step(1);
     scrub.oninput = () =>
       view.set({ at: view.shown.from + (this.#length * scrub.valueAsNumber) / Number(scrub.max) });
-    view.watch(["at", "from"], () => {
+    view.watch(["run", "at", "window"], () => {
       scrub.valueAsNumber = (Number(scrub.max) * (view.shown.at - view.shown.from)) / this.#length;
       byId("time").textContent = instant(
         view.shown.at,

@@ -3,6 +3,7 @@
 /** @import {Intervals, Window} from "./types.js" */
 /** @import {View} from "./view.js" */
 import { STRIPS } from "./constants.js";
+import { clamp } from "./format.js";
 
 /**
  * @typedef {{name: string, tasks: number[], cpu: number | null, lanes: number, top: number}} Row
@@ -12,15 +13,24 @@ import { STRIPS } from "./constants.js";
  */
 
 /**
- * One drawing of the timeline. `tasks` are those on screen; `isHidden` and `isLit` are for each site.
+ * One drawing of the timeline. `tasks` are those on screen, from `top` to `bottom` of the layout;
+ * `isHidden` and `isLit` are for each site.
  * @typedef {{view: View, layout: Layout, window: Window, intervals: Intervals, tasks: number[],
- *   isHidden: boolean[], isLit: boolean[], isDimmed: boolean}} Frame
+ *   top: number, bottom: number, isHidden: boolean[], isLit: boolean[], isDimmed: boolean}} Frame
  */
 
-export const LABELS_WIDTH = 150;
 export const LANE_HEIGHT = 15;
 const MOST_LANES = 6;
 const BAND_GAP = 10;
+
+/** Another tool's tasks may have long names. @param {View} view */
+export function widthOfLabels({ run: { metadata, selection } }) {
+  const letters = selection.tasks.reduce(
+    (most, task) => Math.max(most, metadata.tasks[task].label.length),
+    0,
+  );
+  return clamp(90 + 6 * letters, 150, 300);
+}
 
 /** @param {View} view @param {number} task @returns {number[]} */
 function keysOf({ run, shown }, task) {
@@ -33,9 +43,14 @@ function keysOf({ run, shown }, task) {
 /** @param {View} view @param {number[]} tasks of one host @returns {Row[]} */
 function rowsOfHost(view, tasks) {
   const kind = view.shown.rows;
+  const { metadata, facts } = view.run;
+  const hasWorkers = kind === "thread" || kind === "cpu";
   /** @type {Map<number, number[]>} */
   const members = new Map();
-  for (const task of tasks)
+  for (const task of tasks.flatMap((each) => [
+    each,
+    ...(hasWorkers ? metadata.tasks[each].workers : []),
+  ]))
     for (const key of keysOf(view, task)) members.set(key, [...(members.get(key) ?? []), task]);
   const entries = [...members].sort(([a], [b]) => (kind === "cpu" ? a - b : 0));
   return entries.map(([key, own]) => {
@@ -43,15 +58,15 @@ function rowsOfHost(view, tasks) {
       own.length === 1 && (kind === "task" || kind === "thread") && view.shows("regions");
     const plain =
       own.length === 1
-        ? `task ${own[0]}`
+        ? metadata.tasks[own[0]].label
         : kind === "host"
-          ? `${own.length} tasks`
-          : `task ${own[0]} +${own.length - 1}`;
+          ? `${own.length} ${facts.noun}s`
+          : `${metadata.tasks[own[0]].label} +${own.length - 1}`;
     return {
       name: kind !== "cpu" ? plain : key < 0 ? "any CPU" : `CPU ${key}`,
       tasks: own,
       cpu: kind === "cpu" && key >= 0 ? key : null,
-      lanes: hasLanes ? Math.min(view.run.metadata.tasks[own[0]].depth, MOST_LANES) : 0,
+      lanes: hasLanes ? Math.min(metadata.tasks[own[0]].depth, MOST_LANES) : 0,
       top: 0,
     };
   });
@@ -59,11 +74,11 @@ function rowsOfHost(view, tasks) {
 
 /** @param {View} view @param {number} room the height on screen @returns {Layout} */
 export function layOut(view, room) {
-  const { metadata, selection } = view.run;
+  const { metadata, taskCount } = view.run;
   /** @type {Map<number, number[]>} */
-  const tasksOf = new Map(selection.tasks.map((task) => [metadata.tasks[task].host, []]));
-  for (const task of selection.tasks) tasksOf.get(metadata.tasks[task].host)?.push(task);
-  if (selection.tasks.length === metadata.tasks.length)
+  const tasksOf = new Map(view.tasks.map((task) => [metadata.tasks[task].host, []]));
+  for (const task of view.tasks) tasksOf.get(metadata.tasks[task].host)?.push(task);
+  if (view.tasks.length === taskCount)
     metadata.hosts.forEach((_, host) => tasksOf.set(host, tasksOf.get(host) ?? []));
   const bands = [...tasksOf].map(([host, tasks]) => ({
     host,

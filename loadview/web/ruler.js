@@ -3,23 +3,23 @@
 /** @import {Timeline} from "./timeline.js" */
 import { beginDrawing, byId, canvasById, colour, write } from "./dom.js";
 import { clamp, duration, instant, roundUp } from "./format.js";
-import { position } from "./measure.js";
-import { LABELS_WIDTH } from "./rows.js";
+import { position, touches } from "./measure.js";
 
 const AXIS_HEIGHT = 24;
 const BRACKET_HEIGHT = 19;
 const MOST_BRACKETS = 3;
 
 /** @param {Timeline} timeline */
-function drawAxis({ view, window }) {
+function drawAxis({ view, window, left: margin }) {
   const { metadata } = view.run;
+  const most = view.isFollowed ? 1 : MOST_BRACKETS;
   const findings = metadata.findings
     .filter((finding) => !finding.own && view.shows("findings"))
-    .slice(0, MOST_BRACKETS);
+    .slice(0, most);
   const canvas = canvasById("axis");
-  canvas.style.height = `${AXIS_HEIGHT + findings.length * BRACKET_HEIGHT}px`;
+  canvas.style.height = `${AXIS_HEIGHT + (view.isFollowed ? most : findings.length) * BRACKET_HEIGHT}px`;
   const pen = beginDrawing(canvas);
-  pen.translate(LABELS_WIDTH, 0);
+  pen.translate(margin, 0);
   const step = roundUp(Math.max(((window.to - window.from) * 100) / window.columns, 1));
   for (let time = Math.ceil(window.from / step) * step; time <= window.to; time += step) {
     const x = Math.round(position(window, time));
@@ -30,8 +30,9 @@ function drawAxis({ view, window }) {
     pen.fillRect(x, 16, 1, 6);
   }
   findings.forEach((finding, line) => {
-    if (finding.to_ns < window.from || finding.from_ns > window.to) return;
-    const [left, right] = [finding.from_ns, finding.to_ns].map((time) =>
+    const span = view.run.spanOf(finding);
+    if (!touches(span, window)) return;
+    const [left, right] = [span.from, span.to].map((time) =>
       clamp(position(window, time), 0, window.columns),
     );
     const y = AXIS_HEIGHT + line * BRACKET_HEIGHT;
@@ -55,10 +56,10 @@ function drawAxis({ view, window }) {
 }
 
 /** @param {Timeline} timeline */
-function placeMarkers({ view, window }) {
+function placeMarkers({ view, window, left }) {
   const { at, span } = view.shown;
   const xOf = (/** @type {number} */ time) =>
-    LABELS_WIDTH + clamp(position(window, time), 0, window.columns);
+    left + clamp(position(window, time), 0, window.columns);
   byId("cursor").style.left = `${xOf(at)}px`;
   const marker = byId("span");
   marker.hidden = !span || xOf(span.from) === xOf(span.to);
@@ -71,6 +72,6 @@ function placeMarkers({ view, window }) {
 
 /** @param {Timeline} timeline */
 export function showRuler(timeline) {
-  timeline.view.watch(["from", "size", "hidden", "theme"], () => drawAxis(timeline));
-  timeline.view.watch(["from", "size", "at", "span"], () => placeMarkers(timeline));
+  timeline.view.watch(["run", "window", "size", "hidden", "theme"], () => drawAxis(timeline));
+  timeline.view.watch(["run", "window", "size", "at", "span"], () => placeMarkers(timeline));
 }

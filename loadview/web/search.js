@@ -1,100 +1,126 @@
-// Finds calls, regions and source lines by name, and hosts and tasks.
+// Finds calls, regions and source lines by name, the longest first; and hosts and tasks.
 
-/** @import {Interval, Metadata} from "./types.js" */
+/** @import {Call, Found} from "./types.js" */
+/** @import {Run} from "./run.js" */
 /** @import {Timeline} from "./timeline.js" */
 import { C } from "./constants.js";
+import { pickOf } from "./details.js";
 import { byId, inputById } from "./dom.js";
-import { count } from "./format.js";
+import { clamp, count } from "./format.js";
 import { matchingSites } from "./measure.js";
-import { LANE_OF_STATES } from "./view.js";
 
-/** In order of time. @param {import("./view.js").View} view */
-function matchingCalls({ run, shown }) {
-  const isFound = matchingSites(run.metadata, shown.search);
-  const calls = run.selection.tasks.flatMap((task) =>
-    run
-      .wholeIntervals("calls", task)
-      .filter(
-        (interval) =>
-          interval.kind !== C.INTERVAL_BINNED &&
-          isFound[run.metadata.call_paths[interval.key].site],
-      )
-      .map((interval) => ({ task, interval })),
-  );
-  return calls.sort((a, b) => a.interval.from - b.interval.from);
-}
+const FIRST_CALLS = 100;
+const TYPING_MS = 150;
 
-/** The host and task that the text names, or -1. @param {Metadata} metadata @param {string} text */
-function placeNamed(metadata, text) {
+/** The host and the tasks that the text names. @param {Run} run @param {string} text */
+function placeNamed({ metadata, selection }, text) {
   const wanted = text.trim().toLowerCase();
-  const task = Number(/^task (\d+)$/.exec(wanted)?.[1] ?? -1);
+  const tasks = selection.tasks.filter((task) =>
+    [metadata.tasks[task].label.toLowerCase(), `task ${task}`].includes(wanted),
+  );
   const ids = metadata.hosts.map(({ id }) => id.toLowerCase());
   const host =
-    metadata.tasks[task]?.host ??
+    metadata.tasks[tasks[0]]?.host ??
     (ids.includes(wanted)
       ? ids.indexOf(wanted)
       : ids.findIndex((id) => wanted && id.includes(wanted)));
-  return { host, task };
+  return { host, tasks };
 }
 
-/** @param {Timeline} timeline @param {{task: number, interval: Interval}} match */
-function goTo(timeline, { task, interval }) {
+/** One match may stand for several calls. @param {Call[]} calls @param {number} rank from 0 */
+function matchAt(calls, rank) {
+  let first = 0;
+  for (const call of calls) {
+    if (rank < first + call.count) return { call, first, end: first + call.count };
+    first += call.count;
+  }
+  return null;
+}
+
+/** With half its length on each side. @param {Timeline} timeline @param {Call} call */
+function frame(timeline, call) {
   const { view } = timeline;
-  const { call_paths, sites, tasks } = view.run.metadata;
-  const time = Math.round((interval.from + interval.to) / 2);
-  const length = Math.min(
-    view.shown.to - view.shown.from,
-    (interval.kind === C.INTERVAL_EXACT ? 40 : 2) * (interval.to - interval.from + 100),
-  );
-  const { site, depth } = call_paths[interval.key];
-  view.set({
-    from: time - length / 2,
-    to: time + length / 2,
-    at: time,
-    pick: { task, time, lane: sites[site].state === C.STATE_COMPUTING ? depth : LANE_OF_STATES },
-  });
-  timeline.reveal(tasks[task].host, task);
+  const middle = (call.from + call.to) / 2 + view.run.shiftOf(call.task);
+  const reach = Math.max(call.to - call.from, C.LEAST_WINDOW_NS);
+  const pick = pickOf(view.run.metadata, call.task, call);
+  view.jump({ from: middle - reach, to: middle + reach, at: middle, pick });
+  timeline.mark([call.task]);
+}
+
+class Search {
+  /** @type {{most: number, found: Promise<Found>} | null} */
+  #asked = null;
+  /** The ranks of the calls on show. @type {{first: number, end: number} | null} */
+  #current = null;
+
+  /** @param {Timeline} timeline */
+  constructor(timeline) {
+    this.timeline = timeline;
+    this.view = timeline.view;
+  }
+
+  forget() {
+    this.#asked = this.#current = null;
+  }
+
+  /** Gives null if the question has changed meanwhile. @param {number} rank the last that is needed */
+  async #find(rank) {
+    const { run, shown, tasks } = this.view;
+    if (!this.#asked || this.#asked.most <= rank) {
+      const most = clamp(2 * rank, FIRST_CALLS, C.LONGEST_MOST_CALLS);
+      const sites = matchingSites(run.metadata, shown.search).flatMap((is, site) =>
+        is ? [site] : [],
+      );
+      this.#asked = { most, found: run.longest(sites, tasks, most) };
+    }
+    const asked = this.#asked;
+    const found = await asked.found;
+    return asked === this.#asked ? found : null;
+  }
+
+  async tell() {
+    const found = await this.#find(0);
+    if (!found || this.#current) return;
+    const { run, shown } = this.view;
+    const { host } = placeNamed(run, shown.search);
+    const otherwise = host >= 0 ? `on ${run.metadata.hosts[host].id}` : "none found";
+    byId("found").textContent =
+      shown.search && (found.count ? `${count(found.count)} found` : otherwise);
+  }
+
+  /** @param {boolean} isBack */
+  async step(isBack) {
+    const { first, end } = this.#current ?? { first: 0, end: 0 };
+    const rank = isBack ? Math.max(first - 1, 0) : end;
+    const found = await this.#find(rank);
+    if (!found) return;
+    const match = matchAt(found.calls, rank) ?? matchAt(found.calls, 0);
+    if (!match) {
+      const { host, tasks } = placeNamed(this.view.run, this.view.shown.search);
+      this.timeline.mark(tasks, host);
+      return;
+    }
+    this.#current = match;
+    const ranks = `${count(match.first + 1)}${match.call.count > 1 ? `–${count(match.end)}` : ""}`;
+    byId("found").textContent = `${ranks} of ${count(found.count)}, longest first`;
+    frame(this.timeline, match.call);
+  }
 }
 
 /** @param {Timeline} timeline */
 export function offerSearch(timeline) {
   const { view } = timeline;
-  const { metadata } = view.run;
   const input = inputById("search");
-  let current = -1;
-  input.oninput = () => {
-    current = -1;
-    view.set({ search: input.value });
-  };
-  view.watch(["search"], () => {
-    const { search } = view.shown;
-    const total = matchingCalls(view).reduce((sum, { interval }) => sum + interval.count, 0);
-    const { host } = placeNamed(metadata, search);
-    input.value = search;
-    byId("found").textContent = !search
-      ? ""
-      : total
-        ? `${count(total)} found`
-        : host >= 0
-          ? `on ${metadata.hosts[host].id}`
-          : "none found";
+  const search = new Search(timeline);
+  let [timer, steps] = [0, Promise.resolve()];
+  input.oninput = () => view.set({ search: input.value });
+  view.watch(["run", "server", "search", "chosen"], () => {
+    if (input.value !== view.shown.search) input.value = view.shown.search;
+    search.forget();
+    clearTimeout(timer);
+    timer = setTimeout(() => search.tell(), TYPING_MS);
   });
-  input.onkeydown = (event) => {
-    if (event.key === "Escape") input.blur();
-    if (event.key !== "Enter") return;
-    const calls = matchingCalls(view);
-    if (!calls.length) {
-      const { host, task } = placeNamed(metadata, input.value);
-      timeline.reveal(host, task);
-      return;
-    }
-    current =
-      current < 0
-        ? Math.max(
-            calls.findIndex(({ interval }) => interval.from >= view.shown.at),
-            0,
-          )
-        : (current + calls.length + (event.shiftKey ? -1 : 1)) % calls.length;
-    goTo(timeline, calls[current]);
+  input.onkeydown = ({ key, shiftKey }) => {
+    if (key === "Enter") steps = steps.then(() => view.drawn()).then(() => search.step(shiftKey));
   };
 }

@@ -2,8 +2,8 @@
 
 /** @import {Interval, Window} from "./types.js" */
 /** @import {Frame, Row} from "./rows.js" */
-import { C, STATES } from "./constants.js";
-import { colour, stack, write } from "./dom.js";
+import { C, STATES, UNKNOWN } from "./constants.js";
+import { colour, hatching, stack, write } from "./dom.js";
 import {
   columnsOf,
   emptyColumns,
@@ -132,8 +132,8 @@ function drawSigns(pen, { view, window, intervals, layout }, row, task) {
   for (const mark of intervals("marks", task))
     if (touches(mark, own))
       pen.fill(new Path2D(`M${position(own, mark.to) - 3.5} ${row.top}h7l-3.5 7Z`));
-  const { ended, to_ns: end } = view.run.metadata.tasks[task];
-  if (!ended)
+  const end = view.run.metadata.tasks[task].to_ns;
+  if (view.run.facts.dead.includes(task))
     write(
       pen,
       "×",
@@ -153,7 +153,9 @@ export function drawRow(pen, frame, row) {
       ? "transparent"
       : view.shown.highlighted.includes(name)
         ? colour("highlight")
-        : colour(plain) + (isDimmed ? "48" : "");
+        : name === STATES[UNKNOWN]
+          ? hatching()
+          : colour(plain) + (isDimmed ? "48" : "");
   const height = layout.rowHeight - PATH_GAP;
   stack(
     pen,

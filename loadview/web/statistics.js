@@ -1,46 +1,55 @@
 // Sums and a histogram for the selected span, or else for the window.
 
-/** @import {Intervals, Span} from "./types.js" */
+/** @import {Span} from "./types.js" */
 /** @import {View} from "./view.js" */
-import { C, STATES } from "./constants.js";
+import { C, MEANINGS, STATES, UNKNOWN } from "./constants.js";
 import { byId, make } from "./dom.js";
 import { bytes, count, duration, percent } from "./format.js";
-import { eachState, octaveOf, shareOf, touches } from "./measure.js";
+import { Estimate, Tally } from "./tally.js";
 
 const MOST_NAMES = 12;
+const CALM_MS = 120;
 
-/** @param {View} view @param {Intervals} intervals @param {Span} span */
-function sum({ run: { metadata, selection } }, intervals, span) {
-  /** @type {Map<string, {own: number, count: number}>} */
-  const names = new Map();
-  const bySite = metadata.sites.map(({ name }) => {
-    const total = names.get(name) ?? { own: 0, count: 0 };
-    names.set(name, total);
-    return total;
+/** With its range where that shows, and all its digits as a tooltip. @param {Estimate} estimate @param {(value: number) => string} format @param {string} unit */
+function figure(estimate, format, unit) {
+  const { value, low, high } = estimate.atMost(new Estimate(Infinity));
+  const [least, most] = [low, high].map((bound) => format(Math.round(bound)));
+  const digits = [...new Set([low, high].map(count))].join(" to ");
+  return make(
+    "span",
+    { className: "figure", title: `${digits} ${unit}` },
+    format(Math.round(value)),
+    ...(least === most ? [] : [make("small", {}, ` (${least} to ${most})`)]),
+  );
+}
+
+/** @param {View} view @param {Tally} tally */
+function messages({ run: { knows } }, tally) {
+  if (!knows.messages) return make("p", {}, "Messages are unknown.");
+  const size = knows.sizes ? figure(tally.bytes, bytes, "bytes") : "unknown size";
+  const noun = tally.messages.high === 1 ? "message" : "messages";
+  return make("p", {}, "Sent: ", figure(tally.messages, count, noun), ` ${noun} of `, size, ".");
+}
+
+/** @param {Tally} tally */
+function mix({ states, time: whole }) {
+  const parts = states.flatMap((time, state) => {
+    const meaning = state === C.STATE_COMPUTING ? "busy" : MEANINGS[STATES[state]];
+    return time.high >= whole / 200 ? [{ time, meaning, name: STATES[state] }] : [];
   });
-  const totals = {
-    names,
-    states: STATES.map(() => 0),
-    octaves: new Array(64).fill(0),
-    messages: 0,
-    bytes: 0,
-  };
-  for (const task of selection.tasks) {
-    eachState(metadata, intervals, task, span, (site, state, interval, amount) => {
-      totals.states[state] += amount * shareOf(interval, span);
-      if (site >= 0) bySite[site].own += amount * shareOf(interval, span);
-    });
-    for (const interval of intervals("calls", task)) {
-      if (interval.kind === C.INTERVAL_BINNED || !touches(interval, span)) continue;
-      bySite[metadata.call_paths[interval.key].site].count += interval.count;
-      totals.octaves[octaveOf(interval)] += interval.count;
-    }
-    for (const interval of intervals("messages", task)) {
-      totals.messages += touches(interval, span) ? interval.count : 0;
-      totals.bytes += touches(interval, span) ? interval.bytes : 0;
-    }
-  }
-  return totals;
+  if (!whole) return [make("p", {}, "No task was running.")];
+  const shares = parts.flatMap(({ time, meaning }, i) => [
+    i ? ", " : "Time: ",
+    figure(time, (ns) => percent(ns / whole), `ns ${meaning}`),
+    ` ${meaning}`,
+  ]);
+  const bars = parts.map(({ time, meaning, name }) =>
+    make("span", {
+      title: meaning,
+      style: `width: ${(100 * time.value) / whole}%; background: var(--${name})`,
+    }),
+  );
+  return [make("p", {}, ...shares, "."), make("div", { className: "mix" }, ...bars)];
 }
 
 /** @param {number} octave */
@@ -83,12 +92,12 @@ function histogram(view, counts) {
   ];
 }
 
-/** @param {View} view @param {ReturnType<typeof sum>} totals @param {number} whole */
-function table(view, totals, whole) {
-  const ranked = [...totals.names]
-    .filter(([, total]) => total.count)
-    .sort(([, a], [, b]) => b.own - a.own);
-  const rows = ranked.slice(0, MOST_NAMES).map(([name, total]) => {
+/** @param {View} view @param {Tally} tally */
+function table(view, { names, time: whole }) {
+  const ranked = [...names]
+    .filter(([, sums]) => sums.count.high)
+    .sort(([, a], [, b]) => b.own.value - a.own.value);
+  const rows = ranked.slice(0, MOST_NAMES).map(([name, sums]) => {
     const button = make(
       "button",
       {
@@ -98,75 +107,76 @@ function table(view, totals, whole) {
       },
       name,
     );
-    const own = Math.max(Math.round(total.own), 0);
-    return make(
-      "tr",
-      {},
-      ...[button, count(total.count), duration(own), percent(own / whole)].map((cell) =>
-        make("td", {}, cell),
-      ),
-    );
+    const cells = [
+      button,
+      figure(sums.count, count, "calls"),
+      figure(sums.own, duration, "ns"),
+      percent(Math.max(sums.own.value, 0) / (whole || NaN)),
+    ];
+    return make("tr", {}, ...cells.map((cell) => make("td", {}, cell)));
   });
+  const titles = ["call or region", "count", "own time", "share"].map((title) =>
+    make("th", {}, title),
+  );
+  return rows.length ? [make("table", {}, make("tr", {}, ...titles), ...rows)] : [];
+}
+
+/** @param {View} view @param {Span} span @param {boolean} isSelected */
+function heading(view, { from, to }, isSelected) {
+  const { tasks, run } = view;
+  const clear = { onclick: () => view.jump({ span: null }), ariaLabel: "Clear the selection" };
   return make(
-    "table",
+    "h2",
     {},
-    make(
-      "tr",
-      {},
-      ...["call or region", "count", "own time", "share"].map((title) => make("th", {}, title)),
-    ),
-    ...rows,
+    ...(isSelected ? [make("button", clear, "×")] : []),
+    `${isSelected ? "The selected" : "These"} ${duration(to - from)}`,
+    tasks.length < run.taskCount ? `, of ${tasks.length} of the ${run.facts.noun}s` : "",
   );
 }
 
-/** @param {View} view @param {(error: Error) => void} complain */
-export function showStatistics(view, complain) {
-  /** @type {{span: Span, isSelected: boolean, totals: ReturnType<typeof sum>} | null} */
+/** @param {View} view */
+export function showStatistics(view) {
+  const panel = byId("statistics");
+  /** @type {{span: Span, isSelected: boolean, tally: Tally} | null} */
   let known = null;
-  let timer = 0;
+  let [timer, isNewlySelected] = [0, false];
   const draw = () => {
     if (!known) return;
-    const { span, isSelected, totals } = known;
-    const whole = totals.states.reduce((a, b) => a + b) || NaN;
-    const isRough = view.run.whole.bin > 0 && !view.run.isServed;
-    byId("statistics").replaceChildren(
-      make(
-        "h2",
-        {},
-        `${isSelected ? "The selected" : "These"} ${duration(span.to - span.from)}${isRough ? ", roughly" : ""}`,
-      ),
-      make(
-        "p",
-        { className: "quiet" },
-        `Computing ${percent(totals.states[0] / whole)}; ${count(totals.messages)} messages of ${bytes(totals.bytes)} in all`,
-      ),
-      make(
-        "div",
-        { className: "mix" },
-        ...STATES.map((name, state) =>
-          make("span", {
-            title: `${name} ${percent(totals.states[state] / whole)}`,
-            style: `width: ${(100 * totals.states[state]) / whole || 0}%; background: var(--${name})`,
-          }),
-        ),
-      ),
-      table(view, totals, whole),
-      ...histogram(view, totals.octaves),
+    const { span, isSelected, tally } = known;
+    const lacksCounted = tally.omitsCounted && tally.states[UNKNOWN].high > 0;
+    const caveat = "What was only counted has no time, so it is only in the whole run's sums.";
+    panel.replaceChildren(
+      heading(view, span, isSelected),
+      messages(view, tally),
+      ...mix(tally),
+      ...(lacksCounted ? [make("p", { className: "quiet" }, caveat)] : []),
+      ...table(view, tally),
+      ...histogram(view, tally.octaves),
     );
   };
   const update = async () => {
     const mine = timer;
-    const { span: selected, from, to } = view.shown;
-    const span = selected ?? { from, to };
-    const intervals = await view.run.summary(span);
+    const { run, tasks, shown } = view;
+    const span = shown.span ?? { from: shown.from, to: shown.to };
+    const intervals = await run.summary(span, tasks);
     if (mine !== timer) return;
-    known = { span, isSelected: Boolean(selected), totals: sum(view, intervals, span) };
+    known = {
+      span,
+      isSelected: Boolean(shown.span),
+      tally: new Tally(run, intervals, tasks, span),
+    };
     draw();
-    if (selected) byId("statistics").scrollIntoView({ block: "nearest" });
+    panel.ariaBusy = "false";
+    if (isNewlySelected) panel.scrollIntoView({ block: "nearest" });
+    isNewlySelected = false;
   };
-  view.watch(["from", "span"], () => {
+  const schedule = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => update().catch(complain), 120);
-  });
+    panel.ariaBusy = "true";
+    timer = setTimeout(update, CALM_MS);
+  };
+  view.watch(["span"], () => (isNewlySelected = view.shown.span !== null));
+  view.watch(["run", "server", "chosen", "span"], schedule);
+  view.watch(["window"], () => view.shown.span || schedule());
   view.watch(["octave", "highlighted"], draw);
 }

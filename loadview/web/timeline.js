@@ -9,7 +9,7 @@ import { pickedInterval } from "./details.js";
 import { beginDrawing, byId, canvasById, colour, hatch, stack, write } from "./dom.js";
 import { roundUp } from "./format.js";
 import { loadOf, matchingSites, position, shifted } from "./measure.js";
-import { LABELS_WIDTH, LANE_HEIGHT, layOut } from "./rows.js";
+import { LANE_HEIGHT, layOut, widthOfLabels } from "./rows.js";
 import { boxOf, drawRow } from "./states.js";
 import { LANE_OF_ARROWS, LANE_OF_STATES } from "./view.js";
 
@@ -38,24 +38,25 @@ export class Timeline {
   constructor(view) {
     this.view = view;
     this.scales = scalesOf(view);
+    this.left = widthOfLabels(view);
     this.layout = layOut(view, this.scroller.clientHeight);
     new ResizeObserver(() => view.touch("size")).observe(this.scroller);
     this.scroller.addEventListener("scroll", () => {
       if (Math.abs(this.scroller.scrollTop - view.shown.scroll) >= 1)
         view.set({ scroll: Math.round(this.scroller.scrollTop) });
     });
-    view.watch(["size", "rows", "hidden"], () => {
-      this.layout = layOut(view, this.scroller.clientHeight);
-      byId("filler").style.height =
-        `${Math.max(this.layout.height - this.scroller.clientHeight, 0)}px`;
+    view.watch(["run"], () => {
+      this.scales = scalesOf(view);
+      this.left = widthOfLabels(view);
     });
+    const reshapers = ["run", "size", "rows", "order", "chosen", "hidden"];
+    view.watch(reshapers, () => this.#layOut());
     view.watch(
       [
-        "from",
-        "size",
-        "rows",
+        ...reshapers,
+        "window",
         "scroll",
-        "hidden",
+        "marked",
         "highlighted",
         "octave",
         "span",
@@ -68,28 +69,38 @@ export class Timeline {
     );
   }
 
+  #layOut() {
+    const room = this.scroller.clientHeight;
+    this.layout = layOut(this.view, room);
+    byId("filler").style.height = `${Math.max(this.layout.height - room, 0)}px`;
+  }
+
   /** @returns {Window} */
   get window() {
     const { from, to } = this.view.shown;
-    return { from, to, columns: Math.max(this.canvas.clientWidth - LABELS_WIDTH - 4, 1) };
+    return { from, to, columns: Math.max(this.canvas.clientWidth - this.left - 4, 1) };
   }
 
   /** @param {number} x from the left of the canvas */
   timeAt(x) {
     const { from, to, columns } = this.window;
-    return from + ((x - LABELS_WIDTH) * (to - from)) / columns;
+    return from + ((x - this.left) * (to - from)) / columns;
   }
 
-  /** Scrolls to a host, unless it is on screen. @param {number} host @param {number} task */
-  reveal(host, task = -1) {
+  /** Marks these tasks' rows, and scrolls to the first of them or else to the host. @param {number[]} marked */
+  mark(marked, host = -1) {
+    const { view } = this;
+    const isLeftOut = marked.length > 0 && !marked.some((task) => this.layout.rowsOf.has(task));
+    view.set({ marked, ...(isLeftOut && { chosen: "" }) });
+    if (isLeftOut) this.#layOut();
     const band = this.layout.bands.find((each) => each.host === host);
-    const row = this.layout.rowsOf.get(task)?.[0];
+    const [row] = marked.flatMap((task) => this.layout.rowsOf.get(task) ?? []);
     const [top, bottom] = row
       ? [row.top - row.lanes * LANE_HEIGHT, row.top + this.layout.rowHeight]
       : [band?.top ?? NaN, band?.bottom ?? NaN];
     const { scrollTop, clientHeight } = this.scroller;
     if (top < scrollTop || bottom > scrollTop + clientHeight)
-      this.view.set({
+      view.set({
         scroll: Math.max(Math.round(top - Math.max(clientHeight - (bottom - top), 0) / 2), 0),
       });
   }
@@ -97,7 +108,7 @@ export class Timeline {
   /** @param {number} x @param {number} y on the canvas @returns {Pick | null} */
   pickAt(x, y) {
     y += this.scroller.scrollTop;
-    const distances = this.#arrows.map((arrow) => distanceTo(arrow, x - LABELS_WIDTH, y));
+    const distances = this.#arrows.map((arrow) => distanceTo(arrow, x - this.left, y));
     const nearest = Math.min(...distances);
     const { rowHeight, bands } = this.layout;
     const row = bands
@@ -105,9 +116,9 @@ export class Timeline {
       .find((each) => y >= each.top - each.lanes * LANE_HEIGHT && y < each.top + rowHeight);
     if (nearest <= (row ? 1.5 : 5)) {
       const { task, time } = this.#arrows[distances.indexOf(nearest)];
-      return { task, time, lane: LANE_OF_ARROWS };
+      return { task, time, lane: LANE_OF_ARROWS, call: null };
     }
-    if (!row || x < LABELS_WIDTH) return null;
+    if (!row || x < this.left) return null;
     const time = this.timeAt(x);
     const intervals = this.view.run.intervalsFor(this.window);
     const task =
@@ -117,7 +128,7 @@ export class Timeline {
         ),
       ) ?? row.tasks[0];
     const lane = y < row.top ? row.lanes - Math.ceil((row.top - y) / LANE_HEIGHT) : LANE_OF_STATES;
-    return { task, time: Math.round(time - this.view.run.shiftOf(task)), lane };
+    return { task, time: Math.round(time - this.view.run.shiftOf(task)), lane, call: null };
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {Frame} frame @param {Band} band */
@@ -161,19 +172,26 @@ export class Timeline {
       this.view.shows("findings") &&
       metadata.findings.some((finding) => finding.hosts?.includes(band.host));
     pen.fillStyle = colour("rule");
-    pen.fillRect(-LABELS_WIDTH, band.top - 5, this.canvas.clientWidth, 1);
+    pen.fillRect(-this.left, band.top - 5, this.canvas.clientWidth, 1);
     const y = Math.max(band.top, Math.min(this.scroller.scrollTop, band.bottom - 18)) + 8;
-    write(pen, metadata.hosts[band.host].id, -LABELS_WIDTH, y, {
+    const { rowHeight } = this.layout;
+    for (const row of rows) {
+      const isMarked = row.tasks.some((task) => this.view.shown.marked.includes(task));
+      const middle = row.top + rowHeight / 2 - 2;
+      write(pen, row.name, -8, middle, {
+        align: "right",
+        width: this.left - (Math.abs(middle - y) < 14 ? 86 : 12),
+        bold: isMarked,
+        ink: colour(isMarked ? "highlight" : "ink"),
+      });
+      if (isMarked) pen.fillRect(-5, row.top, 3, rowHeight - 4);
+    }
+    write(pen, metadata.hosts[band.host].id, -this.left, y, {
       size: 13,
       bold: true,
       width: 80,
       ink: colour(isBlamed ? "taken" : "ink"),
     });
-    for (const row of rows)
-      write(pen, row.name, -8, row.top + this.layout.rowHeight / 2 - 2, {
-        align: "right",
-        width: 64,
-      });
     this.layout.strips.reduce((top, pitch, strip) => {
       write(pen, STRIPS[strip].name, -8, top + pitch / 2 - 1, {
         size: 9.5,
@@ -221,7 +239,7 @@ export class Timeline {
 
   /** @returns {Frame} */
   #frame() {
-    const { view, layout, window } = this;
+    const { view, layout, window, scroller } = this;
     const { hidden, highlighted, octave, search } = view.shown;
     const found = matchingSites(view.run.metadata, search);
     const { sites } = view.run.metadata;
@@ -231,6 +249,8 @@ export class Timeline {
       window,
       intervals: view.run.intervalsFor(window),
       tasks: this.tasksOnScreen,
+      top: scroller.scrollTop,
+      bottom: scroller.scrollTop + scroller.clientHeight,
       isHidden: sites.map((site) => hidden.includes(`=${site.name}`)),
       isLit: sites.map((site, i) => found[i] || highlighted.includes(`=${site.name}`)),
       isDimmed: highlighted.length > 0 || octave !== null || found.includes(true),
@@ -250,7 +270,7 @@ export class Timeline {
     this.tasksOnScreen = [...new Set(bands.flatMap(rowsOf).flatMap((row) => row.tasks))];
     const frame = this.#frame();
     const pen = beginDrawing(this.canvas);
-    pen.translate(LABELS_WIDTH, -Math.round(top));
+    pen.translate(this.left, -Math.round(top));
     for (const band of bands) this.#nameBand(pen, band, rowsOf(band));
     pen.beginPath();
     pen.rect(0, 0, frame.window.columns, layout.height);
@@ -260,7 +280,9 @@ export class Timeline {
       this.#drawStrips(pen, frame, band);
     }
     const { pick, highlighted } = view.shown;
-    this.#arrows = view.shows("messages") ? findArrows(frame) : [];
+    const { arrows, note } = view.shows("messages") ? findArrows(frame) : { arrows: [], note: "" };
+    this.#arrows = arrows;
+    byId("bundling").textContent = byId("bundling").title = note;
     for (const arrow of this.#arrows)
       drawArrow(
         pen,

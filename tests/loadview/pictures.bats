@@ -265,6 +265,10 @@ VIEWS=(combined timeline cluster overview matrix histogram profile scatter surfa
     for query in "" "from_ns=5&to_ns=5&columns=1" "from_ns=0&to_ns=9&columns=0" "from_ns=0&to_ns=9&columns=1&tasks=4" "%%&&="; do
         [[ $(status "${url}slice?$query") == 400 ]]
     done
+    [[ $(status "${url}longest?sites=0&most=1") == 200 ]]
+    for query in "" "sites=0" "sites=0&most=0" "sites=9999&most=1"; do
+        [[ $(status "${url}longest?$query") == 400 ]]
+    done
     kill "$server"
     wait "$server"
 }

@@ -1,143 +1,37 @@
-// Drives the viewer in Chromium. pmon, loadview and make_run must be on the PATH.
+// Drives the viewer in Chromium, and its main path in Firefox. pmon, loadview, make_run and
+// stuck_pvm must be on the PATH. This file has the basics, and viewer/ the other subjects.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
-import { chromium } from "playwright-core";
+import {
+  LABELS_WIDTH,
+  MS,
+  assertNear,
+  command,
+  pageOf,
+  reduced,
+  scratch,
+  scripted,
+  served,
+  small,
+  smallRun,
+  viewerTest,
+  withHash,
+} from "./viewer/harness.js";
+import "./viewer/figures.js";
+import "./viewer/navigation.js";
+import "./viewer/unknowns.js";
+import "./viewer/firefox.js";
+import "./viewer/following.js";
 
-const MS = 1e6;
-const LABELS_WIDTH = 150;
 const NAME = "</script><b>";
-const scratch = mkdtempSync(join(tmpdir(), "pmon-viewer-"));
-const command = (...words) =>
-  execFileSync(words[0], words.slice(1), { cwd: scratch, stdio: "pipe" });
-let browser;
-
-before(async () => {
-  command("make_run", "small.run", "2", "2", "-", "30");
-  command("make_run", "odd.run", "2", "2", NAME, "6", "crash");
-  command("make_run", "big.run", "24", "6", "-", "3000");
-  for (const run of ["small", "odd"]) command("loadview", `${run}.run`, "-o", `${run}.html`);
-  command("loadview", "small.run", "-o", "shifted.html", "--shift", "n1=100ms,n2=100ms");
-  command("loadview", "big.run", "-o", "big.html", "--max-size", "400K");
-  browser = await chromium.launch({
-    executablePath:
-      process.env.CHROMIUM ?? String(command("sh", "-c", "command -v chromium")).trim(),
-    args: ["--disable-background-networking"],
-  });
-});
-
-after(async () => {
-  await browser?.close();
-  rmSync(scratch, { recursive: true });
-});
-
-class Viewer {
-  constructor(page) {
-    this.page = page;
-  }
-
-  async settle() {
-    await this.page.evaluate(
-      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-    );
-  }
-
-  /** The view, as the link gives it. */
-  async shown() {
-    await this.page.locator("#link").dispatchEvent("click");
-    const query = new URLSearchParams(await this.page.evaluate(() => location.hash.slice(1)));
-    const [from, to] = query.get("window").split(",").map(Number);
-    return { from, to, length: to - from, at: Number(query.get("at")), query };
-  }
-
-  async xOf(time) {
-    const { from, length } = await this.shown();
-    const box = await this.page.locator("#timeline").boundingBox();
-    return box.x + LABELS_WIDTH + ((box.width - LABELS_WIDTH - 4) * (time - from)) / length;
-  }
-
-  /** The page's coordinates of each pixel that has one of the style sheet's colours. */
-  async pixels(name, id = "timeline") {
-    await this.settle();
-    return this.page
-      .evaluate(
-        ([variable, canvasId]) => {
-          const canvas = document.getElementById(canvasId);
-          const wanted = parseInt(
-            getComputedStyle(canvas).getPropertyValue(`--${variable}`).trim().slice(1),
-            16,
-          );
-          const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-          copy.drawImage(canvas, 0, 0);
-          const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
-          const { x, y } = canvas.getBoundingClientRect();
-          const found = [];
-          for (let i = 0; i < data.length; i += 4)
-            if (
-              data[i + 3] === 255 &&
-              ((data[i] << 16) | (data[i + 1] << 8) | data[i + 2]) === wanted
-            )
-              found.push(
-                (Math.round(y) + Math.floor(i / 4 / width)) * 1e4 +
-                  Math.round(x + ((i / 4) % width)),
-              );
-          return JSON.stringify(found.map(Math.round));
-        },
-        [name, id],
-      )
-      .then((text) =>
-        JSON.parse(text).map((both) => ({ x: both % 1e4, y: Math.floor(both / 1e4) })),
-      );
-  }
-
-  async drag([fromX, fromY], [toX, toY]) {
-    await this.page.mouse.move(fromX, fromY);
-    await this.page.mouse.down();
-    await this.page.mouse.move(toX, toY, { steps: 3 });
-    await this.page.mouse.up();
-    await this.settle();
-  }
-
-  async has(selector, text) {
-    await this.page.locator(selector, { hasText: text }).first().waitFor();
-  }
-}
-
-function viewerTest(name, address, body) {
-  test(name, async (context) => {
-    const page = await browser.newPage({ viewport: { width: 1400, height: 800 } });
-    context.after(() => page.close());
-    const complaints = [];
-    page.setDefaultTimeout(15000);
-    page.on("pageerror", (error) => complaints.push(error.stack));
-    page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
-    const url =
-      typeof address === "string" ? `file://${scratch}/${address}` : await address(context);
-    page.on(
-      "request",
-      (request) =>
-        request.url().startsWith(url.split("#")[0]) ||
-        request.url().startsWith("data:") ||
-        complaints.push(request.url()),
-    );
-    await page.goto(url);
-    await page.waitForSelector("#statistics h2");
-    await body(new Viewer(page), page);
-    assert.deepEqual(complaints, []);
-  });
-}
-
-const assertNear = (value, expected, tolerance) =>
-  assert.ok(Math.abs(value - expected) <= tolerance, `${value} is not near ${expected}`);
+const odd = async () => pageOf(await scripted("odd.run", "2", "2", NAME, "6", "crash")());
+const shifted = async () => pageOf(await smallRun(), "--shift", "n1=100ms,n2=100ms");
 
 viewerTest(
   "the viewer plays, pauses, steps and scrubs, with the map in step",
-  "small.html#at=0",
+  withHash(small, "at=0"),
   async (viewer, page) => {
     assert.equal((await viewer.pixels("taken", "cluster")).length, 0);
     await page.click("#forward");
@@ -167,7 +61,7 @@ viewerTest(
 
 viewerTest(
   "it zooms and pans by wheel, drag and keys, with its panels locked together",
-  "small.html",
+  small,
   async (viewer, page) => {
     const x = await viewer.xOf(100 * MS);
     await page.mouse.move(x, 400);
@@ -208,9 +102,11 @@ viewerTest(
 
 viewerTest(
   "the overview and a finding lead to their places",
-  "small.html#window=0,40000000",
+  withHash(small, "window=0,40000000"),
   async (viewer, page) => {
-    const { x, y, width } = await page.locator("#overview").boundingBox();
+    const { y } = await page.locator("#overview").boundingBox();
+    const [x, end] = [await viewer.xOf(0), await viewer.xOf(40 * MS)];
+    const width = end - x;
     await page.mouse.click(x + width * 0.75, y + 20);
     assertNear((await viewer.shown()).from, 280 * MS, MS);
     await viewer.drag([x + width * 0.1, y + 20], [x + width * 0.3, y + 20]);
@@ -230,7 +126,7 @@ viewerTest(
 
 viewerTest(
   "a click on a state, a region or an arrow gives its facts and source",
-  "small.html#window=100000000,120000000",
+  withHash(small, "window=100000000,120000000"),
   async (viewer, page) => {
     const { y } = (await viewer.pixels("held-up"))[0];
     await page.mouse.click(await viewer.xOf(112 * MS), y + 3);
@@ -272,8 +168,8 @@ viewerTest(
 );
 
 viewerTest(
-  "search counts, lights up and steps through its matches",
-  "small.html#at=0",
+  "search counts, lights up and opens its matches",
+  withHash(small, "at=0"),
   async (viewer, page) => {
     await page.keyboard.press("/");
     await page.keyboard.type("BARRIER");
@@ -281,9 +177,6 @@ viewerTest(
     assert.ok((await viewer.pixels("highlight")).length > 1000);
     await page.keyboard.press("Enter");
     await viewer.has("#details h2", "pvm_barrier");
-    const { at } = await viewer.shown();
-    for (let i = 0; i < 2; i++) await page.keyboard.press("Enter");
-    assertNear((await viewer.shown()).at - at, 10 * MS, 2 * MS);
     for (const [text, answer] of [
       ["solver.c:9", "60 found"],
       ["n2", "on n2"],
@@ -295,7 +188,7 @@ viewerTest(
   },
 );
 
-viewerTest("the legend hides and highlights", "small.html", async (viewer, page) => {
+viewerTest("the legend hides and highlights", small, async (viewer, page) => {
   const { length } = await viewer.pixels("held-up");
   assert.ok(length > 1000);
   await page.getByRole("button", { name: "held up by it" }).click();
@@ -308,13 +201,13 @@ viewerTest("the legend hides and highlights", "small.html", async (viewer, page)
   assert.equal((await viewer.pixels("job")).length, 0);
 });
 
-viewerTest("with the findings hidden, nothing is red", "small.html", async (viewer, page) => {
+viewerTest("with the findings hidden, nothing is red", small, async (viewer, page) => {
   await page.getByLabel("Show findings").click();
   assert.equal((await viewer.pixels("taken")).length, 0);
   assert.equal((await viewer.pixels("held-up")).length, 0);
 });
 
-viewerTest("a shifted host takes its load with it", "shifted.html", async (viewer) => {
+viewerTest("a shifted host takes its load with it", shifted, async (viewer) => {
   const start = await viewer.xOf(99 * MS);
   const load = await viewer.pixels("job");
   assert.ok(load.length > 1000 && load.every(({ x }) => x >= start));
@@ -322,7 +215,7 @@ viewerTest("a shifted host takes its load with it", "shifted.html", async (viewe
 
 viewerTest(
   "a span has statistics, and a bar of its histogram lights up its calls",
-  "small.html",
+  small,
   async (viewer, page) => {
     await page.keyboard.down("Shift");
     await viewer.drag([await viewer.xOf(100.5 * MS), 400], [await viewer.xOf(200.5 * MS), 400]);
@@ -337,7 +230,7 @@ viewerTest(
   },
 );
 
-viewerTest("a link restores the view, in light or dark", "small.html", async (viewer, page) => {
+viewerTest("a link restores the view, in light or dark", small, async (viewer, page) => {
   const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.equal(await paper(), "rgb(255, 255, 255)");
   await page.click("#theme");
@@ -364,13 +257,13 @@ viewerTest("a link restores the view, in light or dark", "small.html", async (vi
 
 viewerTest(
   "a damaged link opens all the same",
-  "small.html#window=9,x&at=-5&pick=99,0,0&rows=1&span=2,1&scroll=1e99",
+  withHash(small, "window=9,x&at=-5&pick=99,0,0&rows=1&span=2,1&scroll=1e99"),
   async (viewer) => {
     assert.equal((await viewer.shown()).length, 400 * MS);
   },
 );
 
-viewerTest("names are only text, and a crash is told", "odd.html", async (viewer, page) => {
+viewerTest("names are only text, and a crash is told", odd, async (viewer, page) => {
   await page.fill("#search", NAME);
   await page.keyboard.press("Enter");
   for (const place of ["#verdict", ".finding", "#statistics td", "#details h2", "#details pre"])
@@ -379,7 +272,7 @@ viewerTest("names are only text, and a crash is told", "odd.html", async (viewer
   assert.equal(await page.locator("b").count(), 0);
 });
 
-viewerTest("a reduced file says so, and keeps its counts", "big.html", async (viewer, page) => {
+viewerTest("a reduced file says so, and keeps its counts", reduced, async (viewer, page) => {
   await viewer.has("#status", "This file is reduced");
   await viewer.has("#statistics", "72,000 messages");
   assert.ok(Number((await viewer.shown()).query.get("scroll")) > 500); // to the busy host
@@ -389,15 +282,14 @@ viewerTest("a reduced file says so, and keeps its counts", "big.html", async (vi
   assert.equal((await viewer.shown()).query.get("scroll"), null);
 });
 
-function instrumented() {
+async function instrumented() {
   writeFileSync(
     join(scratch, "hot.c"),
     "volatile long sum;\nint main(void) {\n  for (long i = 0; i < 200000000; i++)\n    sum += i;\n}\n",
   );
-  command("pmon", "instrument", "--loops", "cc", "-O1", "hot.c", "-o", "hot");
-  command("pmon", "run", "-o", "hot.run", "--sample", "--counters", "--", "./hot");
-  command("loadview", "hot.run", "-o", "hot.html");
-  return `file://${scratch}/hot.html`;
+  await command("pmon", "instrument", "--loops", "cc", "-O1", "hot.c", "-o", "hot");
+  await command("pmon", "run", "-o", "hot.run", "--sample", "--counters", "--", "./hot");
+  return pageOf("hot.run");
 }
 
 viewerTest(
@@ -411,49 +303,14 @@ viewerTest(
   },
 );
 
-async function serve(context) {
-  const server = spawn("loadview", ["big.run", "--serve"], {
-    cwd: scratch,
-    stdio: ["ignore", "pipe", "ignore"],
-  });
-  context.after(() => server.kill());
-  const [line] = await once(server.stdout, "data");
-  return `${String(line).trim()}#window=20000000000,20020000000`;
-}
-
-viewerTest("a server gives every call of a big run", serve, async (viewer, page) => {
-  await page.waitForSelector("#stage[aria-busy=false]");
-  await viewer.has("#statistics", "24 messages");
-  await page.mouse.click(await viewer.xOf(20012 * MS), (await viewer.pixels("held-up"))[0].y + 3);
-  for (const fact of ["pvm_recv", "Tag7", "task 23 on n6"]) await viewer.has("#details", fact);
-  assert.equal(await page.textContent("#status"), "");
-});
-
-async function serveRunningJob(context) {
-  writeFileSync(
-    join(scratch, "slow.c"),
-    '#include <unistd.h>\nvoid step(void) { usleep(20000); }\nint main(void) { while (access("stop", F_OK)) step(); }\n',
-  );
-  command("pmon", "instrument", "cc", "slow.c", "-o", "slow");
-  spawn("pmon", ["run", "-o", "slow.run", "--", "./slow"], { cwd: scratch, stdio: "ignore" });
-  context.after(() => writeFileSync(join(scratch, "stop"), ""));
-  command("sh", "-c", "until pmon watch slow.run --once | grep -q computing; do sleep 0.1; done");
-  const server = spawn("loadview", ["slow.run", "--serve"], {
-    cwd: scratch,
-    stdio: ["ignore", "pipe", "ignore"],
-  });
-  context.after(() => server.kill());
-  return String((await once(server.stdout, "data"))[0]).trim();
-}
-
-viewerTest("the page follows a running job to its end", serveRunningJob, async (viewer, page) => {
-  await page.waitForSelector("#following");
-  const first = await viewer.shown();
-  await page.waitForEvent("load");
-  await page.waitForSelector("#following");
-  const later = await viewer.shown();
-  assert.ok(later.from === first.from && later.to > first.to);
-  writeFileSync(join(scratch, "stop"), "");
-  await page.waitForSelector("#duration:text-matches('on 1 task[.]')");
-  assert.ok(await page.isHidden("#following"));
-});
+viewerTest(
+  "a server gives every call of a big run",
+  withHash(served, "window=20000000000,20020000000"),
+  async (viewer, page) => {
+    await page.waitForSelector("#stage[aria-busy=false]");
+    await viewer.has("#statistics", "24 messages");
+    await page.mouse.click(await viewer.xOf(20012 * MS), (await viewer.pixels("held-up"))[0].y + 3);
+    for (const fact of ["pvm_recv", "Tag7", "task 23 on n6"]) await viewer.has("#details", fact);
+    assert.equal(await page.textContent("#status"), "");
+  },
+);

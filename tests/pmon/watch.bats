@@ -274,10 +274,10 @@ press() {
     pmon lab exec n1 loadview job.run --serve >address 2>/dev/null 3>&- &
     local server=$!
     eventually test -s address
-    has_edition() { [[ $(on n1 curl -s "$(cat address)edition") == "$1" ]]; }
-    eventually has_edition 2
+    has_news() { on n1 curl -s "$(cat address)news?follows=1" | jq -e "$1" >/dev/null; }
+    eventually has_news '.edition >= 2 and .live'
     finish
-    eventually has_edition 0
+    eventually has_news '(.live | not) and .trouble == null'
     kill $server
     is_whole pvm
 }
