@@ -125,6 +125,8 @@ static bool act(Watch *watch, const Options *options, GError **error)
     watch_refresh(watch, false);
     if (watcher->is_over)
         return FAIL(error, "the job of %s has ended", watcher->target->name);
+    if (!snapshot_task_count(watcher->snapshot))
+        return FAIL(error, "no task of %s can be seen yet", watcher->target->name);
     g_autoptr(GArray) tasks = watch_selected_tasks(watch);
     if (!tasks->len)
         return FAIL(error, "no task is chosen: the job has %d that can be seen",

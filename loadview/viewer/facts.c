@@ -37,9 +37,10 @@ json_t *facts_for_page(const RunIndex *index)
     MEMBERS_EACH (finding, diagnosis, "findings")
         json_array_append_new(suspects, json_pack("{so so}", "tasks", list_in(finding, "tasks"),
                                                   "links", list_in(finding, "links")));
-    return json_pack("{ss sI sI sb sb so so so}", "noun", index_noun(index), "listed_tasks",
+    return json_pack("{ss sI sI sb sb sb so so so}", "noun", index_noun(index), "listed_tasks",
                      (json_int_t)member_integer(diagnosis, "tasks"), "origin_ns",
-                     (json_int_t)member_integer(diagnosis, "origin_ns"), "imported",
+                     (json_int_t)member_integer(diagnosis, "origin_ns"), "running",
+                     member_flag(diagnosis, "is_running"), "imported",
                      member_flag(diagnosis, "is_imported"), "untraced",
                      member_flag(diagnosis, "is_untraced"), "dead", list_dead(index), "hangs",
                      list_in(diagnosis, "hangs"), "suspects", suspects);

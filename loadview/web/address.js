@@ -31,7 +31,7 @@ export function readAddress(run) {
   const span = numbers("span", 2);
   const pick = numbers("pick", 3);
   const isFresh = !query.has("window");
-  const peak = run.metadata.findings.flatMap(({ peaks }) => peaks)[0];
+  const peak = run.metadata.findings.flatMap(({ peaks }) => peaks ?? [])[0];
   const shown = {
     from,
     to,

@@ -80,6 +80,8 @@ export function findArrows(frame) {
   const listed = listArrows(frame);
   let { arrows } = listed;
   const all = messagesIn(arrows);
+  // Groups of several sizes would lie on top of each other.
+  if (all > arrows.length) arrows = bundle(arrows, LEAST_STRETCH, columns);
   for (
     let stretch = LEAST_STRETCH;
     arrows.length > MOST_ARROWS && stretch < 2 * columns;

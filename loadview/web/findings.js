@@ -25,7 +25,7 @@ function cardOfFinding(timeline, finding, tasks) {
   const { view } = timeline;
   const go = () => {
     const span = view.run.spanOf(finding);
-    const peak = finding.peaks.length ? finding.peaks[0] + span.from - finding.from_ns : undefined;
+    const peak = finding.peaks?.length ? finding.peaks[0] + span.from - finding.from_ns : undefined;
     view.goTo(finding.own ? view.run.whole : span, peak);
     timeline.mark(tasks, finding.hosts?.[0] ?? finding.host);
   };

@@ -12,11 +12,10 @@ const ASK_MS = 1000;
 const rest = () => new Promise((done) => setTimeout(done, ASK_MS));
 
 /** @param {number} edition the one on show @param {boolean} follows @returns {Promise<News | null>} */
-async function hearNews(edition, follows) {
-  const news = await ask("news", { edition, ...(follows && { follows: 1 }) });
-  if (news) warn("job", news.trouble && opening(news.trouble));
-  return news;
-}
+const hearNews = (edition, follows) => ask("news", { edition, ...(follows && { follows: 1 }) });
+
+/** @param {News} news */
+const troubleIn = ({ trouble }) => trouble && opening(trouble);
 
 /** @param {News} news */
 async function fetchRun({ edition, live }) {
@@ -30,10 +29,11 @@ export async function firstRun() {
     const news = await hearNews(0, true);
     const run = news && (await fetchRun(news));
     if (run) return run;
-    if (news)
-      byId("verdict").textContent = news.live
-        ? "Waiting for the job's first events…"
-        : "The job has ended, and there is nothing to show";
+    if (!news) continue;
+    byId("verdict").textContent = news.live
+      ? "Waiting for the job's first events…"
+      : "The job has ended, and there is nothing to show";
+    byId("duration").textContent = troubleIn(news);
   }
 }
 
@@ -58,11 +58,17 @@ export async function followJob(view) {
   };
   for (let wasAnswered = true; ; await rest()) {
     const news = await hearNews(view.run.edition, follows.checked && !document.hidden);
+    if (news) warn("job", troubleIn(news));
     if (news && !wasAnswered) view.touch("server");
     wasAnswered = news !== null;
     const run =
       news && news.edition !== view.run.edition && follows.checked && (await fetchRun(news));
     if (run && follows.checked) show(run);
+    const isStill = view.run.isLive && !view.run.facts.running;
+    warn(
+      "tasks",
+      isStill && "No task of the job is running. It is between steps, or has ended, or was killed.",
+    );
     byId("following").hidden =
       !view.run.isLive || (news?.edition === view.run.edition && !news.live);
   }

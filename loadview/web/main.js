@@ -21,7 +21,7 @@ import { View } from "./view.js";
 
 /** @param {View} view */
 function showHeading(view) {
-  document.body.classList.toggle("followed", view.isFollowed);
+  document.body.className = view.isFollowed ? "followed" : "";
   view.watch(["run"], () => {
     const { metadata, whole, isServed } = view.run;
     document.title = `${metadata.name} – LoadView`;

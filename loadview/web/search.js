@@ -59,8 +59,13 @@ class Search {
     this.view = timeline.view;
   }
 
+  /** The next step begins with the longest again. */
+  restart() {
+    this.#current = null;
+  }
+
   forget() {
-    this.#asked = this.#current = null;
+    this.#asked = null;
   }
 
   /** Gives null if the question has changed meanwhile. @param {number} rank the last that is needed */
@@ -114,6 +119,7 @@ export function offerSearch(timeline) {
   const search = new Search(timeline);
   let [timer, steps] = [0, Promise.resolve()];
   input.oninput = () => view.set({ search: input.value });
+  view.watch(["search", "chosen"], () => search.restart());
   view.watch(["run", "server", "search", "chosen"], () => {
     if (input.value !== view.shown.search) input.value = view.shown.search;
     search.forget();

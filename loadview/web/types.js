@@ -20,7 +20,7 @@
  * @typedef {{site: number, parent: number, depth: number, recursive: boolean}} CallPath
  * @typedef {{host: number, link: number, own: boolean, lost_ns: number, from_ns: number, to_ns: number,
  *   culprit: string, evidence: string, waiters: string | null, range: string, advice: string,
- *   hosts: number[] | null, peaks: number[]}} Finding
+ *   hosts: number[] | null, peaks: number[] | null}} Finding
  * @typedef {{name: string, verdict: string, duration: string, wall_ns: number, knows_foreign: boolean,
  *   summary: string[], problems: string[], remarks: string[], tasks: Task[],
  *   workers: {task: number, thread: number}[], hosts: {id: string, node: number}[],
@@ -28,8 +28,8 @@
  *   topology: {nodes: {id: string, kind: string}[], links: {id: string, capacity_bps: number | null}[]}}} Metadata
  *
  * @typedef {{evidence: string, details: string[], tasks: number[]}} Hang
- * @typedef {{noun: string, listed_tasks: number, origin_ns: number, imported: boolean, untraced: boolean,
- *   dead: number[], hangs: Hang[], suspects: {tasks: number[], links: string[]}[]}} Facts
+ * @typedef {{noun: string, listed_tasks: number, origin_ns: number, running: boolean, imported: boolean,
+ *   untraced: boolean, dead: number[], hangs: Hang[], suspects: {tasks: number[], links: string[]}[]}} Facts
  *   It has suspects for each finding. `origin_ns` is time 0, on a clock that all of a job's snapshots share.
  *
  * @typedef {{edition: number, live: boolean, trouble: string | null}} News

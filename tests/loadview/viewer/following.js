@@ -7,7 +7,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { compareWithTally } from "./figures.js";
-import { command, liveTest, pathOf, scratch, serve } from "./harness.js";
+import { MS, command, liveTest, pathOf, scratch, serve } from "./harness.js";
 
 /** The process and all that descend from it. */
 async function familyOf(pid) {
@@ -78,6 +78,7 @@ liveTest(
   job("stuck", "ring"),
   async (viewer, page, { go, end }) => {
     await viewer.has("#verdict", "Waiting for the job");
+    await viewer.has("#duration", "can be seen yet");
     go();
     await viewer.has("#verdict", "Deadlock: tasks 0 and 1 wait for each other");
     await viewer.has(".finding", /Task 0 on .* has waited .* in pvm_recv at stuck_job.c/);
@@ -85,7 +86,8 @@ liveTest(
     assert.equal(await page.textContent("#warnings"), "");
     assert.ok(!(await viewer.texts()).includes("×"));
     await end();
-    await viewer.has("#findings", "had no task running");
+    await viewer.has("#warnings", "No task of the job is running");
+    await viewer.has("#findings", "'pmon gather' completes");
     assert.doesNotMatch(await page.innerText("body"), /still running|has run for/);
     assert.ok((await viewer.texts()).includes("×"));
   },
@@ -132,7 +134,8 @@ liveTest(
     assert.equal(await rowsAt(), top);
 
     const { to, query } = await viewer.shown();
-    await viewer.open(`window=${to - 2e7},${to - 1e7}&origin=${query.get("origin")}`);
+    const start = 0.75 * to; // at a snapshot's very end, calls are still open
+    await viewer.open(`window=${start},${start + 10 * MS}&origin=${query.get("origin")}`);
     const onJobsClock = async () => {
       const shown = await viewer.shown();
       return shown.from + Number(shown.query.get("origin"));
