@@ -87,7 +87,6 @@ void summary_add_facts(const Explanation *explanation, json_t *diagnosis)
     json_object_set_new(diagnosis, "lacks",
                         json_pack("{sb sb sb}", "stalls", trace_lacks_stalls(trace), "sizes",
                                   trace_lacks_sizes(trace), "load", trace_lacks_load(trace)));
-    json_object_set_new(diagnosis, "is_imported", json_boolean(trace->run->source));
 }
 
 static double share_in(const json_t *diagnosis, TimeShare share)

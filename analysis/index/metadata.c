@@ -3,6 +3,7 @@
 #include "analysis/causes/facts.h"
 #include "analysis/explain/diagnosis.h"
 #include "analysis/explain/wording.h"
+#include "analysis/live/status_document.h"
 #include "analysis/untraced/diagnosis.h"
 #include "netprobe/parts.h"
 
@@ -40,19 +41,35 @@ static json_t *places_to_json(const Trace *trace, int index)
     return places;
 }
 
+/* While its job runs, a task that has not ended is alive unless the job's status says otherwise. */
+static bool was_cut_off(const Trace *trace, const Task *task, const json_t *status)
+{
+    if (task->has_ended || !trace->is_cut_short)
+        return false;
+    if (!trace->run->is_snapshot || status_is(status, "ended"))
+        return true;
+    MEMBERS_EACH (row, status, "tasks")
+        if (member_integer(row, "thread") == task->thread &&
+            g_strcmp0(member_text(row, "host"), trace_host(trace, task->host)->id) == 0)
+            return g_strcmp0(member_text(row, "state"), "dead") == 0;
+    return false;
+}
+
 static json_t *tasks_to_json(const IndexBuilder *builder)
 {
+    g_autoptr(json_t) status =
+        builder->trace->run->is_snapshot ? status_read_last(builder->trace->run->path) : NULL;
     json_t *tasks = json_array();
     for (int i = 0; i < trace_task_count(builder->trace); i++) {
         const Task *task = trace_task(builder->trace, i);
         json_array_append_new(
-            tasks, json_pack("{si so si so si si si sI sI sb si}", "step", task->step, "cpus",
-                             cpus_to_json(&task->team, 0), "meter", task->meter, "name",
-                             json_text(task->name), "host", task->host, "pid", task->pid, "thread",
-                             task->thread, "from_ns", (json_int_t)task_event(task, 0)->time_ns,
-                             "to_ns", (json_int_t)task_end(task)->time_ns, "ended",
-                             task->has_ended || !builder->trace->is_cut_short, "depth",
-                             builder->depths[i]));
+            tasks,
+            json_pack("{si so si so si si si sI sI sb si}", "step", task->step, "cpus",
+                      cpus_to_json(&task->team, 0), "meter", task->meter, "name",
+                      json_text(task->name), "host", task->host, "pid", task->pid, "thread",
+                      task->thread, "from_ns", (json_int_t)task_event(task, 0)->time_ns, "to_ns",
+                      (json_int_t)task_end(task)->time_ns, "ended",
+                      !was_cut_off(builder->trace, task, status), "depth", builder->depths[i]));
     }
     return tasks;
 }

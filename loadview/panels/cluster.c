@@ -45,6 +45,14 @@ Layout *cluster_lay_out(const Topology *topology, Box room)
     return best;
 }
 
+bool cluster_is_cable(const Layout *layout, int link)
+{
+    const Link *own = topology_link(layout->topology, link);
+    return layout->is_tiered &&
+           !(layout_is_folded(layout, own->a) && layout->places[own->a].uplink == link) &&
+           !(layout_is_folded(layout, own->b) && layout->places[own->b].uplink == link);
+}
+
 Cluster *cluster_new(const Timeline *timeline, Box room)
 {
     const RunIndex *index = timeline->layout->index;
@@ -172,6 +180,20 @@ static void draw_gauge(const Instant *now, int link, LinkReading reading, Box bo
     }
 }
 
+/* Among a fabric's many cables there is no room for figures, so each fills from its lower end. */
+static void draw_cable_load(const Instant *now, int link)
+{
+    const Layout *layout = now->cluster->layout;
+    LinkReading reading = link_loads_read(now->cluster->loads, link, now->time_ns, now->while_ns);
+    double capacity = topology_link(layout->topology, link)->capacity_bps;
+    if (capacity <= 0 || reading.bps[TRAFFIC_JOB] < 1)
+        return;
+    Wire wire = layout_wire(layout, link);
+    Spot far = wire.bend.y == wire.end.y ? wire.start : wire.bend,
+         full = spot_between(wire.end, far, fmin(reading.bps[TRAFFIC_JOB] / capacity, 1));
+    draw_line(now->canvas, wire.end, full, COLOUR_SEND, 5);
+}
+
 static void draw_link_load(const Instant *now, int node)
 {
     const Layout *layout = now->cluster->layout;
@@ -207,6 +229,9 @@ static void draw_wires(const Instant *now)
         links[link].colour =
             trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : 0;
     map_draw_wires(now->canvas, cluster->layout, &marks);
+    for (int link = 0; link < (int)cluster->topology->links->len; link++)
+        if (cluster_is_cable(cluster->layout, link))
+            draw_cable_load(now, link);
 }
 
 static void draw_flight(const Instant *now, const Flight *flight)
@@ -326,7 +351,9 @@ static void draw_map(const Instant *now)
             draw_host(now, node);
         else if (now->scale < least_scale_for_text)
             map_draw_device(now->canvas, cluster->layout->places[node].box, kind, COLOUR_SWITCH);
-        if (cluster->layout->places[node].uplink >= 0 && (now->scale >= 0.3 || kind != NODE_HOST))
+        int uplink = cluster->layout->places[node].uplink;
+        if (uplink >= 0 && !cluster_is_cable(cluster->layout, uplink) &&
+            (now->scale >= 0.3 || kind != NODE_HOST))
             draw_link_load(now, node);
     }
     if (now->scale >= least_scale_for_text) {

@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cluster, cluster_free)
 
 Layout *cluster_lay_out(const Topology *topology, Box room);
 
+/* Whether a link is one of those between a fabric's tiers, which have no gauge of their own. */
+bool cluster_is_cable(const Layout *layout, int link);
+
 /* Fits it into the top of `room`, and returns the height used. Links and messages are those of the
  * last `while_ns`. */
 double cluster_draw(Canvas *canvas, const Cluster *cluster, Box room, int64_t time_ns,

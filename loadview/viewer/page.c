@@ -52,27 +52,33 @@ static char *import_map(void)
     return json_dumps(map, JSON_COMPACT);
 }
 
-static json_t *spot_to_json(Spot spot)
+static json_t *wire_to_json(Wire wire)
 {
-    return json_pack("[ff]", round(spot.x), round(spot.y));
+    return json_pack("[[ff][ff][ff]]", round(wire.start.x), round(wire.start.y), round(wire.bend.x),
+                     round(wire.bend.y), round(wire.end.x), round(wire.end.y));
 }
 
 static json_t *map_to_json(const Topology *topology)
 {
     g_autoptr(Layout) layout = cluster_lay_out(topology, (Box){0, 0, 400, 440});
-    json_t *nodes = json_array();
+    json_t *nodes = json_array(), *cables = json_array();
     for (int node = 0; node < (int)topology->nodes->len; node++) {
         const Place *place = &layout->places[node];
-        Wire wire = place->uplink >= 0 ? layout_wire(layout, place->uplink) : (Wire){0};
+        bool hangs = place->uplink >= 0 && !cluster_is_cable(layout, place->uplink);
         json_array_append_new(
             nodes,
-            json_pack("{s[ffff] si si sb s[ooo]}", "box", round(place->box.x), round(place->box.y),
-                      round(place->box.width), round(place->box.height), "parent", place->parent,
-                      "uplink", place->uplink, "folded", layout_is_folded(layout, node), "wire",
-                      spot_to_json(wire.start), spot_to_json(wire.bend), spot_to_json(wire.end)));
+            json_pack("{s[ffff] si si sb so}", "box", round(place->box.x), round(place->box.y),
+                      round(place->box.width), round(place->box.height), "parent",
+                      hangs ? place->parent : -1, "uplink", hangs ? place->uplink : -1, "folded",
+                      layout_is_folded(layout, node), "wire",
+                      wire_to_json(hangs ? layout_wire(layout, place->uplink) : (Wire){0})));
     }
-    return json_pack("{sf sf so}", "width", layout->width, "height", layout->height, "nodes",
-                     nodes);
+    for (int link = 0; link < (int)topology->links->len; link++)
+        if (cluster_is_cable(layout, link))
+            json_array_append_new(cables, json_pack("{si so}", "uplink", link, "wire",
+                                                    wire_to_json(layout_wire(layout, link))));
+    return json_pack("{sf sf so so}", "width", layout->width, "height", layout->height, "nodes",
+                     nodes, "cables", cables);
 }
 
 static json_t *names_with_visibility(const Selection *selection, Visibility visibility)

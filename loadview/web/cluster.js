@@ -15,7 +15,13 @@ import {
 } from "./dom.js";
 import { duration, instant, percent } from "./format.js";
 import { loadOf, shifted, statesOf } from "./measure.js";
-import { drawFlight, drawLinkLoad, findFlights, knowsJobTraffic } from "./traffic.js";
+import {
+  drawCableLoad,
+  drawFlight,
+  drawLinkLoad,
+  findFlights,
+  knowsJobTraffic,
+} from "./traffic.js";
 
 /**
  * `recent` is the while over which load is averaged.
@@ -104,7 +110,7 @@ function drawMap(frame) {
   const isBlamed = (/** @type {number} */ index) => findings.some(({ link }) => link === index);
   const linked = map.nodes.filter((place) => place.uplink >= 0);
   pen.lineWidth = 2;
-  for (const { wire, uplink } of linked) {
+  for (const { wire, uplink } of [...linked, ...map.cables]) {
     const isSuspect = findings.some(({ links }) =>
       links.includes(metadata.topology.links[uplink].id),
     );
@@ -112,6 +118,7 @@ function drawMap(frame) {
     pen.setLineDash(isSuspect && !isBlamed(uplink) ? [4, 3] : []);
     pen.stroke(new Path2D(`M${wire.join("L")}`));
   }
+  for (const cable of map.cables) drawCableLoad(frame, cable);
   const flights = findFlights(frame);
   if (view.shows("messages")) for (const flight of flights) drawFlight(frame, flight);
   const hostOf = new Map(metadata.hosts.map(({ node }, host) => [node, host]));

@@ -133,7 +133,7 @@ function drawSigns(pen, { view, window, intervals, layout }, row, task) {
     if (touches(mark, own))
       pen.fill(new Path2D(`M${position(own, mark.to) - 3.5} ${row.top}h7l-3.5 7Z`));
   const end = view.run.metadata.tasks[task].to_ns;
-  if (view.run.facts.dead.includes(task))
+  if (!view.run.metadata.tasks[task].ended)
     write(
       pen,
       "×",

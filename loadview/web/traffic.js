@@ -1,7 +1,7 @@
 // The traffic on the map: messages on their way, and each link's load.
 
 /** @import {Frame} from "./cluster.js" */
-/** @import {Place, Spot} from "./types.js" */
+/** @import {Cable, Place, Spot} from "./types.js" */
 import { C, UNKNOWN } from "./constants.js";
 import { colour, fillRound, hatch, write } from "./dom.js";
 import { bitRate, percent } from "./format.js";
@@ -11,16 +11,25 @@ import { columnsOf, shifted, statesOf } from "./measure.js";
 
 const MOST_IN_FLIGHT = 60;
 
-/** The way from one node to another. @param {Place[]} places @param {number} from @param {number} to */
+/** @param {Spot} a @param {Spot} b @param {number} share @returns {Spot} */
+const spotBetween = (a, b, share) => [a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share];
+
+/** The way from one node to another; in a fabric only its ends, as the page has no routes. @param {Place[]} places @param {number} from @param {number} to */
 function routeBetween(places, from, to) {
   /** @param {number} node @returns {Place[]} */
-  const upFrom = (node) => (node < 0 ? [] : [places[node], ...upFrom(places[node].parent)]);
+  const upFrom = (node) =>
+    places[node].uplink < 0 ? [] : [places[node], ...upFrom(places[node].parent)];
   const [above, below] = [upFrom(from), upFrom(to)];
   const up = above.filter((place) => !below.includes(place));
   const down = below.filter((place) => !above.includes(place)).reverse();
   return {
     places: [...up, ...down],
-    corners: [...up.flatMap(({ wire }) => wire.toReversed()), ...down.flatMap(({ wire }) => wire)],
+    legs: [...up.map(({ wire }) => wire.toReversed()), ...down.map(({ wire }) => wire)].flatMap(
+      ([a, b, c]) => [
+        [a, b],
+        [b, c],
+      ],
+    ),
   };
 }
 
@@ -36,14 +45,11 @@ export function findFlights({ view, intervals, recent }) {
       const wasAwaited = count === 1 && lost >= amount / 2;
       const length = Math.max(wasAwaited ? amount : 0, recent.to - recent.from);
       if (age < 0 || age >= length) return [];
-      const { places, corners } = routeBetween(map.nodes, nodeOf(key), nodeOf(task));
-      const progress = ((corners.length - 1) * age) / length;
-      const [a, b] = corners.slice(Math.floor(progress));
-      if (!b) return [];
-      const spot = /** @type {Spot} */ (
-        a.map((value, i) => value + (b[i] - value) * (progress % 1))
-      );
-      return [{ places, spot }];
+      const { places, legs } = routeBetween(map.nodes, nodeOf(key), nodeOf(task));
+      if (!legs.length) return [];
+      const progress = (legs.length * age) / length;
+      const [a, b] = legs[Math.floor(progress)];
+      return [{ places, spot: spotBetween(a, b, progress % 1) }];
     });
   return selection.tasks
     .filter((_, i) => i % stride === 0)
@@ -70,15 +76,27 @@ export function knowsJobTraffic({ view: { run }, intervals, recent }) {
 const wordsForRate = (rate, capacity) =>
   capacity && rate >= capacity / 100 ? percent(Math.min(rate / capacity, 1)) : bitRate(rate);
 
+/** @param {Frame} frame @param {number} link */
+const ratesOn = ({ intervals, recent }, link) =>
+  columnsOf(intervals("traffic", link), recent, C.TRAFFIC_SOURCES).map(([rate]) => 1e9 * rate);
+
+/** It fills from its lower end with the job's traffic. @param {Frame} frame @param {Cable} cable */
+export function drawCableLoad(frame, { uplink, wire: [start, bend, end] }) {
+  const capacity = frame.view.run.metadata.topology.links[uplink].capacity_bps;
+  if (!capacity) return;
+  const share = Math.min(ratesOn(frame, uplink)[C.TRAFFIC_JOB] / capacity, 1);
+  Object.assign(frame.pen, { strokeStyle: colour("sending"), lineWidth: 5 }).setLineDash([]);
+  const full = spotBetween(end, bend[1] === end[1] ? start : bend, share);
+  frame.pen.stroke(new Path2D(`M${end.join()}L${full.join()}`));
+}
+
 /** @param {Frame} frame @param {Place} place @param {{knowsJob: boolean, isCrossed: boolean, isBlamed: boolean}} about */
 export function drawLinkLoad(frame, place, { knowsJob, isCrossed, isBlamed }) {
-  const { pen, view, intervals, recent, hasText } = frame;
+  const { pen, view, hasText } = frame;
   const { topology, knows_foreign: knowsOthers } = view.run.metadata;
   const { uplink, parent, folded, box, wire } = place;
   const [, bend, end] = wire;
-  const rates = columnsOf(intervals("traffic", uplink), recent, C.TRAFFIC_SOURCES).map(
-    ([rate]) => 1e9 * rate,
-  );
+  const rates = ratesOn(frame, uplink);
   const sum = rates[C.TRAFFIC_JOB] + rates[C.TRAFFIC_FOREIGN];
   const capacity = topology.links[uplink].capacity_bps;
   const isMapped = Boolean(capacity) || topology.nodes[parent].kind !== "unresolved";

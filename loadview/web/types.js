@@ -13,7 +13,7 @@
  * @typedef {(track: Track, owner: number) => Interval[]} Intervals
  *
  * @typedef {{name: string, host: number, pid: number, thread: number, from_ns: number, to_ns: number,
- *   meter: number, depth: number} & Completed} Task
+ *   ended: boolean, meter: number, depth: number} & Completed} Task
  * @typedef {{label: string, leader: number, workers: number[], outside: number}} Completed
  *   What run.js adds. `outside` is the state of the time between calls.
  * @typedef {{name: string, state: number, file: string | null, line: number, function: string | null}} Site
@@ -29,7 +29,7 @@
  *
  * @typedef {{evidence: string, details: string[], tasks: number[]}} Hang
  * @typedef {{noun: string, listed_tasks: number, origin_ns: number, running: boolean, imported: boolean,
- *   untraced: boolean, dead: number[], hangs: Hang[], suspects: {tasks: number[], links: string[]}[]}} Facts
+ *   untraced: boolean,  hangs: Hang[], suspects: {tasks: number[], links: string[]}[]}} Facts
  *   It has suspects for each finding. `origin_ns` is time 0, on a clock that all of a job's snapshots share.
  *
  * @typedef {{edition: number, live: boolean, trouble: string | null}} News
@@ -39,9 +39,11 @@
  * @typedef {[number, number]} Spot
  * @typedef {{box: [number, number, number, number], parent: number, uplink: number, folded: boolean,
  *   wire: [Spot, Spot, Spot]}} Place
+ * @typedef {Pick<Place, "uplink" | "wire">} Cable between a fabric's tiers
  * @typedef {{tasks: number[], shifts: Record<string, number>, host_shifts: number[], rows: number,
  *   hidden: string[], highlighted: string[]}} Selection
- * @typedef {{metadata: Metadata, facts: Facts, map: {width: number, height: number, nodes: Place[]},
+ * @typedef {{metadata: Metadata, facts: Facts,
+ *   map: {width: number, height: number, nodes: Place[], cables: Cable[]},
  *   sources: Record<string, string>, selection: Selection, slice: PackedSlice}} Data
  */
 export {};
