@@ -43,3 +43,10 @@ map_text() {
     holds <(at 1 loadmon who --at $logged_s --json) 'any(.hosts[0].processes[]; .name == "sha256sum" and .count == 3)'
     logged 1 damaged 0
 }
+
+@test "a stored run on an imported fabric has its cables and its ports' counters" {
+    holds <(pmon explain "$FIXTURES/v3/fabric.run" --json) '[.network, .findings[0].cause, .findings[0].link] == ["infiniband", "slow-link", "n7--leaf2:3"]'
+    cp -r "$FIXTURES/v3/fabric.run" .
+    loadview fabric.run --view cluster -o map.svg
+    [[ $(xmllint --xpath '//*[local-name() = "text"]/text()' map.svg | grep -cE '^(spine|leaf)[0-9]$') == 6 ]]
+}
