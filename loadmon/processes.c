@@ -97,15 +97,6 @@ int process_running_cpus(const ProcessTable *table, int pid, int *cpus, int room
     return count;
 }
 
-/* The kernel adds all its time to its parent's children's, where it must not count again. */
-static void note_gone(const ProcessTable *table, Process *process)
-{
-    Process *parent = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(process->stat.parent));
-    if (parent && !process->is_gone)
-        parent->seen_children_ns += process->stat.cpu_ns + process->stat.children_ns;
-    process->is_gone = true;
-}
-
 static bool exists(const ProcessTable *table, int pid)
 {
     char path[PATH_MAX];
@@ -113,11 +104,33 @@ static bool exists(const ProcessTable *table, int pid)
     return access(path, F_OK) == 0;
 }
 
+/* The kernel adds all its time to its parent's children's, and on up as the parents end. There it
+ * must not count again. */
+static void note_gone(const ProcessTable *table, Process *process)
+{
+    Process *heir = process;
+    for (int i = 0; heir && i < MAX_ANCESTORS && (heir == process || !exists(table, heir->pid));
+         i++)
+        heir = g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(heir->stat.parent));
+    if (heir && !process->is_gone)
+        heir->seen_children_ns +=
+            process->stat.cpu_ns + process->stat.children_ns + process->seen_children_ns;
+    process->is_gone = true;
+}
+
+static void note_gone_below(const ProcessTable *table, int pid)
+{
+    POINTERS_EACH (Process, child, table->all) {
+        if (child->stat.parent != pid || child->is_gone || exists(table, child->pid))
+            continue;
+        note_gone(table, child);
+        note_gone_below(table, child->pid);
+    }
+}
+
 static void count_children(const ProcessTable *table, Process *parent, int64_t gain_ns)
 {
-    POINTERS_EACH (Process, child, table->all)
-        if (child->stat.parent == parent->pid && !exists(table, child->pid))
-            note_gone(table, child);
+    note_gone_below(table, parent->pid);
     parent->recent_children_ns = MAX(gain_ns - parent->seen_children_ns, 0);
     parent->seen_children_ns = 0;
 }

@@ -49,17 +49,29 @@ static json_t *list_unheard(const JobRecords *records, const UntracedJob *job, b
     return unheard;
 }
 
-static int say_not_found(const JobRecords *records, const char *id, const json_t *batch)
+static int say_not_found(const JobRecords *records, const char *id, const char *program,
+                         const json_t *batch)
 {
     g_autofree char *hosts = hostlist_format(records->fleet->names);
     if (batch && !member_text(batch, "hosts"))
         cli_say("job %s has not started: it is %s.", id, member_text(batch, "state"));
+    else if (id && json_array_size(records->silent) == g_strv_length(records->fleet->names))
+        cli_say("job %s cannot be looked up, as no pmond on %s answered.", id, hosts);
+    else if (batch)
+        cli_say("Slurm says that job %s is %s, but there is no record of it on %s%s. pmond may "
+                "miss a job of under 5 s.",
+                id, member_text(batch, "state"), hosts,
+                records->sees_all ? "" : ", or it is another user's");
     else if (id)
-        cli_say("%s has no record of a job %s%s. pmond sees a job that lasts for a few seconds, in "
-                "a cgroup of the batch system's.",
-                hosts, id, records->sees_all ? "" : " of yours");
+        cli_say(
+            "there is no record of a job %s%s on %s.%s", id, records->sees_all ? "" : " of yours",
+            hosts,
+            strchr(id, '_')
+                ? " Without Slurm, an array's task goes by its own number, which 'pmon jobs' lists."
+                : "");
     else
-        cli_say("%s has no record of such a program of that user's in that time.", hosts);
+        cli_say("there is no record on %s of %s of that user's in that time.", hosts,
+                program ? program : "a busy program");
     return EXIT_FAILURE;
 }
 
@@ -101,7 +113,9 @@ int job_command(int argc, char **argv)
         CLI_END};
     g_auto(GStrv) words = cli_parse(&help, options, argc, argv, 0, 1);
     const char *id = words[0];
-    if (id ? !*id || program || user : !from)
+    if (id && (program || user))
+        return cli_usage("--program and --user are for a job with no id");
+    if (id ? !*id : !from)
         return cli_usage(
             "give a job's id, or else --from and perhaps its hosts, --program and --user");
     g_autoptr(GError) error = NULL;
@@ -122,13 +136,16 @@ int job_command(int argc, char **argv)
         return cli_fail(error);
     g_autoptr(UntracedJob) job = choose(records, request, program);
     if (!job)
-        return say_not_found(records, id, batch);
+        return say_not_found(records, id, program, batch);
     g_autoptr(json_t) unheard = list_unheard(records, job, has_own_hosts);
     job->unheard = unheard;
     job->batch = batch;
     /* The daemons see its end only at their next look. */
     job->is_running &= !batch || g_strv_contains((const char *[]){"RUNNING", "SUSPENDED", NULL},
                                                  member_text(batch, "state"));
+    if (batch && !strchr(id, '_') && strchr(member_text(batch, "label"), '_'))
+        cli_say("job %s is of an array, and this is only its task %s.", id,
+                member_text(batch, "label"));
     g_autoptr(json_t) diagnosis = job_records_diagnose(records, job);
     print(job, diagnosis, as_json);
     fflush(stdout);

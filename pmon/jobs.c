@@ -1,4 +1,3 @@
-#include "analysis/causes/facts.h"
 #include "analysis/explain/wording.h"
 #include "analysis/untraced/diagnosis.h"
 #include "common/cli.h"
@@ -17,8 +16,9 @@ enum { MOST_JOBS = 200 };
 
 static void add_row(Table *table, const json_t *document, const json_t *diagnosis)
 {
-    const json_t *first = json_array_get(json_object_get(diagnosis, "findings"), 0);
-    g_autofree char *headline = first ? words_for_headline(first) : NULL;
+    g_autofree char *headline = g_strcmp0(member_text(document, "verdict"), "healthy")
+                                    ? words_for_verdict(diagnosis)
+                                    : NULL;
     table_cells(table, member_text(document, "id"), member_text(document, "user"),
                 member_text(document, "program"),
                 format_date((int64_t)member_number(document, "from_s")).text, NULL);

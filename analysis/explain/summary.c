@@ -165,6 +165,8 @@ void summary_add_lines(const json_t *diagnosis, GPtrArray *lines)
 
 char *summary_best_advice(const json_t *diagnosis)
 {
+    if (member_flag(diagnosis, "was_killed"))
+        return g_strdup("ask for more memory, or spread the job over more hosts.");
     MEMBERS_EACH (first, diagnosis, "findings")
         return words_for_advice(first);
     if (member_flag(diagnosis, "is_untraced"))

@@ -28,16 +28,18 @@ static bool verdict_is(const json_t *diagnosis, const char *verdict)
 
 static char *words_for_health(const json_t *diagnosis)
 {
-    return template_fill(
-        "[{has_doubts:if}No host or link was seen to hold up {name}, but not all could be checked|"
-        "[{findings:if}No|The run was healthy: no] host or link held up {name}]",
-        diagnosis);
+    return template_fill("[{has_doubts:if}No host or link was seen to hold up [{is_untraced:if}the "
+                         "job|{name}], but not all could be checked|"
+                         "[{findings:if}No|The run was healthy: no] host or link held up "
+                         "[{is_untraced:if}the job|{name}]]",
+                         diagnosis);
 }
 
 char *words_for_blame(const json_t *diagnosis)
 {
-    return g_strdup(verdict_is(diagnosis, "cluster") ? "The cluster slowed it."
-                    : verdict_is(diagnosis, "job")   ? "Its greatest loss was its own."
+    return g_strdup(member_flag(diagnosis, "was_killed") ? "It ran out of memory."
+                    : verdict_is(diagnosis, "cluster")   ? "The cluster slowed it."
+                    : verdict_is(diagnosis, "job")       ? "Its greatest loss was its own."
                     : verdict_is(diagnosis, "healthy")
                         ? "Nothing held it up."
                         : "Whether the cluster slowed it is unknown.");
@@ -49,6 +51,8 @@ char *words_for_verdict(const json_t *diagnosis)
     const char *stuck = member_text(hang, "evidence");
     if (stuck && finding_is_hang(hang))
         return g_strndup(stuck, strlen(stuck) - g_str_has_suffix(stuck, "."));
+    if (member_flag(diagnosis, "was_killed"))
+        return g_strdup("The job ran out of memory");
     MEMBERS_EACH (first, diagnosis, "findings")
         return words_for_headline(first);
     return is_healthy(diagnosis)

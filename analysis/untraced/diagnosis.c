@@ -108,7 +108,8 @@ static json_t *list_checks(const UntracedJob *job, const json_t *diagnosis,
         [CHECK_NETWORK] = network_doubt};
     json_t *checks = json_array();
     for (Check check = 0; check < CHECK_COUNT; check++) {
-        bool is_at_fault = false, is_unexplained = false;
+        bool is_at_fault = check == CHECK_MEMORY && member_flag(diagnosis, "was_killed"),
+             is_unexplained = false;
         MEMBERS_EACH (finding, diagnosis, "findings")
             if (!cause_is_own(facts_cause(finding)) && facts_cause(finding)->check == check)
                 *(facts_cause(finding)->is_unknown ? &is_unexplained : &is_at_fault) = true;
@@ -127,6 +128,8 @@ static json_t *list_checks(const UntracedJob *job, const json_t *diagnosis,
 
 static const char *verdict_of(const json_t *diagnosis)
 {
+    if (member_flag(diagnosis, "was_killed"))
+        return "job";
     MEMBERS_EACH (first, diagnosis, "findings") {
         const Cause *cause = facts_cause(first);
         return cause->is_outside ? "cluster"
@@ -153,8 +156,9 @@ json_t *untraced_diagnose(const UntracedJob *job)
         job->hosts->len > 1 ? untraced_add_link_losses(job, losses, untraced_lost_s(job, losses))
                             : NULL;
     double wall_s = job->to_s - job->from_s;
+    const char *id = member_text(job->batch, "label") ? member_text(job->batch, "label") : job->id;
     g_autofree char *name =
-        job->id ? g_strdup_printf("Job %s (%s)", job->id, job->program) : g_strdup(job->program);
+        id ? g_strdup_printf("Job %s (%s)", id, job->program) : g_strdup(job->program);
     json_t *diagnosis =
         json_pack("{sb so ss si sb sb sI sI so so so so so s[] s[] s[]}", "is_untraced", true,
                   "name", json_text(name), "noun", "host", "tasks", job->hosts->len, "complete",
@@ -163,6 +167,10 @@ json_t *untraced_diagnose(const UntracedJob *job)
                   untraced_findings(job, losses), "used", untraced_used(job), "requested",
                   untraced_requested(job), "job", about_job(job), "state",
                   json_text(member_text(job->batch, "state")), "hangs", "problems", "steps");
+    json_object_set_new(
+        diagnosis, "was_killed",
+        json_boolean(member_number(json_object_get(diagnosis, "used"), "oom_kills") > 0 ||
+                     g_strcmp0(member_text(job->batch, "state"), "OUT_OF_MEMORY") == 0));
     json_t *checks = list_checks(job, diagnosis, network_doubt);
     bool has_doubts = false;
     for (Check check = 0; check < CHECK_COUNT; check++)

@@ -14,7 +14,7 @@ typedef struct {
 
     /* These are the caller's to fill in, and may stay NULL. */
     const json_t *unheard; /* a list of hosts that it may have had, and that gave no record */
-    const json_t *batch;   /* {state, cpus} as the batch system has them */
+    const json_t *batch;   /* {label, state, cpus} as the batch system has them */
     const json_t *links;   /* loadmon/link_history.h's */
 
     /* untraced_choose_network sets these. */

@@ -9,6 +9,9 @@
 /* Of a look's span: a thread that wanted less of a CPU is a helper, which nobody waits for. */
 static const double working_share = 0.2;
 
+/* Less than these says nothing of brief threads; and what each look keeps of earlier young ones. */
+static const double least_missed_share = 0.02, least_young_s = 0.002, kept_share = 0.7;
+
 typedef struct {
     double cpu_s, delay_s;
     double read_s; /* the end of the look that read them */
@@ -39,8 +42,32 @@ static gboolean has_ended(void *thread, void *value, void *data)
     return !process || (process->recent_cpu_ns && totals->read_s < sifting->last_s);
 }
 
-void job_threads_end(JobThreads *threads, const ProcessTable *table, const JobLook *look)
+/* The kernel keeps no run delay of a thread that has ended, as most of a script's or a build's
+ * have. They are taken to have fared like the young ones, and as many at once. */
+static void add_missed(JobThreads *threads, double missed_s, JobLook *look)
 {
+    if (!(missed_s > least_missed_share * look->span_s) || threads->young_cpu_s < least_young_s)
+        return;
+    int at_once = MAX(threads->young_count, 1);
+    double delay_s = fmin(missed_s * threads->young_delay_s / threads->young_cpu_s,
+                          fmax(at_once * look->span_s - missed_s - threads->counted_young_s, 0));
+    if (missed_s + delay_s < working_share * look->span_s)
+        return;
+    CPU_OR(&threads->held, &threads->held, &threads->young_cpus);
+    look->threads = MAX(look->threads, at_once);
+    look->cpu_s += missed_s;
+    look->delay_s += delay_s;
+    look->worst_delay_s =
+        fmax(look->worst_delay_s, (delay_s + threads->counted_young_delay_s) / at_once);
+}
+
+void job_threads_end(JobThreads *threads, const ProcessTable *table, double cpu_s, JobLook *look)
+{
+    add_missed(threads, cpu_s - threads->read_cpu_s, look);
+    threads->young_cpu_s *= kept_share;
+    threads->young_delay_s *= kept_share;
+    threads->read_cpu_s = threads->counted_young_s = threads->counted_young_delay_s = 0;
+    threads->young_count = 0;
     g_hash_table_foreach_remove(threads->totals, has_ended,
                                 &(Sifting){table, look->from_s + look->span_s});
 }
@@ -53,9 +80,25 @@ cpu_set_t allowed_cpus_of(const ProcessTable *table, int thread)
     return cpus;
 }
 
-static double add_thread(JobThreads *threads, const ProcessTable *table, int pid, int thread,
-                         JobLook *look)
+static void add_young(JobThreads *threads, const ProcessTable *table, const Process *process,
+                      int thread, Totals gain, const JobLook *look)
 {
+    threads->young_cpu_s += gain.cpu_s;
+    threads->young_delay_s += gain.delay_s;
+    threads->young_cpus = allowed_cpus_of(table, thread);
+    threads->young_count += process->stat.state == 'R' && thread == process->pid;
+    if (gain.cpu_s + gain.delay_s < working_share * look->span_s) {
+        threads->read_cpu_s -= gain.cpu_s;
+        return;
+    }
+    threads->counted_young_s += gain.cpu_s + gain.delay_s;
+    threads->counted_young_delay_s += gain.delay_s;
+}
+
+static double add_thread(JobThreads *threads, const ProcessTable *table, const Process *process,
+                         int thread, JobLook *look)
+{
+    int pid = process->pid;
     ThreadStat stat;
     if (!thread_stat_read_times(table->proc, pid, thread, &stat))
         return 0;
@@ -68,10 +111,14 @@ static double add_thread(JobThreads *threads, const ProcessTable *table, int pid
     double most_s = before ? 2 * (now.read_s - before->read_s) : 1.1 * look->span_s;
     gain.cpu_s -= before ? before->cpu_s : 0;
     gain.delay_s -= before ? before->delay_s : 0;
+    bool is_young = !before;
     g_hash_table_insert(threads->totals, GINT_TO_POINTER(thread), g_memdup2(&now, sizeof now));
     double wanted_s = gain.cpu_s + gain.delay_s;
+    threads->read_cpu_s += fmax(gain.cpu_s, 0);
     if (gain.cpu_s < 0 || wanted_s > most_s)
         return 0;
+    if (is_young)
+        add_young(threads, table, process, thread, gain, look);
     if (wanted_s < working_share * look->span_s)
         return wanted_s;
     cpu_set_t cpus = allowed_cpus_of(table, thread);
@@ -87,12 +134,12 @@ double job_threads_add(JobThreads *threads, const ProcessTable *table, const Pro
                        JobLook *look)
 {
     if (process->stat.threads < 2)
-        return add_thread(threads, table, process->pid, process->pid, look);
+        return add_thread(threads, table, process, process->pid, look);
     g_autofree char *tasks = g_strdup_printf("%s/%d/task", table->proc, process->pid);
     g_autoptr(GDir) listing = g_dir_open(tasks, 0, NULL);
     double most_s = 0;
     for (const char *name; listing && (name = g_dir_read_name(listing));)
-        most_s = fmax(most_s,
-                      add_thread(threads, table, process->pid, (int)strtol(name, NULL, 10), look));
+        most_s =
+            fmax(most_s, add_thread(threads, table, process, (int)strtol(name, NULL, 10), look));
     return most_s;
 }

@@ -51,16 +51,19 @@ static double cpu_of_program(const RunningJob *job, const char *name)
     return cpu_s ? *cpu_s : -1;
 }
 
-/* A job goes by the program that has used most of its CPU time. Under cgroup v2 only its processes
- * say whose it is, and the batch system's own are root's. */
+/* A job goes by the program that has used most of its CPU time, with its brief children's. Under
+ * cgroup v2 only its processes say whose it is, and the batch system's own are root's. */
 static void note_program(RunningJob *job, const Process *process)
 {
     const char *name = process->stat.name;
-    double cpu_s = fmax(cpu_of_program(job, name), 0) + seconds_of(process->recent_cpu_ns);
-    if (cpu_s > cpu_of_program(job, job->part.program))
+    double cpu_s = fmax(cpu_of_program(job, name), 0) +
+                   seconds_of(process->recent_cpu_ns + process->recent_children_ns);
+    bool is_slurms = g_str_equal(name, "slurmstepd");
+    if (is_slurms ? !*job->part.program : cpu_s > cpu_of_program(job, job->part.program))
         memcpy(job->part.program, name, sizeof job->part.program);
-    if (g_hash_table_size(job->cpu_by_program) < MOST_PROGRAMS || cpu_of_program(job, name) >= 0 ||
-        g_str_equal(name, job->part.program))
+    if (!is_slurms && (g_hash_table_size(job->cpu_by_program) < MOST_PROGRAMS ||
+                       cpu_of_program(job, name) >= 0 || g_str_equal(name, job->part.program)))
+
         g_hash_table_insert(job->cpu_by_program, g_strdup(name), g_memdup2(&cpu_s, sizeof cpu_s));
     if (job->cgroup.uid < 0 && !job->part.uid)
         job->part.uid = process->uid;
@@ -88,9 +91,6 @@ static void add_members(RunningJob *job, const ProcessTable *table, JobLook *loo
         if (has_worked && job->watched < MOST_WATCHED)
             job->watched += quotas_watch(job->quotas, process->pid);
     }
-    job_threads_end(&job->threads, table, look);
-    look->held_cpus =
-        CPU_COUNT(&job->threads.held) < CPU_SETSIZE ? CPU_COUNT(&job->threads.held) : 0;
 }
 
 static Rival *rival_like(GArray *rivals, const Process *process)
@@ -198,6 +198,9 @@ void running_job_look(RunningJob *job, const HostLook *host, GArray *losses)
     double use[JOB_MEASURES] = {[JOB_SPAN] = look.span_s};
     add_members(job, host->table, &look, use);
     add_cgroup(job, host, &look, use);
+    job_threads_end(&job->threads, host->table, use[JOB_CPU], &look);
+    look.held_cpus =
+        CPU_COUNT(&job->threads.held) < CPU_SETSIZE ? CPU_COUNT(&job->threads.held) : 0;
     add_host(job, host, &look, use);
     use[JOB_DELAY] = look.worst_delay_s;
     use[JOB_FAULTS] = look.faults;

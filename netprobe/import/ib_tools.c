@@ -131,7 +131,8 @@ static const struct {
     {"(?:Switch|Ca|Rt)\\s+\\d+\\s+\"(?<kind>[SHR])-" GUID("guid") "\"\\s*(?:$|#\\s*\"(?<about>.*)\")",
      take_device},
     {"Unicast\\s+lids\\s.*?\\sguid\\s+0x" GUID("guid"), take_table},
-    {"\\d+\\s+(?:valid\\s+)?lids\\s+dumped", end_table},
+    /* On some switches ibroute asks past the table's end, and gives an error for its last line. */
+    {"\\d+\\s+(?:valid\\s+)?lids\\s+dumped|(?:\\S+:\\s+)?iberror:\\s+failed:\\s+dump\\s+tables", end_table},
     {"$|#|DR\\s+path\\s|(?:vendid|devid|sysimgguid|switchguid|caguid|rtguid)\\s*=|"
      "Chassis\\s|Non-Chassis\\s|Hostname:|Lid\\s+Out|Port\\s+Info|"
      "(?:\\S+:\\s+)?ib(?:warn|error|panic):|\\S+\\.c:\\d+;",

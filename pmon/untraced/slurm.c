@@ -20,21 +20,21 @@ static char *ask(const char *const *words)
 
 json_t *slurm_ask_job(const char *id)
 {
-    enum { ID, HOSTS, START, STATE, CPUS, FIELDS };
+    enum { ID, HOSTS, START, STATE, CPUS, LABEL, FIELDS };
     if (!g_regex_match_simple("^\\d+([_+]\\d+)?$", id, 0, 0))
         return NULL;
-    g_autofree char *line =
-        ask((const char *[]){"squeue", "-h", "-t", "all", "-j", id, "-o", "%A|%N|%S|%T|%C", NULL});
+    g_autofree char *line = ask(
+        (const char *[]){"squeue", "-h", "-t", "all", "-j", id, "-o", "%A|%N|%S|%T|%C|%i", NULL});
     line = line ? line
                 : ask((const char *[]){"sacct", "-nPX", "-j", id, "-o",
-                                       "JobIDRaw,NodeList,Start,State,AllocCPUS", NULL});
+                                       "JobIDRaw,NodeList,Start,State,AllocCPUS,JobID", NULL});
     g_auto(GStrv) fields = g_strsplit(line ? line : "", "|", -1);
     if (g_strv_length(fields) != FIELDS)
         return NULL;
     return json_pack(
-        "{so so sf so sf}", "id", json_text(fields[ID]), "hosts",
-        json_text(*fields[HOSTS] && !strchr(fields[HOSTS], ' ') ? fields[HOSTS] : NULL), "from_s",
-        g_ascii_strtod(fields[START], NULL), "state", json_text(fields[STATE]), "cpus",
+        "{so so so sf so sf}", "label", json_text(fields[LABEL]), "id", json_text(fields[ID]),
+        "hosts", json_text(*fields[HOSTS] && !strchr(fields[HOSTS], ' ') ? fields[HOSTS] : NULL),
+        "from_s", g_ascii_strtod(fields[START], NULL), "state", json_text(fields[STATE]), "cpus",
         g_ascii_strtod(fields[CPUS], NULL));
 }
 

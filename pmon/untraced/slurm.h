@@ -3,8 +3,8 @@
 
 #include "common/json.h"
 
-/* {id, hosts, from_s, state, cpus}, or NULL. `id` may be an array's, as in 12_3; the answer has the
- * number that its cgroups go by. */
+/* {id, label, hosts, from_s, state, cpus}, or NULL. An array's task is asked for and labelled
+ * as in 12_3, and its `id` is the number that its cgroups go by. */
 json_t *slurm_ask_job(const char *id);
 
 /* All its nodes, or NULL. */

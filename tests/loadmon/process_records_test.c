@@ -60,6 +60,20 @@ TEST(children_count_only_for_the_time_that_no_scan_saw)
     assert_int_equal(record_of(records, 2, PART_CHILDREN)->cpu_ns, 800 * NS_PER_MS);
 }
 
+TEST(a_grandchild_that_ends_with_its_parent_does_not_count_again)
+{
+    put_process("chain", (Fake){2, "stepd", 'S', .parent = 1});
+    put_process("chain", (Fake){3, "timeout", 'S', .parent = 2});
+    put_process("chain", (Fake){4, "script", 'S', 3, .ticks = 10, .children_ticks = 290});
+    g_autoptr(ProcessTable) table = process_table_new("chain");
+    process_table_scan(table);
+    assert_true(g_unlink("chain/proc/3/stat") == 0 && g_rmdir("chain/proc/3") == 0);
+    assert_true(g_unlink("chain/proc/4/stat") == 0 && g_rmdir("chain/proc/4") == 0);
+    put_process("chain", (Fake){2, "stepd", 'S', 1, .children_ticks = 300 + 20});
+    process_table_scan(table);
+    assert_int_equal(process_table_find(table, 2)->recent_children_ns, 200 * NS_PER_MS);
+}
+
 TEST(a_busy_tasks_clock_and_heat_are_read_now_and_then)
 {
     put_file("hot/sys/devices/system/cpu/cpu3/cpufreq/scaling_cur_freq", "1800000\n");
@@ -153,6 +167,7 @@ TEST(thousands_of_neighbours_lose_no_time_and_the_busiest_keeps_its_name)
 
 RUN_TESTS(T(thousands_of_neighbours_lose_no_time_and_the_busiest_keeps_its_name),
           T(children_count_only_for_the_time_that_no_scan_saw),
+          T(a_grandchild_that_ends_with_its_parent_does_not_count_again),
           T(a_busy_tasks_clock_and_heat_are_read_now_and_then),
           T(a_runtimes_daemon_is_the_jobs_only_above_its_tasks),
           T(a_neighbours_time_goes_to_the_cpus_of_its_running_threads),

@@ -81,6 +81,25 @@ while time.time() < end: data[random.randrange(len(data))]'
     holds job.json '.findings[0] | .cause == "paging" and .host == "n2"'
 }
 
+@test "a job that was killed at its memory limit is told to ask for more, under its array's id" {
+    ID=$(on n1 sbatch --parsable -w n2 --mem 40M --array 4 -o said --wrap 'solver 6; tail /dev/zero')_4
+    has_ended() { asked "$ID" && holds job.json '.running == false and .checked[1].status == "at-fault"'; }
+    eventually has_ended
+    run -0 on n1 pmon job "$ID"
+    contains "$output" "Job $ID (solver)"
+    contains "$output" "Try first: ask for more memory"
+}
+
+@test "a script of brief commands has its hog named" {
+    pmon lab fault cpu n1 --name updatedb --workers 2 --for 8s 3>&- &
+    printf '%s\n' '#!/bin/sh' 'for i in $(seq 60); do solver 0.04; done' >build
+    chmod +x build
+    ran -w n1 ./build
+    wait $!
+    asked "$ID"
+    holds job.json '.program == "build" and (.findings[0] | .cause == "cpu-contention" and .process == "updatedb" and .lost_high_s > 3)'
+}
+
 @test "the batch script's own trap prints the summary" {
     printf '%s\n' '#!/bin/bash' "$(grep '^trap ' "$SOURCE/docs/jobs.md")" 'solver 2.5' >job.sh
     on n1 sbatch -Q -W -w n2 -o said job.sh
