@@ -74,13 +74,12 @@ static int add_inner_node(Conversion *conversion, int index)
     return place;
 }
 
-/* Probes that fill a cable well below its speed have met a shaper, or a link that they cannot see.
- */
+/* Probes that are held well below its speed have met a shaper, or a link in series with it. */
 static bool fits_driver(const TreeLink *found, double speed_bps)
 {
-    bool is_measured = found->was_filled && !found->outruns_hosts;
+    bool was_held = found->proven_bps > 0 && !found->outruns_hosts;
     return speed_bps > 0 && found->proven_bps < 1.25 * speed_bps &&
-           !(is_measured && found->proven_bps < 0.8 * speed_bps);
+           !(was_held && found->proven_bps < 0.8 * speed_bps);
 }
 
 static void add_link(const Conversion *conversion, int link, int from, int to)

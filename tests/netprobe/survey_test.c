@@ -363,7 +363,9 @@ TEST(a_switch_that_hides_a_fast_link_says_that_it_may)
 
 TEST(machine_rooms_get_no_wrong_link_and_no_wrong_capacity)
 {
-    for (guint32 seed = 0; seed < 4; seed++) {
+    /* In the last, a host is alone on a switch whose uplink has a tenth of its cable's speed. */
+    for (int room = 0; room < 4; room++) {
+        guint32 seed = (guint32[]){0, 1, 3, 1084}[room];
         g_auto(Case) test = {.random = g_rand_new_with_seed(seed), .seed = seed};
         test.truth = wiring_machine_room(test.random);
         test.network = simulated_network_new(test.truth, test.random);
