@@ -88,7 +88,7 @@ static void add_members(RunningJob *job, const ProcessTable *table, JobLook *loo
         if (process->recent_major_faults > most_faults && wanted_s > 0)
             look->asleep_s = fmax(look->span_s - wanted_s, 0);
         most_faults = MAX(most_faults, process->recent_major_faults);
-        if (has_worked && job->watched < MOST_WATCHED)
+        if ((has_worked || process->recent_children_ns) && job->watched < MOST_WATCHED)
             job->watched += quotas_watch(job->quotas, process->pid);
     }
 }
