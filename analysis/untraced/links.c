@@ -179,15 +179,19 @@ char *untraced_add_link_losses(const UntracedJob *job, json_t *losses, double he
                                     "links. 'netprobe map' makes one.");
     g_autofree double *peers_bps = slow_links_find(job->map);
     const char *doubt = NULL, *id;
+    /* A round that it does not span may have been pinged before or after it. */
+    bool is_brief = job->to_s - job->from_s < round_s;
     json_t *index;
     json_object_foreach (links, id, index) {
         const Link *link = topology_link(job->map, (int)json_integer_value(index));
         Pings pings = pings_of(job, link);
         json_t *loss = peers_bps[json_integer_value(index)] > 0
                            ? judge_capacity(job, link, peers_bps[json_integer_value(index)])
-                       : pings.late > pings.known / 4 ? judge_queue(job, link, &pings, held_s)
-                                                      : NULL;
-        doubt = !pings.known ? "Not all of the job's links were watched meanwhile."
+                       : !is_brief && pings.late > pings.known / 4
+                           ? judge_queue(job, link, &pings, held_s)
+                           : NULL;
+        doubt = is_brief       ? "The job was too brief for its links to be pinged."
+                : !pings.known ? "Not all of the job's links were watched meanwhile."
                 : !loss && pings.late > pings.known / 4
                     ? "Packets queued on the job's links. Only a trace would tell whether those "
                       "were its own."
