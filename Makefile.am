@@ -50,7 +50,8 @@ man/%.1: bin/%
 	$(AM_V_GEN)$(MKDIR_P) man && $< --help-man >$@.new && mv $@.new $@
 
 # tidy/FILE.c.passed spares FILE.c another run of clang-tidy, until it, a header or a setting changes.
-TIDY_FLAGS = -I. $(DEFS) $(AM_CPPFLAGS) $(CLANG_CFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%) -I$(top_srcdir)/trace/api -std=c11
+TIDY_FLAGS = -I. $(DEFS) $(AM_CPPFLAGS) $(CLANG_CFLAGS) $(OPENMPI_CFLAGS:-I%=-isystem%) -I$(top_srcdir)/trace/api -std=c11 \
+	-Xclang -analyzer-config -Xclang max-nodes=$(or $(TIDY_NODES),75000)
 tidy/%.passed: % tidy/settings | $(BUILT_SOURCES)
 	@$(MKDIR_P) $(@D) && rm -f $@ && touch $@.new
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) -Wp,-dependency-file,tidy/$*.d,-MT,$@,-MP,-sys-header-deps

@@ -4,4 +4,4 @@
 #include "netprobe/topology.h"
 
 /* Fails if Slurm could not take a host's name. */
-GString *slurm_text(const Topology *topology, bool as_yaml, GError **error);
+GString *slurm_text(const Topology *map, bool as_yaml, GError **error);

@@ -61,16 +61,16 @@ static double errors_of(const json_t *rates)
 }
 
 const Column dashboard_columns[] = {
-    {"host", "HOST", 0, NULL, NULL, false},
-    {"cpu", "CPU", 4, cpu_of, format_percent, false},
-    {"load", "LOAD", 5, load_of, format_count, false},
-    {"memory", "MEM", 4, memory_of, format_percent, false},
-    {"paging", "FAULT/s", 8, paging_of, format_count, false},
-    {"disk", "DISK/s", 8, disk_of, format_bytes, false},
-    {"network", "NET/s", 8, network_of, format_bytes, false},
-    {"fabric", "RDMA/s", 8, rdma_of, format_bytes, true},
-    {"stalls", "STALL/s", 8, stalls_of, format_count, true},
-    {"errors", "ERR/s", 6, errors_of, format_count, true},
+    {"host", "HOST", 0, false, NULL, NULL},
+    {"cpu", "CPU", 4, false, cpu_of, format_percent},
+    {"load", "LOAD", 5, false, load_of, format_count},
+    {"memory", "MEM", 4, false, memory_of, format_percent},
+    {"paging", "FAULT/s", 8, false, paging_of, format_count},
+    {"disk", "DISK/s", 8, false, disk_of, format_bytes},
+    {"network", "NET/s", 8, false, network_of, format_bytes},
+    {"fabric", "RDMA/s", 8, true, rdma_of, format_bytes},
+    {"stalls", "STALL/s", 8, true, stalls_of, format_count},
+    {"errors", "ERR/s", 6, true, errors_of, format_count},
     {0},
 };
 

@@ -8,9 +8,9 @@ typedef struct {
     const char *name; /* for --sort; its first letter sorts by it on the screen */
     const char *title;
     int width;
+    bool is_optional;                     /* it is shown only if some host has it */
     double (*value)(const json_t *rates); /* NULL for the host's name */
     ShortText (*format)(double value);
-    bool is_optional; /* it is shown only if some host has it */
 } Column;
 
 /* Ends with a NULL name. */

@@ -165,6 +165,12 @@ function describeWorker(view, intervals, { task, time }) {
   };
 }
 
+/** @param {Facts} who @returns {Description} */
+const describeStateless = (who) => ({
+  title: "State unknown",
+  facts: [...who, ["Detail", "the trace has no states for it"]],
+});
+
 /** @param {View} view @param {Intervals} intervals @param {Pick} pick @returns {Description} */
 function describeOutsideCalls(view, intervals, pick) {
   const { metadata } = view.run;
@@ -173,11 +179,8 @@ function describeOutsideCalls(view, intervals, pick) {
   const who = [["Task", nameOf(metadata, pick.task)]];
   if (pick.time < gap.from || pick.time > gap.to) return { title: "Not running", facts: who };
   if (metadata.tasks[pick.task].leader !== pick.task) return describeWorker(view, intervals, pick);
-  if (metadata.tasks[pick.task].outside === UNKNOWN)
-    return {
-      title: "State unknown",
-      facts: [...who, ["Detail", "the trace has no states for it"]],
-    };
+  if (metadata.tasks[pick.task].outside === UNKNOWN) return describeStateless(who);
+
   const lost = intervals("delays", pick.task).reduce(
     (sum, delay) => sum + delay.amount * shareOf(delay, gap),
     0,
@@ -244,6 +247,7 @@ function describe(view, intervals, pick) {
     };
   }
   const site = metadata.sites[metadata.call_paths[interval.key].site];
+  if (metadata.tasks[pick.task].outside === UNKNOWN) return describeStateless([["Task", who]]);
   if (site.state === UNKNOWN)
     return {
       title: "A stretch without detail",

@@ -40,11 +40,15 @@ function unpack(packed) {
 const readerOf = (slice) => (track, owner) => slice.tracks.get(`${track} ${owner}`) ?? [];
 
 /** Workers follow the tasks, as in the index. @param {Data} data @param {Intervals} intervals */
-function complete({ metadata: { tasks, workers, sites }, facts }, intervals) {
+function complete({ metadata: { tasks, workers, sites, call_paths: paths }, facts }, intervals) {
+  for (const site of sites)
+    if ([C.PAUSED_GAP_NAME, C.COUNTED_GAP_NAME].includes(site.name)) site.state = UNKNOWN;
   const hasOwnNames =
     facts.imported && new Set(tasks.map(({ name }) => name)).size === tasks.length;
   tasks.forEach((task, index) => {
-    const hasStates = !facts.imported || intervals("calls", index).length > 0;
+    const hasStates =
+      !facts.imported ||
+      intervals("calls", index).some(({ key }) => sites[paths[key].site].state !== UNKNOWN);
     task.label = hasOwnNames && task.name ? task.name : `${facts.noun} ${index}`;
     task.leader = index;
     task.workers = [];
@@ -54,8 +58,6 @@ function complete({ metadata: { tasks, workers, sites }, facts }, intervals) {
     tasks[task].workers.push(tasks.length);
     tasks.push({ ...tasks[task], thread, label: `thread ${thread}`, workers: [], depth: 0 });
   }
-  for (const site of sites)
-    if ([C.PAUSED_GAP_NAME, C.COUNTED_GAP_NAME].includes(site.name)) site.state = UNKNOWN;
 }
 
 /** Another tool's trace has zeros for what it does not tell. @param {Data} data @param {Intervals} intervals */

@@ -116,7 +116,7 @@ static GPtrArray *cluster(Table *table)
                 }
         Depth joint = depths[a * count + b];
         for (int side = 0; side < 2; side++)
-            if (lies_deeper(depths[(side ? b : a) * (count + 1)], joint))
+            if (lies_deeper(depths[side ? b * count + b : a * count + a], joint))
                 g_ptr_array_add(links, g_array_copy(of[side ? b : a]));
         double share = (double)of[b]->len / (of[a]->len + of[b]->len);
         for (guint other = 0; other < count; other++) {
@@ -125,7 +125,7 @@ static GPtrArray *cluster(Table *table)
                 (Depth){kept.ns + share * (added.ns - kept.ns),
                         kept.error_ns + share * (added.error_ns - kept.error_ns)};
         }
-        depths[a * (count + 1)] = joint;
+        depths[a * count + a] = joint;
         g_array_append_vals(of[a], of[b]->data, of[b]->len);
         g_array_set_size(of[b], 0);
     }

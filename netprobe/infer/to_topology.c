@@ -88,10 +88,10 @@ static void add_link(const Conversion *conversion, int link, int from, int to)
     int index = topology_add_link(conversion->topology, NULL, conversion->place[from],
                                   conversion->place[to]);
     Link *added = topology_link(conversion->topology, index);
-    const Announcement *heard = from < conversion->network->host_count && conversion->names[to]
-                                    ? &conversion->network->hosts[from].announcement
-                                    : NULL;
-    if (heard && heard->port[0]) {
+    NetworkHost host = from < conversion->network->host_count ? conversion->network->hosts[from]
+                                                              : (NetworkHost){0};
+    const Announcement *heard = &host.announcement;
+    if (conversion->names[to] && heard->port[0]) {
         added->b_port = g_strdup(heard->port);
         found.evidence |= heard->is_cdp ? BY_CDP : BY_LLDP;
     }
@@ -99,10 +99,8 @@ static void add_link(const Conversion *conversion, int link, int from, int to)
     found.was_filled &= !link_ends_at(conversion->topology, added, NODE_UNRESOLVED);
     added->capacity_bps = found.proven_bps > 0 ? found.proven_bps : NAN;
     added->may_be_faster = found.proven_bps > 0 && (!found.was_filled || found.outruns_hosts);
-    double speed_bps =
-        from < conversion->network->host_count ? conversion->network->hosts[from].speed_bps : 0;
-    if (fits_driver(&found, speed_bps)) {
-        added->capacity_bps = speed_bps;
+    if (fits_driver(&found, host.speed_bps)) {
+        added->capacity_bps = host.speed_bps;
         added->may_be_faster = false;
         found.evidence |= BY_DRIVER;
     }

@@ -7,7 +7,7 @@ load daemons
 
 start_capped() {
     configure "$1" "interval = 0.1"
-    launch "$1" prlimit --data=$((256 << 20)) --cpu=30
+    launch "$1" prlimit --data=$((256 << 20)) --cpu=30 "${@:2}"
 }
 
 need_descriptors() {
@@ -75,7 +75,8 @@ holding() {
 }
 
 @test "a user's runs" {
-    start_capped 1
+    # A run that has been idle for a while would give way.
+    start_capped 1 "${WITH_FAKE_CLOCK[@]}" DONT_FAKE_MONOTONIC=0 FAKETIME='+0 x0.1'
     local opens
     mapfile -t opens < <(seq -f '{"op": "run.open", "run": "r%g"}' 1025)
     run -1 ask 1 "${opens[@]}"
