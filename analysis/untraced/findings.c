@@ -11,7 +11,8 @@
 
 enum { SLICES = 256 };
 
-/* Of the job's time. Without a trace a smaller loss cannot be told from none. */
+/* Of the job's time. Without a trace a smaller loss cannot be told from none. One with no
+ * culprit may be the kernel's work on the job's own packets, so it counts as the job's own do. */
 static const double least_share = 0.05, least_own_share = 0.1;
 
 /* Each loss is spread evenly over its time. In each slice of the job, a host's losses add up. Those
@@ -124,7 +125,8 @@ static json_t *finding_of(const UntracedJob *job, const json_t *losses)
     bool by_resends = cause == &cause_packet_loss;
     double wall_s = job->to_s - job->from_s, lost_s = combine(job, losses, "lost_s", by_resends),
            from_s = job->to_s, to_s = job->from_s, count = 0;
-    if (lost_s < (cause_is_own(cause) ? least_own_share : least_share) * wall_s)
+    if (lost_s <
+        (cause_is_own(cause) || cause->is_unknown ? least_own_share : least_share) * wall_s)
         return NULL;
     for (size_t i = 0; i < json_array_size(losses); i++) {
         const json_t *loss = json_array_get(losses, i);

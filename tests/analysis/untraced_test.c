@@ -3,7 +3,7 @@
 #include "tests/support/unit.h"
 
 /* Two hosts send little over one link, whose pings take so long during the job. */
-static json_t *explain(double wall_s, double delay_s)
+static json_t *explain(double wall_s, double delay_s, double unexplained_s)
 {
     json_t *parts = json_array(), *delays = json_array();
     g_autoptr(Topology) map = topology_new();
@@ -13,6 +13,8 @@ static json_t *explain(double wall_s, double delay_s)
         JobPart part = {.program = "solver", .to_s = wall_s, .knows_delay = true, .losses = losses};
         job_part_add_use(&part,
                          (double[JOB_MEASURES]){wall_s, wall_s, [JOB_HOST_TX] = 1e6 * wall_s});
+        job_part_add_loss(&part,
+                          &(JobLoss){"unexplained", .to_s = wall_s, .lost_s = unexplained_s});
         json_t *stored = job_part_to_json(&part);
         json_object_set_new(stored, "host", json_string(name));
         json_array_append_new(parts, stored);
@@ -33,7 +35,7 @@ static json_t *explain(double wall_s, double delay_s)
 
 static void assert_verdict(double wall_s, double delay_s, const char *verdict)
 {
-    g_autoptr(json_t) diagnosis = explain(wall_s, delay_s);
+    g_autoptr(json_t) diagnosis = explain(wall_s, delay_s, 0);
     assert_string_equal(member_text(diagnosis, "verdict"), verdict);
 }
 
@@ -45,4 +47,12 @@ TEST(pings_judge_only_a_job_that_spans_a_round_of_them)
     assert_verdict(2, 2e-5, "unknown");
 }
 
-RUN_TESTS(T(pings_judge_only_a_job_that_spans_a_round_of_them))
+TEST(a_slight_delay_with_no_culprit_is_no_finding)
+{
+    g_autoptr(json_t) slight = explain(100, 2e-5, 7), grave = explain(100, 2e-5, 20);
+    assert_string_equal(member_text(slight, "verdict"), "healthy");
+    assert_string_equal(member_text(grave, "verdict"), "unknown");
+}
+
+RUN_TESTS(T(a_slight_delay_with_no_culprit_is_no_finding),
+          T(pings_judge_only_a_job_that_spans_a_round_of_them))
