@@ -113,7 +113,7 @@ static bool follow(const Search *search, Member *home, const GPtrArray *trainers
     g_autoptr(GArray) frames = ARRAY_OF(Frame);
     g_autoptr(GPtrArray) listeners = g_ptr_array_new();
     g_autoptr(GHashTable) by_host = g_hash_table_new(NULL, NULL);
-    g_autofree int *heard_by = g_new(int, followers->len);
+    g_autofree int *heard_by = g_new0(int, followers->len);
     g_ptr_array_add(listeners, home);
     POINTERS_EACH (Member, trainer, trainers) {
         g_ptr_array_add(listeners, trainer);

@@ -120,7 +120,8 @@ static void find_bridge(const Birth *birth, Communicator *fresh)
             fresh->has_unknown_peers |= peers[i] == UNKNOWN_PEER;
         }
     }
-    fresh->bridge = new_bridge != NO_BRIDGE || !has_foreigners ? new_bridge : birth->parent->bridge;
+    bool inherits = new_bridge == NO_BRIDGE && has_foreigners && birth->parent;
+    fresh->bridge = inherits ? birth->parent->bridge : new_bridge;
 }
 
 static uint32_t count_orphan(uint32_t membership)
