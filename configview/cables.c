@@ -55,15 +55,10 @@ double cables_line_width(const Bundle *bundle)
     return fmin(0.7 * bundle->count, 2.8 + log2(bundle->count) / 2);
 }
 
-static bool is_trouble(Colour colour)
-{
-    return colour == COLOUR_TROUBLE || colour == COLOUR_CHANGE;
-}
-
 /* Paths go under loads, and those under trouble. */
 static int layer_of(const Mark *mark)
 {
-    return is_trouble(mark->colour)                      ? 3
+    return mark_is_trouble(mark)                         ? 3
            : mark->colour && mark->colour != COLOUR_RULE ? 2
                                                          : mark->is_on_path;
 }
@@ -127,7 +122,7 @@ void cables_label(Canvas *canvas, const Layout *layout, const Marks *marks)
          index++) {
         const Link *link = topology_link(topology, index);
         const Mark *mark = &marks->links[index];
-        if (!is_trouble(mark->colour) || !is_shown(layout, link) || folded_end(layout, link) >= 0)
+        if (!mark_is_trouble(mark) || !is_shown(layout, link) || folded_end(layout, link) >= 0)
             continue;
         Wire wire = layout_wire(layout, index);
         g_autofree char *rate = link_capacity_text(link),

@@ -90,8 +90,7 @@ void map_draw_wires(Canvas *canvas, const Layout *layout, const Marks *marks)
 static void label_wire(Canvas *canvas, const Layout *layout, int link, const char *text, Mark mark)
 {
     Wire wire = layout_wire(layout, link);
-    Colour ink =
-        mark.colour == COLOUR_TROUBLE || mark.colour == COLOUR_CHANGE ? mark.colour : COLOUR_INK;
+    Colour ink = mark_is_trouble(&mark) ? mark.colour : COLOUR_INK;
     Style plain = {WIRE_LABEL_SIZE, mark.colour == COLOUR_TROUBLE ? ink : COLOUR_QUIET_INK,
                    ALIGN_CENTRE, mark.colour == COLOUR_TROUBLE && !mark.caption,
                    layout->sizes.label_width},

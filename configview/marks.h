@@ -13,6 +13,11 @@ typedef struct {
     bool is_on_path;
 } Mark;
 
+static inline bool mark_is_trouble(const Mark *mark)
+{
+    return mark->colour == COLOUR_TROUBLE || mark->colour == COLOUR_CHANGE;
+}
+
 static inline Colour mark_colour(const Mark *mark, Colour plain)
 {
     return mark->colour ? mark->colour : mark->is_on_path ? COLOUR_PATH : plain;

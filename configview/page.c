@@ -55,8 +55,7 @@ static int telling_link(const Marks *marks, const Node *node)
 {
     int best = node->links->len ? *ARRAY_AT(int, node->links, 0) : -1;
     ARRAY_EACH (const int, link, node->links)
-        if (marks->links[*link].colour == COLOUR_TROUBLE ||
-            marks->links[*link].colour == COLOUR_CHANGE)
+        if (mark_is_trouble(&marks->links[*link]))
             best = *link;
     return best;
 }

@@ -206,8 +206,7 @@ static void add_interfaces(HostStream *stream, const Sample *sample)
 /* Health that was read before the first record stands for that moment. */
 static void add_ports(HostStream *stream, const Sample *sample, bool is_due)
 {
-    RDMA_EACH(port, sample)
-    {
+    RDMA_EACH (port, sample) {
         PortRecord record = rdma_record_of(port);
         bool has_health = !rdma_health_of(port)->is_stale || !stream->interfaces_due_ns;
         for (PortCounter i = PORT_TX_WAIT; i < PORT_COUNTERS && !has_health; i++)

@@ -63,7 +63,6 @@ static void note_program(RunningJob *job, const Process *process)
         memcpy(job->part.program, name, sizeof job->part.program);
     if (!is_slurms && (g_hash_table_size(job->cpu_by_program) < MOST_PROGRAMS ||
                        cpu_of_program(job, name) >= 0 || g_str_equal(name, job->part.program)))
-
         g_hash_table_insert(job->cpu_by_program, g_strdup(name), g_memdup2(&cpu_s, sizeof cpu_s));
     if (job->cgroup.uid < 0 && !job->part.uid)
         job->part.uid = process->uid;
@@ -176,8 +175,8 @@ static void add_host(RunningJob *job, const HostLook *host, JobLook *look, doubl
     use[JOB_HOST_RX] = network[NET_RX_BYTES] * look->span_s;
     use[JOB_HOST_TX] = network[NET_TX_BYTES] * look->span_s;
     use[JOB_HOST_SEGMENTS] = look->segments = tcp[TCP_SEGMENTS] * look->span_s;
-    RDMA_EACH(port, rates)
-    job_part_add_port(&job->part, rdma_record_of(port), look->span_s);
+    RDMA_EACH (port, rates)
+        job_part_add_port(&job->part, rdma_record_of(port), look->span_s);
     look->resends = host->resends;
     look->timeouts = host->timeouts;
     look->tail_probes = host->tail_probes;
