@@ -169,7 +169,7 @@ INLINE void events_enter_collecting(Recorder *recorder, const Region *region, Si
     if (recorder->is_paused)
         return;
     if (last->context == record.context && last->sequence + 1 == record.sequence &&
-        last->root == record.root && last->members == record.members &&
+        PAIRS_ARE_EQUAL(last, &record, root, members) &&
         last->head.subject == record.head.subject && !(record.bytes >> CODE_REST_BITS) &&
         events_code(recorder, CODE_CALL_COLLECTING, id | record.bytes << CODE_SITE_BITS, time_ns)) {
         last->sequence++;

@@ -73,8 +73,7 @@ INLINE MessageChannel *board_channel(Recorder *recorder, ChannelKind kind,
     MessageChannel *channel =
         recorder->tables
             ->channels[channel_slot(kind, message->peer, message->tag, message->context)];
-    return __builtin_expect(channel && channel->peer == message->peer &&
-                                channel->tag == message->tag &&
+    return __builtin_expect(channel && PAIRS_ARE_EQUAL(channel, message, peer, tag) &&
                                 channel->context == message->context && channel->kind == kind,
                             1)
                ? channel

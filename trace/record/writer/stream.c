@@ -80,13 +80,24 @@ static uint64_t position_of(const Stream *stream)
     return stream->window_offset + (uint64_t)(stream->next - stream->window);
 }
 
+/* One write gets the pages in large pieces and reads none, in half the time that faults take. */
+static void fill_cache(const Stream *stream, uint64_t from, uint64_t to)
+{
+    static char zeros[MOST_WINDOW_BYTES];
+    syscall(SYS_pwrite64, stream->file.fd, zeros, least_of(to - from, sizeof zeros), from);
+}
+
 /* Leaves the window as it is if there is no space for another. */
 static bool move_window(Stream *stream, uint64_t position, uint64_t size)
 {
     uint64_t offset = page_floor(position), end = offset + size;
-    if (end > stream->claimed_end && !claim(stream, stream->claimed_end, end))
-        return false;
-    stream->claimed_end = end > stream->claimed_end ? end : stream->claimed_end;
+    if (end > stream->claimed_end) {
+        if (!claim(stream, stream->claimed_end, end))
+            return false;
+        if (stream->window)
+            fill_cache(stream, stream->claimed_end, end);
+        stream->claimed_end = end;
+    }
     uint8_t *window =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, stream->file.fd, (off_t)offset);
     if (window == MAP_FAILED)
