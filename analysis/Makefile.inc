@@ -18,7 +18,7 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/causes/suspended.c analysis/causes/table.c analysis/causes/table.h \
 	analysis/causes/unexplained.c \
 	analysis/causes/binding.c analysis/causes/crowding.c analysis/causes/crowding.h analysis/causes/file_io.c \
-	analysis/causes/idle_threads.c analysis/causes/slow_cpu.c analysis/causes/slow_work.c \
+	analysis/causes/idle_threads.c analysis/causes/slow_cpu.c analysis/causes/slow_work.c analysis/causes/exposure.c analysis/causes/exposure.h \
 	analysis/causes/slow_work.h analysis/causes/startup.c analysis/explain/summary.c analysis/explain/summary.h \
 	analysis/model/cpu_layout.c analysis/model/cpu_layout.h analysis/model/file_use.c analysis/model/file_use.h \
 	analysis/model/time_split.c analysis/model/time_split.h analysis/tally/report_node.c \

@@ -109,7 +109,8 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
             (uint16_t)process->stat.last_cpu,
             (uint16_t)MIN(process->stat.threads, UINT16_MAX),
             .parent = process->stat.parent,
-            .state = state};
+            .state = state,
+            .resident_kib = (uint32_t)MIN(process->stat.resident_bytes >> 10, UINT32_MAX)};
         memcpy(record.name, process->stat.name, sizeof record.name);
         if (is_of_job && record.cpu_ns >= span_ns / 2 &&
             (table->scans + (unsigned)record.last_cpu) % CLOCK_TURNS == 0)
@@ -126,7 +127,7 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
             is_of_job || process->pid == job->launcher ? ROLE_HELPER : record.head.subject;
         record.part = PART_CHILDREN;
         record.cpu_ns = process->recent_children_ns;
-        record.major_faults = 0;
+        record.major_faults = record.resident_kib = 0;
         g_array_append_vals(records, &record, record.cpu_ns > 0);
     }
     process_records_limit(records);
@@ -152,6 +153,7 @@ void process_records_merge(GArray *records, GHashTable *places, const ProcessRec
     sum->state = process->state;
     sum->clock_mhz = process->clock_mhz ? process->clock_mhz : sum->clock_mhz;
     sum->throttles = MAX(sum->throttles, process->throttles);
+    sum->resident_kib = MAX(sum->resident_kib, process->resident_kib);
 }
 
 static int compare_weights(const void *first, const void *second)

@@ -42,6 +42,9 @@ typedef struct {
     bool knows_link_load;
     bool used_other_network; /* than the mapped one, whose links then say nothing */
     double lateness_ns;      /* of transfers, against the map, that no link's fault accounts for */
+    /* It may have slowed a task on that host, but the run has nothing to compare; or NULL. */
+    const ProcessRecord *untried_neighbour;
+    int untried_host;
     Farm farm;
     Replay unchanged; /* without its times */
 } Baseline;

@@ -1,6 +1,6 @@
 /* Some tasks had more work than others. */
 #include "analysis/causes/baseline.h"
-#include "analysis/causes/slow_work.h"
+#include "analysis/causes/exposure.h"
 
 /* Tasks that are given more work keep their share of any crowding on their host. A farm evens its
  * work out by itself. */
@@ -32,7 +32,7 @@ static void add_facts(const Baseline *baseline, const Finding *finding, json_t *
 {
     json_object_set_new(facts, "stretch", json_measure(1 / finding->share));
     const Task *task = trace_task(baseline->trace, *ARRAY_AT(int, finding->victims, 0));
-    const ProcessRecord *companion = slow_work_find_companion(baseline->trace, task);
+    const ProcessRecord *companion = exposure_find_companion(baseline->trace, task);
     if (companion && task->meter != METER_HARDWARE)
         json_object_set_new(facts, "companion",
                             json_text(companion->pid ? companion->name : "another user's process"));

@@ -1,6 +1,7 @@
 #include "analysis/causes/slow_work.h"
 
 #include "analysis/causes/baseline.h"
+#include "analysis/causes/exposure.h"
 #include "analysis/causes/table.h"
 #include "analysis/model/cpu_layout.h"
 #include "common/quantile.h"
@@ -8,15 +9,10 @@
 #include "trace/run/events.h"
 
 enum { LEAST_BURST_NS = 50000, LEAST_BURSTS = 8, AT_AN_EDGE = 5, MOST_PEERS = 64 };
-
-/* Quiet runs of one program differ by up to this. */
-static const double least_slowness = 1.15;
+enum { LEAST_REPEATS = 3, SPELLS = 64 };
 
 /* A stretch whose quartiles lie further apart than this share does different work each time. */
 static const double steady_within = 0.25;
-
-/* Of one CPU: a neighbour that took less did not fill a cache. */
-static const double busy_share = 0.3;
 
 /* Ranks whose instructions differ by less did the same work. */
 static const double same_within = 0.1;
@@ -25,133 +21,13 @@ static const double same_within = 0.1;
 typedef struct {
     uint32_t event;
     bool is_exposed;
-    double ns;
+    double ns, usual_ns; /* the second is its stretch's mean while not exposed, once pooled */
 } Burst;
 
 typedef struct {
     uint64_t sites; /* of those calls */
     GArray *bursts;
 } CodeStretch;
-
-/* What one task had beside it, sample by sample. */
-typedef struct {
-    const ProcessRecord **neighbours; /* or NULL */
-    double *clocks_mhz;               /* as last read; or 0 */
-    bool *is_hot;                     /* the kernel's count of thermal throttling rose */
-    double best_mhz, mean_mhz, throttles;
-    bool has_sibling;
-} Exposure;
-
-static void exposure_clear(Exposure *exposure)
-{
-    g_free(exposure->neighbours);
-    g_free(exposure->clocks_mhz);
-    g_free(exposure->is_hot);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exposure, exposure_clear)
-
-/* One on the task's own CPU is a rival for that, and is priced as one. */
-static const ProcessRecord *find_neighbour(const Host *host, const HostSample *sample,
-                                           const ProcessRecord *own, bool *has_sibling)
-{
-    const PlaceRecord *here = host_place(host, own->last_cpu);
-    const ProcessRecord *busiest = NULL;
-    for (guint i = 0; here && i < sample->process_count; i++) {
-        const ProcessRecord *other = sample_process(host, sample, i);
-        const PlaceRecord *there = host_place(host, other->last_cpu);
-        if (other->head.subject != ROLE_OUTSIDER || !there || there == here ||
-            (there->cache != here->cache && there->node != here->node) ||
-            (double)other->cpu_ns < busy_share * (double)sample->load.span_ns)
-            continue;
-        *has_sibling |= there->core == here->core;
-        busiest = !busiest || other->cpu_ns > busiest->cpu_ns ? other : busiest;
-    }
-    return busiest;
-}
-
-/* A count, and the sample that had it. */
-typedef struct {
-    const ProcessRecord *record;
-    guint sample;
-} HeatReading;
-
-static void note_heat(Exposure *exposure, HeatReading *last, HeatReading now)
-{
-    if (!now.record->clock_mhz && !now.record->throttles)
-        return;
-    if (last->record && last->record->last_cpu == now.record->last_cpu &&
-        now.record->throttles > last->record->throttles) {
-        exposure->throttles += now.record->throttles - last->record->throttles;
-        for (guint i = last->sample + 1; i <= now.sample; i++)
-            exposure->is_hot[i] = true;
-    }
-    *last = now;
-}
-
-static Exposure exposure_of(const Host *host, const Task *task)
-{
-    guint count = host->samples->len;
-    Exposure exposure = {g_new0(const ProcessRecord *, count + 1), g_new0(double, count + 1),
-                         g_new0(bool, count + 1), .has_sibling = false};
-    g_autoptr(GArray) clocks = ARRAY_OF(double);
-    HeatReading heat = {NULL, 0};
-    for (guint i = 0; i < count; i++) {
-        const HostSample *sample = ARRAY_AT(HostSample, host->samples, i);
-        exposure.clocks_mhz[i] = i ? exposure.clocks_mhz[i - 1] : 0;
-        for (guint j = 0; j < sample->process_count; j++) {
-            const ProcessRecord *own = sample_process(host, sample, j);
-            if (own->pid != task->pid || own->part != PART_WHOLE)
-                continue;
-            exposure.neighbours[i] = find_neighbour(host, sample, own, &exposure.has_sibling);
-            exposure.clocks_mhz[i] = own->clock_mhz ? own->clock_mhz : exposure.clocks_mhz[i];
-            exposure.mean_mhz += own->clock_mhz;
-            note_heat(&exposure, &heat, (HeatReading){own, i});
-            g_array_append_vals(clocks, &exposure.clocks_mhz[i], own->clock_mhz > 0);
-        }
-    }
-    exposure.mean_mhz /= clocks->len;
-    exposure.best_mhz = quantile_of(clocks, 0.9);
-    return exposure;
-}
-
-static const ProcessRecord *commonest(const Host *host, const Exposure *exposure, guint *all)
-{
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    const ProcessRecord *found = NULL;
-    guint most = *all = 0;
-    for (guint i = 0; i < host->samples->len; i++) {
-        const ProcessRecord *other = exposure->neighbours[i];
-        if (!other)
-            continue;
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, other->name)) + 1;
-        g_hash_table_insert(counts, (void *)other->name, GUINT_TO_POINTER(count));
-        found = count > most ? other : found;
-        most = MAX(most, count);
-        ++*all;
-    }
-    return found;
-}
-
-const ProcessRecord *slow_work_find_companion(const Trace *trace, const Task *task)
-{
-    const Host *host = trace_host(trace, task->host);
-    g_auto(Exposure) exposure = exposure_of(host, task);
-    guint count;
-    const ProcessRecord *found = commonest(host, &exposure, &count);
-    return count > host->samples->len / 2 ? found : NULL;
-}
-
-static bool has_low_clock(const Exposure *exposure, guint sample)
-{
-    return exposure->clocks_mhz[sample] > 0 &&
-           least_slowness * exposure->clocks_mhz[sample] < exposure->best_mhz;
-}
-
-/* Heat can also stop a core for some of its cycles, which its clock does not show. */
-static bool is_held_back(const Exposure *exposure, guint sample)
-{
-    return has_low_clock(exposure, sample) || exposure->is_hot[sample];
-}
 
 static OrderedMap list_stretches(const Host *host, const Task *task, const Exposure *exposure,
                                  bool by_clock)
@@ -166,9 +42,9 @@ static OrderedMap list_stretches(const Host *host, const Task *task, const Expos
         CodeStretch *stretch = ordered_map_at(
             &stretches, key_of_pair((int32_t)event[-1].place, (int32_t)event[1].place));
         stretch->bursts = stretch->bursts ? stretch->bursts : ARRAY_OF(Burst);
-        Burst burst = {i,
-                       by_clock ? is_held_back(exposure, sample) : !!exposure->neighbours[sample],
-                       (double)task_on_cpu_ns(task, i)};
+        Burst burst = {
+            i, by_clock ? exposure_is_held_back(exposure, sample) : !!exposure->neighbours[sample],
+            .ns = (double)task_on_cpu_ns(task, i)};
         g_array_append_val(stretch->bursts, burst);
     }
     return stretches;
@@ -207,13 +83,55 @@ static double judge_stretch(const Host *host, const GArray *bursts, double *slow
                       without = times_of(bursts, 0, INT_MAX, false);
     double usual_ns = quantile_of(without, 0.5), most_ns = quantile_of(without, 0.75);
     *slowness = quantile_of(with, 0.5) / usual_ns;
-    return MIN(with->len, without->len) >= LEAST_BURSTS && *slowness >= least_slowness &&
+    return MIN(with->len, without->len) >= LEAST_BURSTS && *slowness >= LEAST_SLOWNESS &&
                    most_ns - quantile_of(without, 0.25) < steady_within * usual_ns &&
                    quantile_of(with, 0.25) > most_ns &&
                    steps_at_edges(bursts, *slowness,
                                   AT_AN_EDGE + 3 * (int)(bursts->len / host->samples->len))
                ? usual_ns
                : NAN;
+}
+
+static void pool_stretch(GArray *pool, const GArray *bursts)
+{
+    double sum_ns = 0, count = 0;
+    ARRAY_EACH (const Burst, burst, bursts) {
+        sum_ns += burst->is_exposed ? 0 : burst->ns;
+        count += !burst->is_exposed;
+    }
+    ARRAY_EACH (const Burst, burst, bursts)
+        g_array_append_vals(pool,
+                            &(Burst){burst->event, burst->is_exposed, burst->ns, sum_ns / count},
+                            count >= LEAST_REPEATS && count < bursts->len);
+}
+
+static int compare_events(const void *first, const void *second)
+{
+    return COMPARE(((const Burst *)first)->event, ((const Burst *)second)->event);
+}
+
+/* A real program has many stretches, each too rare or too varied to tell by itself. So bursts in a
+ * row are summed into spells, whose `ns` is their time over their usual time. */
+static GArray *spells_of(GArray *pool)
+{
+    GArray *spells = ARRAY_OF(Burst);
+    double all_ns = 0;
+    g_array_sort(pool, compare_events);
+    ARRAY_EACH (const Burst, burst, pool)
+        all_ns += burst->usual_ns;
+    Burst spell = {0};
+    ARRAY_EACH (const Burst, burst, pool) {
+        spell = burst->is_exposed == spell.is_exposed ? spell
+                                                      : (Burst){.is_exposed = burst->is_exposed};
+        spell.ns += burst->ns;
+        spell.usual_ns += burst->usual_ns;
+        if (spell.usual_ns < all_ns / SPELLS)
+            continue;
+        spell.ns /= spell.usual_ns;
+        g_array_append_val(spells, spell);
+        spell.ns = spell.usual_ns = 0;
+    }
+    return spells;
 }
 
 static int culprit_on(Baseline *baseline, int host, const ProcessRecord *neighbour)
@@ -234,44 +152,131 @@ static void note_clocks(Culprit *culprit, const Host *host, const Exposure *expo
 {
     g_autoptr(GArray) low = ARRAY_OF(double);
     for (guint i = 0; i < host->samples->len; i++)
-        g_array_append_vals(low, &exposure->clocks_mhz[i], has_low_clock(exposure, i));
+        g_array_append_vals(low, &exposure->clocks_mhz[i], exposure_has_low_clock(exposure, i));
     culprit->clock_mhz = quantile_of(low, 0.5);
     culprit->usual_clock_mhz = exposure->best_mhz;
     culprit->throttles = exposure->throttles;
 }
 
-/* Against its own earlier and later self. Returns whether it was slow. */
-static bool compare_iterations(Baseline *baseline, int index, const Exposure *exposure,
-                               bool by_clock)
+typedef enum { PACE_UNKNOWN, PACE_KEPT, PACE_SLOWED } PaceVerdict;
+
+typedef struct {
+    double count, mean, variance; /* the last, of that mean */
+} Mean;
+
+static Mean mean_of(const GArray *spells, bool is_exposed)
+{
+    g_autoptr(GArray) values = times_of(spells, 0, INT_MAX, is_exposed);
+    Mean estimate = {values->len, 0, 0};
+    ARRAY_EACH (const double, value, values)
+        estimate.mean += *value / estimate.count;
+    ARRAY_EACH (const double, value, values)
+        estimate.variance +=
+            pow(*value - estimate.mean, 2) / (estimate.count * (estimate.count - 1));
+    return estimate;
+}
+
+/* A difference counts from three standard errors on. */
+static PaceVerdict judge_pool(GArray *pool, double *slowness)
+{
+    g_autoptr(GArray) spells = spells_of(pool);
+    Mean with = mean_of(spells, true), without = mean_of(spells, false);
+    if (fmin(with.count, without.count) < LEAST_BURSTS)
+        return PACE_UNKNOWN;
+    double doubt = 3 * sqrt(with.variance + without.variance) / without.mean;
+    *slowness = with.mean / without.mean;
+    if (*slowness + doubt < LEAST_SLOWNESS)
+        return PACE_KEPT;
+    return *slowness >= fmax(LEAST_SLOWNESS, 1 + doubt) &&
+                   steps_at_edges(spells, *slowness, LEAST_BURSTS)
+               ? PACE_SLOWED
+               : PACE_UNKNOWN;
+}
+
+/* Of one task with itself: at a low clock, or beside its commonest neighbour. */
+typedef struct {
+    Baseline *baseline;
+    const Task *task;
+    const Exposure *exposure;
+    const ProcessRecord *neighbour; /* NULL for the clock */
+    GArray *delays;
+} Comparison;
+
+static int blame(const Comparison *comparison, double slowness)
+{
+    const Host *host = trace_host(comparison->baseline->trace, comparison->task->host);
+    int number = culprit_on(comparison->baseline, comparison->task->host, comparison->neighbour);
+    Culprit *culprit = baseline_culprit(comparison->baseline, number);
+    culprit->slowness = fmax(culprit->slowness, slowness);
+    culprit->is_sibling |= comparison->neighbour && comparison->exposure->has_sibling;
+    if (!comparison->neighbour)
+        note_clocks(culprit, host, comparison->exposure);
+    return number;
+}
+
+/* Puts those that were not clearly slower into the pool. Returns the time that all were exposed. */
+static double compare_stretches(const Comparison *comparison, GArray *pool)
+{
+    const Host *host = trace_host(comparison->baseline->trace, comparison->task->host);
+    g_auto(OrderedMap) stretches =
+        list_stretches(host, comparison->task, comparison->exposure, !comparison->neighbour);
+    double exposed_ns = 0;
+    ARRAY_EACH (CodeStretch, stretch, stretches.rows) {
+        g_autoptr(GArray) bursts = stretch->bursts;
+        double slowness, usual_ns = judge_stretch(host, bursts, &slowness);
+        int number = isnan(usual_ns) ? NOBODY : blame(comparison, slowness);
+        if (number == NOBODY)
+            pool_stretch(pool, bursts);
+        ARRAY_EACH (const Burst, burst, bursts) {
+            exposed_ns += burst->is_exposed ? burst->ns : 0;
+            if (burst->is_exposed && burst->ns > usual_ns)
+                slowness_add(comparison->delays, comparison->task, burst->event, number,
+                             1 - usual_ns / burst->ns);
+        }
+    }
+    return exposed_ns;
+}
+
+/* Against its own earlier and later self. The pool's pace says nothing of the task's unless it
+ * holds most of the time that was exposed. */
+static PaceVerdict compare_iterations(Baseline *baseline, int index, const Exposure *exposure,
+                                      bool by_clock)
 {
     const Task *task = trace_task(baseline->trace, index);
     const Host *host = trace_host(baseline->trace, task->host);
     guint exposed = 0;
-    const ProcessRecord *neighbour = by_clock ? NULL : commonest(host, exposure, &exposed);
+    const ProcessRecord *neighbour = by_clock ? NULL : exposure_commonest(host, exposure, &exposed);
     for (guint i = 0; by_clock && i < host->samples->len; i++)
-        exposed += is_held_back(exposure, i);
+        exposed += exposure_is_held_back(exposure, i);
     if (exposed < 2)
-        return false;
-    g_auto(OrderedMap) stretches = list_stretches(host, task, exposure, by_clock);
-    g_autoptr(GArray) delays = ARRAY_OF(Delay);
-    ARRAY_EACH (CodeStretch, stretch, stretches.rows) {
-        g_autoptr(GArray) bursts = stretch->bursts;
-        double slowness, usual_ns = judge_stretch(host, bursts, &slowness);
-        if (isnan(usual_ns))
-            continue;
-        int number = culprit_on(baseline, task->host, neighbour);
-        Culprit *culprit = baseline_culprit(baseline, number);
-        culprit->slowness = fmax(culprit->slowness, slowness);
-        culprit->is_sibling |= neighbour && exposure->has_sibling;
-        if (by_clock)
-            note_clocks(culprit, host, exposure);
-        ARRAY_EACH (const Burst, burst, bursts)
-            if (burst->is_exposed && burst->ns > usual_ns)
-                slowness_add(delays, task, burst->event, number, 1 - usual_ns / burst->ns);
+        return PACE_KEPT;
+    g_autoptr(GArray) delays = ARRAY_OF(Delay), pool = ARRAY_OF(Burst);
+    Comparison comparison = {baseline, task, exposure, neighbour, delays};
+    double slowness = 1, pooled_ns = 0, exposed_ns = compare_stretches(&comparison, pool);
+    PaceVerdict verdict =
+        by_clock || exposure->is_at_risk ? judge_pool(pool, &slowness) : PACE_UNKNOWN;
+    int number = verdict == PACE_SLOWED ? blame(&comparison, slowness) : NOBODY;
+    ARRAY_EACH (const Burst, burst, pool) {
+        pooled_ns += burst->is_exposed ? burst->ns : 0;
+        if (burst->is_exposed && number != NOBODY)
+            slowness_add(delays, task, burst->event, number, 1 - 1 / slowness);
     }
-    bool is_slow = delays->len > 0;
+    verdict = delays->len ? PACE_SLOWED : 2 * pooled_ns < exposed_ns ? PACE_UNKNOWN : verdict;
     baseline_add_slowness(baseline, index, delays);
-    return is_slow;
+    return verdict;
+}
+
+/* With less than a quarter of the run at stake, even a slowness of a half costs under a tenth. */
+static void note_doubt(Baseline *baseline, const Task *task, const Exposure *exposure)
+{
+    const Host *host = trace_host(baseline->trace, task->host);
+    guint exposed;
+    const ProcessRecord *neighbour = exposure_commonest(host, exposure, &exposed);
+    if (exposure->is_at_risk && 4 * task_computing_ns(task) * exposed / host->samples->len >=
+                                    (double)baseline->trace->wall_ns) {
+        baseline->untried_neighbour = neighbour;
+        baseline->untried_host = task->host;
+    }
 }
 
 /* A rank's whole computing. */
@@ -312,15 +317,15 @@ static void compare_ranks(Baseline *baseline, int index, const Effort *efforts)
            slowness = alike->len        ? own->ns / quantile_of(alike, 0.5)
                       : isnan(by_clock) ? 1
                                         : fmin(own->ns / quantile_of(times, 0.5), by_clock);
-    if (!(slowness >= least_slowness))
+    if (!(slowness >= LEAST_SLOWNESS))
         return;
     int number =
         culprit_on(baseline, task->host,
-                   by_clock >= least_slowness ? NULL : slow_work_find_companion(trace, task));
+                   by_clock >= LEAST_SLOWNESS ? NULL : exposure_find_companion(trace, task));
     Culprit *culprit = baseline_culprit(baseline, number);
     culprit->slowness = fmax(culprit->slowness, slowness);
     culprit->is_by_peers = true;
-    culprit->clock_mhz = by_clock >= least_slowness ? own->clock_mhz : 0;
+    culprit->clock_mhz = by_clock >= LEAST_SLOWNESS ? own->clock_mhz : 0;
     culprit->usual_clock_mhz = usual_mhz;
     culprit->throttles = own->throttles;
     g_autoptr(GArray) delays = ARRAY_OF(Delay);
@@ -340,8 +345,12 @@ void slow_work_find(Baseline *baseline)
             continue;
         g_auto(Exposure) exposure = exposure_of(trace_host(trace, task->host), task);
         efforts[index] = effort_of(task, &exposure);
-        efforts[index].is_judged = compare_iterations(baseline, index, &exposure, true) ||
-                                   compare_iterations(baseline, index, &exposure, false);
+        PaceVerdict verdict = compare_iterations(baseline, index, &exposure, true);
+        if (verdict != PACE_SLOWED)
+            verdict = compare_iterations(baseline, index, &exposure, false);
+        if (verdict == PACE_UNKNOWN && !baseline->untried_neighbour)
+            note_doubt(baseline, task, &exposure);
+        efforts[index].is_judged = verdict == PACE_SLOWED;
     }
     for (int index = 0; index < trace_task_count(trace); index++)
         if (efforts[index].ns > 0 && !efforts[index].is_judged)

@@ -6,9 +6,5 @@
 
 #include "analysis/causes/cause.h"
 
-/* Adds the culprits, and their delays to the model. */
+/* Adds the culprits, and their delays to the model; or else a neighbour that was not cleared. */
 void slow_work_find(Baseline *baseline);
-
-/* The outside process that ran most beside the task, on its core or its cache, if one did so for
- * most of the run; or NULL. */
-const ProcessRecord *slow_work_find_companion(const Trace *trace, const Task *task);

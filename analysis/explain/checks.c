@@ -68,6 +68,18 @@ static bool set_flag(json_t *facts, const char *key, bool value)
     return value;
 }
 
+static bool doubt_cpu(const Explanation *explanation, json_t *facts)
+{
+    const Baseline *baseline = explanation->baseline;
+    const ProcessRecord *other = baseline->untried_neighbour;
+    if (other)
+        json_object_update_new(
+            facts, json_pack("{so so}", "shared_host",
+                             json_text(trace_host(baseline->trace, baseline->untried_host)->id),
+                             "process", json_text(other->pid ? other->name : NULL)));
+    return doubt_sleeps(explanation, facts) || other;
+}
+
 /* A file server is shared, and no host of the job's can see how busy it was. */
 static bool doubt_storage(const Explanation *explanation, json_t *facts)
 {
@@ -135,8 +147,12 @@ static const struct {
     Doubt *doubt;
     const char *why; /* the choices of a template; the last is for "clear" */
 } checks[CHECK_COUNT] = {
-    [CHECK_CPU] = {"cpu", doubt_sleeps,
-                   NO_COUNTERS SLEEPERS "they were stopped from outside."
+    [CHECK_CPU] = {"cpu", doubt_cpu,
+                   NO_COUNTERS SLEEPERS "they were stopped from outside.|"
+                                        "On {shared_host}, [“{process}”|another user's process] "
+                                        "shared the job's core, cache or memory, and "
+                                        "the run does not show whether that slowed it. 'pmon "
+                                        "compare' with a run that had the host to itself would."
                                         "|Waits for a CPU did not hold the job up."},
     [CHECK_MEMORY] = {"memory", doubt_counters,
                       NO_COUNTERS "Major faults did not hold the job up."},

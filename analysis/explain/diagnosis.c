@@ -1,7 +1,6 @@
 #include "analysis/explain/diagnosis.h"
 
 #include "analysis/causes/facts.h"
-#include "analysis/causes/slow_work.h"
 #include "analysis/causes/table.h"
 #include "analysis/explain/checks.h"
 #include "analysis/explain/inside.h"
@@ -48,26 +47,6 @@ static const char *verdict_of(const Explanation *explanation, bool has_doubts)
                                                                       : "job";
 }
 
-/* The first busy neighbour that shared a task's cache, unless a slow CPU was found. */
-static json_t *find_companion(const Explanation *explanation)
-{
-    const Trace *trace = explanation->trace;
-    ARRAY_EACH (const Culprit, culprit, explanation->baseline->culprits)
-        if (culprit->cause == &cause_slow_cpu)
-            return json_null();
-    ARRAY_EACH (const Task, task, trace->tasks) {
-        bool is_hosts_first = task == trace_task(trace, 0) || task->host != task[-1].host;
-        const ProcessRecord *other = is_hosts_first ? slow_work_find_companion(trace, task) : NULL;
-        ARRAY_EACH (const Finding, finding, explanation->findings)
-            if (other && g_strcmp0(finding_culprit(explanation, finding)->name, other->name) == 0)
-                other = NULL;
-        if (other)
-            return json_pack("{so so}", "host", json_text(trace_host(trace, task->host)->id),
-                             "process", json_text(other->pid ? other->name : NULL));
-    }
-    return json_null();
-}
-
 static bool is_running(const Run *run)
 {
     g_autoptr(json_t) status = run->is_snapshot ? status_read_last(run->path) : NULL;
@@ -106,7 +85,6 @@ json_t *diagnosis_of(const Explanation *explanation)
                                                 "is_running", is_running(trace->run), "is_imported",
                                                 trace->run->source != NULL, "origin_ns",
                                                 (json_int_t)trace->origin_ns));
-    json_object_set_new(diagnosis, "companion", find_companion(explanation));
     summary_add_facts(explanation, diagnosis);
     /* A card that is slower than its peers needs no map to be named. */
     MEMBERS_EACH (finding, diagnosis, "findings")

@@ -161,12 +161,6 @@ GPtrArray *words_for_remarks(const json_t *diagnosis)
                "{findings:if}Task {master} hands out work to whoever is free, so these costs come "
                "from the rate of all its workers.",
                diagnosis);
-    add_remark(
-        lines,
-        "On {host}, [“{process}”|another user's process] shared the job's cache or memory. No "
-        "slowdown from that was seen, "
-        "but it shows only where the job repeats the same code between calls, with and without it.",
-        json_object_get(diagnosis, "companion"));
     MEMBERS_EACH (task, diagnosis, "slow_tasks")
         add_remark(lines,
                    "Task {task} on {host} did the same instructions as its peers in {cycles:times} "

@@ -145,6 +145,9 @@ typedef struct {
     int neighbours_cpu;      /* which runs during those rounds; or 0 for none */
     uint16_t slow_mhz;
     bool is_hot;
+    double variety;        /* the most by which a round's work differs from the mean, as a share */
+    uint32_t resident_kib; /* of the neighbour */
+    bool stays;            /* it runs throughout */
 } Scene;
 
 static json_t *explain_rounds(Scene scene)
@@ -157,6 +160,7 @@ static json_t *explain_rounds(Scene scene)
         to_ms = round == 70 ? actor.now_ms : to_ms;
         actor_compute(&actor,
                       20 * pow(1 + scene.growth, round) *
+                          (1 + (round % 2 ? 1 : -1) * scene.variety) *
                           (round >= 40 && round < 70 ? scene.slowness : 1),
                       0);
         actor_barrier(&actor, -1, actor.now_ms);
@@ -170,8 +174,9 @@ static json_t *explain_rounds(Scene scene)
                       {"job", ROLE_TASK, 101, 0, from_ms, to_ms, .share = 1,
                        .clock_mhz = scene.slow_mhz, .is_hot = scene.is_hot},
                       {"job", ROLE_TASK, 101, 0, to_ms, actor.now_ms, .share = 1, .clock_mhz = mhz},
-                      {"stream", ROLE_OUTSIDER, 7, scene.neighbours_cpu, from_ms, to_ms,
-                       .share = scene.neighbours_cpu > 0},
+                      {"stream", ROLE_OUTSIDER, 7, scene.neighbours_cpu, scene.stays ? 0 : from_ms,
+                       scene.stays ? actor.now_ms : to_ms, .share = scene.neighbours_cpu > 0,
+                       .resident_kib = scene.resident_kib},
                       {0}},
         places);
     return explain_run(run);
@@ -185,6 +190,29 @@ TEST(work_that_slows_while_a_neighbour_shares_its_core_or_cache_is_a_slow_cpu)
     assert_string_equal(member_text(finding_of(by_core, "slow-cpu"), "process"), "stream");
     assert_contains(member_text(finding_of(by_core, "slow-cpu"), "evidence"), "the same core");
     assert_contains(member_text(finding_of(by_cache, "slow-cpu"), "evidence"), "the same cache");
+}
+
+TEST(work_that_varies_is_compared_over_several_rounds)
+{
+    g_autoptr(json_t) slowed = explain_rounds(
+                          (Scene){"varied", 1.5, .neighbours_cpu = 2, .variety = 0.5}),
+                      unharmed =
+                          explain_rounds((Scene){"same", 1, .neighbours_cpu = 2, .variety = 0.5});
+    assert_near(member_number(finding_of(slowed, "slow-cpu"), "lost_s"), 0.3, 0.05);
+    assert_string_equal(member_text(unharmed, "verdict"), "healthy");
+}
+
+TEST(a_neighbour_that_stays_throughout_is_not_cleared_unless_it_is_too_small_to_fill_a_cache)
+{
+    g_autoptr(json_t) large = explain_rounds((Scene){"large", 1, .neighbours_cpu = 2,
+                                                     .resident_kib = 1 << 20, .stays = true}),
+                      small = explain_rounds((Scene){"small", 1, .neighbours_cpu = 2,
+                                                     .resident_kib = 1000, .stays = true});
+    const json_t *cpu = json_array_get(json_object_get(large, "checked"), 0);
+    assert_string_equal(member_text(large, "verdict"), "unknown");
+    assert_string_equal(member_text(cpu, "status"), "unknown");
+    assert_contains(member_text(cpu, "why"), "“stream” shared");
+    assert_string_equal(member_text(small, "verdict"), "healthy");
 }
 
 TEST(work_that_slows_with_its_clock_is_a_slow_cpu)
@@ -292,11 +320,14 @@ TEST(a_wait_in_a_file_call_is_the_jobs_own_unless_a_neighbour_uses_the_disk)
                     "NFS");
 }
 
-RUN_TESTS(T(ranks_that_take_turns_on_a_cpu_lose_the_time_that_they_spin),
-          T(ranks_on_one_cores_hardware_threads_are_bound_wrongly_and_each_launcher_has_its_option),
-          T(real_machines_siblings_are_found_however_they_are_numbered),
-          T(work_that_slows_while_a_neighbour_shares_its_core_or_cache_is_a_slow_cpu),
-          T(work_that_slows_with_its_clock_is_a_slow_cpu),
-          T(no_cpu_is_called_slow_without_evidence_or_for_work_that_grows_by_itself),
-          T(a_delayed_worker_holds_its_rank_up_unless_it_was_spinning),
-          T(a_wait_in_a_file_call_is_the_jobs_own_unless_a_neighbour_uses_the_disk))
+RUN_TESTS(
+    T(ranks_that_take_turns_on_a_cpu_lose_the_time_that_they_spin),
+    T(ranks_on_one_cores_hardware_threads_are_bound_wrongly_and_each_launcher_has_its_option),
+    T(real_machines_siblings_are_found_however_they_are_numbered),
+    T(work_that_slows_while_a_neighbour_shares_its_core_or_cache_is_a_slow_cpu),
+    T(work_that_varies_is_compared_over_several_rounds),
+    T(a_neighbour_that_stays_throughout_is_not_cleared_unless_it_is_too_small_to_fill_a_cache),
+    T(work_that_slows_with_its_clock_is_a_slow_cpu),
+    T(no_cpu_is_called_slow_without_evidence_or_for_work_that_grows_by_itself),
+    T(a_delayed_worker_holds_its_rank_up_unless_it_was_spinning),
+    T(a_wait_in_a_file_call_is_the_jobs_own_unless_a_neighbour_uses_the_disk))

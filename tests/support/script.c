@@ -272,7 +272,8 @@ static void write_host(Run *run, int host, double to_ms, const Bystander *proces
                                     .state = (char)(process->state ? process->state : 'R'),
                                     .part = (uint8_t)process->part,
                                     .clock_mhz = process->clock_mhz,
-                                    .throttles = process->is_hot ? (uint32_t)actor.now_ms : 0};
+                                    .throttles = process->is_hot ? (uint32_t)actor.now_ms : 0,
+                                    .resident_kib = process->resident_kib};
             g_strlcpy(record.name, process->name, sizeof record.name);
             if (record.cpu_ns || (process->state && actor.now_ms > process->from_ms &&
                                   actor.now_ms <= process->to_ms))

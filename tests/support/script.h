@@ -60,6 +60,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the ord
     char state;  /* R if it is 0; with any other it is listed even if it used no CPU time */
     bool is_hot; /* its CPU's count of thermal throttling rises with each sample */
     uint16_t clock_mhz;
+    uint32_t resident_kib;
 } Bystander;
 
 /* Samples a host with two CPUs every 50 ms. */

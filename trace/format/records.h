@@ -595,7 +595,8 @@ typedef struct {
     uint8_t part;
     /* Of a task's CPU, now and then; or 0. The second counts how often heat has ever slowed it. */
     uint16_t clock_mhz;
-    uint32_t throttles, reserved;
+    uint32_t throttles;
+    uint32_t resident_kib; /* or 0, if that is unknown */
 } ProcessRecord;
 
 /* Where CPU `subject` lies in its host. CPUs that share something have the same number for it. */
