@@ -3,10 +3,14 @@
 #include "analysis/causes/table.h"
 #include "analysis/model/cpu_layout.h"
 
+/* What twice the threads or ranks gain: as a rule, and where they scale poorly. */
+static const double usual_gain = 1.8, poor_gain = 1.5;
+
 typedef struct {
     int threads, cores; /* the second, that it asked for */
     double cpus;        /* that it could have kept busy */
     double computing_ns, saved_ns;
+    double sure_share; /* of that saving */
 } Idleness;
 
 /* Other threads may be idle by design, as a library's pool is. */
@@ -14,7 +18,7 @@ static Idleness idleness_of(const Trace *trace, const Task *task)
 {
     const Team *team = &task->team;
     Idleness idle = {0, (int)(team->asked_cpus / host_cpus_per_core(trace_host(trace, task->host))),
-                     .cpus = 0};
+                     .sure_share = 1};
     int in_openmp = 0;
     cpu_set_t held;
     CPU_ZERO(&held);
@@ -29,8 +33,10 @@ static Idleness idleness_of(const Trace *trace, const Task *task)
     if (idle.cores > idle.threads) {
         double parallel_ns = (double)team_thread(team, 0)->totals.parallel_ns;
         idle.cpus = idle.cores;
-        idle.saved_ns = (in_openmp ? fmin(parallel_ns, idle.computing_ns) : idle.computing_ns) *
-                        (1 - idle.threads / idle.cpus);
+        double doublings = log2(idle.cpus / idle.threads), share = 1 - pow(usual_gain, -doublings);
+        idle.saved_ns =
+            (in_openmp ? fmin(parallel_ns, idle.computing_ns) : idle.computing_ns) * share;
+        idle.sure_share = (1 - pow(poor_gain, -doublings)) / share;
     } else {
         idle.cpus = MIN(in_openmp, MAX(CPU_COUNT(&held), 1));
         idle.saved_ns = idle.computing_ns - task_work_ns(task, idle.computing_ns) / idle.cpus;
@@ -57,19 +63,24 @@ static int64_t price(const Baseline *baseline, const OwnReplays *replays, Findin
     const Trace *trace = baseline->trace;
     g_autofree double *work = g_new(double, trace->tasks->len);
     g_auto(OrderedMap) known = ordered_map_new(2 * sizeof(uint64_t));
+    double sure_share = 1;
     for (int index = 0; index < trace_task_count(trace); index++) {
-        double saved_ns = idleness_of(trace, trace_task(trace, index)).saved_ns;
+        Idleness idle = idleness_of(trace, trace_task(trace, index));
+        double saved_ns = idle.saved_ns;
         bool counts = saved_ns >= (double)replays->least_ns / 2 &&
                       has_cpus_to_spare(trace, trace_task(trace, index), &known);
         work[index] =
             counts ? fmax(1 - saved_ns / fmax(replays->quiet->tasks[index].busy_ns, 1), 0) : 1;
         g_array_append_vals(finding->victims, &index, counts);
+        sure_share = counts ? fmin(sure_share, idle.sure_share) : sure_share;
     }
     if (!finding->victims->len)
         return 0;
     g_auto(Replay) busy =
         baseline_replay_without(baseline, replays->is_not_own, (Conditions){.work = work});
-    return replays->quiet->wall_ns - busy.wall_ns;
+    int64_t lost_ns = replays->quiet->wall_ns - busy.wall_ns;
+    finding->lost_low_ns = (int64_t)(sure_share * (double)lost_ns);
+    return lost_ns;
 }
 
 static void add_facts(const Baseline *baseline, const Finding *finding, json_t *facts)
