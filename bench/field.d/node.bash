@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # bench/field node. One host with no pmond: threads, launch lines, and neighbours on the memory and the disk.
 # shellcheck disable=SC2154 # from bench/field
-declare -A halves=([development]="gromacs lammps petsc cp2k openfoam meep" [aside]="elk mpb espresso")
+declare -A halves=([development]="gromacs lammps petsc cp2k openfoam meep elk mpb espresso" [aside]="iqtree xtb abinit liggghts")
 all_faults=(worker bound pinned threads idle memory disk)
 read_options half=development seed=1 programs= "faults=${all_faults[*]}" each=2 -- "$@"
 among half development aside
-among programs gromacs lammps petsc cp2k openfoam meep elk mpb espresso
+among programs "${halves[*]}"
 among faults "${all_faults[@]}"
 # shellcheck source=bench/field.d/programs.bash
 source "$parts/programs.bash"
@@ -35,13 +35,15 @@ declare -A faults=(
     [disk]="single single io-wait dd")
 declare -A faults_of=([gromacs]="worker bound pinned threads idle memory" [cp2k]="worker bound pinned threads idle memory"
     [lammps]="pinned memory disk" [petsc]="memory" [openfoam]="pinned disk" [meep]="pinned memory"
-    [elk]="${all_faults[*]}" [mpb]="pinned memory" [espresso]="pinned memory disk")
+    [elk]="${all_faults[*]}" [mpb]="pinned memory" [espresso]="pinned memory disk"
+    [iqtree]="worker bound pinned threads idle memory" [xtb]="worker bound pinned threads idle memory"
+    [abinit]="pinned memory disk" [liggghts]="pinned memory disk")
 
 on_two_ranks() {
     job=("${launch[@]:2}" -n "${launch[0]}" --mca pml ob1 -x "OMP_NUM_THREADS=${launch[1]}" -x OPENBLAS_NUM_THREADS=1 "$@")
 }
 
-# LAMMPS writes a file every ten steps, and OpenFOAM its fields at each.
+# LAMMPS and LIGGGHTS write a file every ten steps, and OpenFOAM its fields at each.
 prepare() {
     read -ra launch <<<"${launches[$1]}"
     case $program in
@@ -50,6 +52,13 @@ prepare() {
         sed 's/^run /restart 10 lammps.*.restart\nrun /' "$parts/liquid.lammps" >writing.lammps
         on_two_ranks lmp -in writing.lammps -var steps 400 -log none
         ;;
+        liggghts)
+        sed 's/^run /restart 10 grains.*.restart\nrun /' "$parts/grains.liggghts" >writing.liggghts
+        on_two_ranks liggghts -in writing.liggghts -var steps 1000 -log none
+        ;;
+    iqtree) job_iqtree 50000 ;;
+    xtb) job_xtb 80 ;;
+    abinit) job_abinit 10 ;;
     petsc) job_petsc 400 ;;
     meep) job_meep 600 ;;
     elk) cp "$parts/silicon.elk" elk.in && on_two_ranks elk-lapw ;;

@@ -2,8 +2,8 @@
 # The programs. job_NAME SIZE writes its input, and sets $job to a command for n1.
 # shellcheck disable=SC2034,SC2154 # shared with record.bash
 
-development=(lammps allreduce netpipe hpcc petsc meep espresso gromacs scalapack)
-aside=(openfoam cp2k mpb)
+development=(lammps allreduce netpipe hpcc petsc meep espresso gromacs scalapack openfoam cp2k mpb)
+aside=(abinit gpaw gerris liggghts)
 
 # What its ranks are called, and first guesses of a size that takes 3 s at 100M, at 1G and unshaped.
 declare -A programs=(
@@ -18,7 +18,11 @@ declare -A programs=(
     [scalapack]="xdlu 3 14 18"
     [openfoam]="icoFoam 10 20 25"
     [cp2k]="cp2k.popt 3 6 6"
-    [mpb]="mpb-mpi 4 20 30")
+    [mpb]="mpb-mpi 4 20 30"
+    [abinit]="abinit 16 20 20"
+    [gpaw]="python3 2 6 8"
+    [gerris]="gerris2D 30 60 60"
+    [liggghts]="liggghts 300 1200 1500")
 
 on_two_ranks() {
     job=(mpirun.openmpi --mca plm_rsh_agent "$PMON_LAB_DIR/rsh" --mca pml ob1 --mca btl "self,tcp"
@@ -107,4 +111,38 @@ job_cp2k() {
 
 job_mpb() {
     on_two_ranks mpb-mpi "points=$1" "$parts/rods.ctl"
+}
+
+job_abinit() {
+    rm -f silicon.abo* silicono_*
+    sed "s/STEPS/$1/" "$parts/silicon.abi" >silicon.abi
+    on_two_ranks abinit silicon.abi
+}
+
+job_gpaw() {
+    on_two_ranks /usr/bin/python3 /usr/bin/gpaw python "$parts/molecule.py" "$1"
+}
+
+job_liggghts() {
+    on_two_ranks liggghts -in "$parts/grains.liggghts" -var steps "$1" -log none
+}
+
+job_gerris() {
+    sed "s/STEPS/$1/" "$parts/cavity.gfs" >cavity.gfs
+    on_two_ranks gerris2D cavity.gfs
+}
+
+# Fits a tree to 24 made-up sequences of so many letters.
+job_iqtree() {
+    awk -v size="$1" 'BEGIN { srand(1); for (i = 0; i < 24; i++) { printf ">s%d\n", i
+        for (j = 0; j < size; j++) printf "%s", letter[j] = !i || rand() < 0.1 ? substr("ACGT", 1 + 4 * rand(), 1) : letter[j]; print "" } }' >made.fasta
+    # shellcheck disable=SC2016 # for each rank's shell
+    on_two_ranks sh -c 'exec iqtree2 -s made.fasta -m GTR+G -fast -seed 1 -redo -T $OMP_NUM_THREADS -pre tree$OMPI_COMM_WORLD_RANK'
+}
+
+# So many molecules of water on a grid. Neither this nor IQ-TREE calls MPI, so two ranks are two copies.
+job_xtb() {
+    awk -v count="$1" 'BEGIN { printf "%d\n\n", 3 * count; for (i = 0; i < count; i++) { x = i % 5 * 3; y = int(i / 5) % 5 * 3; z = int(i / 25) * 3
+        print "O", x, y, z; print "H", x + 0.96, y, z; print "H", x - 0.24, y + 0.93, z } }' >water.xyz
+    on_two_ranks xtb water.xyz --grad --norestart
 }
