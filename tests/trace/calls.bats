@@ -156,3 +156,44 @@ use() {
         holds <(pmon tally "./$flag.run" --json) '.messages.matched == 10'
     done
 }
+
+@test "the first file calls leave the text of dlerror alone" {
+    cc -x c - -o job <<'END'
+#include <dlfcn.h>
+#include <stdio.h>
+int main(void) { dlopen("./absent.so", RTLD_NOW); fflush(stdout); const char *why = dlerror(); return !why || fputs(why, stdout) < 0; }
+END
+    pmon run -o job.run -- ./job >traced
+    diff <(./job) traced
+}
+
+@test "a thread that recorded before another initialised MPI has its rank" {
+    mpicc.mpich -pthread -I"$SOURCE/trace/api" -x c - -x none "$PMON_BUILD/lib/libpmon.a" -o job <<'END'
+#include <mpi.h>
+#include <pmon.h>
+#include <pthread.h>
+static int rank;
+static void *init(void *none) { MPI_Init_thread(0, 0, MPI_THREAD_MULTIPLE, &rank); return none; }
+int main(void) {
+    pthread_t thread;
+    pmon_mark("early");
+    pthread_create(&thread, 0, init, 0);
+    pthread_join(thread, 0);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Sendrecv_replace(&thread, 1, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    return MPI_Finalize();
+}
+END
+    pmon run -o job.run -- mpirun.mpich -n 2 ./job
+    holds <(pmon tally job.run --json) '.messages.matched == 2'
+}
+
+@test "blocks that are allocated during a pause take no room" {
+    cc -I"$SOURCE/trace/api" -x c - -x none "$PMON_BUILD/lib/libpmon.a" -o job <<'END'
+#include <pmon.h>
+#include <stdlib.h>
+int main(void) { pmon_pause(); for (int i = 0; i < 200000; i++) { void *volatile block = malloc(1 << 16); free(block); } pmon_resume(); }
+END
+    pmon run --memory --max-size 1M -o job.run -- ./job
+    holds <(pmon tally job.run --json) '.complete'
+}

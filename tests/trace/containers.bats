@@ -69,6 +69,8 @@ as_stranger() {
 }
 
 @test "what cannot be entered is left alone, and named" {
-    run -0 --separate-stderr as_stranger pmon run -o job.run -- apptainer exec --writable --no-mount home,cwd,bind-paths,/etc/resolv.conf -B /usr ../image sh -c 'echo "[$LD_PRELOAD]"'
-    [[ $output == "[]" && $stderr == *"could not be bound"* ]]
+    for flag in --writable -w; do
+        run -0 --separate-stderr as_stranger pmon run -o "job$flag.run" -- apptainer exec $flag --no-mount home,cwd,bind-paths,/etc/resolv.conf -B /usr ../image sh -c 'echo "[$LD_PRELOAD]"'
+        [[ $output == "[]" && $stderr == *"could not be bound"* ]]
+    done
 }

@@ -77,6 +77,7 @@ record() {
     pmon instrument --select chosen cc "${JOB[@]}"
     record -- ./job functions
     holds tally.json '[.calls[].name | sub(" at .*"; "")] | sort == ["call of begin_for_caller", "call of fibonacci", "call of functions", "call of land", "land", "phase"]'
+    contains "$(pmon instrument --loops --print -- -xHost job.c -I"$SOURCE/trace/api")" pmon_
     echo "lop *" >chosen
     run -1 pmon instrument --select chosen cc "${JOB[@]}"
     contains "$output" 'chosen:1: "lop" is not'

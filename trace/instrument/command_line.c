@@ -57,7 +57,10 @@ CommandLine command_line_read(char *const *words)
             words[i + 1] && is(word, "^-([oxIDULlJTuzB]|M[FTQ]|X\\w+|i(nclude|system|quote|macros|"
                                      "dirafter|sysroot)|-param|-sysroot)$");
         const char *value = has_value ? words[++i] : NULL;
-        stated = is(word, "^-x") ? language_named(value ? value : word + 2) : stated;
+        /* Intel's compilers take a processor there: -xHost, -xCORE-AVX2. */
+        stated = is(word, "^-x($|none$|c($|\\+\\+|-|pp-)|f\\d|assembler|objective)")
+                     ? language_named(value ? value : word + 2)
+                     : stated;
         form = is(word, "^-ffree-form$")    ? LANGUAGE_FREE_FORTRAN
                : is(word, "^-ffixed-form$") ? LANGUAGE_FIXED_FORTRAN
                                             : form;

@@ -95,7 +95,7 @@ void containers_enter(int count, char **words)
         return;
     handoff_ensure_sampling(); /* from here, since the sampler needs the host's libraries */
     /* Nothing can be bound into an instance that runs already, nor where an image has no place. */
-    if (has_word(count, words, "@(instance://*|--writable)") ||
+    if (has_word(count, words, "@(instance://*|--writable|-w)") ||
         !prepare(tool, own, !has_word(count, words, "--@(no-eval|compat|oci)")))
         handoff_leave_word(STREAM_UNBOUND);
     own[own > list ? -1 : 0] = '\0';

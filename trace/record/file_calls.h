@@ -70,13 +70,20 @@ INLINE void file_call_end_again(FileCall call, uint8_t file, const void *caller,
     file_call_end(call, file, caller, began_ns, bytes);
 }
 
-/* The wrappers have other names in C, so that no header's macro or prototype gets in their way. */
+/* The wrappers have other names in C, so that no header's macro or prototype gets in their way.
+ * Each is looked up at load: a signal handler may not do that, and it would free the text of
+ * dlerror(). */
 #define FILE_WRAPPER(Result, name, ...)                                                            \
     EXPORTED Result wrap_##name(__VA_ARGS__) __asm__(#name);                                       \
     static Result (*next_##name)(__VA_ARGS__);                                                     \
     SELDOM static bool find_##name(void)                                                           \
     {                                                                                              \
         return (next_##name = find_next(#name)) || (errno = ENOSYS, dlerror(), false);             \
+    }                                                                                              \
+    __attribute__((constructor)) static void prepare_##name(void)                                  \
+    {                                                                                              \
+        KEEP_ERRNO;                                                                                \
+        find_##name();                                                                             \
     }                                                                                              \
     Result wrap_##name(__VA_ARGS__)
 

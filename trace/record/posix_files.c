@@ -64,16 +64,4 @@ BY_DESCRIPTOR(int, ftruncate, ftruncate) BY_DESCRIPTOR(int, ftruncate64, ftrunca
 BY_DESCRIPTOR(int, close, close)
 
 COPYING(dup2) COPYING(dup3)
-
-/* Signal handlers and children of vfork call these, and may not look them up. */
-__attribute__((constructor)) static void on_load(void)
-// clang-format on
-{
-    KEEP_ERRNO;
-    find_open();
-    find_read();
-    find_write();
-    find_close();
-    find_dup2();
-    find_unlink();
-}
+    // clang-format on

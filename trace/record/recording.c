@@ -105,8 +105,9 @@ static uint32_t measure_record_cost_ps(Recorder *recorder)
     return (uint32_t)(1000 * least_ns / RECORDS);
 }
 
-static void identify(Stream *stream)
+void recorder_identify(Recorder *recorder)
 {
+    Stream *stream = &recorder->stream;
     StreamHeader *header = stream->header;
     if (process.mpi.ranks) {
         handoff_share_room(stream, process.mpi.ranks);
@@ -140,7 +141,7 @@ static void begin(Recorder *recorder, bool is_first)
     StreamHeader *header = recorder->stream.header;
     recorder->board = (Board *)(void *)(header + 1);
     clock_start(&recorder->clock);
-    identify(&recorder->stream);
+    recorder_identify(recorder);
     process.has_recorded = true;
     recorder->leads = team_own_lane() == 0;
     if (python_script_name())
@@ -218,7 +219,7 @@ void recorder_join_mpi(int rank, int ranks, uint32_t job)
     process.mpi.job = job;
     process.mpi.has_left = false;
     if (own_recorder.stream.header) {
-        identify(&own_recorder.stream);
+        recorder_identify(&own_recorder);
         own_recorder.stream.header->flags &= ~(uint32_t)(STREAM_ENDED | STREAM_ALL_ENDED);
     }
 }

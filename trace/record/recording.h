@@ -32,3 +32,6 @@ void recorder_leave_word(uint32_t flags);
  * recorder_leave_runtime. */
 void recorder_join_mpi(int rank, int ranks, uint32_t job);
 void recorder_leave_runtime(Recorder *recorder);
+
+/* For a thread that began to record before another one initialised MPI. */
+SELDOM void recorder_identify(Recorder *recorder);

@@ -2,6 +2,7 @@
  * any thread records. The table has no lock: a slot is claimed by its address. */
 #include "trace/format/note.h"
 #include "trace/record/inside/collectors.h"
+#include "trace/record/writer/board_writer.h"
 
 #include <limits.h>
 #include <link.h>
@@ -238,7 +239,7 @@ void pmon_trace_block(const void *address, size_t size, int fd, const void *call
     KEEP_ERRNO;
     name_block(block, fd, caller);
     Recorder *recorder = &own_recorder;
-    if (recorder->stream.header && !recorder->depth) {
+    if (recorder->stream.header && !recorder->depth && board_state(recorder)->gap == GAP_NONE) {
         recorder_hold(recorder);
         faults_write(recorder); /* they are of what lay here before */
         block->state = SLOT_UNWRITTEN;

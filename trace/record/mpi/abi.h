@@ -16,7 +16,7 @@ typedef struct {
     Word in_place, no_status, no_statuses;
     int any_source, no_process, undefined, truncated, thread_multiple;
     int cartesian, graph, distributed_graph;
-    size_t status_bytes, source_at, tag_at, error_at;
+    size_t status_bytes, source_at, tag_at;
     bool has_plain_count; /* a status has the bytes as an integer, at `count_at` */
     size_t count_at;
 } Abi;

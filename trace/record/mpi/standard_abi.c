@@ -26,7 +26,6 @@ bool abi_of_standard(const void *library, Abi *abi)
                  .distributed_graph = 213,
                  .status_bytes = 8 * sizeof(int),
                  .source_at = 0,
-                 .tag_at = sizeof(int),
-                 .error_at = 2 * sizeof(int)};
+                 .tag_at = sizeof(int)};
     return true;
 }

@@ -58,6 +58,8 @@ SELDOM static void note_nested_call(const Symbol *symbol)
 static inline int trace_call(Call *call, Handler *handle)
 {
     recorder_hold(call->recorder);
+    if (__builtin_expect(call->recorder->stream.header->runtime == RUNTIME_NONE, 0))
+        recorder_identify(call->recorder);
     steering_begin_call(call->recorder, &call->function->region, call->site);
     outermost = call->function;
     int result = handle(call);
