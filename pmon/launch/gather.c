@@ -67,14 +67,14 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
     if (!reader) {
         note_once(run, g_strdup("A task could not begin to record: its disk was nearly full, or "
                                 "ulimit -f is under 1 MiB."));
-        run->lost_streams = true;
+        run->lost_for_good = true;
         return true;
     }
     const StreamHeader *header = stream_reader_header(reader);
     char *silence = silence_of_stream(header);
     if (silence) {
         note_once(run, silence);
-        run->lost_streams = true;
+        run->lost_for_good = true;
         return true;
     }
     g_autofree char *identity = stream_identity(header);
@@ -102,7 +102,7 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
     if (stream_reader_damage(reader)) {
         run_add_note(run, "The stream of %s on %s arrived incomplete.", header->program,
                      header->host);
-        run->lost_streams = true;
+        run->lost_for_good = true;
     }
     return stream_writer_finish(writer, error);
 }
@@ -203,11 +203,11 @@ static bool pack_directory(Gathering *gathering, const char *directory, GError *
 static void note_troubles(const Gathering *gathering, const GPtrArray *unasked)
 {
     Run *run = gathering->run;
-    run->lost_streams |= gathering->troubles->len > 0;
+    bool lacks_hosts = gathering->troubles->len > 0;
     POINTERS_EACH (const char, trouble, unasked)
         g_ptr_array_add(gathering->troubles, g_strdup(trouble));
     if (gathering->unrecorded_threads) {
-        run->lost_streams = true;
+        run->lost_for_good = true;
         note_once(
             run,
             g_strdup_printf(
@@ -215,6 +215,7 @@ static void note_troubles(const Gathering *gathering, const GPtrArray *unasked)
                 " thread%s began when the job's budget on the host was used up, and left no trace.",
                 gathering->unrecorded_threads, plural(gathering->unrecorded_threads)));
     }
+    run->lost_streams = run->lost_for_good || lacks_hosts;
     if (!run_has_tasks(run) && !run->lost_streams)
         g_ptr_array_add(gathering->troubles, silence_of_run(run));
     POINTERS_EACH (const char, trouble, gathering->troubles)
@@ -248,7 +249,6 @@ bool gather(HostTable *table, GError **error)
                     *strays = g_strconcat(STRAY_DIRECTORY, run->id, NULL);
     g_autoptr(GArray) coverages = ARRAY_OF(Coverage);
     Gathering gathering = {table, run, seen, sources, troubles, coverages, 0};
-    run->lost_streams = false;
     mkdir(fetched, 0700);
     guint earlier = run->streams->len;
     bool is_packed = gather_daemons(&gathering, error) &&

@@ -80,6 +80,9 @@ has_all_counts() {
     inside pmon run -o small/job.run -- sh -c '"$@" && df --output=used -k small >used' - mpirun.openmpi -n 1 "$BATS_FILE_TMPDIR/calls" threads 300
     (($(tail -n 1 used) <= 1400))
     holds <(inside pmon tally small/job.run --json) '(.complete | not) and (.tasks | length) + (.notes[] | capture("^(?<n>[0-9]+) threads began").n | tonumber) == 301'
+    run ! inside pmon gather small/job.run
+    holds <(inside pmon tally small/job.run --json) '.complete | not'
+
 }
 
 # The job sees a limit of 64 MiB, under either version of cgroups, which gives it a budget of 2 MiB.

@@ -148,6 +148,8 @@ TEST(samples_move_with_the_clock_that_messages_align)
         stream_writer_add(both[task]->writer, 0,
                           &(AmountRecord){RECORD_HEAD(RECORD_SAMPLE, AmountRecord, 0), NS_PER_MS});
         actor_leave(both[task]);
+        actor_write(both[task], &(ThreadRecord){RECORD_HEAD(RECORD_THREAD, ThreadRecord, 0),
+                                                .cpu_ns = NS_PER_MS});
         actor_end(both[task]);
     }
     script_end(run);
@@ -157,6 +159,7 @@ TEST(samples_move_with_the_clock_that_messages_align)
         const Task *task = trace_task(trace, index);
         assert_int_equal(task->samples->len, 1);
         assert_int_equal(ARRAY_AT(CodeSample, task->samples, 0)->time_ns, task_end(task)->time_ns);
+        assert_int_equal(ARRAY_AT(ThreadSpan, task->team.spans, 0)->to_ns, task_end(task)->time_ns);
         g_autoptr(StreamReader) reader = run_read_stream(trace->run, task->stream, NULL);
         int64_t last_ns = 0;
         for (TimedRecord timed; stream_reader_next(reader, &timed);)

@@ -4,6 +4,7 @@
 #include "trace/run/collectives.h"
 #include "trace/run/walk.h"
 
+#include <math.h>
 #include <stdatomic.h>
 
 typedef struct {
@@ -82,22 +83,52 @@ static void put_causes_first(Trace *trace)
     collectives_find_last(trace);
 }
 
+static void apply(const ClockLead *lead, int64_t *time_ns)
+{
+    *time_ns -= llround(lead->ns + lead->drift * ((double)*time_ns - lead->origin_ns));
+}
+
+static void move_task(const Task *task, const ClockLead *lead)
+{
+    ARRAY_EACH (Event, event, task->events)
+        apply(lead, &event->time_ns);
+    ARRAY_EACH (CodeSample, sample, task->samples)
+        apply(lead, &sample->time_ns);
+    ARRAY_EACH (ThreadSpan, span, task->team.spans) {
+        apply(lead, &span->from_ns);
+        apply(lead, &span->to_ns);
+    }
+}
+
+static void move_samples(const Host *host, const ClockLead *lead)
+{
+    ARRAY_EACH (HostSample, sample, host->samples)
+        apply(lead, &sample->time_ns);
+    ARRAY_EACH (SocketSample, sample, host->sockets)
+        apply(lead, &sample->time_ns);
+    ARRAY_EACH (ProbeSample, sample, host->probes)
+        apply(lead, &sample->time_ns);
+    ARRAY_EACH (const HostPort, port, host->ports)
+        ARRAY_EACH (PortSample, sample, port->samples)
+            apply(lead, &sample->time_ns);
+}
+
+void trace_move_times(Trace *trace, int host, ClockLead lead)
+{
+    ARRAY_EACH (const Task, task, trace->tasks)
+        if (task->host == host)
+            move_task(task, &lead);
+    move_samples(trace_host(trace, host), &lead);
+}
+
 static void shift(Trace *trace, int64_t origin_ns)
 {
+    ClockLead lead = {.ns = (double)origin_ns};
     trace->origin_ns += origin_ns;
-    ARRAY_EACH (const Task, task, trace->tasks) {
-        ARRAY_EACH (Event, event, task->events)
-            event->time_ns -= origin_ns;
-        ARRAY_EACH (CodeSample, sample, task->samples)
-            sample->time_ns -= origin_ns;
-    }
+    ARRAY_EACH (const Task, task, trace->tasks)
+        move_task(task, &lead);
     ARRAY_EACH (Host, host, trace->hosts) {
-        ARRAY_EACH (HostSample, sample, host->samples)
-            sample->time_ns -= origin_ns;
-        ARRAY_EACH (SocketSample, sample, host->sockets)
-            sample->time_ns -= origin_ns;
-        ARRAY_EACH (ProbeSample, sample, host->probes)
-            sample->time_ns -= origin_ns;
+        move_samples(host, &lead);
         host->lead_ns += host->drift * (double)origin_ns;
     }
 }

@@ -1,5 +1,6 @@
 #include "trace/run/drift.h"
 
+#include "trace/run/clock_condition.h"
 #include "trace/run/events.h"
 
 #include <math.h>
@@ -131,27 +132,9 @@ static bool fit_host(const Trace *trace, int host, const GArray *edges, const do
     return true;
 }
 
-static void apply(const Fit *fit, int64_t *time_ns)
-{
-    *time_ns -= llround(fit->lead_ns + fit->drift * ((double)*time_ns - fit->origin_ns));
-}
-
 static void move_host(Trace *trace, int host, const Fit *fit)
 {
-    ARRAY_EACH (const Task, task, trace->tasks) {
-        if (task->host != host)
-            continue;
-        ARRAY_EACH (Event, event, task->events)
-            apply(fit, &event->time_ns);
-        ARRAY_EACH (CodeSample, sample, task->samples)
-            apply(fit, &sample->time_ns);
-    }
-    ARRAY_EACH (HostSample, sample, trace_host(trace, host)->samples)
-        apply(fit, &sample->time_ns);
-    ARRAY_EACH (SocketSample, sample, trace_host(trace, host)->sockets)
-        apply(fit, &sample->time_ns);
-    ARRAY_EACH (ProbeSample, sample, trace_host(trace, host)->probes)
-        apply(fit, &sample->time_ns);
+    trace_move_times(trace, host, (ClockLead){fit->lead_ns, fit->drift, fit->origin_ns});
     trace_host(trace, host)->lead_ns = fit->lead_ns - fit->drift * fit->origin_ns;
     trace_host(trace, host)->drift = fit->drift;
 }
@@ -206,6 +189,6 @@ int64_t drift_align(const Trace *trace, int host, int64_t host_ns)
 {
     int64_t time_ns =
         run_align(ARRAY_AT(RunHost, trace->run->hosts, host), host_ns) - trace->origin_ns;
-    apply(&(Fit){0, trace_host(trace, host)->lead_ns, trace_host(trace, host)->drift, 0}, &time_ns);
-    return time_ns;
+    const Host *own = trace_host(trace, host);
+    return time_ns - llround(own->lead_ns + own->drift * (double)time_ns);
 }

@@ -92,7 +92,8 @@ static bool write_manifest(const Run *run, GError **error)
                   run->exit_status < 0 ? json_null() : json_integer(run->exit_status), "finished",
                   run->is_finished, "lost_streams", run->lost_streams, "hosts", hosts, "streams",
                   streams, "users", run->users, "notes", json_from_strings(run->notes)));
-    json_object_update_new(manifest, json_pack("{sO sb so so sb si sO}", "globals", run->globals,
+    json_object_update_new(manifest, json_pack("{sb sO sb so so sb si sO}", "lost_for_good",
+                                               run->lost_for_good, "globals", run->globals,
                                                "keeps_sources", run->keeps_sources, "id",
                                                json_text(run->id), "home", json_text(run->home),
                                                "interrupted", run->was_interrupted, "passing_notes",
@@ -322,6 +323,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     json_object_update(run->globals, json_object_get(manifest, "globals"));
     run->is_finished = member_flag(manifest, "finished");
     run->lost_streams = member_flag(manifest, "lost_streams");
+    run->lost_for_good = member_flag(manifest, "lost_for_good");
     run->started_s = member_number(manifest, "started_s");
     run->exit_status = isnan(member_number(manifest, "exit_status"))
                            ? -1

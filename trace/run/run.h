@@ -37,9 +37,10 @@ typedef struct {
     double started_s;
     int exit_status; /* -1 if unknown */
     bool is_finished, was_interrupted, keeps_sources;
-    bool is_summary;   /* its tasks began by keeping only counts */
-    bool is_snapshot;  /* of a job that was still going */
-    bool lost_streams; /* some host's could not be gathered */
+    bool is_summary;    /* its tasks began by keeping only counts */
+    bool is_snapshot;   /* of a job that was still going */
+    bool lost_streams;  /* some host's could not be gathered */
+    bool lost_for_good; /* and gathering again cannot mend all of that */
     GArray *hosts, *streams;
     GPtrArray *notes;    /* sentences on what is missing */
     guint passing_notes; /* the last so many are about the last gathering */
