@@ -115,3 +115,11 @@ has_the_known_counts() {
 count_of() {
     echo "([.calls[] | select(.name == \"$1\").${2:-count}] | add)"
 }
+
+svg_text() {
+    xmllint --xpath '//*[local-name() = "text"]/text()' "$1"
+}
+
+page_data() {
+    grep -oE '[A-Za-z0-9+/=]{200,}' "$1" | tail -n 1 | base64 -d | python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.decompress(sys.stdin.buffer.read(), 47))'
+}

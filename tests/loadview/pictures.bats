@@ -16,10 +16,6 @@ is_png() {
     [[ $(head -c 4 "$1" | tail -c 3) == PNG ]]
 }
 
-svg_text() {
-    xmllint --xpath '//*[local-name() = "text"]/text()' "$1"
-}
-
 @test "configview draws every node, with text that stays text" {
     sed 's|"n2"|"<b>\&é"|' job.run/topology.json >map.json
     for type in png PDF svg; do
@@ -135,6 +131,8 @@ VIEWS=(combined timeline cluster overview matrix histogram profile scatter surfa
     contains "$(title surface)" "n2 had the most"
     contains "$(title scatter --measure cpu,duration --call relax --task 3)" "Duration rises with CPU load of the host, in 30 calls"
     contains "$(title matrix --to 1ms)" "No messages"
+    contains "$(title overview --hide waiting)" "less those that are hidden"
+    [[ $(title overview --highlight messages) == "$(title overview)" ]]
 }
 
 @test "rows are chosen, ordered, shifted and hidden" {

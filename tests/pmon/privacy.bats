@@ -8,10 +8,6 @@ setup_file() {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_oob_tcp_if_include=lo
 }
 
-page_data() {
-    grep -oE '[A-Za-z0-9+/=]{200,}' "$1" | tail -n 1 | base64 -d | python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.decompress(sys.stdin.buffer.read(), 47))'
-}
-
 @test "a copy of a source is no more readable than the source, and a page has only excerpts" {
     enter_public_directory
     umask 022

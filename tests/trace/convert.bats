@@ -266,6 +266,16 @@ END
     contains "$output" 'old.sddf:11: "Message" has no number "Too", which old.map:3 takes as its peer'
 }
 
+@test "whole states that begin or end together nest by their lengths, in any order" {
+    printf '%s\n' SDDFA '#1: "S" { int "At"; int "For"; char "Name"[]; };;' '"S" { 5, 1000000000, [5] { "next" } };;' \
+        '"S" { 1, 1000000000, [6] { "inner" } };;' '"S" { 1, 2000000000, [6] { "outer" } };;' '"S" { 3, 2000000000, [6] { "later" } };;' >states.sddf
+    echo 'record S state task=0 seconds=At name=Name other-nanoseconds=For' >states.map
+    imports states.sddf --mapping states.map
+    holds tally.json '[.calls[] | [.name, .inclusive_s]] | sort == [["inner", 1], ["later", 2], ["next", 1], ["outer", 2]]'
+    loadview in.run --view timeline --rows cpu --from 1s -o rows.svg
+    contains "$(svg_text rows.svg)" "any CPU"
+}
+
 @test "text reads the same however it was saved" {
     make_run job.run 3 2 'two wörds' 4
     local format change

@@ -41,7 +41,7 @@ Activity activity_named(const char *name)
         {"^file_", ACTIVITY_FILE},
         {"^((un)?packf?(_|$)|u?pk)", ACTIVITY_PACK},
         {"_init(_c)?_*$|^im?recv|^recv(f|info)|^sendsig|^start_|^get(_(?!accumulate|c$|$)|[a-z])|^"
-         "putinfo",
+         "putinfo|^reduce_local",
          ACTIVITY_MANAGE},
         {"recv|probe|^wait|^test|^r?get|^request_get|^fetch|^compare|^win_(wait|lock|start|test)",
          ACTIVITY_RECEIVE},

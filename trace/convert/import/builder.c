@@ -178,6 +178,22 @@ static int compare_events(const void *a, const void *b)
     return COMPARE(((const SpoolEvent *)a)->time_ns, ((const SpoolEvent *)b)->time_ns);
 }
 
+/* What ends at an instant comes before what begins then, and of that the longest first. */
+static int64_t place_in_instant(const SpoolEvent *spooled)
+{
+    return spooled->kind == SPOOL_RECEIVE || spooled->kind == SPOOL_COLLECTIVE_END ? INT64_MIN
+           : spooled->kind == SPOOL_LEAVE && spooled->flags                        ? INT64_MIN + 1
+           : spooled->kind == SPOOL_ENTER ? -spooled->length_ns
+                                          : 0;
+}
+
+/* States that came whole may be listed in any order. */
+static int compare_with_lengths(const void *a, const void *b)
+{
+    return compare_events(a, b) ? compare_events(a, b)
+                                : COMPARE(place_in_instant(a), place_in_instant(b));
+}
+
 /* Only a track that is out of order is held whole. GLib's sort is stable. */
 void builder_read(Builder *builder, const Track *track, EventReader *read, void *data)
 {
@@ -190,7 +206,7 @@ void builder_read(Builder *builder, const Track *track, EventReader *read, void 
         for (size_t i = 0; !track->is_unordered && i < count; i++)
             read(data, &chunk[i]);
     }
-    g_array_sort(whole, compare_events);
+    g_array_sort(whole, track->has_whole_states ? compare_with_lengths : compare_events);
     ARRAY_EACH (const SpoolEvent, spooled, whole)
         read(data, spooled);
 }

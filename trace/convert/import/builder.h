@@ -23,7 +23,7 @@ typedef struct Track {
     uint32_t depth;
     int index;      /* a host's, in the run */
     bool has_tasks; /* a host's, once it is being packed */
-    bool is_unordered, is_skipped;
+    bool is_unordered, has_whole_states, is_skipped;
     unsigned kinds; /* a bit for each SpoolKind that it has */
     SpoolList events;
 } Track;

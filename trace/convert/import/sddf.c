@@ -207,13 +207,16 @@ static void add_states(Sddf *sddf, SddfTask *known, int64_t time_ns, int64_t len
     char name_room[32], source_room[32];
     SddfRole role = sddf->binding->rule->role;
     Builder *builder = sddf->builder;
+    length_ns = role == ROLE_STATE ? MAX(length_ns, 0) : 0;
+    known->track->has_whole_states |= role == ROLE_STATE;
     if (role != ROLE_LEAVE)
         builder_add(
             builder, known->track,
             &(SpoolEvent){time_ns, SPOOL_ENTER,
                           .id = builder_site(
                               builder, builder_region(builder, text_of(sddf, KEY_NAME, name_room)),
-                              text_of(sddf, KEY_SOURCE, source_room), NULL)});
+                              text_of(sddf, KEY_SOURCE, source_room), NULL),
+                          .length_ns = length_ns});
     if (role == ROLE_ENTER)
         return;
     known->barrier.time_ns = time_ns;
@@ -221,7 +224,7 @@ static void add_states(Sddf *sddf, SddfTask *known, int64_t time_ns, int64_t len
         builder_add(builder, known->track, &known->barrier);
     known->barrier.kind = SPOOL_LEAVE;
     builder_add(builder, known->track,
-                &(SpoolEvent){time_ns + (role == ROLE_STATE ? MAX(length_ns, 0) : 0), SPOOL_LEAVE,
+                &(SpoolEvent){time_ns + length_ns, SPOOL_LEAVE, .flags = length_ns > 0,
                               .calls = (uint64_t)whole_of(sddf, KEY_CALLS, 1),
                               .bytes = bytes_of(sddf)});
 }
@@ -237,12 +240,14 @@ static void apply_to_task(Sddf *sddf, int64_t time_ns, int64_t other_ns)
     else if (role <= ROLE_MULTICAST)
         add_sends(sddf, known->track, time_ns);
     else if (role == ROLE_RECEIVE)
-        add_message(sddf, known->track,
-                    (SpoolEvent){time_ns, SPOOL_RECEIVE,
-                                 .is_posted = sddf->binding->rule->values[KEY_OTHER_SECONDS] &&
-                                              other_ns < time_ns,
-                                 .posted_ns = other_ns},
-                    whole_of(sddf, KEY_PEER, -1));
+        add_message(
+            sddf, known->track,
+            (SpoolEvent){time_ns, SPOOL_RECEIVE,
+                         .is_posted = (sddf->binding->rule->values[KEY_OTHER_SECONDS] ||
+                                       sddf->binding->rule->values[KEY_OTHER_NANOSECONDS]) &&
+                                      other_ns < time_ns,
+                         .posted_ns = other_ns},
+            whole_of(sddf, KEY_PEER, -1));
     else if (role <= ROLE_PART)
         builder_add(sddf->builder, known->track,
                     &(SpoolEvent){time_ns,

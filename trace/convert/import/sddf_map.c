@@ -117,6 +117,8 @@ static bool read_rule(SddfMap *map, const SddfRule *defaults, char **words, GErr
     if (rule->role <= ROLE_LOAD && !rule->values[KEY_MICROSECONDS] &&
         !rule->values[KEY_NANOSECONDS])
         needs |= BIT(SECONDS);
+    if (rule->values[KEY_OTHER_NANOSECONDS])
+        needs &= ~BIT(OTHER_SECONDS);
     for (int key = 0; key < SDDF_KEYS; key++)
         if (needs >> key & 1 && !rule->values[key])
             return FAIL(error, "%s needs %s=FIELD", roles[rule->role].name, sddf_key_names[key]);

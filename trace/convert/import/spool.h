@@ -21,7 +21,8 @@ typedef enum {
 typedef struct {
     int64_t time_ns;
     uint8_t kind;
-    uint8_t flags; /* a send's; or a collective's Waiting */
+    uint8_t
+        flags; /* a send's; a collective's Waiting; or whether a whole state that ends took time */
     bool is_internal, is_posted;
     int32_t id; /* a site, a region or a measure; or a process: the peer or the root, -1 for none */
     int32_t tag; /* or a collective's sequence, or a barrier's size */
@@ -33,6 +34,7 @@ typedef struct {
     union {
         uint64_t calls;
         int64_t posted_ns;
+        int64_t length_ns; /* of a state that came whole */
     };
 } SpoolEvent;
 
