@@ -221,7 +221,8 @@ static int run(int argc, char **argv)
             "A .png or .svg is one view. A .pdf is a report, or with --view that view. A .gif, an "
             ".mp4 (which needs ffmpeg) or a name such as frames/%04d.png is an animation. An .html "
             "file is the interactive viewer, which works offline.\n"
-            "The states are computing, off-cpu, taken, sending, other, collective, held-up and "
+            "The states are computing, off-cpu, taken, sending, other, collective, file, starting, "
+            "asleep, held-up and "
             "waiting. A surface measures cpu, memory, paging or network; a matrix size, count or "
             "wait; a histogram duration or size; a scatter two of duration, size, wait, rate, "
             "time, task and cpu; counters ipc, misses, cpu, faults or paging.",

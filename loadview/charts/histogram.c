@@ -102,6 +102,7 @@ static void draw_legend(Canvas *canvas, const Histogram *histogram, Spot at)
                                                       [STATE_SENDING] = "sending",
                                                       [STATE_MANAGING] = "other calls",
                                                       [STATE_COLLECTIVE] = "collective",
+                                                      [STATE_FILE] = "files",
                                                       [STATE_WAITING] = "receiving"};
     for (State state = 0; state < STATE_COUNT && histogram->subject == OF_CALLS; state++) {
         double count = 0;

@@ -61,11 +61,23 @@ static void stack(Canvas *canvas, Box plot, int count, const Layer *layers, int 
     columns_end(columns);
 }
 
+static bool has_states_or_calls(const Selection *selection, Visibility visibility)
+{
+    bool has_any = false;
+    for (State state = 0; state < STATE_COUNT; state++)
+        has_any |= selection->parts[state] == visibility;
+    for (guint site = 0; site < selection->index->sites->len; site++)
+        has_any |= selection->sites[site] == visibility;
+    return has_any;
+}
+
 static void draw_title(Canvas *canvas, const Selection *selection, const double *sums, double whole)
 {
     if (whole <= 0)
         chart_heading(canvas, selection, "No task ran in this window");
-    else if (selection->has_highlight)
+    else if (has_states_or_calls(selection, VISIBILITY_HIDDEN))
+        chart_heading(canvas, selection, "The tasks' states, less those that are hidden");
+    else if (has_states_or_calls(selection, VISIBILITY_HIGHLIGHTED))
         chart_heading(canvas, selection, "What is highlighted took %s of the tasks' time",
                       format_percent(sums[LAYER_HIGHLIGHT] / whole).text);
     else if (!chart_head_with_gaps(canvas, selection, sums[LAYER_UNKNOWN] / whole))

@@ -124,7 +124,7 @@ static void begin_file(Listing *listing, const char *file)
     if (listing->canvas)
         label_draw(listing->canvas, (Spot){MARGIN, listing->y},
                    STYLE(13, COLOUR_INK, ALIGN_LEFT, true, listing->canvas->width - 2 * MARGIN),
-                   "%s%s", base_name(file), text ? "" : " (the run has no copy of it)");
+                   "%s%s", base_name(file), text ? "" : " (its text is not at hand)");
     listing->y += PITCH + 6;
 }
 

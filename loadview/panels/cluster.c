@@ -186,7 +186,7 @@ static void draw_cable_load(const Instant *now, int link)
     const Layout *layout = now->cluster->layout;
     LinkReading reading = link_loads_read(now->cluster->loads, link, now->time_ns, now->while_ns);
     double capacity = topology_link(layout->topology, link)->capacity_bps;
-    if (capacity <= 0 || reading.bps[TRAFFIC_JOB] < 1)
+    if (!(capacity > 0) || reading.bps[TRAFFIC_JOB] < 1)
         return;
     Wire wire = layout_wire(layout, link);
     Spot far = wire.bend.y == wire.end.y ? wire.start : wire.bend,

@@ -39,7 +39,8 @@ static void place_task(RowLayout *layout, const Band *band, OrderedMap *rows, in
     g_auto(OrderedMap) cpus = ORDERED_MAP_OF(uint64_t);
     Query query = window_query(row_layout_window_of(layout, task), INTERVAL_BINNED);
     index_read(layout->index, TRACK_CPUS, task, &query, note_cpu, &cpus);
-    if (!cpus.rows->len && !query.from_ns)
+    const IndexTask *about = index_task(layout->index, task);
+    if (!cpus.rows->len && about->from_ns <= query.to_ns && about->to_ns >= query.from_ns)
         note_cpu(&cpus, &(Interval){.key = UINT32_MAX});
     ARRAY_EACH (const uint64_t, cpu, cpus.rows)
         join_row(layout, band, rows, *cpu, task);

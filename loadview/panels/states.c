@@ -27,7 +27,8 @@ static void mix_interval(void *data, int32_t site, State state, const Interval *
         state = state == STATE_PREEMPTED ? STATE_RUNNABLE : index_state(selection->index, site);
     Visibility visibility =
         site != NOBODY && selection->sites[site] ? selection->sites[site] : selection->parts[state];
-    size_t layer = visibility == VISIBILITY_HIGHLIGHTED ? LAYER_HIGHLIGHT : state;
+    size_t layer =
+        visibility == VISIBILITY_HIGHLIGHTED && selection->has_highlight ? LAYER_HIGHLIGHT : state;
     if (state == STATE_MANAGING && site_is_gap(selection->index, site))
         layer = LAYER_UNKNOWN;
     if (visibility != VISIBILITY_HIDDEN)
@@ -76,13 +77,18 @@ static void mix_row(States *states, guint index, float *sums, float *layers)
     const Row *row = row_layout_row(layout, index);
     size_t count = (size_t)layout->window.columns, size = LAYER_COUNT * count;
     memset(sums, 0, size * sizeof *sums);
+    Selection plain = *layout->selection;
+    plain.has_highlight = false;
     ARRAY_EACH (const int, task, row->tasks) {
         memset(layers, 0, size * sizeof *layers);
-        states_read_task(layout->selection, *task, row_layout_window_of(layout, *task), layers);
+        states_read_task(&plain, *task, row_layout_window_of(layout, *task), layers);
+        note_mostly(layers, count, states->mostly + (size_t)*task * count);
+        if (layout->selection->has_highlight)
+            states_read_task(layout->selection, *task, row_layout_window_of(layout, *task),
+                             memset(layers, 0, size * sizeof *layers));
         if (selection_shows(layout->selection, PART_PATH))
             window_read(layout->index, TRACK_PATH, *task, 0, row_layout_window_of(layout, *task),
                         layers + LAYER_PATH * count);
-        note_mostly(layers, count, states->mostly + (size_t)*task * count);
         if (row->cpu != NOBODY)
             confine_to_cpu(states, index, *task, layers);
         for (size_t i = 0; i < size; i++)

@@ -183,6 +183,7 @@ static GStrv split_list(const char *list)
 static bool choose_shifts(Selection *selection, const char *list, GError **error)
 {
     g_auto(GStrv) items = split_list(list);
+    selection->has_shift = *items != NULL;
     for (char **item = items; *item; item++) {
         if (!add_shift(selection, *item, error)) {
             g_prefix_error(error, "--shift: ");

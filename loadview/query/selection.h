@@ -62,7 +62,7 @@ typedef struct {
     RowKind rows;
     int sort_state; /* or NOBODY */
     Visibility parts[PART_COUNT], *sites;
-    bool has_highlight, has_all_hosts;
+    bool has_highlight, has_shift, has_all_hosts;
     Subject subject;
     GStrv measures;
     bool is_solid, omits_source;

@@ -19,7 +19,7 @@ static const Constant numbers[] = {
     {NAMED(GAUGE_JOB_CPU)},      {NAMED(GAUGE_CULPRIT_CPU)},  {NAMED(TRAFFIC_JOB)},
     {NAMED(TRAFFIC_FOREIGN)},    {NAMED(TRAFFIC_SOURCES)},    {NAMED(METER_HARDWARE)},
     {NAMED(LEAST_WINDOW_NS)},    {NAMED(SLICE_MOST_COLUMNS)}, {NAMED(CONTEXT_LINES)},
-    {NAMED(LONGEST_MOST_CALLS)}, {NAMED(SENT_MESSAGES)},      {NAMED(SENT_BYTES)}};
+    {NAMED(LONGEST_MOST_CALLS)}, {NAMED(SENT_BYTES)}};
 
 static const Constant colours[] = {
     {"paper", COLOUR_PAPER},       {"ink", COLOUR_INK},       {"quiet", COLOUR_QUIET_INK},

@@ -2,6 +2,7 @@
 
 #include "common/cli.h"
 #include "loadview/panels/cluster.h"
+#include "loadview/panels/shifts.h"
 #include "loadview/viewer/constants.h"
 #include "loadview/viewer/facts.h"
 #include "loadview/viewer/files.h"
@@ -125,6 +126,22 @@ static json_t *excerpts_of(const Selection *selection)
     return excerpts;
 }
 
+/* A page is passed around, and needs none of the map's addresses or forwarding tables. */
+static json_t *metadata_for_page(const RunIndex *index)
+{
+    json_t *metadata = json_copy(index->metadata), *nodes = json_array(), *links = json_array();
+    const json_t *topology = json_object_get(metadata, "topology");
+    MEMBERS_EACH (node, topology, "nodes")
+        json_array_append_new(nodes, json_pack("{sO? sO?}", "id", json_object_get(node, "id"),
+                                               "kind", json_object_get(node, "kind")));
+    MEMBERS_EACH (link, topology, "links")
+        json_array_append_new(links,
+                              json_pack("{sO? sO?}", "id", json_object_get(link, "id"),
+                                        "capacity_bps", json_object_get(link, "capacity_bps")));
+    json_object_set_new(metadata, "topology", json_pack("{so so}", "nodes", nodes, "links", links));
+    return metadata;
+}
+
 static char *head_of_data(const Selection *selection)
 {
     json_t *tasks = json_array(), *shifts = json_object();
@@ -138,13 +155,18 @@ static char *head_of_data(const Selection *selection)
     json_t *host_shifts = json_array();
     for (guint host = 0; host < selection->index->hosts->len; host++)
         json_array_append_new(host_shifts, json_integer(selection->host_shift_ns[host]));
+    json_t *link_shifts = json_array();
+    for (int link = 0; selection->has_shift && link < (int)selection->index->topology->links->len;
+         link++)
+        json_array_append_new(link_shifts, json_integer(link_shift_ns(selection, link)));
     g_autoptr(json_t) head = json_pack(
-        "{so sO so so s{so so so si so so}}", "facts", facts_for_page(selection->index), "metadata",
-        selection->index->metadata, "map", map_to_json(selection->index->topology), "sources",
+        "{so so so so s{so so so so si so so}}", "facts", facts_for_page(selection->index),
+        "metadata", metadata_for_page(selection->index), "map",
+        map_to_json(selection->index->topology), "sources",
         selection->omits_source ? json_object() : excerpts_of(selection), "selection", "tasks",
-        tasks, "shifts", shifts, "host_shifts", host_shifts, "rows", (int)selection->rows, "hidden",
-        names_with_visibility(selection, VISIBILITY_HIDDEN), "highlighted",
-        names_with_visibility(selection, VISIBILITY_HIGHLIGHTED));
+        tasks, "shifts", shifts, "host_shifts", host_shifts, "link_shifts", link_shifts, "rows",
+        (int)selection->rows, "hidden", names_with_visibility(selection, VISIBILITY_HIDDEN),
+        "highlighted", names_with_visibility(selection, VISIBILITY_HIGHLIGHTED));
     return json_dumps(head, JSON_COMPACT);
 }
 

@@ -1,6 +1,7 @@
 #include "loadview/viewer/slice.h"
 
 #include "common/parallel.h"
+#include "loadview/panels/shifts.h"
 #include "trace/run/index/aggregator.h"
 
 typedef struct {
@@ -135,7 +136,10 @@ static void list_parts(Slicing *slicing, const Selection *selection)
             add_part(slicing,
                      (TrackPart){TRACK_LOAD, host, .shift_ns = selection->host_shift_ns[host]});
     for (int link = 0; link < (int)index->topology->links->len && slice->has_surroundings; link++)
-        add_part(slicing, (TrackPart){TRACK_TRAFFIC, .owner = link});
+        add_part(
+            slicing,
+            (TrackPart){TRACK_TRAFFIC, link,
+                        .shift_ns = selection->has_shift ? link_shift_ns(selection, link) : 0});
 }
 
 bool slice_append(GString *out, const Selection *selection, const Slice *slice)

@@ -8,7 +8,7 @@ import { byId } from "./dom.js";
  *   | "GAUGE_NETWORK" | "GAUGE_JOB_CPU" | "GAUGE_CULPRIT_CPU" | "TRAFFIC_JOB"
  *   | "TRAFFIC_FOREIGN" | "TRAFFIC_SOURCES" | "METER_HARDWARE" | "LEAST_WINDOW_NS"
  *   | "SLICE_MOST_COLUMNS" | "CONTEXT_LINES" | "LONGEST_MOST_CALLS"
- *   | "SENT_MESSAGES" | "SENT_BYTES", number>
+ *   | "SENT_BYTES", number>
  *   & Record<"PAUSED_GAP_NAME" | "COUNTED_GAP_NAME", string>
  *   & {STATES: string[], ROW_KINDS: string[], GAUGE_FACTORS: number[],
  *   STRIPS: {name: string, leastScale: number}[]}}

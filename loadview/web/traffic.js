@@ -77,8 +77,12 @@ const wordsForRate = (rate, capacity) =>
   capacity && rate >= capacity / 100 ? percent(Math.min(rate / capacity, 1)) : bitRate(rate);
 
 /** @param {Frame} frame @param {number} link */
-const ratesOn = ({ intervals, recent }, link) =>
-  columnsOf(intervals("traffic", link), recent, C.TRAFFIC_SOURCES).map(([rate]) => 1e9 * rate);
+const ratesOn = ({ view, intervals, recent }, link) =>
+  columnsOf(
+    intervals("traffic", link),
+    shifted(recent, view.run.selection.link_shifts[link] ?? 0),
+    C.TRAFFIC_SOURCES,
+  ).map(([rate]) => 1e9 * rate);
 
 /** It fills from its lower end with the job's traffic. @param {Frame} frame @param {Cable} cable */
 export function drawCableLoad(frame, { uplink, wire: [start, bend, end] }) {

@@ -41,7 +41,7 @@
  *   wire: [Spot, Spot, Spot]}} Place
  * @typedef {Pick<Place, "uplink" | "wire">} Cable between a fabric's tiers
  * @typedef {{tasks: number[], shifts: Record<string, number>, host_shifts: number[], rows: number,
- *   hidden: string[], highlighted: string[]}} Selection
+ *   link_shifts: number[], hidden: string[], highlighted: string[]}} Selection
  * @typedef {{metadata: Metadata, facts: Facts,
  *   map: {width: number, height: number, nodes: Place[], cables: Cable[]},
  *   sources: Record<string, string>, selection: Selection, slice: PackedSlice}} Data
