@@ -46,6 +46,9 @@ static GStrv known_hosts(const Trace *trace, const Topology *map)
 static bool suggest(const Request *request, const Baseline *baseline, GError **error)
 {
     const Trace *trace = baseline->trace;
+    if (trace->steps->len > 1)
+        return FAIL(error, "%s has %u steps, and --suggest places one. Trace that step by itself.",
+                    trace->run->path, trace->steps->len);
     Change change = request->change;
     g_auto(GStrv) known =
         known_hosts(trace, change.topology ? change.topology : trace->run->topology);

@@ -10,7 +10,6 @@ const Cause cause_binding = {
     .check = CHECK_BINDING,
     .add_facts = crowding_add_facts,
     .subject = "the binding on {host}",
-    .label = "bound to the same CPUs",
     .evidence =
         "On {host}, " CROWD " were bound to CPU{held_count:s} {held}, "
         "[{by_siblings:if}and so shared cores while others stood idle. Two threads on a "

@@ -62,7 +62,6 @@ const Cause cause_communication = {
     .fits_pace = fits_pace,
     .add_facts = count_traffic,
     .subject = "its own messages",
-    .label = "messages",
     .evidence =
         "[{network_is_clear:if}The job's own communication took this time with no link at "
         "fault|The job's messages took this time[{network_is_unknown:if}, and whether a link "

@@ -13,7 +13,6 @@ const Cause cause_cpu_contention = {
     .is_outside = true,
     .moved_share = 1,
     .subject = NEIGHBOUR " on {host}",
-    .label = NEIGHBOUR " takes the CPU",
     .headline = "{host} " WAS " busy: " NEIGHBOUR " cost the job {lost_ns:time}",
     .evidence = "{host} " WAS " busy: [" WHO "|{hidden}]"
                 " took {share:percent} of the CPU time of {tasks:tasks} " WHEN ".",

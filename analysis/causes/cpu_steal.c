@@ -18,7 +18,6 @@ const Cause cause_cpu_steal = {
     .stays_on_host = true,
     .moved_share = 1,
     .subject = "the hypervisor of {host}",
-    .label = "the hypervisor takes the CPU",
     .evidence = "{host} is a virtual machine, and its hypervisor took {share:percent} of the CPU "
                 "time of {tasks:tasks} " WHEN ".",
     .advice = "leave {host} out, or give it CPUs of its own" PREDICTED OR_MOVE,

@@ -14,7 +14,6 @@ const Cause cause_cpu_throttle = {
     .limits_cpus = true,
     .moved_share = 1,
     .subject = "the CPU quota on {host}",
-    .label = "CPU quota used up",
     .evidence = "On {host}, a cgroup's CPU quota stopped {tasks:tasks} for {share:percent} of the "
                 "time " WHEN ".",
     .advice = "ask for more CPUs on {host}, or raise the quota" PREDICTED OR_MOVE,

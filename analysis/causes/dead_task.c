@@ -59,7 +59,6 @@ const Cause cause_dead_task = {
     .ends_job = true,
     .price = price,
     .subject = "the wait for {tasks:tasks}, which had gone,",
-    .label = "waiting for a task that had gone",
     .evidence = "The job did nothing after {from_ns:clock}: {tasks:tasks} had died or left.",
     .advice = "look in the job's output for why {tasks:tasks} ended early",
 };

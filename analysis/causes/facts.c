@@ -189,11 +189,6 @@ char *words_for_culprit(const json_t *facts)
     return template_fill(facts_cause(facts)->subject, facts);
 }
 
-char *words_for_label(const json_t *facts)
-{
-    return template_fill(facts_cause(facts)->label, facts);
-}
-
 char *words_for_headline(const json_t *facts)
 {
     const Cause *cause = facts_cause(facts);

@@ -11,9 +11,6 @@ const Cause *facts_cause(const json_t *facts);
 /* What is to blame, to stand in a sentence: "“backup” on n3", "the slow link sw1–sw2". */
 char *words_for_culprit(const json_t *facts);
 
-/* A few words to write on its host's row. */
-char *words_for_label(const json_t *facts);
-
 /* One line, with its cost. */
 char *words_for_headline(const json_t *facts);
 

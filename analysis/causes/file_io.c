@@ -94,7 +94,6 @@ const Cause cause_file_io = {
     .price = price,
     .add_facts = add_facts,
     .subject = "[reading and writing {file}|its files]",
-    .label = "file calls",
     .evidence =
         "The job's own file calls took this time[, above all on {file}][ ({system})]: up to "
         "{file_ns:time} a {noun}, most of it in {call}[ at {source}].[ Reads and writes moved "

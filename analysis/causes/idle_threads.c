@@ -93,7 +93,8 @@ static void add_facts(const Baseline *baseline, const Finding *finding, json_t *
     json_object_update_new(
         facts,
         json_pack(
-            "{si so so so sb sb}", "threads", idle.threads, "asked",
+            "{si si so so so sb sb}", "threads", idle.threads, "factor",
+            MAX(idle.cores / idle.threads, 2), "asked",
             json_measure(idle.cores > idle.threads ? (double)idle.cores : NAN), "idle_share",
             json_measure(idle_share), "serial_share",
             json_measure(serial_share * (1 - 1 / idle.cpus) > idle_share / 2 ? serial_share : NAN),
@@ -106,12 +107,11 @@ const Cause cause_idle_threads = {
     .price = price,
     .add_facts = add_facts,
     .subject = "idle [{asked:if}CPUs|threads]",
-    .label = "idle threads",
     .evidence = "[The job asked for {asked} cores a {noun}, and {tasks:tasks} ran only {threads} "
                 "thread{threads:s}|The {threads} OpenMP threads of {tasks:tasks} were idle for "
                 "{idle_share:percent} of the computing: [{serial_share:percent} of it lay outside "
                 "parallel regions|their shares of the parallel regions were uneven]].",
-    .advice = "[{has_openmp:if}run it with OMP_NUM_THREADS={asked}|run {asked} times as many "
+    .advice = "[{has_openmp:if}run it with OMP_NUM_THREADS={asked}|run {factor} times as many "
               "{noun}s, with '[{by_srun:if}srun --cpus-per-task={threads}|mpirun --map-by "
               "slot:PE={threads}]'|run more {noun}s with fewer threads each, or "
               "[{serial_share:if}put more of the work in parallel regions|try "

@@ -49,7 +49,6 @@ const Cause cause_imbalance = {
     .fits_pace = fits_pace,
     .add_facts = add_facts,
     .subject = "uneven work",
-    .label = "uneven work",
     .evidence = "The work was uneven: {tasks:tasks} computed {stretch:times} times as long as the "
                 "average {noun}.[ “{companion}” ran beside it throughout, so more work cannot be "
                 "told from a slower CPU.|{may_be_cpu:if} Only 'pmon run --counters' can tell more "

@@ -92,7 +92,6 @@ const Cause cause_io_wait = {
     .is_outside = true,
     .is_absence = true,
     .subject = "[“{process}” on ]the disk of {host}",
-    .label = "waiting for the disk",
     .evidence = "On {host}, {tasks:tasks} waited for the disk {share:percent} of the time " WHEN
                 ".[ Also using it was " WHO ".| Also using it was {hidden}.]",
     .advice = "[run when “{process}” does not use the disk, or use another|read and write less on "

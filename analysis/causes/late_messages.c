@@ -7,7 +7,6 @@ const Cause cause_late_messages = {
     .check = CHECK_NETWORK,
     .is_unknown = true,
     .subject = "late messages of unknown cause",
-    .label = "late messages",
     .evidence = "Some messages between hosts took far longer than others of their size. The cause "
                 "is unknown: no link was seen to be at fault, and no task was kept off its CPU.",
     .advice = "see where with 'pmon tally --by wait', and look at the daemons and kernels of those "

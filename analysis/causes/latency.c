@@ -31,7 +31,6 @@ const Cause cause_latency = {
     .is_outside = true,
     .defect = DEFECT_DELAY,
     .subject = "the delay on the " LINK,
-    .label = "behind a long delay",
     .evidence = THE_LINK
     " [has a delay of {latency_ns:time} on the map, where its peers have {peers:time}|"
     "delayed packets " WHEN

@@ -23,8 +23,7 @@ const Cause cause_link_contention = {
     .weigh_link = weigh,
     .is_outside = true,
     .defect = DEFECT_LOAD,
-    .subject = "other traffic on the link {link}",
-    .label = "behind a busy link",
+    .subject = "other traffic on the " LINK,
     .evidence = THE_LINK " ({capacity_bps:capacity}) carried {foreign_bps:rate} that was not "
                          "this job's " WHEN
                          ", [most of it from {talker} to {listener}|by the counters of port {port} "

@@ -3,5 +3,5 @@
 
 #include "analysis/causes/baseline.h"
 
-/* Adds them to the culprits. The run must have a map. */
+/* Adds them to the culprits.  */
 void map_faults_add(Baseline *baseline);

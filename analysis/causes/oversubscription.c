@@ -9,7 +9,6 @@ const Cause cause_oversubscription = {
     .claims_process = process_is_the_jobs,
     .moved_share = 0.5,
     .subject = "crowding on {host}",
-    .label = "too many tasks",
     .add_facts = crowding_add_facts,
     .evidence = "{host} " WAS " oversubscribed: [{by_threads:if}{threads} threads[{by_blas:if}, "
                 "BLAS's included,] of {ranks} {noun}{ranks:s} shared {free_cpus} CPU{free_cpus:s}, "

@@ -37,7 +37,6 @@ const Cause cause_packet_loss = {
     .defect = DEFECT_LOSS,
     .add_facts = add_facts,
     .subject = "packet loss on the " LINK,
-    .label = "behind a lossy link",
     .evidence =
         THE_LINK " lost [{loss_share:small_percent} of its ]packets " WHEN
                  "[, and the job sent {resent:count} of them again]."

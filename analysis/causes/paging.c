@@ -71,7 +71,6 @@ const Cause cause_paging = {
     .is_absence = true,
     .add_facts = name_data,
     .subject = "paging on {host}",
-    .label = "paging",
     .evidence =
         "{host} " WAS " paging: {tasks:tasks} spent {share:percent} of the time on {count} major "
         "fault{count:s} " WHEN ".[ {data_share:percent} of the faults were in {data_object}, of "

@@ -19,7 +19,6 @@ const Cause cause_serialisation = {
     .kind = KIND_OWN,
     .price = price,
     .subject = "taking turns",
-    .label = "taking turns",
     .evidence = "[The workers took turns at their master, task {master}, which computed longer "
                 "than any of them|The tasks took turns: even with instant messages, they would "
                 "wait that long for each other's results].",

@@ -23,7 +23,6 @@ const Cause cause_slow_cpu = {
     .stays_on_host = true,
     .add_facts = add_facts,
     .subject = "[“{process}”|{hidden}|a slow CPU] on {host}",
-    .label = "a slow CPU",
     .evidence =
         "On {host}, {tasks:tasks} had a CPU, but took up to {slowness:times} times as long "
         "[{by_peers:if}as other {noun}s[{mhz:if}| for the same instructions]|for the same "

@@ -21,7 +21,6 @@ const Cause cause_slow_link = {
     .is_outside = true,
     .defect = DEFECT_RATE,
     .subject = "the slow " LINK,
-    .label = "behind a slow link",
     .evidence = THE_LINK
     " [is slow: [port {port} of {port_host} runs at|{has_speeds:if}its interface runs at|the map "
     "gives it] {capacity_bps:capacity}, "

@@ -70,7 +70,6 @@ const Cause cause_startup = {
     .price = price,
     .add_facts = add_facts,
     .subject = "starting up",
-    .label = "starting up",
     .evidence = "Starting up took this long before the {noun}s began their work: "
                 "[{by_runtime:if}most of it in the runtime's first call|{by_imports:if}Python was "
                 "importing its modules|the program ran so long before its first call of the "

@@ -13,7 +13,6 @@ const Cause cause_suspended = {
     .is_outside = true,
     .is_absence = true,
     .subject = "a suspension on {host}",
-    .label = "suspended",
     .evidence = "On {host}, {tasks:tasks} [{tasks:several}were|was] stopped or frozen from outside "
                 "for {taken_ns:time}[{tasks:several} in all], between {from_ns:clock} and "
                 "{to_ns:clock}.",

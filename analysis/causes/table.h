@@ -9,7 +9,7 @@
     ROW(paging) ROW(io_wait) ROW(unexplained) \
     ROW(slow_link) ROW(link_contention) ROW(latency) ROW(packet_loss) ROW(late_messages) \
     ROW(imbalance) ROW(communication) ROW(serialisation) \
-    ROW(idle_threads) ROW(file_io) ROW(startup) ROW(dead_task)
+    ROW(file_io) ROW(idle_threads) ROW(startup) ROW(dead_task)
 // clang-format on
 
 #define DECLARE_CAUSE(file) extern const Cause cause_##file;

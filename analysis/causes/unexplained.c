@@ -7,7 +7,6 @@ const Cause cause_unexplained = {
     .is_unknown = true,
     .moved_share = 1,
     .subject = "something unknown on {host}",
-    .label = "no CPU to be had",
     .evidence = "On {host}, {tasks:tasks} waited for a CPU {share:percent} of the time " WHEN
                 ". The cause is unknown: [{knows_processes:if}no process that was seen there "
                 "accounts for it|the run has no record of that host's processes].",

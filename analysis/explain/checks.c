@@ -222,6 +222,9 @@ json_t *checks_of(const Explanation *explanation)
                             json_string(is_at_fault  ? "at-fault"
                                         : is_unknown ? "unknown"
                                                      : "clear"));
+        set_flag(facts, "is_open",
+                 is_unknown ||
+                     (check == CHECK_NETWORK && is_at_fault && is_short_of_map(explanation)));
         json_array_append_new(list, facts);
     }
     return list;

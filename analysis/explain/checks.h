@@ -12,6 +12,12 @@ static inline bool check_is(const json_t *checks, Check check, const char *statu
     return g_strcmp0(member_text(json_array_get(checks, check), "status"), status) == 0;
 }
 
+/* It is unknown; or a fault was found, but leaves much of the loss unaccounted for. */
+static inline bool check_is_open(const json_t *checks, Check check)
+{
+    return member_flag(json_array_get(checks, check), "is_open");
+}
+
 const char *check_subject(Check check);
 
 /* A sentence on why. */

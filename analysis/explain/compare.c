@@ -95,6 +95,15 @@ static void add_own_costs(Contrast *contrast, double faults_s)
                  {"start-up", "Starting, ending and other calls cost"},
                  {"imbalance", "The busiest task computed longer than the average by"},
                  {"computation", "The average task computed for"}};
+    if (!contrast->worse->breakdown.healthy_ns || !contrast->better->breakdown.healthy_ns) {
+        add_reason(contrast, parts[0].cause,
+                   seconds_of(contrast->worse->wall_ns) -
+                       contrast->scale * seconds_of(contrast->better->wall_ns) - faults_s,
+                   NULL,
+                   g_strdup("This cannot be split further, since a run has gaps, a hang or waits "
+                            "that pmon cannot see."));
+        return;
+    }
     double seconds[2][G_N_ELEMENTS(parts)];
     for (int side = 0; side < 2; side++) {
         const Result *result = side ? contrast->better : contrast->worse;

@@ -19,7 +19,7 @@ static json_t *list_facts(const Explanation *explanation, const GArray *findings
         json_object_update_new(facts, json_pack("{sb sb}", "network_is_clear",
                                                 check_is(checks, CHECK_NETWORK, "clear"),
                                                 "network_is_unknown",
-                                                check_is(checks, CHECK_NETWORK, "unknown")));
+                                                check_is_open(checks, CHECK_NETWORK)));
         json_array_append_new(list, facts);
     }
     return list;
@@ -33,8 +33,11 @@ static const char *verdict_of(const Explanation *explanation, bool has_doubts)
         explanation->findings->len ? ARRAY_AT(Finding, explanation->findings, 0) : NULL;
     const Cause *cause = first ? finding_culprit(explanation, first)->cause : NULL;
     int64_t outside_ns = trace->wall_ns - explanation->ideal_ns;
-    if (json_array_size(explanation->hangs))
-        return finding_is_hang(json_array_get(explanation->hangs, 0)) ? "job" : "unknown";
+    const json_t *hang = json_array_get(explanation->hangs, 0);
+    if (hang)
+        return g_strcmp0(member_text(hang, "cause"), "lost-host") == 0 ? "cluster"
+               : finding_is_hang(hang)                                 ? "job"
+                                                                       : "unknown";
     if (first && cause_is_own(cause)
             ? outside_ns >= MIN(first->lost_ns, serious_ns(trace))
             : explanation->is_joint && (!first || outside_ns >= first->lost_ns))
@@ -62,7 +65,7 @@ json_t *diagnosis_of(const Explanation *explanation)
     ARRAY_EACH (const Task, task, trace->tasks)
         has_network |= task->host != trace_task(trace, 0)->host;
     for (Check check = 0; check < CHECK_COUNT; check++)
-        has_doubts |= check_is(checks, check, "unknown");
+        has_doubts |= check_is_open(checks, check);
     json_t *diagnosis = json_pack(
         "{so sI sI si sb sb sb sb ss so}", "name", json_text(trace->name), "wall_ns",
         (json_int_t)trace->wall_ns, "ideal_ns", (json_int_t)explanation->ideal_ns, "tasks",

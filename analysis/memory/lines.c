@@ -43,8 +43,10 @@ void lines_add(Lines *lines, const LineRecord *record, AddressRange range, int t
 {
     uint64_t key = record->address / CACHE_LINE_BYTES;
     Line *line = ordered_map_find(&lines->lines, key);
-    if (!line && (lines->use->lacks_lines |= lines->lines.rows->len >= MOST_LINES))
+    if (!line && lines->lines.rows->len >= MOST_LINES) {
+        lines->use->lacks_lines = true;
         return;
+    }
     if (!line)
         *(line = ordered_map_add(&lines->lines, key)) = (Line){
             key,

@@ -13,7 +13,7 @@ typedef struct {
     double mapped_ns; /* by the fabric, and the usual overhead */
     double usual_ns;  /* by the run's quicker transfers of its kind */
     double asked_ns;  /* the wait began */
-    double took_ns;   /* it was through by then; infinite if that is not known */
+    double took_ns;   /* it was through by then */
     double waited_ns; /* the wait lasted until then; 0 if there was no waiting */
     double blame;     /* what it counts for if it was late, which of several only one need be */
     double trust;     /* and if it was on time */

@@ -10,9 +10,12 @@ static const double resending_ns_per_byte = 8e9 / 60e6;
 static Outcome outcome_of(const Trace *trace, const Replay *replay)
 {
     double busy_ns = 0, own_ns = 0, wall_ns = fmax((double)replay->wall_ns, 1);
+    g_autofree int *in_step = g_new0(int, trace->steps->len);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        in_step[task->step]++;
     for (int task = 0; task < trace_task_count(trace); task++) {
-        busy_ns += replay->tasks[task].busy_ns / trace_task_count(trace);
-        own_ns += replay->tasks[task].own_ns / trace_task_count(trace);
+        busy_ns += replay->tasks[task].busy_ns / in_step[trace_task(trace, task)->step];
+        own_ns += replay->tasks[task].own_ns / in_step[trace_task(trace, task)->step];
     }
     return (Outcome){replay->wall_ns, fmin(busy_ns / wall_ns, 1), fmax(wall_ns - own_ns, 0)};
 }
@@ -79,13 +82,19 @@ static void warn_of_faults(const Baseline *baseline, const Setup *setup, GPtrArr
 
 static void warn_of_hosts(const Model *model, const Setup *setup, GPtrArray *warnings)
 {
-    g_autofree int *ranks = g_new0(int, setup->hosts->len);
+    typedef struct {
+        uint64_t host_and_step;
+        int ranks;
+    } Crowd;
+    g_auto(OrderedMap) crowds = ORDERED_MAP_OF(Crowd);
     bool is_crowded = false, is_blind = false;
     ARRAY_EACH (const JobProcess, process, model->job.processes) {
         int host = setup->host_of[process->first_task];
-        ranks[host] += process->runtime == RUNTIME_MPI;
+        Crowd *crowd = ordered_map_at(
+            &crowds, key_of_pair(host, trace_task(model->trace, process->first_task)->step));
+        crowd->ranks += process->runtime == RUNTIME_MPI;
         is_crowded |= setup->processors[host].is_shared &&
-                      ranks[host] > ceil(setup->processors[host].cpus - 0.01);
+                      crowd->ranks > ceil(setup->processors[host].cpus - 0.01);
         is_blind |= setup->processors[host].is_shared &&
                     !trace_host(model->trace, process->host)->samples->len;
     }

@@ -30,11 +30,18 @@ static void place(Setup *setup, const JobProcess *process, int host)
         setup->host_of[task] = host;
 }
 
-static void spread(Setup *setup, const GArray *processes, const GArray *hosts)
+static void spread(Setup *setup, const Model *model, const GArray *hosts)
 {
-    uint64_t nth = 0, used = MIN(hosts->len, processes->len);
-    ARRAY_EACH (const JobProcess, process, processes)
-        place(setup, process, *ARRAY_AT(int, hosts, nth++ *used / processes->len));
+    g_autofree struct StepCount {
+        uint64_t all, placed;
+    } *counts = g_new0(struct StepCount, model->trace->steps->len);
+    ARRAY_EACH (const JobProcess, process, model->job.processes)
+        counts[trace_task(model->trace, process->first_task)->step].all++;
+    ARRAY_EACH (const JobProcess, process, model->job.processes) {
+        struct StepCount *count = &counts[trace_task(model->trace, process->first_task)->step];
+        place(setup, process,
+              *ARRAY_AT(int, hosts, count->placed++ *MIN(hosts->len, count->all) / count->all));
+    }
 }
 
 static GArray *choose_hosts(Setup *setup, const Trace *trace, const Topology *map, int count)
@@ -83,7 +90,7 @@ static bool place_tasks(Setup *setup, const Model *model, const Change *change, 
     for (guint i = 0; change->states && i < change->states->len; i++)
         host_named(setup, ARRAY_AT(HostState, change->states, i)->name);
     if (hosts->len)
-        spread(setup, model->job.processes, hosts);
+        spread(setup, model, hosts);
     for (guint i = 0; change->moves && i < change->moves->len; i++)
         if (!move_task(setup, model, map, ARRAY_AT(Move, change->moves, i), error))
             return false;

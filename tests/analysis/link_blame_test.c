@@ -14,6 +14,7 @@ typedef struct {
                   */
     double extra_ms; /* on each message across it, in the rounds from `first_round` on */
     int first_round;
+    double unseen_ms;  /* on each message from n3 to n4, for no reason that probes show */
     double mapped_bps; /* of that link, if not as the others */
     const char *talkers;
     bool has_no_map, has_daemons, has_busy_host;
@@ -94,7 +95,7 @@ static double play_ring(Scene scene, Run *run)
         actor_send(&actors[from], to + 1, 1, scene.bytes);
         actor_receive(&actors[to], from + 1, 1, scene.bytes,
                       actors[from].now_ms + 0.05 + (double)scene.bytes / SCRIPT_BYTES_PER_MS +
-                          is_hit * scene.extra_ms);
+                          is_hit * scene.extra_ms + (from == 2) * scene.unseen_ms);
     }
     for (int i = 0; i < HOSTS; i++)
         actor_end(&actors[i]);
@@ -328,6 +329,15 @@ TEST(lateness_that_probes_do_not_confirm_blames_no_link_and_clears_none)
                     "40 collectives");
 }
 
+TEST(a_slight_fault_does_not_make_the_rest_of_the_lateness_the_jobs_own)
+{
+    g_autoptr(json_t) document =
+        explain_scene((Scene){"slight", SCRIPT_BYTES_PER_MS, 2, 9, .mapped_bps = 1e7,
+                              .has_probes = true, .unseen_ms = 200});
+    assert_string_equal(network_status(document), "at-fault");
+    assert_string_equal(member_text(document, "verdict"), "unknown");
+}
+
 TEST(a_job_on_another_fabric_neither_blames_nor_clears_the_mapped_links)
 {
     Scene scene = probed_allreduces("rdma", 0, 30, (ProbeSample){.mean_ns = 5e6F});
@@ -374,7 +384,8 @@ TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
     assert_near(member_number(blame_in(document), "lost_s"), (ROUNDS - 1) * 0.005 + 0.009, 0.01);
 }
 
-RUN_TESTS(T(with_no_map_a_card_that_runs_below_its_peers_is_a_slow_link),
+RUN_TESTS(T(a_slight_fault_does_not_make_the_rest_of_the_lateness_the_jobs_own),
+          T(with_no_map_a_card_that_runs_below_its_peers_is_a_slow_link),
           T(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts),
           T(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic),
           T(a_job_on_another_fabric_neither_blames_nor_clears_the_mapped_links),

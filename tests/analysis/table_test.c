@@ -28,7 +28,7 @@ TEST(every_template_is_well_formed)
 {
     CAUSES_EACH (cause) {
         const char *const templates[] = {cause->subject,
-                                         cause->label,
+
                                          cause->evidence,
                                          cause->advice,
                                          cause->headline ? cause->headline : "",

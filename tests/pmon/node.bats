@@ -157,6 +157,9 @@ line_of() {
     holds explain.json '[.steps[] | [.command, .tasks]] == [["job", 1], ["alone", 1], ["job", 2]]'
     lacks imbalance
     holds tally.json '(.tasks | length) == 3 and [.threads[].name] == ["alone"] and .efficiency.load_balance > 0.8'
+    holds <(pmon predict job.run --hosts a,b --json) '.placement | unique == ["a", "b"] and map(select(. == "b")) == ["b"]'
+    run -1 pmon predict job.run --suggest
+    contains "$output" "has 3 steps"
 }
 
 @test "Python's imports are start-up, before MPI's or after, and its lines are the script's" {
