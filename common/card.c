@@ -1,7 +1,5 @@
 #include "common/card.h"
 
-#include "common/files.h"
-
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <math.h>

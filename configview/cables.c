@@ -34,9 +34,9 @@ GArray *cables_bundle(const Layout *layout)
                                : key_of_pair(link_other_end(link, host),
                                              G_MAXINT - (int)layout->places[host].grid.x));
         if (!bundle->count)
-            *bundle = (Bundle){bundle->key, index, 0, NAN, NAN, host >= 0};
+            *bundle = (Bundle){bundle->key, index, 0, NAN, host >= 0};
         bundle->count++;
-        bundle->least_bps = fmin(bundle->least_bps, link->capacity_bps);
+
         bundle->most_bps = fmax(bundle->most_bps, link->capacity_bps);
     }
     return g_array_copy(bundles.rows);

@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t key;
     int first, count; /* one of its links, and how many there are */
-    double least_bps, most_bps;
+    double most_bps;
     bool is_to_hosts;
 } Bundle;
 

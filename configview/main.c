@@ -61,6 +61,9 @@ static bool add_overlay(Marks *marks, const Options *options, double seconds, GE
     if (options->old) {
         g_autoptr(Topology) whole = topology_read(options->old, error),
                             old = whole ? topology_network(whole, options->kind) : NULL;
+        if (old && !old->nodes->len && marks->topology->nodes->len)
+            return FAIL(error, "%s has no %s link. Choose the other network with --network.",
+                        options->old, network_names[options->kind]);
         g_autoptr(GArray) changes = old ? changes_between(old, marks->topology) : NULL;
         if (changes)
             marks_add_changes(marks, changes);

@@ -121,7 +121,12 @@ static char *busiest_talker(const LinkUse *use)
 static void describe_busy_links(Marks *marks, const LinkLoad *load, GArray *busy)
 {
     g_array_sort_with_data(busy, compare_fullest_first, (void *)load);
-    set_text(&marks->finding, g_strdup("No link is busy"));
+    guint measured = 0, all = marks->topology->links->len;
+    for (guint link = 0; link < all; link++)
+        measured += !isnan(link_load_share(load, (int)link));
+    set_text(&marks->finding, g_strdup(measured == all ? "No link is busy"
+                                       : measured      ? "No measured link is busy"
+                                                       : "How full the links are is unknown"));
     for (guint i = 0; i < busy->len; i++) {
         int link = *ARRAY_AT(int, busy, i);
         g_autofree char *name = link_name(marks->topology, topology_link(marks->topology, link)),
@@ -134,7 +139,7 @@ static void describe_busy_links(Marks *marks, const LinkLoad *load, GArray *busy
     }
 }
 
-/* "loses 1% of its packets and takes 1.2 ms"; or `is_brief`, "1% lost, 1.2 ms". */
+/* "loses 1% of its packets and delays packets by 1.2 ms"; or "1% lost, 1.2 ms delay". */
 static char *ailment_of(LinkHealth health, double latency_s, bool is_brief)
 {
     GString *text = g_string_new(NULL);

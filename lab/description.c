@@ -78,7 +78,9 @@ static bool connect_nodes(Lab *lab, int a, int b, double rate_bps, GError **erro
 {
     g_autoptr(GArray) order = ARRAY_OF(int);
     g_autofree int *routes = topology_routes_around_hosts(lab->wiring, a, order);
-    if (a == b || routes[b] >= 0)
+    bool has_host = topology_node(lab->wiring, a)->kind == NODE_HOST ||
+                    topology_node(lab->wiring, b)->kind == NODE_HOST;
+    if (a == b || (has_host ? topology_find_link(lab->wiring, a, b) : routes[b]) >= 0)
         return FAIL(error, "this link would close a loop");
     int link = topology_add_link(lab->wiring, NULL, a, b);
     topology_link(lab->wiring, link)->capacity_bps = rate_bps;

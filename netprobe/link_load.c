@@ -211,10 +211,11 @@ LinkLoad *link_load_mean(const json_t *documents, const char *path, const Topolo
         for (guint way = 0; way < 2; way++) {
             double known_s = load->seconds - unknown_s[2 * i + way];
             use->bps[way] = known_s > 1e-6 ? use->bps[way] / known_s : NAN;
-            use->unattributed_bps[way] /= load->seconds;
+            known_s = known_s > 1e-6 ? known_s : load->seconds;
+            use->unattributed_bps[way] /= known_s;
+            ARRAY_EACH (Talker, talker, use->talkers)
+                talker->bps /= talker->way == (int)way ? known_s : 1;
         }
-        ARRAY_EACH (Talker, talker, use->talkers)
-            talker->bps /= load->seconds;
     }
     return g_steal_pointer(&load);
 }

@@ -40,6 +40,9 @@ static bool read_file(const Import *import, const char *path, GError **error)
     bool has_begun = false;
     for (const char *raw; lines && (raw = lines_next(lines, &failure));) {
         g_autofree char *line = g_strstrip(text_to_utf8(raw));
+        if (!has_begun && (*line == '{' || slurm_conf_begins_with(line)) &&
+            !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return FAIL(error, "%s is a pipe. Save a map or a topology.conf in a file first", path);
         if (!has_begun && *line == '{')
             return join(import, topology_read(path, error), path, error);
         if (!has_begun && slurm_conf_begins_with(line))

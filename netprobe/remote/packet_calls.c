@@ -21,7 +21,7 @@ static void *pair_key(const DaemonNetwork *network, int a, int b)
                             (size_t)MAX(a, b));
 }
 
-/* How often their introduction has failed, or ACQUAINTED. */
+/* How often their introduction has failed, or AUTHENTICATED. */
 static int standing(const DaemonNetwork *network, int a, int b)
 {
     return GPOINTER_TO_INT(g_hash_table_lookup(network->authenticated, pair_key(network, a, b)));

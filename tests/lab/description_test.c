@@ -18,6 +18,8 @@ TEST(errors_name_the_line_and_the_cause)
     const char *const cases[][2] = {
         {"switch s\nhost a on t", "lab:2: \"t\" is not declared"},
         {"switch s t\nlink s t\nlink t s", "lab:3: this link would close a loop"},
+        {"switch s\nswitch t on s\nhost a on s\nlink a t\nlink a t",
+         "lab:5: this link would close a loop"},
         {"switch s\nhost a on s rate=fast", "lab:2: \"fast\" is not a rate"},
         {"switch s\nhost a on s\nhost b", "lab: b is not connected"},
         {"switch s\nhost s", "declared twice"},
