@@ -12,7 +12,7 @@ static json_t *setting(KernelFiles *files, const char *directory, const char *na
     return json_text(*text ? text : NULL);
 }
 
-json_t *host_facts(const char *root)
+json_t *host_facts(const char *root, const char *spool)
 {
     static const struct {
         const char *key, *directory, *name;
@@ -31,7 +31,7 @@ json_t *host_facts(const char *root)
     json_t *facts =
         json_pack("{ss so so sf}", "version", PACKAGE_VERSION, "trace_library", json_text(library),
                   "spool_free_bytes",
-                  statvfs("/var/tmp", &disk) == 0
+                  statvfs(spool && *spool ? spool : "/var/tmp", &disk) == 0
                       ? json_integer((json_int_t)disk.f_bavail * (json_int_t)disk.f_frsize)
                       : json_null(),
                   "wall_s", clock_wall_s());

@@ -3,5 +3,6 @@
 
 #include "common/json.h"
 
-/* `root` holds proc/ and sys/. A setting that the kernel lacks is null. */
-json_t *host_facts(const char *root);
+/* `root` holds proc/ and sys/. A setting that the kernel lacks is null. `spool` is where streams
+ * go, or NULL for the default. */
+json_t *host_facts(const char *root, const char *spool);

@@ -8,6 +8,7 @@ json_t *link_history_read(Client *client, const json_t *map, const json_t *wante
                           int64_t to_s)
 {
     int64_t step_s = (to_s - from_s) / MOST_POINTS + 1;
+    to_s += (step_s - (to_s - from_s) % step_s) % step_s; /* only whole steps are given */
     g_autoptr(GPtrArray) ids = g_ptr_array_new(), watchers = g_ptr_array_new();
     MEMBERS_EACH (link, map, "links") {
         const char *id = member_text(link, "id");

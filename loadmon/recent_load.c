@@ -20,7 +20,7 @@ static void add_outsider(RecentLoadSums *sums, const ProcessRecord *process)
     for (ProcessRecord *known = least; known < sums->outsiders + sums->outsider_count; known++) {
         if (known->pid == process->pid && known->uid == process->uid) {
             known->cpu_ns += process->cpu_ns;
-            known->major_faults += process->major_faults;
+
             memcpy(known->name, process->name, sizeof known->name);
             return;
         }
@@ -49,10 +49,9 @@ json_t *recent_load_to_json(const RecentLoad *recent_load)
             load, json_measure((sums.weighted[i] + recent_load->current.weighted[i]) / span_ns));
     for (const ProcessRecord *each = sums.outsiders; each < sums.outsiders + sums.outsider_count;
          each++)
-        json_array_append_new(
-            outsiders,
-            json_pack("{si sI so so so}", "pid", each->pid, "uid", (json_int_t)each->uid, "name",
-                      json_text(each->name), "cpus", json_measure((double)each->cpu_ns / span_ns),
-                      "major_faults_per_s", json_measure(1e9 * each->major_faults / span_ns)));
+        json_array_append_new(outsiders,
+                              json_pack("{si sI so so}", "pid", each->pid, "uid",
+                                        (json_int_t)each->uid, "name", json_text(each->name),
+                                        "cpus", json_measure((double)each->cpu_ns / span_ns)));
     return json_pack("{so so}", "load", load, "outsiders", outsiders);
 }

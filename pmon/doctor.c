@@ -23,7 +23,7 @@ int doctor_command(int argc, char **argv)
     g_auto(GStrv) hosts = host_options_take(&chosen);
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) client = client_connect(&error);
-    g_autoptr(json_t) own = host_facts("/"), list = json_array();
+    g_autoptr(json_t) own = host_facts("/", NULL), list = json_array();
     Verdicts verdicts = {list,
                          client ? member_text(client_hello(client), "host") : g_get_host_name()};
     if (client) {

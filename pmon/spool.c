@@ -63,7 +63,16 @@ static void print_runs(const json_t *document)
         puts("No run of yours is held.");
 }
 
-/* "all" spares the jobs that are still going. */
+/* A job may have no task on some of its hosts, such as its home. */
+static bool is_going(const json_t *document, const char *id)
+{
+    MEMBERS_EACH (row, document, "runs")
+        if (member_integer(row, "live") > 0 && g_strcmp0(member_text(row, "id"), id) == 0)
+            return true;
+    return false;
+}
+
+/* Jobs that are still going are spared. */
 static bool drop_runs(Client *client, const json_t *document, const char *wanted)
 {
     bool is_all = g_str_equal(wanted, "all");
@@ -71,8 +80,12 @@ static bool drop_runs(Client *client, const json_t *document, const char *wanted
     g_autoptr(GArray) calls = calls_new();
     MEMBERS_EACH (row, document, "runs") {
         const char *id = member_text(row, "id");
-        if (!id || (is_all ? member_integer(row, "live") > 0 : !g_str_has_prefix(id, wanted)))
+        if (!id || (is_all ? is_going(document, id) : !g_str_has_prefix(id, wanted)))
             continue;
+        if (!is_all && is_going(document, id)) {
+            cli_say("the job of run %s is still running.", wanted);
+            return false;
+        }
         if (!is_all && first && !g_str_equal(first, id)) {
             cli_say("several runs' ids begin with \"%s\". Give more of it.", wanted);
             return false;

@@ -206,7 +206,7 @@ static void on_closed(struct bufferevent *stream, short what, void *channel)
 
 static void on_deadline(int fd, short what, void *channel)
 {
-    channel_end(channel, CHANNEL_TIMED_OUT);
+    channel_end(channel, CHANNEL_DROPPED);
 }
 
 Channel *channel_new(Daemon *daemon, int fd, ChannelRole role, size_t max_frame,

@@ -6,7 +6,7 @@
 #include "pmond/daemon.h"
 
 typedef enum { CHANNEL_LOCAL, CHANNEL_ACCEPTED, CHANNEL_DIALLED } ChannelRole;
-typedef enum { CHANNEL_DROPPED, CHANNEL_TIMED_OUT, CHANNEL_WRONG_KEY } ChannelEnd;
+typedef enum { CHANNEL_DROPPED, CHANNEL_WRONG_KEY } ChannelEnd;
 
 typedef struct Channel Channel;
 

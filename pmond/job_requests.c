@@ -6,6 +6,11 @@
 
 enum { MOST_PARTS = 200 };
 
+static bool hides_others(const Request *request)
+{
+    return !request->requester.sees_all && monitor_hidepid(request->components->monitor).hides;
+}
+
 static JobQuery query_of(const Request *request)
 {
     const json_t *head = request->head;
@@ -15,13 +20,15 @@ static JobQuery query_of(const Request *request)
                       : json_is_integer(json_object_get(head, "uid")) ? member_integer(head, "uid")
                                                                       : -1,
                       fmax(member_number(head, "from_s"), 0),
-                      fmin(member_number(head, "to_s"), 1e12), member_flag(head, "programs")};
+                      fmin(member_number(head, "to_s"), 1e12),
+                      member_flag(head, "programs"),
+                      hides_others(request)};
 }
 
 /* Leaves of other users' processes what /proc would show. */
 static void mask(const Request *request, const json_t *about, const char *list)
 {
-    if (request->requester.sees_all || !monitor_hidepid(request->components->monitor).hides)
+    if (!hides_others(request))
         return;
     MEMBERS_EACH (loss, about, list)
         if (member_text(loss, "process") && member_integer(loss, "uid") != request->requester.uid)

@@ -195,6 +195,7 @@ static json_t *select_rows(JobStore *store, const char *text, const JobQuery *qu
     sqlite3_bind_int64(statement, 3, query->uid);
     sqlite3_bind_int(statement, 4, query->takes_programs);
     sqlite3_bind_int(statement, 5, most);
+    sqlite3_bind_int(statement, 7, query->hides_others);
     if (query->id)
         bind_text(statement, 6, query->id);
     g_autoptr(json_t) rows = json_array();
@@ -236,7 +237,9 @@ json_t *job_store_harm(JobStore *store, const JobQuery *query)
         "{so so so}", "culprits",
         select_rows(store,
                     "SELECT cause, process, uid, count(DISTINCT id) AS jobs, total(lost_s) AS "
-                    "lost_s FROM losses" MATCHING "GROUP BY 1, 2, 3 ORDER BY 5 DESC LIMIT ?5",
+                    "lost_s FROM losses" MATCHING
+                    "GROUP BY 1, iif(?7 AND uid != ?3, process IS NULL, process), "
+                    "iif(?7 AND uid != ?3, -1, uid) ORDER BY 5 DESC LIMIT ?5",
                     query, 64),
         "losses",
         select_rows(store,

@@ -20,6 +20,7 @@ typedef struct {
     int64_t uid;    /* or -1 */
     double from_s, to_s;
     bool takes_programs; /* that ran outside the batch system */
+    bool hides_others;   /* their processes are one nameless culprit */
 } JobQuery;
 
 /* The latest that match. Each of these returns NULL if the store cannot be read. */

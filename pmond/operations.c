@@ -33,7 +33,8 @@ static void handle_clock(Request *request)
 
 static void handle_facts(Request *request)
 {
-    request_reply(request, host_facts(request->daemon->config->root));
+    request_reply(request, host_facts(request->daemon->config->root,
+                                      request->daemon->config->spool_directory));
 }
 
 static char *map_path(const Request *request)

@@ -94,6 +94,14 @@ static void log_busy(ProcessWatch *watch, const Sample *rates, bool is_wanted, b
     }
 }
 
+/* Half a CPU is at work where nothing was, so a job may have begun. */
+static bool has_stirred(const ProcessWatch *watch, const Sample *row)
+{
+    const double *cpu = row ? sample_values(row, SUBJECT_CPU) : NULL;
+    return cpu && cpu[CPU_BUSY] / 100 * cpu[CPU_ONLINE] >= 0.5 &&
+           !g_hash_table_size(watch->tracker->jobs);
+}
+
 static bool is_due(const ProcessWatch *watch, const Sample *sample, bool is_wanted)
 {
     bool is_busy = is_wanted || watch->tally || watch->tracker->totals.running;
@@ -106,7 +114,7 @@ static bool is_due(const ProcessWatch *watch, const Sample *sample, bool is_want
 void process_watch_tick(ProcessWatch *watch, Sample *sample, const Sample *row, bool is_wanted,
                         bool is_blind)
 {
-    if (!is_due(watch, sample, is_wanted))
+    if (!is_due(watch, sample, is_wanted || has_stirred(watch, row)))
         return;
     int64_t began_ns = process_cpu_ns(0);
     g_autoptr(Sample) before = watch->scanned,

@@ -120,7 +120,7 @@ int fetch_command(int argc, char **argv)
                  "A series is SUBJECT or SUBJECT.FIELD, with :NAME for a core, an interface, an "
                  "RDMA port or a link of the map. "
                  "The subjects are cpu, queue, memory, paging, disk, network, tcp, pressure, "
-                 "cgroup, core, interface, rdma and link.",
+                 "cgroup, core, interface, rdma, rdma_health and link.",
         .examples = "loadmon fetch --hosts n3 --from -2h\n"
                     "loadmon fetch cpu.busy interface.rx:eth0 --from 'yesterday 02:00' --to "
                     "'yesterday 03:00' --max --csv"};
@@ -146,12 +146,8 @@ int fetch_command(int argc, char **argv)
     g_autoptr(Fleet) fleet = fleet_open(&chosen, false, &error);
     if (!fleet)
         return cli_fail(error);
-    Series *first = ARRAY_AT(Series, series, 0), asked = *first;
-    if (first->subject == SUBJECT_LINK)
-        fleet_go_to_watcher(fleet, first->part);
-    ARRAY_EACH (Series, each, series)
-        if (each->subject == SUBJECT_LINK && g_str_equal(each->part, asked.part))
-            memmove(each->part, first->part, sizeof each->part);
+    series_go_to_watcher(series, fleet);
+
     g_autoptr(Query) query = query_start(fleet, series, &span, wants_maximum);
     if (as_json)
         print_json(query, wants_maximum);

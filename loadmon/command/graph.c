@@ -68,6 +68,7 @@ int graph_command(int argc, char **argv)
     g_autoptr(Fleet) fleet = fleet_open(&chosen, false, &error);
     if (!fleet)
         return cli_fail(error);
+    series_go_to_watcher(series, fleet);
     if (fleet->count > 1 && !words[0])
         g_array_set_size(series, 1);
     return (fleet->count == 1 ? draw_host : draw_hosts)(fleet, series, &span, path);

@@ -7,6 +7,20 @@ static Call *call_of(const Query *query, guint host, guint series)
     return ARRAY_AT(Call, query->calls, host * query->series->len + series);
 }
 
+void series_go_to_watcher(GArray *series, Fleet *fleet)
+{
+    ARRAY_EACH (Series, first, series) {
+        if (first->subject != SUBJECT_LINK)
+            continue;
+        Series asked = *first;
+        fleet_go_to_watcher(fleet, first->part);
+        ARRAY_EACH (Series, each, series)
+            if (each->subject == SUBJECT_LINK && g_str_equal(each->part, asked.part))
+                memmove(each->part, first->part, sizeof each->part);
+        return;
+    }
+}
+
 Query *query_start(const Fleet *fleet, const GArray *series, const Span *span, bool wants_maximum)
 {
     Query *query = g_new(Query, 1);

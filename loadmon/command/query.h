@@ -16,6 +16,10 @@ typedef struct {
     int64_t started_ns;
 } Query;
 
+/* If no host was named and a link's series is wanted, asks that link's watcher, and by its name for
+ * it. */
+void series_go_to_watcher(GArray *series, Fleet *fleet);
+
 /* With `wants_maximum`, each point is the greatest second in it, and not the mean. */
 Query *query_start(const Fleet *fleet, const GArray *series, const Span *span, bool wants_maximum);
 void query_free(Query *query);

@@ -110,7 +110,8 @@ int top_command(int argc, char **argv)
     const GOptionEntry options[] = {
         HOST_OPTIONS(&chosen),
         CLI_TEXT("sort", 0, &sort, "COLUMN",
-                 "host, cpu (the default), load, memory, paging, disk or network"),
+                 "host, cpu (the default), load, memory, paging, disk, network, fabric, stalls or "
+                 "errors"),
         CLI_TEXT("interval", 0, &interval, "TIME", "between questions to a host (default: 1s)"),
         CLI_FLAG("once", &once, "print one screen and exit, as when the output is no terminal"),
         CLI_END};

@@ -32,7 +32,7 @@ static void check_kernel(Verdicts *verdicts, const json_t *facts, guint cluster_
                 "users may not count events, which --counters and --memory need.");
     if (number_in(facts, "ptrace_scope", 0) > 0)
         verdict(verdicts, "kernel", HEALTH_WARNING, "sysctl kernel.yama.ptrace_scope=0",
-                "users may not see their own tasks' stacks, which pmon watch --stack needs.");
+                "users may not see their own tasks' stacks, which pmon watch --stacks needs.");
     if (number_in(facts, "neighbour_limit", INT64_MAX) <= cluster_size)
         verdict(verdicts, "kernel", HEALTH_WARNING,
                 "Raise the sysctl net.ipv4.neigh.default.gc_thresh3 to twice that.",
@@ -61,7 +61,8 @@ static void check_tracing(Verdicts *verdicts, const json_t *facts, const json_t 
         verdict(verdicts, "tracer", HEALTH_OK, NULL, "%s", library);
     if (free_bytes < (double)DEFAULT_MAX_BYTES)
         verdict(verdicts, "disk", HEALTH_WARNING, "Make room, or set spool_dir in pmond.conf.",
-                "/var/tmp has under 1 GiB free, so the calls of a long job will mostly be counted, "
+                "the spool directory has under 1 GiB free, so the calls of a long job will mostly "
+                "be counted, "
                 "and not recorded.");
 }
 

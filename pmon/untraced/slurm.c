@@ -1,10 +1,18 @@
 #include "pmon/untraced/slurm.h"
 
-#include <string.h>
+#include "common/cli.h"
 
-/* Its first line, or NULL. A controller that is down is not waited for. */
+#include <string.h>
+#include <sys/wait.h>
+
+/* Its first line, or NULL. A controller that is down is waited for only once; sacct asks another
+ * daemon. */
 static char *ask(const char *const *words)
 {
+    enum { TIMED_OUT = 124 };
+    static bool is_down;
+    if (is_down && !g_str_equal(words[0], "sacct"))
+        return NULL;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     STRV_BUILDER_ADD(builder, "timeout", "5", "env", "SLURM_TIME_FORMAT=%s");
     strv_builder_add_all(builder, (char *const *)words);
@@ -12,10 +20,13 @@ static char *ask(const char *const *words)
     g_autofree char *said = NULL;
     int status;
     if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-                      NULL, &said, NULL, &status, NULL) ||
-        status || !*said)
+                      NULL, &said, NULL, &status, NULL))
         return NULL;
-    return g_strndup(said, strcspn(said, "\n"));
+    if (WEXITSTATUS(status) == TIMED_OUT) {
+        cli_say("%s did not answer in 5 s.", words[0]);
+        is_down = true;
+    }
+    return status || !*said ? NULL : g_strndup(said, strcspn(said, "\n"));
 }
 
 json_t *slurm_ask_job(const char *id)

@@ -67,7 +67,7 @@ bool run_copy_write(const Watcher *watcher, const json_t *status, const char *pa
     if (!run)
         return false;
     run->id = g_strdup(target->id);
-    run->is_snapshot = run->keeps_sources = true;
+    run->is_snapshot = true;
     run_add_note(run, status_is(status, "ended")
                           ? "This is a snapshot of a job that had no task running. If 'pmon run' "
                             "was killed, 'pmon gather' completes the job's run."

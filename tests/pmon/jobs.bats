@@ -60,6 +60,12 @@ asked() {
     on n1 scancel "$ID"
 }
 
+@test "a brief job on an idle host is recorded" {
+    ran -w n3 solver 2.5
+    asked "$ID"
+    holds job.json '.program == "solver" and .used.cpu_s > 1'
+}
+
 @test "a quota is named, and so are threads that are bound to one CPU" {
     pmon lab fault quota n2 40% --for 5s 3>&- &
     ran -w n2 solver 2
@@ -132,7 +138,8 @@ while time.time() < end: data[random.randrange(len(data))]'
     jq .findings job.json >before
     on n1 scontrol shutdown
     on n2 sh -c 'kill -KILL "$(cat "$PMON_LAB_HOST_DIR/pmond.pid")"'
-    asked 1
+    asked 1 2>said
+    [[ $(grep -c 'did not answer in 5 s' said) == 1 ]]
     holds job.json '.hosts == ["n1"] and .unreachable == ["n2"] and .verdict == "unknown" and any(.checked[]; .why | test("n2"))'
     on n2 pmond --config "$PMON_LAB_DIR/hosts/n2/pmond.conf" 3>&-
     is_back() { asked 1 && diff before <(jq .findings job.json); }

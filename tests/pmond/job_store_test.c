@@ -16,6 +16,8 @@ static bool put(JobStore *store, const char *id, uint32_t uid, double from_s)
     g_strlcpy(part.id, id, sizeof part.id);
     job_part_add_loss(&part, &(JobLoss){"cpu-contention", "backup", .from_s = from_s,
                                         .to_s = from_s + 5, .lost_s = 2});
+    job_part_add_loss(&part, &(JobLoss){"cpu-contention", "cron", 9, .from_s = from_s,
+                                        .to_s = from_s + 5, .lost_s = 1});
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     g_ptr_array_add(parts, &part);
     for (int time = 0; time < 2; time++)
@@ -31,7 +33,7 @@ static void ignore_message(const char *domain, GLogLevelFlags level, const char 
 
 static size_t count(JobStore *store, const char *id, int64_t uid)
 {
-    g_autoptr(json_t) parts = job_store_read(store, &(JobQuery){id, uid, 0, 1e12, false}, 100000);
+    g_autoptr(json_t) parts = job_store_read(store, &(JobQuery){id, uid, 0, .to_s = 1e12}, 100000);
     return json_array_size(parts);
 }
 
@@ -44,9 +46,14 @@ TEST(a_job_is_stored_once_and_found_by_its_id_and_its_user)
     assert_int_equal(count(store, "12", 8), 0);
     assert_int_equal(count(store, "5", 7), 1);
     assert_int_equal(count(store, NULL, 7), 2);
-    g_autoptr(json_t) harm = job_store_harm(store, &(JobQuery){NULL, 7, 0, 1e12, false});
+    g_autoptr(json_t) harm = job_store_harm(store, &(JobQuery){NULL, 7, 0, .to_s = 1e12});
     const json_t *culprit = json_array_get(json_object_get(harm, "culprits"), 0);
     assert_near(member_number(culprit, "lost_s"), 4, 0);
+    assert_int_equal(member_integer(culprit, "jobs"), 2);
+    g_autoptr(json_t) hidden =
+        job_store_harm(store, &(JobQuery){NULL, 7, 0, 1e12, .hides_others = true});
+    culprit = json_array_get(json_object_get(hidden, "culprits"), 0);
+    assert_near(member_number(culprit, "lost_s"), 6, 0);
     assert_int_equal(member_integer(culprit, "jobs"), 2);
 }
 
