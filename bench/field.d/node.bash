@@ -33,10 +33,11 @@ declare -A faults=(
     [idle]="hybrid idle idle-threads"
     [memory]="single single slow-cpu stress-ng-strea"
     [disk]="single single io-wait dd")
+# IQ-TREE refuses more threads than it has cores.
 declare -A faults_of=([gromacs]="worker bound pinned threads idle memory" [cp2k]="worker bound pinned threads idle memory"
     [lammps]="pinned memory disk" [petsc]="memory" [openfoam]="pinned disk" [meep]="pinned memory"
     [elk]="${all_faults[*]}" [mpb]="pinned memory" [espresso]="pinned memory disk"
-    [iqtree]="worker bound pinned threads idle memory" [xtb]="worker bound pinned threads idle memory"
+    [iqtree]="worker pinned threads idle memory" [xtb]="worker bound pinned threads idle memory"
     [abinit]="pinned memory disk" [liggghts]="pinned memory disk")
 
 on_two_ranks() {
