@@ -131,6 +131,7 @@ int job_command(int argc, char **argv)
     bool has_own_hosts = member_text(batch, "hosts") && !chosen.list && !chosen.file;
     chosen.list = has_own_hosts ? g_strdup(member_text(batch, "hosts")) : chosen.list;
 
+    bool has_named_hosts = !id && (chosen.list || chosen.file);
     g_autoptr(JobRecords) records = job_records_ask(&chosen, json_incref(request), &error);
     if (!records)
         return cli_fail(error);
@@ -140,6 +141,8 @@ int job_command(int argc, char **argv)
     g_autoptr(json_t) unheard = list_unheard(records, job, has_own_hosts);
     job->unheard = unheard;
     job->batch = batch;
+    job->may_be_wider = has_named_hosts && job->hosts->len < records->fleet->count;
+    job->is_running &= id || !(member_number(request, "to_s") <= clock_wall_s());
     /* The daemons see its end only at their next look. */
     job->is_running &= !batch || g_strv_contains((const char *[]){"RUNNING", "SUSPENDED", NULL},
                                                  member_text(batch, "state"));

@@ -105,7 +105,10 @@ static json_t *list_checks(const UntracedJob *job, const json_t *diagnosis,
                 ? "It was idle for most of its time, and only a trace would tell what it waited "
                   "for."
                 : NULL,
-        [CHECK_NETWORK] = network_doubt};
+        [CHECK_NETWORK] = !network_doubt && job->may_be_wider
+                              ? "It was seen on only some of those hosts: pmond follows no program "
+                                "that takes under a quarter of a CPU."
+                              : network_doubt};
     json_t *checks = json_array();
     for (Check check = 0; check < CHECK_COUNT; check++) {
         bool is_at_fault = check == CHECK_MEMORY && member_flag(diagnosis, "was_killed"),

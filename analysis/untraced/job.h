@@ -9,8 +9,9 @@ typedef struct {
     int64_t uid;
     double from_s, to_s;
     bool is_running;
-    json_t *parts;    /* loadmon/jobs/part.h's, each with its `host` */
-    GPtrArray *hosts; /* the names of those, in order */
+    bool may_be_wider; /* it was seen on only some of the hosts that the user named */
+    json_t *parts;     /* loadmon/jobs/part.h's, each with its `host` */
+    GPtrArray *hosts;  /* the names of those, in order */
 
     /* These are the caller's to fill in, and may stay NULL. */
     const json_t *unheard; /* a list of hosts that it may have had, and that gave no record */

@@ -116,7 +116,7 @@ while time.time() < end: data[random.randrange(len(data))]'
     local from=$((EPOCHSECONDS - 1))
     on n4 solver 4
     asked --hosts 'n[3-4]' --from $from --program solver
-    holds job.json '.id == null and .hosts == ["n4"] and .used.cpu_s > 2'
+    holds job.json '.id == null and .hosts == ["n4"] and .used.cpu_s > 2 and .checked[3].status == "unknown"'
     run -1 on n1 pmon job --hosts n4 --from $from --program other
     run -1 on n1 pmon job 999999
     contains "$output" "no record of a job 999999"
