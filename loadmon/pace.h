@@ -8,6 +8,7 @@ typedef struct {
     int64_t began_cpu_ns;
     double listing_ns;  /* what the last listing of all processes cost */
     double cost_ns;     /* of a usual sample */
+    double calm_s;      /* for which it has been backed off */
     bool is_backed_off; /* a sample would take its time from the job, and has nothing to show */
 } Pace;
 

@@ -37,7 +37,7 @@ TESTS = \
 	tests/netprobe/round_trips_test tests/netprobe/watch_plan_test tests/netprobe/witnesses_test \
 	tests/loadmon/merged_sample_test tests/loadmon/jobs_test tests/loadmon/suspects_test tests/pmond/job_store_test \
 	tests/analysis/rdma_test tests/analysis/untraced_test tests/netprobe/paths_test \
-	tests/loadmon/process_records_test tests/trace/decode_network_test tests/trace/trace_test
+	tests/loadmon/pace_test tests/loadmon/process_records_test tests/trace/decode_network_test tests/trace/trace_test
 check_PROGRAMS += $(TESTS)
 check_PROGRAMS += \
 	tests/support/fill_jobs tests/support/make_run tests/support/map_simulated tests/support/pmond_client \

@@ -53,7 +53,7 @@ prepare() {
         sed 's/^run /restart 10 lammps.*.restart\nrun /' "$parts/liquid.lammps" >writing.lammps
         on_two_ranks lmp -in writing.lammps -var steps 400 -log none
         ;;
-        liggghts)
+    liggghts)
         sed 's/^run /restart 10 grains.*.restart\nrun /' "$parts/grains.liggghts" >writing.liggghts
         on_two_ranks liggghts -in writing.liggghts -var steps 1000 -log none
         ;;
