@@ -2,9 +2,21 @@
 #include "analysis/causes/cause.h"
 #include "trace/run/lacks.h"
 
+/* With only one end of most messages, their time cannot be told from a wait for the other. */
+static bool knows_waits(const Trace *trace)
+{
+    int64_t balance = 0;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        ARRAY_EACH (const Send, send, task->sends)
+            balance += send->kind == END_UNSEEN ? 0 : send_is_matched(send) ? 1 : -1;
+    return balance >= 0;
+}
+
 static int64_t price(const Baseline *baseline, const OwnReplays *replays, Finding *finding)
 {
-    return replays->healthy->wall_ns - replays->ideal_network_ns;
+    return !baseline->trace->run->source || knows_waits(baseline->trace)
+               ? replays->healthy->wall_ns - replays->ideal_network_ns
+               : 0;
 }
 
 static bool fits_pace(const JobPace *pace)

@@ -22,10 +22,29 @@ static bool has_more_tasks_than_cpus(const CpuWait *wait, const HostSample *samp
     return wanted > sample->load.value[LOAD_CPU_COUNT];
 }
 
+/* Samples list their processes in nearly the same order, so the search begins at its own place. */
+static bool has_kept_its_cpu(const CpuWait *wait, const HostSample *sample,
+                             const ProcessRecord *process)
+{
+    if (wait->host->samples->len < 2 || process->part == PART_CHILDREN ||
+        (process->part == PART_WHOLE && process->threads > 1))
+        return false;
+    const HostSample *beside = wait->sample ? sample - 1 : sample + 1;
+    guint place = (guint)(process - sample_process(wait->host, sample, 0));
+    for (guint i = 0; i < beside->process_count; i++) {
+        const ProcessRecord *then =
+            sample_process(wait->host, beside, (place + i) % beside->process_count);
+        if (then->pid == process->pid && then->last_cpu == process->last_cpu)
+            return true;
+    }
+    return false;
+}
+
 typedef enum { RIVAL_NO, RIVAL_PERHAPS, RIVAL_SURELY } Rivalry;
 
-/* A process on another CPU took nothing from the task, unless the host had none to spare. Under a
- * quota, a full host proves nothing. Where an outsider's children or unread threads ran is unknown.
+/* A process on another CPU took nothing from the task, unless the host had none to spare and it may
+ * have moved. Under a quota, a full host proves nothing. Where an outsider's children or unread
+ * threads ran is unknown.
  */
 static Rivalry rivalry_of(const CpuWait *wait, const HostSample *sample,
                           const ProcessRecord *process, bool is_oversubscribed)
@@ -40,7 +59,7 @@ static Rivalry rivalry_of(const CpuWait *wait, const HostSample *sample,
         (process_is_the_jobs(process) && !is_oversubscribed))
         return RIVAL_NO;
     if (sample->load.value[LOAD_CPU_BUSY] >= full_share)
-        return RIVAL_SURELY;
+        return has_kept_its_cpu(wait, sample, process) ? RIVAL_PERHAPS : RIVAL_SURELY;
     return process->part == PART_CHILDREN || (process->part == PART_WHOLE && process->threads > 1)
                ? RIVAL_PERHAPS
                : RIVAL_NO;

@@ -75,7 +75,8 @@ const Cause cause_paging = {
         "{host} " WAS " paging: {tasks:tasks} spent {share:percent} of the time on {count} major "
         "fault{count:s} " WHEN ".[ {data_share:percent} of the faults were in {data_object}, of "
         "{data_bytes:bytes}.][ Also paging was " WHO ".| Also paging was {hidden}.]",
-    .advice = "[leave {host} out, or run when “{process}” does not need its memory|give the tasks "
+    .advice = "[[{is_only_host:if}|leave {host} out, or ]run when “{process}” does not need its "
+              "memory|give the tasks "
               "on {host} more memory, or less data]" PREDICTED,
     .live = "{host} is paging: {count:count} major faults a second in {tasks:tasks}.",
     .untraced = "On {host}, the job was short of memory, and had {total:count} major faults " WHEN

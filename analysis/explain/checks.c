@@ -36,6 +36,7 @@ static bool lacks_counters(const Trace *trace, const Task *task)
 
 static bool doubt_counters(const Explanation *explanation, json_t *facts)
 {
+    json_object_set_new(facts, "imported", json_boolean(explanation->trace->run->source));
     return list_hosts(explanation->trace, lacks_counters, "no_counters", facts);
 }
 
@@ -137,7 +138,8 @@ static bool doubt_network(const Explanation *explanation, json_t *facts)
 }
 
 #define NO_COUNTERS                                                                                \
-    "{no_counters:if}The run has no counters of its tasks on {no_counters}. 'pmon run' records "   \
+    "{no_counters:if}The run has no counters of its tasks[{imported:if}| on {no_counters}]. "      \
+    "'pmon run' records "                                                                          \
     "them.|"
 #define SLEEPERS                                                                                   \
     "{sleepers:if}Tasks on {sleepers} slept for long, and the run does not say whether "

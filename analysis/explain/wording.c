@@ -77,6 +77,8 @@ char *words_for_duration(const json_t *diagnosis)
         is_joint |= outside && facts_cause(finding)->is_outside;
         outside = facts_cause(finding)->is_outside ? finding : outside;
     }
+    if (json_array_size(json_object_get(diagnosis, "hangs")))
+        return g_steal_pointer(&took);
     if (is_joint)
         return g_strdup_printf("%s On quiet hosts and links it would take %s.", took,
                                format_ns(member_integer(diagnosis, "ideal_ns")).text);

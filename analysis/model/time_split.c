@@ -21,9 +21,10 @@ static void move(double *shares_ns, TimeShare from, TimeShare to, double ns)
     shares_ns[to] += ns;
 }
 
-/* Between the calls that were counted, it computed. */
-static void add_counted(const Trace *trace, const Task *task, double *shares_ns)
+/* Between the calls that were counted, it computed. Returns the share of that time in messages. */
+static double add_counted(const Trace *trace, const Task *task, double *shares_ns)
 {
+    double before_ns = shares_ns[SHARE_COMMUNICATION];
     move(shares_ns, SHARE_UNRECORDED, SHARE_COMPUTE, (double)task->counted_ns);
     ARRAY_EACH (const CountedCalls, total, task->totals) {
         Activity activity = trace_site_region(trace, total->site)->activity;
@@ -32,6 +33,8 @@ static void add_counted(const Trace *trace, const Task *task, double *shares_ns)
                  activity == ACTIVITY_FILE ? SHARE_FILE : SHARE_COMMUNICATION,
                  (double)total->exclusive_ns);
     }
+    return fmin((shares_ns[SHARE_COMMUNICATION] - before_ns) / fmax((double)task->counted_ns, 1),
+                1);
 }
 
 static void split_task(const Model *model, int index, double *shares_ns)
@@ -43,17 +46,21 @@ static void split_task(const Model *model, int index, double *shares_ns)
     for (uint32_t i = 1; i < task->events->len; i++)
         shares_ns[share_of(task, i)] +=
             (double)(task_event(task, i)->time_ns - task_event(task, i - 1)->time_ns);
-    add_counted(model->trace, task, shares_ns);
+    double counted_share = add_counted(model->trace, task, shares_ns);
     ARRAY_EACH (const Stall, stall, task->stalls)
         if (stall->event > task->ready)
             move(shares_ns, SHARE_COMPUTE, SHARE_SLEEP, (double)task_asleep_ns(task, stall));
     ARRAY_EACH (const Delay, delay, &model->delays.of_task[index]) {
         TimeShare share = share_of(task, delay->event);
+        /* Where calls were only counted, a delay is as likely at any moment. */
+        double in_calls_ns =
+            share == SHARE_UNRECORDED ? counted_share * (double)delay->taken_ns : 0;
+        move(shares_ns, SHARE_COMMUNICATION, SHARE_LOST, in_calls_ns);
         if (share == SHARE_COMPUTE || share == SHARE_UNRECORDED)
             share = delay->is_absence && task_asleep_ns(task, task_stall(task, delay->event))
                         ? SHARE_SLEEP
                         : SHARE_COMPUTE;
-        move(shares_ns, share, SHARE_LOST, (double)delay->taken_ns);
+        move(shares_ns, share, SHARE_LOST, (double)delay->taken_ns - in_calls_ns);
     }
 }
 

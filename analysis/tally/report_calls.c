@@ -23,6 +23,10 @@ static json_t *with_sums(const Tally *tally, json_t *row, const CallTally *sums,
             json_measure(round(sqrt(fmax(sums->squares / count - mean_ns * mean_ns, 0))) / 1e9),
             "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
             "bytes", sums->bytes ? json_integer((json_int_t)sums->bytes) : report_bytes(tally, 0)));
+    if (sums->count && sums->count == sums->untimed)
+        json_object_update_new(row,
+                               json_pack("{sn sn sn so}", "min_s", "max_s", "stddev_s", "mean_s",
+                                         json_seconds(sums->inclusive_ns / (int64_t)sums->count)));
     return row;
 }
 

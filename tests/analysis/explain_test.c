@@ -356,6 +356,17 @@ TEST(a_rank_on_another_cpu_of_a_full_host_is_not_blamed)
     assert_null(finding(document, 1));
 }
 
+TEST(nor_is_a_neighbour_that_stays_on_another_cpu_of_a_full_host)
+{
+    const Bystander full[] = {{"job", ROLE_TASK, 101, 0, 0, 2000, .share = 0.5},
+                              {"pinned", ROLE_OUTSIDER, 150, 1, 0, 2000, .share = 1},
+                              {"backup", ROLE_OUTSIDER, 7, 0, 0, 2000, .share = 0.5},
+                              {0}};
+    g_autoptr(json_t) document = explain_pair("pinned", 1000, full, 1000, 0, quiet);
+    assert_string_equal(member_text(finding(document, 0), "process"), "backup");
+    assert_near(member_number(finding(document, 0), "lost_s"), 1, 0.03);
+}
+
 TEST(a_hog_does_not_pass_for_uneven_work_but_uneven_work_is_named)
 {
     g_autoptr(json_t) hogged = explain_pair("hogged", 500, hog, 1000, 0, quiet),
@@ -404,6 +415,7 @@ RUN_TESTS(T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_
           T(a_hog_among_many_small_processes_is_priced_to_the_end),
           T(time_off_the_cpu_gets_the_cause_that_the_evidence_shows),
           T(a_rank_on_another_cpu_of_a_full_host_is_not_blamed),
+          T(nor_is_a_neighbour_that_stays_on_another_cpu_of_a_full_host),
           T(a_hog_does_not_pass_for_uneven_work_but_uneven_work_is_named),
           T(taking_turns_and_messages_are_priced_apart),
           T(names_the_host_the_process_the_time_and_who_waited),

@@ -144,6 +144,29 @@ line_of() {
     done
 }
 
+# bats test_tags=serial
+@test "where calls are only counted, a hog's time is taken from them too, and their extremes are unknown" {
+    taskset -c 0 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    mpicc.openmpi -x c - -o waits <<'END'
+#include <mpi.h>
+#include <time.h>
+int main(void) {
+    int rank, goes_on = 1;
+    MPI_Init(0, 0);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int round = 0; round < 400; round++) {
+        for (clock_t until = clock() + (rank == round % 2) * 1000; clock() < until;) continue;
+        MPI_Allreduce(MPI_IN_PLACE, &goes_on, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    return MPI_Finalize();
+}
+END
+    explained --summary -- "${MPIRUN[@]}" -n 2 --bind-to core ./waits
+    holds explain.json '.time.compute_s > 0.1'
+    holds tally.json '.calls[] | select(.name == "MPI_Allreduce") | .max_s == null and .mean_s > 0'
+}
+
 @test "a job that sleeps is not busy" {
     explained -- "${MPIRUN[@]}" -n 1 job sleep
     holds explain.json '.time.sleep_s > 2.9 and .time.compute_s < 0.1'

@@ -82,7 +82,6 @@ has_all_counts() {
     holds <(inside pmon tally small/job.run --json) '(.complete | not) and (.tasks | length) + (.notes[] | capture("^(?<n>[0-9]+) threads began").n | tonumber) == 301'
     run ! inside pmon gather small/job.run
     holds <(inside pmon tally small/job.run --json) '.complete | not'
-
 }
 
 # The job sees a limit of 64 MiB, under either version of cgroups, which gives it a budget of 2 MiB.

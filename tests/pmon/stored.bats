@@ -42,7 +42,7 @@ map_text() {
     launch 1 "${WITH_FAKE_CLOCK[@]}" FAKETIME="$(printf %+d $((logged_s + 60 - EPOCHSECONDS)))"
     at 1 loadmon fetch link.delay:n1--sw1 --from $((last - 20)) --to $last --step 1 --json >history.json
     holds history.json '[.hosts[0].series[][] | values] | length > 10 and all(. >= 0)'
-        holds <(at 1 loadmon who --at $logged_s --json) 'any(.hosts[0].processes[]; .name == "sha256sum" and .count == 3)'
+    holds <(at 1 loadmon who --at $logged_s --json) 'any(.hosts[0].processes[]; .name == "sha256sum" and .count == 3)'
     logged 1 damaged 0
 }
 

@@ -369,6 +369,11 @@ LATE_SENDER=('4 1 S a PMPI_Wait' '4 3 S b PMPI_Send' '6 3 L 0 PTP b k' '5 3 S b'
     holds tally.json '[.waits[] | [.call, .wait_s]] == [["PMPI_Wait", 2]]'
 }
 
+@test "messages that have only one end are not priced as the job's own" {
+    imports_paje '4 1 S a PMPI_Send' '6 1 L 0 PTP a k' '5 8 S a' '4 8 S b PMPI_Wait' '5 9 S b'
+    holds <(pmon explain in.run --json) '.verdict == "unknown" and all(.findings[]; .cause != "communication")'
+}
+
 @test "collectives that are only states are matched where all ranks made them alike" {
     imports_paje '4 1 S a PMPI_Allreduce' '4 4 S b PMPI_Allreduce' '5 4 S a' '5 4 S b' '4 5 S a PMPI_Allreduce' '4 8 S b PMPI_Allreduce' '5 8 S a' '5 8 S b'
     holds tally.json '[.waits[] | [.call, .count, .wait_s]] == [["PMPI_Allreduce", 2, 6]] and any(.notes[]; contains("2 collectives of them all"))'
