@@ -197,6 +197,8 @@ char *untraced_add_link_losses(const UntracedJob *job, json_t *losses, double he
                       "were its own."
                 : pings.most_loss > fmax(pings.first_loss, TELLING_LOSS)
                     ? "One of the job's links lost packets, but its hosts' TCP did not suffer."
+                : !doubt && job->to_s - job->from_s < 2 * round_s
+                    ? "The job was too brief for the pings to clear its links."
                     : doubt;
         json_array_append_new(losses, loss);
     }

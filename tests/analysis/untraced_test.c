@@ -3,7 +3,7 @@
 #include "tests/support/unit.h"
 
 /* Two hosts send little over one link, whose pings take so long during the job. */
-static json_t *explain(double wall_s, double delay_s, double unexplained_s)
+static json_t *explain(double wall_s, double delay_s, const char *cause, double lost_s)
 {
     json_t *parts = json_array(), *delays = json_array();
     g_autoptr(Topology) map = topology_new();
@@ -13,8 +13,7 @@ static json_t *explain(double wall_s, double delay_s, double unexplained_s)
         JobPart part = {.program = "solver", .to_s = wall_s, .knows_delay = true, .losses = losses};
         job_part_add_use(&part,
                          (double[JOB_MEASURES]){wall_s, wall_s, [JOB_HOST_TX] = 1e6 * wall_s});
-        job_part_add_loss(&part,
-                          &(JobLoss){"unexplained", .to_s = wall_s, .lost_s = unexplained_s});
+        job_part_add_loss(&part, &(JobLoss){cause, .to_s = wall_s, .lost_s = lost_s});
         json_t *stored = job_part_to_json(&part);
         json_object_set_new(stored, "host", json_string(name));
         json_array_append_new(parts, stored);
@@ -35,7 +34,7 @@ static json_t *explain(double wall_s, double delay_s, double unexplained_s)
 
 static void assert_verdict(double wall_s, double delay_s, const char *verdict)
 {
-    g_autoptr(json_t) diagnosis = explain(wall_s, delay_s, 0);
+    g_autoptr(json_t) diagnosis = explain(wall_s, delay_s, "unexplained", 0);
     assert_string_equal(member_text(diagnosis, "verdict"), verdict);
 }
 
@@ -43,16 +42,30 @@ TEST(pings_judge_only_a_job_that_spans_a_round_of_them)
 {
     assert_verdict(30, 5e-3, "cluster");
     assert_verdict(30, 2e-5, "healthy");
+    assert_verdict(7, 5e-3, "cluster");
+    assert_verdict(7, 2e-5, "unknown");
     assert_verdict(2, 5e-3, "unknown");
     assert_verdict(2, 2e-5, "unknown");
 }
 
 TEST(a_slight_delay_with_no_culprit_is_no_finding)
 {
-    g_autoptr(json_t) slight = explain(100, 2e-5, 7), grave = explain(100, 2e-5, 20);
+    g_autoptr(json_t) slight = explain(100, 2e-5, "unexplained", 7),
+                      grave = explain(100, 2e-5, "unexplained", 20);
     assert_string_equal(member_text(slight, "verdict"), "healthy");
     assert_string_equal(member_text(grave, "verdict"), "unknown");
 }
 
-RUN_TESTS(T(a_slight_delay_with_no_culprit_is_no_finding),
+TEST(two_hosts_timeouts_add_up_but_never_to_the_whole_job)
+{
+    g_autoptr(json_t) few = explain(100, 2e-5, "packet-loss", 10),
+                      many = explain(100, 2e-5, "packet-loss", 60);
+    assert_near(member_number(json_array_get(json_object_get(few, "findings"), 0), "lost_ns"), 20e9,
+                1e6);
+    assert_near(member_number(json_array_get(json_object_get(many, "findings"), 0), "lost_ns"),
+                80e9, 1e6);
+}
+
+RUN_TESTS(T(two_hosts_timeouts_add_up_but_never_to_the_whole_job),
+          T(a_slight_delay_with_no_culprit_is_no_finding),
           T(pings_judge_only_a_job_that_spans_a_round_of_them))
