@@ -94,7 +94,7 @@ static void add_facts(const Baseline *baseline, const Finding *finding, json_t *
         facts,
         json_pack(
             "{si si so so so sb sb}", "threads", idle.threads, "factor",
-            MAX(idle.cores / idle.threads, 2), "asked",
+            MAX(idle.cores / MAX(idle.threads, 1), 2), "asked",
             json_measure(idle.cores > idle.threads ? (double)idle.cores : NAN), "idle_share",
             json_measure(idle_share), "serial_share",
             json_measure(serial_share * (1 - 1 / idle.cpus) > idle_share / 2 ? serial_share : NAN),

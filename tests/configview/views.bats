@@ -57,6 +57,16 @@ collisions() {
     run -1 configview map.json --path n1,n9 -o map.png
     contains "$output" 'the map has no "n9"'
     run -2 configview map.json --path n1 -o map.png
+    echo 'SwitchName=s Nodes=n[1-2]' >topology.conf
+    netprobe import topology.conf --network infiniband -o fabric.json
+    run -1 configview fabric.json --diff old.json -o map.png
+    contains "$output" "old.json has no"
+    run -1 netprobe import <(cat topology.conf)
+    contains "$output" "is a pipe"
+    echo '{"format": "pmon-link-load", "version": 1, "span_s": 1, "links": []}' >load.json
+    jq '.links[].capacity_bps = null' map.json >unmeasured.json
+    configview unmeasured.json --load load.json -o map.pdf
+    contains "$(pdftotext map.pdf -)" "How full the links are is unknown"
     run -2 configview map.json --live --diff old.json -o map.png
 }
 

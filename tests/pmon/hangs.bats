@@ -160,5 +160,7 @@ is_spared() {
         shows '.state == "stalled" and (.findings[0] | .cause == "lost-host" and .host == "n3" and .tasks == [2] and (.waiting_tasks | index(0))) and .tasks[0].waiting_for == [2]'
         on s ip link set port2b master switch0
         finish
+        cp look.json job.run/last-look.json
+        holds <(pmon explain job.run --json) '.verdict == "cluster"'
     done
 }

@@ -153,6 +153,16 @@ kill_a_job() {
     contains "$output" "was dropped by 'pmon spool --drop'"
 }
 
+@test "the run of a job that is still going is not dropped" {
+    start_inside
+    pmon run -o job.run -- sh -c '"$@" & until [ -e stop ]; do sleep 0.1; done; kill $!' - "${JOB[@]}" linger 10 3>&- &
+    eventually test -e flooded
+    run -1 pmon spool --drop "$(pmon spool --json | jq -r '.runs[0].id')"
+    touch stop
+    wait $! || true
+    contains "$output" "is still running"
+}
+
 @test "abandoned runs give way when space runs short" {
     mount_small 1/state 64m
     start_inside

@@ -62,6 +62,7 @@ trace_pair() {
     is_kept() { on n1 loadmon fetch "link:$uplink" --from -5s --json >kept.json && holds kept.json '.hosts[0].series | any(to_entries[] | select(.key | endswith("delay_s")).value[]; . > 0.019)'; }
     eventually is_kept
     uplink=${uplink#*--}--${uplink%--*} is_kept
+    for host in n1 n3; do on $host loadmon graph "link.delay:$uplink" --from -5s -o $host.svg; done
     on n1 configview "$MAP" --live --seconds 0.2 -o live.svg
     contains "$(cat live.svg)" "${uplink/--/–} delays packets by"
     on n1 netprobe load --seconds 0.2 --no-probes --json >load.json

@@ -197,3 +197,14 @@ END
     pmon run --memory --max-size 1M -o job.run -- ./job
     holds <(pmon tally job.run --json) '.complete'
 }
+
+@test "compare does not split the difference from a run that was mostly paused" {
+    cc -I"$SOURCE/trace/api" -x c - -x none "$PMON_BUILD/lib/libpmon.a" -o job <<'END'
+#include <pmon.h>
+#include <unistd.h>
+int main(int count, char **words) { pmon_mark("begun"); if (count > 1) pmon_pause(); usleep(300000 * count); pmon_resume(); }
+END
+    pmon run -o plain.run -- ./job
+    pmon run -o paused.run -- ./job pause
+    contains "$(pmon compare plain.run paused.run | xargs)" "cannot be split further"
+}
