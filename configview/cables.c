@@ -36,7 +36,6 @@ GArray *cables_bundle(const Layout *layout)
         if (!bundle->count)
             *bundle = (Bundle){bundle->key, index, 0, NAN, host >= 0};
         bundle->count++;
-
         bundle->most_bps = fmax(bundle->most_bps, link->capacity_bps);
     }
     return g_array_copy(bundles.rows);

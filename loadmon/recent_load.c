@@ -20,7 +20,6 @@ static void add_outsider(RecentLoadSums *sums, const ProcessRecord *process)
     for (ProcessRecord *known = least; known < sums->outsiders + sums->outsider_count; known++) {
         if (known->pid == process->pid && known->uid == process->uid) {
             known->cpu_ns += process->cpu_ns;
-
             memcpy(known->name, process->name, sizeof known->name);
             return;
         }

@@ -122,8 +122,7 @@ struct Cause {
 
     /* Its words, as templates (template.h) over a finding's facts (facts.h). */
     void (*add_facts)(const Baseline *baseline, const Finding *finding, json_t *facts);
-    const char *subject; /* to stand in a sentence */
-
+    const char *subject;  /* to stand in a sentence */
     const char *headline; /* if not the usual one */
     const char *evidence, *advice;
     const char *live;     /* the evidence while the job runs */

@@ -147,7 +147,6 @@ int fetch_command(int argc, char **argv)
     if (!fleet)
         return cli_fail(error);
     series_go_to_watcher(series, fleet);
-
     g_autoptr(Query) query = query_start(fleet, series, &span, wants_maximum);
     if (as_json)
         print_json(query, wants_maximum);

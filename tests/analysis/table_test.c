@@ -28,7 +28,6 @@ TEST(every_template_is_well_formed)
 {
     CAUSES_EACH (cause) {
         const char *const templates[] = {cause->subject,
-
                                          cause->evidence,
                                          cause->advice,
                                          cause->headline ? cause->headline : "",

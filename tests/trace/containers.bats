@@ -41,7 +41,7 @@ as_stranger() {
 }
 
 @test "ranks in containers are traced, and their host is sampled" {
-    as_stranger pmon run -o job.run -- mpirun.mpich -n 2 apptainer exec -B /usr,/etc/alternatives ../image ./calls flood 5 </dev/null
+    as_stranger pmon run -o job.run -- mpirun.mpich -n 2 apptainer exec -B /usr,/etc/alternatives ../image sh -c './calls flood 5' -w </dev/null
     pmon tally job.run --json | holds - '.complete and .messages.matched == 10 and [.tasks[].rank] == [0, 1]'
     ls job.run/streams/*.load
 }

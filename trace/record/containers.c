@@ -10,9 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Two words in a row that are no options end the tool's own. The rest are the program's. */
 static bool has_word(int count, char **words, const char *pattern)
 {
-    for (int i = 1; i < count; i++)
+    for (int i = 1; i < count && (i < 3 || *words[i - 1] == '-' || *words[i - 2] == '-'); i++)
         if (fnmatch(pattern, words[i], FNM_EXTMATCH) == 0)
             return true;
     return false;

@@ -46,7 +46,6 @@ bool abi_of_family(const void *library, Abi *abi)
                  .status_bytes = sizeof(MPI_Status),
                  .source_at = offsetof(MPI_Status, MPI_SOURCE),
                  .tag_at = offsetof(MPI_Status, MPI_TAG),
-
                  .has_plain_count = true,
                  .count_at = offsetof(MPI_Status, COUNT_FIELD)};
     return true;
