@@ -75,7 +75,9 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
     if (silence) {
         note_once(run, silence);
         run->lost_for_good = true;
-        return true;
+        /* One that worked for long has its threads and files, at least. */
+        if (!(header->flags & STREAM_BYPASSED && header->flags & STREAM_UNASKED))
+            return true;
     }
     g_autofree char *identity = stream_identity(header);
     if (!g_hash_table_add(gathering->seen, g_strjoin(" ", header->host, identity, NULL)))

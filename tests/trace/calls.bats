@@ -142,8 +142,13 @@ use() {
     echo 'int main(void) { return 0; }' | cc -static -x c - -o static
     run -0 pmon run -- mpirun.mpich -n 1 ./static
     contains "$output" "./static is linked statically"
-    run -0 pmon run -- /usr/bin/python3 -c 'import ctypes; mpi = ctypes.CDLL("libmpich.so.12"); mpi.MPI_Init(None, None); mpi.MPI_Finalize()'
-    contains "$output" "python3 used MPI, but not through pmon"
+    for seconds in 0 0.3; do
+        run -0 pmon run -- /usr/bin/python3 -c "import ctypes, os, time
+while time.process_time() < $seconds: os.stat('.')
+mpi = ctypes.CDLL('libmpich.so.12'); mpi.MPI_Init(None, None); mpi.MPI_Finalize()"
+        contains "$output" "python3 used MPI, but not through pmon"
+        [[ $output != *statically* ]]
+    done
 }
 
 @test "--memory harms neither AddressSanitizer nor a dlsym that fails" {

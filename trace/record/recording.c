@@ -292,7 +292,8 @@ bool recording_is_of_program(void)
 }
 
 /* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
-__attribute__((destructor)) static void on_unload(void)
+/* It runs after the library's other destructors, which may still have a word to leave. */
+__attribute__((destructor(101))) static void on_unload(void)
 {
     if (!own_recorder.has_tried && !symbol_was_looked_up()) {
         process.volunteers_ns = 0;

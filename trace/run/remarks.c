@@ -96,7 +96,7 @@ void remarks_add(Trace *trace)
     for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
         if (lacks >> i & 1)
             g_ptr_array_add(trace->remarks, g_strdup(sentences[i]));
-    if (trace_task(trace, 0)->is_unasked)
+    if (trace_task(trace, 0)->is_unasked && !trace->run->lost_for_good)
         g_ptr_array_add(
             trace->remarks,
             g_strdup("The job made no PVM or MPI call that pmon saw, so only its "
