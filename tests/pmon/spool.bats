@@ -195,7 +195,8 @@ kill_a_job() {
     keeps_sampling 1
     seq 100 >&4
     wait "${jobs[@]}"
-    run -1 grep -h "unknown" ./*.said
+    # A shell that was held up in a file call is diagnosed, and that may leave a cause unknown.
+    run -1 grep -h "^pmon run: .*unknown" ./*.said
     [[ $(find ./*.run -name '*.load' -size +512c | wc -l) == 100 ]]
 }
 
