@@ -126,7 +126,8 @@ static json_t *finding_of(const UntracedJob *job, const json_t *losses)
     double wall_s = job->to_s - job->from_s, lost_s = combine(job, losses, "lost_s", by_resends),
            from_s = job->to_s, to_s = job->from_s, count = 0;
     /* Timeouts that would fill the whole job must have overlapped. */
-    lost_s = fmin(lost_s, (wall_s + combine(job, losses, "lost_s", false)) / 2);
+    if (by_resends)
+        lost_s = fmin(lost_s, (wall_s + untraced_lost_s(job, losses)) / 2);
     if (lost_s <
         (cause_is_own(cause) || cause->is_unknown ? least_own_share : least_share) * wall_s)
         return NULL;

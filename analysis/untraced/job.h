@@ -9,14 +9,14 @@ typedef struct {
     int64_t uid;
     double from_s, to_s;
     bool is_running;
-    bool may_be_wider; /* it was seen on only some of the hosts that the user named */
-    json_t *parts;     /* loadmon/jobs/part.h's, each with its `host` */
-    GPtrArray *hosts;  /* the names of those, in order */
+    json_t *parts;    /* loadmon/jobs/part.h's, each with its `host` */
+    GPtrArray *hosts; /* the names of those, in order */
 
     /* These are the caller's to fill in, and may stay NULL. */
     const json_t *unheard; /* a list of hosts that it may have had, and that gave no record */
     const json_t *batch;   /* {label, state, cpus} as the batch system has them */
     const json_t *links;   /* loadmon/link_history.h's */
+    bool may_be_wider;     /* it was seen on only some of the hosts that the user named */
 
     /* untraced_choose_network sets these. */
     Topology *map;     /* or NULL */

@@ -62,8 +62,7 @@ static void check_tracing(Verdicts *verdicts, const json_t *facts, const json_t 
     if (free_bytes < (double)DEFAULT_MAX_BYTES)
         verdict(verdicts, "disk", HEALTH_WARNING, "Make room, or set spool_dir in pmond.conf.",
                 "the spool directory has under 1 GiB free, so the calls of a long job will mostly "
-                "be counted, "
-                "and not recorded.");
+                "be counted, and not recorded.");
 }
 
 void check_host(Verdicts *verdicts, const json_t *facts, const json_t *own, guint cluster_size)
