@@ -151,11 +151,12 @@ END
     holds <(pmon tally job.run --json) "$(count_of pvm_send) == 3 * $(cat output) and .tasks[1].received.bytes > 8 * $(cat output) and .messages.matched == 0"
     (($(cat job.run/streams/*.events | wc -c) < 4 * 20000)) # each task's 512 steps, at most
 
-    start openmpi steady --last 300ms
+    start openmpi steady --last 300ms --no-source
     is_going
     goes_on 300
     FROM=n2 watch --snapshot now.run
     holds <(pmon tally now.run --json) '(.complete | not) and .wall_s >= 0.3 and .wall_s < 2 and .messages.matched > 0 and .messages.backwards == 0'
+    [[ ! -e now.run/sources.json ]]
     run -1 pmon gather now.run
     on n2 kill -SEGV "$(jq '.tasks[1].pid' look.json)"
     ends_with 139 "$JOB"
@@ -312,7 +313,8 @@ press() {
     eventually shows '[.tasks[].recording] == ["counts", "counts", "counts"]'
     watch --snapshot now.run
     finish
-    start pvm ring
-    eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2]'
+    start openmpi ring
+    eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2] and ([.tasks[].quiet_s] | min) > 2'
     end_job
+    holds <(pmon tally job.run --json) '[.tasks[].receive_s > 1] == [true, true, true]'
 }

@@ -375,6 +375,32 @@ static double probes_cost_ns(const Task *task)
     return cost_ns;
 }
 
+/* With no pmond to see a task go, its host's samples tell how long it outlived its last record. A
+ * snapshot's samples were copied after its threads, and so tell nothing of that. */
+static int64_t last_alive_ns(const Decoder *decoder, const StreamReader *reader,
+                             const Census *census)
+{
+    const Task *task = &decoder->task;
+    const Host *host = trace_host(decoder->trace, task->host);
+    int64_t last_ns = task_end(task)->time_ns;
+    if (task->has_ended || task_end(task)->is_polling || census->records[RECORD_END] ||
+        decoder->trace->run->is_snapshot || stream_reader_damage(reader) ||
+        stream_reader_header(reader)->flags & STREAM_CUT_SHORT || !host->processes->len)
+        return last_ns;
+    for (guint i = host->samples->len; i-- > 0;) {
+        const HostSample *sample = ARRAY_AT(HostSample, host->samples, i);
+        int64_t began_ns = sample_start_ns(sample);
+        if (began_ns <= last_ns)
+            break;
+        for (guint j = 0; j < sample->process_count; j++) {
+            const ProcessRecord *process = sample_process(host, sample, j);
+            if (process->pid == task->pid && process->head.subject == ROLE_TASK)
+                return began_ns;
+        }
+    }
+    return last_ns;
+}
+
 bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *census,
                    bool supplies_load, Unmatched *unmatched)
 {
@@ -400,8 +426,9 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         header->record_cost_ps ? (int64_t)CLAMP(overhead_ns, 0, (double)TIME_LIMIT_NS) : -1;
     task->last_call = (int32_t)decoder_frame(&decoder)->place.place - 1;
     /* So that the last event tells which call a task died in. */
-    if (decoder.depth)
-        decoder_add_event(&decoder, task_end(task)->time_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    int64_t alive_ns = last_alive_ns(&decoder, reader, census);
+    if (decoder.depth || alive_ns > task_end(task)->time_ns)
+        decoder_add_event(&decoder, alive_ns, STEP_NONE, NEEDS_NOTHING, 0);
     else if (task_end(task)->is_polling && !task->has_ended)
         task->last_call = event_site(task_end(task));
     if (task->is_unasked && decoder.team_ns > task_end(task)->time_ns && !decoder.depth)
