@@ -116,13 +116,25 @@ double label_paragraph(Canvas *canvas, Spot top, Style style, const char *text, 
     return height;
 }
 
+char *label_subtitle_within(Canvas *canvas, const char *text, double *room)
+{
+    char *kept = g_strdup(text), *stop;
+    double width;
+    while ((width = label_width(canvas, STYLE(.size = 13), kept)) > *room &&
+           (stop = g_strrstr(kept, ". ")))
+        stop[1] = '\0';
+    *room -= width;
+    return kept;
+}
+
 void label_heading(Canvas *canvas, const char *title, const char *subtitle)
 {
     double room = canvas->width - 2 * MARGIN;
     label_draw(canvas, (Spot){MARGIN, 30},
                STYLE(21, COLOUR_INK, .is_bold = true, .max_width = room), "%s", title);
+    g_autofree char *kept = label_subtitle_within(canvas, subtitle, &(double){room});
     label_draw(canvas, (Spot){MARGIN, 55}, STYLE(13, COLOUR_QUIET_INK, .max_width = room), "%s",
-               subtitle);
+               kept);
 }
 
 double label_key(Canvas *canvas, Spot at, Colour colour, const char *meaning)

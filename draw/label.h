@@ -30,6 +30,9 @@ double label_paragraph(Canvas *canvas, Spot top, Style style, const char *text, 
 /* A picture's title and the line under it. They take HEADING_HEIGHT. */
 void label_heading(Canvas *canvas, const char *title, const char *subtitle);
 
+/* The first sentences that fit, and at least one. Takes their width from `room`. */
+char *label_subtitle_within(Canvas *canvas, const char *text, double *room);
+
 /* A swatch and its meaning. Returns the width, with a gap for the next. */
 double label_key(Canvas *canvas, Spot at, Colour colour, const char *meaning);
 

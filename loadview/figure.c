@@ -56,11 +56,13 @@ void figure_draw_backdrop(Canvas *canvas, const Figure *figure)
 {
     const RunIndex *index = figure->selection->index;
     const char *problem = index->problems->len ? index->problems->pdata[0] : NULL;
-    /* What an imported trace lacks takes the whole line. */
-    g_autofree char *subtitle = problem && index_is_imported(index)
-                                    ? g_strdup(problem)
-                                    : g_strjoin(" ", index->duration, problem, NULL);
-    label_heading(canvas, index->verdict, subtitle);
+    /* What the run lacks may take over half of the line; for an imported trace, all of it. */
+    double line = canvas->width - 2 * MARGIN, room = 0.55 * line, rest = 0.44 * line;
+    g_autofree char *caveat = problem ? label_subtitle_within(canvas, problem, &room) : NULL;
+    rest += room;
+    g_autofree char *lead = label_subtitle_within(canvas, index->duration, &rest),
+                    *subtitle = g_strjoin(" ", lead, caveat, NULL);
+    label_heading(canvas, index->verdict, problem && index_is_imported(index) ? problem : subtitle);
     if (figure->view->has_timeline)
         timeline_draw(canvas, figure->timeline);
 }

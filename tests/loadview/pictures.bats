@@ -135,6 +135,15 @@ VIEWS=(combined timeline cluster overview matrix histogram profile scatter surfa
     [[ $(title overview --highlight messages) == "$(title overview)" ]]
 }
 
+@test "a subtitle that is too long loses whole sentences, and keeps what the run lacks" {
+    make_run crashed.run 4 2 nightly-backup 30 crash
+    loadview crashed.run -o view.svg
+    local subtitle
+    subtitle=$(svg_text view.svg | sed -n 2p)
+    [[ $subtitle == "solver took "*"did not finish; it was last seen in pvm_recv at solver.c:10." ]]
+    [[ $subtitle != *@(…|The cluster slowed it)* ]]
+}
+
 @test "rows are chosen, ordered, shifted and hidden" {
     make_run solver.run 4 2 - 30
     rows() { loadview solver.run --view timeline "$@" -o view.svg && svg_text view.svg | grep -E '^(task [0-9]|CPU [0-9]|[0-9] tasks)' | xargs; }
