@@ -78,8 +78,9 @@ const Cause cause_communication = {
         "[{network_is_clear:if}The job's own communication took this time with no link at "
         "fault|The job's messages took this time[{network_is_unknown:if}, and whether a link "
         "was at fault is unknown| even without the faults found]]"
-        "[: {messages} message{messages:s}[ of {bytes:bytes} in all]][[{messages:if}, and|:] "
-        "{collectives} collective{collectives:s}[ of {collective_bytes:bytes} over all tasks]].",
+        "[: {messages:count} message{messages:s}[ of {bytes:bytes} in all]][[{messages:if}, and|:] "
+        "{collectives:count} collective{collectives:s}[ of {collective_bytes:bytes} over all "
+        "tasks]].",
     .advice = "[{network_is_unknown:if}rule the network out first, and then ]send fewer or smaller "
               "messages, or compute while they travel" ALSO_DIRECT,
     .live =

@@ -18,6 +18,9 @@ typedef struct {
     bool is_text;
 } Column;
 
+/* A terminal shows this column only if some row has such time. */
+#define NO_DETAIL "no detail"
+
 #define TIMES                                                                                      \
     {"busy", "busy_s", false}, {"send", "send_s", false}, {"receive", "receive_s", false},         \
         {"collective", "collective_s", false}, {"pack", "pack_s", false},                          \
@@ -25,7 +28,7 @@ typedef struct {
         {NULL, "waiting_s", false}, {"off CPU", "run_delay_s", false},                             \
         {"faults", "major_faults", false}, {"sent", "sent.messages", false},                       \
         {"", "sent.bytes", false}, {NULL, "received.messages", false},                             \
-        {NULL, "received.bytes", false}, {NULL, "unrecorded_s", false},                            \
+        {NULL, "received.bytes", false}, {NO_DETAIL, "unrecorded_s", false},                       \
         {"asleep", "sleep_s", false},                                                              \
     {                                                                                              \
         0                                                                                          \
@@ -266,20 +269,35 @@ static void print_csv(const json_t *rows, const Column *columns)
     }
 }
 
+static bool lacks_detail(const json_t *document)
+{
+    MEMBERS_EACH (task, document, "tasks")
+        if (member_number(task, "unrecorded_s") > 0)
+            return true;
+    return false;
+}
+
+static bool is_shown(const Column *column, bool shows_gaps)
+{
+    return column->title && (shows_gaps || !g_str_equal(column->title, NO_DETAIL));
+}
+
 static void print_text(const json_t *document, const struct Layout *layout, size_t most_rows)
 {
     const json_t *rows = json_object_get(document, layout->key);
+    bool shows_gaps = lacks_detail(document);
     g_autoptr(GString) alignment = g_string_new(NULL);
     for (const Column *column = layout->columns; column->key; column++)
-        g_string_append(alignment, !column->title ? "" : column->is_text ? "l" : "r");
+        if (is_shown(column, shows_gaps))
+            g_string_append(alignment, column->is_text ? "l" : "r");
     g_autoptr(Table) table = table_new(alignment->str);
     for (size_t i = 0; i <= MIN(json_array_size(rows), most_rows); i++) {
         for (const Column *column = layout->columns; column->key; column++) {
-            g_autofree char *text = i && column->title
-                                        ? cell_text(json_array_get(rows, i - 1), column, false)
-                                        : g_strdup(column->title);
-            if (text)
-                table_cells(table, text, NULL);
+            if (!is_shown(column, shows_gaps))
+                continue;
+            g_autofree char *text =
+                i ? cell_text(json_array_get(rows, i - 1), column, false) : g_strdup(column->title);
+            table_cells(table, text, NULL);
         }
     }
     table_print(table);
@@ -349,9 +367,12 @@ void tally_print_summary(const json_t *document, const Trace *trace)
     g_autofree char *took = prose_for_run(trace), *printable = text_printable(took);
     double from_s = member_number(document, "from_s"), to_s = member_number(document, "to_s");
     fputs(printable, stdout);
-    if (from_s > 0 || to_s < member_number(document, "wall_s"))
+    bool is_part = from_s > 0 || to_s < member_number(document, "wall_s");
+    if (is_part)
         printf(" This is the part from %s to %s.", format_seconds(from_s).text,
                format_seconds(to_s).text);
+    if (is_part && lacks_detail(document) && !trace->run->source)
+        printf("\nWhere it has no detail, its calls and messages are unknown, and are left out.");
     putchar('\n');
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (!json_array_size(json_object_get(document, layout_named(parts[i].name)->key)))

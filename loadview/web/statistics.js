@@ -23,12 +23,16 @@ function figure(estimate, format, unit) {
   );
 }
 
+/** @param {Tally} tally */
+const lacksCounted = (tally) => tally.omitsCounted && tally.states[UNKNOWN].high > 0;
+
 /** @param {View} view @param {Tally} tally */
 function messages({ run: { knows } }, tally) {
   if (!knows.messages) return make("p", {}, "Messages are unknown.");
   const size = knows.sizes ? figure(tally.bytes, bytes, "bytes") : "unknown size";
   const noun = tally.messages.high === 1 ? "message" : "messages";
-  return make("p", {}, "Sent: ", figure(tally.messages, count, noun), ` ${noun} of `, size, ".");
+  const lead = lacksCounted(tally) ? "Sent, where there is detail: " : "Sent: ";
+  return make("p", {}, lead, figure(tally.messages, count, noun), ` ${noun} of `, size, ".");
 }
 
 /** @param {Tally} tally */
@@ -143,13 +147,12 @@ export function showStatistics(view) {
   const draw = () => {
     if (!known) return;
     const { span, isSelected, tally } = known;
-    const lacksCounted = tally.omitsCounted && tally.states[UNKNOWN].high > 0;
     const caveat = "What was only counted has no time, so it is only in the whole run's sums.";
     panel.replaceChildren(
       heading(view, span, isSelected),
       messages(view, tally),
       ...mix(tally),
-      ...(lacksCounted ? [make("p", { className: "quiet" }, caveat)] : []),
+      ...(lacksCounted(tally) ? [make("p", { className: "quiet" }, caveat)] : []),
       ...table(view, tally),
       ...histogram(view, tally.octaves),
     );

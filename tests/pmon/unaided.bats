@@ -53,6 +53,8 @@ has_no_sampler() {
     explained "cpu n2 --name backup --after 1.5s --for 1.5s" "--max-size 16K" rounds=10000 ms=0.2
     holds explain.json '(.complete | not) and (.findings[0] | [.cause, .host, .process]) == ["cpu-contention", "n2", "backup"]'
     pmon tally job.run --json | holds - "$(count_of MPI_Waitall) == 20000 and $(count_of MPI_Waitall untimed_count) > 19000"
+    contains "$(pmon tally job.run --from 1 --to 2)" "its calls and messages are unknown"
+    pmon tally job.run --from 1 --to 2 --by task | grep -q "no detail"
 }
 
 @test "a user's own pmond on each host takes the streams" {
@@ -66,5 +68,6 @@ has_no_sampler() {
     on n1 env PMON_RUN_DIR=/run/mine pmon run -o job.run -- "${LAUNCH[@]}" shaped_mpi solver rounds=30 ms=10 </dev/null 2>said
     kill "${daemons[@]}"
     pmon tally job.run --json | holds - '.complete and all(.tasks[]; .load_tags > 0) and [.tasks[].host] == ["n1", "n2"]'
-    run -1 grep pmond said
+    # The diagnosis may name a daemon so new that it was still making its files.
+    run -1 grep '^pmon run: .*pmond' said
 }

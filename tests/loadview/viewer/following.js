@@ -110,6 +110,8 @@ liveTest(
     await page.waitForSelector("#following", { state: "hidden" });
     await viewer.has("#duration", "took");
     assert.equal(await compareWithTally(viewer, run, 4), 0);
+    await viewer.open(`span=1,${Number.MAX_SAFE_INTEGER}`);
+    await viewer.has("#statistics", "Sent, where there is detail:");
     server.kill();
     await viewer.has("#warnings", "loadview does not answer");
   },
