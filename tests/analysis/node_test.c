@@ -275,6 +275,26 @@ TEST(a_delayed_worker_holds_its_rank_up_unless_it_was_spinning)
     assert_near(member_number(finding_of(spinning, "idle-threads"), "lost_s"), 0.95, 0.01);
 }
 
+TEST(a_second_core_that_was_asked_for_and_left_idle_would_gain_less_than_half)
+{
+    Run *run = script_begin("idle", 1);
+    Actor actor = rank_on(run, 0, 1, 0, LAUNCHER_SRUN);
+    actor_write(&actor, &(LaunchRecord){RECORD_HEAD(RECORD_LAUNCH, LaunchRecord, LAUNCHER_SRUN),
+                                        .asked_cpus = 2});
+    actor_compute(&actor, 1800, 0);
+    actor_barrier(&actor, -1, 1800);
+    actor_write(&actor, &(ThreadRecord){RECORD_HEAD(RECORD_THREAD, ThreadRecord, 0), 101,
+                                        .cpu_ns = 1800 * NS_PER_MS});
+    actor_end(&actor);
+    g_autoptr(GArray) places = cpu_places_read("core:4 pu:1");
+    script_host_of(run, 0, 1800,
+                   (Bystander[]){{"job", ROLE_TASK, 101, 0, 0, 1800, .share = 1}, {0}}, places);
+    g_autoptr(json_t) explained = explain_run(run);
+    const json_t *idle = finding_of(explained, "idle-threads");
+    assert_near(member_number(idle, "lost_s"), 0.8, 0.01);
+    assert_true(member_number(idle, "lost_low_s") < 0.61);
+}
+
 /* A task writes 100 MB for 1 s of 2, while its host's disk takes 200 MB a second. */
 static json_t *explain_writing(const char *path, uint32_t system, bool has_neighbour)
 {
@@ -330,4 +350,5 @@ RUN_TESTS(
     T(work_that_slows_with_its_clock_is_a_slow_cpu),
     T(no_cpu_is_called_slow_without_evidence_or_for_work_that_grows_by_itself),
     T(a_delayed_worker_holds_its_rank_up_unless_it_was_spinning),
+    T(a_second_core_that_was_asked_for_and_left_idle_would_gain_less_than_half),
     T(a_wait_in_a_file_call_is_the_jobs_own_unless_a_neighbour_uses_the_disk))

@@ -59,6 +59,20 @@ TEST(a_runs_lines_are_averaged_and_a_cut_one_is_left_out)
     assert_error(error, "load.jsonl:2:");
 }
 
-RUN_TESTS(T(traffic_that_both_ends_tell_of_counts_once_and_a_strangers_only_on_the_hosts_link),
+TEST(a_talkers_mean_is_over_the_time_that_its_link_was_known)
+{
+    g_autoptr(Topology) map = map_of(MAP);
+    g_autoptr(LinkLoad) busy = spread(map, &(Exchange){3, "n3-ip", "n1-ip", 0, 60e6}, 1,
+                                      (bool[]){1, 0, 1, 1, 0, 1}),
+                        unseen = spread(map, NULL, 0, (bool[]){1, 0, 1, 0, 0, 0});
+    g_autoptr(json_t) documents =
+        json_pack("[oo]", link_load_to_json(busy, NULL), link_load_to_json(unseen, NULL));
+    g_autoptr(LinkLoad) mean = link_load_mean(documents, "load", map, NULL);
+    assert_near(mean->links[UPLINK].bps[0], 60e6, 1);
+    assert_near(ARRAY_AT(Talker, mean->links[UPLINK].talkers, 0)->bps, 60e6, 1);
+}
+
+RUN_TESTS(T(a_talkers_mean_is_over_the_time_that_its_link_was_known),
+          T(traffic_that_both_ends_tell_of_counts_once_and_a_strangers_only_on_the_hosts_link),
           T(a_link_with_no_witness_beyond_it_is_unknown_not_idle),
           T(a_runs_lines_are_averaged_and_a_cut_one_is_left_out))

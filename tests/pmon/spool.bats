@@ -53,6 +53,7 @@ has_all_counts() {
 @test "on a small tmpfs the job keeps its room, and the run its totals" {
     mount_small small 64m
     start_inside "spool_dir = $PWD/small"
+    holds <(inside pmon doctor --json) 'any(.checks[]; .check == "disk" and .status == "warning")'
     inside pmon run -o job.run -- "${JOB[@]}" monologue 4000000 small/result 56
     pmon tally job.run --json >tally.json
     has_all_counts 4000000

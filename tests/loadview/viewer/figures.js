@@ -180,3 +180,15 @@ viewerTest(
     assert.ok((await viewer.texts("cluster")).includes("55%"));
   },
 );
+
+viewerTest(
+  "so does the traffic on shifted hosts' links",
+  async () => pageOf(await smallRun(), "--shift", "n1=20ms,n2=20ms"),
+  async (viewer) => {
+    const isBusyAt = async (ms) => {
+      await viewer.open(`window=0,${40 * MS}&at=${ms * MS}`);
+      return (await viewer.texts("cluster")).some((text) => text.includes("bit/s"));
+    };
+    assert.deepEqual([await isBusyAt(4.55), await isBusyAt(24.55)], [false, true]);
+  },
+);
