@@ -92,9 +92,8 @@ void scale_draw_below(Canvas *canvas, Box plot, Scale scale, const char *title)
     }
     draw_line(canvas, (Spot){plot.x, y + 0.5}, (Spot){plot.x + plot.width, y + 0.5}, COLOUR_WIRE,
               1);
-    if (title)
-        label_draw(canvas, (Spot){plot.x + plot.width / 2, y + 36},
-                   STYLE(12, COLOUR_INK, ALIGN_CENTRE, true, plot.width), "%s", title);
+    label_draw(canvas, (Spot){plot.x + plot.width / 2, y + 36},
+               STYLE(12, COLOUR_INK, ALIGN_CENTRE, true, plot.width), "%s", title);
 }
 
 void scale_draw_left(Canvas *canvas, Box plot, Scale scale, const char *title)

@@ -22,7 +22,7 @@ double scale_share(Scale scale, double value);
 /* Without needless zeros. */
 ShortText unit_format(Unit unit, double value);
 
-/* Ticks, faint lines across the plot, and a title that may be NULL. */
+/* Ticks, faint lines across the plot, and a title, which may be NULL at the left. */
 void scale_draw_below(Canvas *canvas, Box plot, Scale scale, const char *title);
 void scale_draw_left(Canvas *canvas, Box plot, Scale scale, const char *title);
 

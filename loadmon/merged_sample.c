@@ -149,6 +149,19 @@ static void append_all(GByteArray *records, const GArray *all)
                         all->len * g_array_get_element_size((GArray *)all));
 }
 
+static void clear(MergedSample *merged)
+{
+    if (merged->processes) {
+        g_array_unref(merged->processes);
+        g_array_unref(merged->sockets);
+        g_array_unref(merged->probes);
+        g_array_unref(merged->ports);
+        g_hash_table_unref(merged->places);
+        g_byte_array_unref(merged->interfaces);
+    }
+    *merged = (MergedSample){0};
+}
+
 void merged_sample_flush(MergedSample *merged, SampleWriter *write, void *data)
 {
     if (!merged->processes)
@@ -170,7 +183,7 @@ void merged_sample_flush(MergedSample *merged, SampleWriter *write, void *data)
     append_all(records, merged->ports);
     g_byte_array_append(records, merged->interfaces->data, merged->interfaces->len);
     write(data, records, merged->end_ns);
-    merged_sample_clear(merged);
+    clear(merged);
 }
 
 void merged_sample_add(MergedSample *merged, GByteArray *records, int64_t time_ns, int64_t step_ns,
@@ -197,17 +210,4 @@ void merged_sample_add(MergedSample *merged, GByteArray *records, int64_t time_n
         add_record(merged, head);
     if (merged->span_ns >= step_ns)
         merged_sample_flush(merged, write, data);
-}
-
-void merged_sample_clear(MergedSample *merged)
-{
-    if (merged->processes) {
-        g_array_unref(merged->processes);
-        g_array_unref(merged->sockets);
-        g_array_unref(merged->probes);
-        g_array_unref(merged->ports);
-        g_hash_table_unref(merged->places);
-        g_byte_array_unref(merged->interfaces);
-    }
-    *merged = (MergedSample){0};
 }

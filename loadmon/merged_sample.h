@@ -27,4 +27,3 @@ typedef void SampleWriter(void *data, GByteArray *records, int64_t time_ns);
 void merged_sample_add(MergedSample *merged, GByteArray *records, int64_t time_ns, int64_t step_ns,
                        SampleWriter *write, void *data);
 void merged_sample_flush(MergedSample *merged, SampleWriter *write, void *data);
-void merged_sample_clear(MergedSample *merged);

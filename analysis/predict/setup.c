@@ -32,15 +32,12 @@ static void place(Setup *setup, const JobProcess *process, int host)
 
 static void spread(Setup *setup, const Model *model, const GArray *hosts)
 {
-    g_autofree struct StepCount {
-        uint64_t all, placed;
-    } *counts = g_new0(struct StepCount, model->trace->steps->len);
-    ARRAY_EACH (const JobProcess, process, model->job.processes)
-        counts[trace_task(model->trace, process->first_task)->step].all++;
+    g_autofree uint64_t *placed = g_new0(uint64_t, model->trace->steps->len);
     ARRAY_EACH (const JobProcess, process, model->job.processes) {
-        struct StepCount *count = &counts[trace_task(model->trace, process->first_task)->step];
-        place(setup, process,
-              *ARRAY_AT(int, hosts, count->placed++ *MIN(hosts->len, count->all) / count->all));
+        int step = trace_task(model->trace, process->first_task)->step;
+        uint64_t all = (uint64_t)ARRAY_AT(TraceStep, model->trace->steps, step)->processes,
+                 turn = placed[step]++;
+        place(setup, process, *ARRAY_AT(int, hosts, turn *MIN(hosts->len, all) / all));
     }
 }
 

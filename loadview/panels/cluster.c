@@ -121,7 +121,7 @@ static void draw_tasks(const Instant *now, const GArray *tasks, Spot centre)
 
 static bool host_is_in_trouble(const Instant *now, int host)
 {
-    return host != NOBODY && trouble_at(now->selection, host, NOBODY, now->time_ns);
+    return host != NOBODY && has_trouble_at(now->selection, host, NOBODY, now->time_ns);
 }
 
 static void draw_host(const Instant *now, int node)
@@ -166,8 +166,8 @@ static void draw_gauge(const Instant *now, int link, LinkReading reading, Box bo
     double capacity = topology_link(now->cluster->topology, link)->capacity_bps, used = 0;
     capacity = capacity > 0 ? capacity : now->cluster->loads->busiest_bps;
     const Colour colours[TRAFFIC_SOURCES] = {
-        COLOUR_SEND,
-        trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : COLOUR_SWITCH};
+        COLOUR_SEND, has_trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE
+                                                                                : COLOUR_SWITCH};
     bool is_known = reading.is_watched && !reading.lacks_job;
     fill_box(now->canvas, box, 0, is_known ? COLOUR_WAIT : COLOUR_WELL);
     if (!is_known)
@@ -212,7 +212,7 @@ static void draw_link_load(const Instant *now, int node)
     fill_box(now->canvas, (Box){at.x - 24, at.y - (has_text ? 11 : -2), 48, has_text ? 22 : 9}, 3,
              COLOUR_PAPER);
     draw_gauge(now, index, reading, (Box){at.x - 22, at.y + 4, 44, 5});
-    bool is_in_trouble = trouble_at(now->selection, NOBODY, index, now->time_ns);
+    bool is_in_trouble = has_trouble_at(now->selection, NOBODY, index, now->time_ns);
     if (has_text)
         label_draw(now->canvas, (Spot){at.x, at.y - 4},
                    STYLE(9.5, is_in_trouble ? COLOUR_TROUBLE : COLOUR_QUIET_INK, ALIGN_CENTRE,
@@ -227,7 +227,7 @@ static void draw_wires(const Instant *now)
     g_autofree Mark *links = marks.links = g_new0(Mark, cluster->topology->links->len + 1);
     for (int link = 0; link < (int)cluster->topology->links->len; link++)
         links[link].colour =
-            trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : 0;
+            has_trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE : 0;
     map_draw_wires(now->canvas, cluster->layout, &marks);
     for (int link = 0; link < (int)cluster->topology->links->len; link++)
         if (cluster_is_cable(cluster->layout, link))

@@ -25,7 +25,7 @@ int64_t finding_shift_ns(const Selection *selection, const IndexFinding *finding
                                      : common_shift_ns(selection);
 }
 
-const IndexFinding *trouble_at(const Selection *selection, int host, int link, int64_t time_ns)
+bool has_trouble_at(const Selection *selection, int host, int link, int64_t time_ns)
 {
     ARRAY_EACH (const IndexFinding, finding, selection->index->findings) {
         if (host != NOBODY ? !index_finding_blames(finding, host) : finding->link != link)
@@ -34,7 +34,7 @@ const IndexFinding *trouble_at(const Selection *selection, int host, int link, i
                                                    : link_shift_ns(selection, link));
         if (finding->from_ns <= own_ns && own_ns <= finding->to_ns &&
             selection_shows(selection, PART_FINDINGS))
-            return finding;
+            return true;
     }
-    return NULL;
+    return false;
 }

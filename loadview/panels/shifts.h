@@ -9,6 +9,5 @@ int64_t link_shift_ns(const Selection *selection, int link);
 /* That of its host or its link. */
 int64_t finding_shift_ns(const Selection *selection, const IndexFinding *finding);
 
-/* The costliest finding on this host, or else this link, that is under way at a time of the
- * picture; or NULL. */
-const IndexFinding *trouble_at(const Selection *selection, int host, int link, int64_t time_ns);
+/* Whether a finding on this host, or else this link, is under way at a time of the picture. */
+bool has_trouble_at(const Selection *selection, int host, int link, int64_t time_ns);

@@ -224,7 +224,7 @@ void states_hatch_row(Canvas *canvas, const States *states, guint row)
     hatch_unknown_columns(canvas, box, known, (int)count);
 }
 
-double states_draw_legend(Canvas *canvas, const Selection *selection, const bool *is_used, Spot at)
+void states_draw_legend(Canvas *canvas, const Selection *selection, const bool *is_used, Spot at)
 {
     const RunIndex *index = selection->index;
     const IndexFinding *first = NULL;
@@ -265,8 +265,7 @@ double states_draw_legend(Canvas *canvas, const Selection *selection, const bool
         if (is_used[keys[i].layer])
             at.x += label_key(canvas, at, states_colour(selection, keys[i].layer), keys[i].meaning);
     if (!is_used[LAYER_UNKNOWN])
-        return at.x;
-    double width = label_key(canvas, at, COLOUR_WELL, "not recorded in detail");
+        return;
+    label_key(canvas, at, COLOUR_WELL, "not recorded in detail");
     hatch_box(canvas, (Box){at.x, at.y - 5, 14, 10});
-    return at.x + width;
 }

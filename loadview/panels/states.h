@@ -40,5 +40,5 @@ void states_draw_row(Columns *columns, const States *states, guint row);
 /* Before its columns are painted. They leave the hatching bare where the state is unknown. */
 void states_hatch_row(Canvas *canvas, const States *states, guint row);
 
-/* For the layers that are used. Returns the x after the last key. */
-double states_draw_legend(Canvas *canvas, const Selection *selection, const bool *is_used, Spot at);
+/* For the layers that are used. */
+void states_draw_legend(Canvas *canvas, const Selection *selection, const bool *is_used, Spot at);
