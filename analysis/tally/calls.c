@@ -19,6 +19,8 @@ void call_tally_add(CallTally *sum, const CallTally *part)
     }
     sum->count += part->count;
     sum->untimed += part->untimed;
+    sum->totalled += part->totalled;
+    sum->totalled_ns += part->totalled_ns;
     sum->bytes += part->bytes;
     sum->inclusive_ns += part->inclusive_ns;
     sum->exclusive_ns += part->exclusive_ns;
@@ -38,6 +40,11 @@ static inline void close_call(const Filter *filter, CallTally *sums, int64_t ent
 {
     if (left_ns < filter->from_ns || entered_ns > filter->to_ns)
         return;
+    if (left_ns == entered_ns &&
+        amount.calls > 1) { /* so an export gives those that were counted */
+        call_tally_add(sums, &(CallTally){amount.calls, amount.bytes, .untimed = amount.calls});
+        return;
+    }
     int64_t length_ns =
         filter_clip(filter, left_ns) - filter_clip(filter, entered_ns) - overhead_ns;
     double each_ns = amount.calls > 1 ? (double)length_ns / amount.calls : (double)length_ns;
@@ -105,8 +112,9 @@ static void add_totals(const Trace *trace, const Task *task, OrderedMap *nodes, 
     sums->run_delay_ns += task->gap_delay_ns;
     ARRAY_EACH (const CountedCalls, total, task->totals) {
         call_tally_add(&call_node_within(nodes, NULL, 0, total->site)->sums,
-                       &(CallTally){total->calls, total->bytes, total->calls, total->inclusive_ns,
-                                    total->exclusive_ns, 0, 0, 0, 0, 0});
+                       &(CallTally){total->calls, total->bytes, total->calls, total->calls,
+                                    total->inclusive_ns, total->exclusive_ns,
+                                    .totalled_ns = (double)total->inclusive_ns});
         int64_t moved_ns = MIN(total->exclusive_ns, in_ns[ACTIVITY_COMPUTE]);
         in_ns[ACTIVITY_COMPUTE] -= moved_ns;
         in_ns[trace_site_region(trace, total->site)->activity] += moved_ns;

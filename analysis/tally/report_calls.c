@@ -11,7 +11,9 @@ typedef struct {
 static json_t *with_sums(const Tally *tally, json_t *row, const CallTally *sums,
                          bool knows_run_delay)
 {
-    double count = (double)MAX(sums->count - sums->untimed, 1), mean_ns = sums->total_ns / count;
+    double count = (double)MAX(sums->count - sums->untimed, 1), timed_ns = sums->total_ns / count,
+           known = (double)(sums->count - sums->untimed + sums->totalled),
+           mean_ns = (sums->total_ns + sums->totalled_ns) / fmax(known, 1);
     json_object_update_new(
         row,
         json_pack(
@@ -20,13 +22,11 @@ static json_t *with_sums(const Tally *tally, json_t *row, const CallTally *sums,
             "exclusive_s", json_seconds(sums->exclusive_ns), "min_s",
             json_measure(round(sums->least_ns) / 1e9), "mean_s", json_measure(round(mean_ns) / 1e9),
             "max_s", json_measure(round(sums->most_ns) / 1e9), "stddev_s",
-            json_measure(round(sqrt(fmax(sums->squares / count - mean_ns * mean_ns, 0))) / 1e9),
+            json_measure(round(sqrt(fmax(sums->squares / count - timed_ns * timed_ns, 0))) / 1e9),
             "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
             "bytes", sums->bytes ? json_integer((json_int_t)sums->bytes) : report_bytes(tally, 0)));
     if (sums->count && sums->count == sums->untimed)
-        json_object_update_new(row,
-                               json_pack("{sn sn sn so}", "min_s", "max_s", "stddev_s", "mean_s",
-                                         json_seconds(sums->inclusive_ns / (int64_t)sums->count)));
+        json_object_update_new(row, json_pack("{sn sn sn}", "min_s", "max_s", "stddev_s"));
     return row;
 }
 

@@ -26,9 +26,11 @@ typedef struct {
 
 typedef struct {
     uint64_t count, bytes;
-    uint64_t untimed; /* of that count */
+    uint64_t untimed;  /* of that count */
+    uint64_t totalled; /* of those, the ones whose time is known as a sum */
     int64_t inclusive_ns, exclusive_ns, run_delay_ns;
-    double least_ns, most_ns, total_ns, squares; /* of each call's inclusive time */
+    double totalled_ns;
+    double least_ns, most_ns, total_ns, squares; /* of each timed call's inclusive time */
 } CallTally;
 
 void call_tally_add(CallTally *sum, const CallTally *part);

@@ -32,7 +32,15 @@ function messages({ run: { knows } }, tally) {
   const size = knows.sizes ? figure(tally.bytes, bytes, "bytes") : "unknown size";
   const noun = tally.messages.high === 1 ? "message" : "messages";
   const lead = lacksCounted(tally) ? "Sent, where there is detail: " : "Sent: ";
-  return make("p", {}, lead, figure(tally.messages, count, noun), ` ${noun} of `, size, ".");
+  return make(
+    "p",
+    {},
+    lead,
+    figure(tally.messages, count, noun),
+    ` ${noun} of `,
+    size,
+    tally.messages.high > 1 && knows.sizes ? " in all." : ".",
+  );
 }
 
 /** @param {Tally} tally */
