@@ -49,7 +49,7 @@ char *words_for_verdict(const json_t *diagnosis)
 {
     const json_t *hang = json_array_get(json_object_get(diagnosis, "hangs"), 0);
     const char *stuck = member_text(hang, "evidence");
-    if (stuck && finding_is_hang(hang))
+    if (stuck && (finding_is_hang(hang) || !member_flag(diagnosis, "is_running")))
         return g_strndup(stuck, strlen(stuck) - g_str_has_suffix(stuck, "."));
     if (member_flag(diagnosis, "was_killed"))
         return g_strdup("The job ran out of memory");

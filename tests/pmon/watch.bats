@@ -317,4 +317,9 @@ press() {
     eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2] and ([.tasks[].quiet_s] | min) > 2'
     end_job
     holds <(pmon tally job.run --json) '[.tasks[].receive_s > 1] == [true, true, true]'
+    jq '.findings[0] += {cause: "slow-task", certain: false, evidence: "The job waits for task 1."}' job.run/last-look.json >doubt.json
+    mv doubt.json job.run/last-look.json
+    rm -f job.run/index
+    loadview job.run -o job.svg
+    [[ $(svg_text job.svg | head -1) == "The job waits for task 1" ]]
 }
