@@ -1,5 +1,6 @@
 /* The time that the job's messages take on a healthy network. */
 #include "analysis/causes/cause.h"
+#include "trace/run/endings.h"
 #include "trace/run/lacks.h"
 
 /* With only one end of most messages, their time cannot be told from a wait for the other. */
@@ -15,7 +16,9 @@ static bool knows_waits(const Trace *trace)
 static int64_t price(const Baseline *baseline, const OwnReplays *replays, Finding *finding)
 {
     return !baseline->trace->run->source || knows_waits(baseline->trace)
-               ? replays->healthy->wall_ns - replays->ideal_network_ns
+               ? MAX(replays->healthy->wall_ns - replays->ideal_network_ns -
+                         trace_standstill_ns(baseline->trace),
+                     0)
                : 0;
 }
 

@@ -1,24 +1,6 @@
 /* A task died or left, and others waited for it until the job was ended. */
 #include "analysis/causes/cause.h"
-
-static bool is_left_waiting(const Trace *trace, const Task *task)
-{
-    return !task->has_ended && task->last_call != NOBODY &&
-           activity_is_messaging(trace_site_region(trace, task->last_call)->activity);
-}
-
-/* When it last did anything: one that never left a call did nothing after it entered. */
-static int64_t last_progress_ns(const Trace *trace, const Task *task)
-{
-    uint32_t last = task->events->len - 1;
-    if (task->has_ended || task->last_call == NOBODY ||
-        trace_site_region(trace, task->last_call)->activity == ACTIVITY_COMPUTE)
-        return task_event(task, last)->time_ns;
-    while (last &&
-           (task_event(task, last)->step != STEP_ENTER || task_event(task, last)->is_polling))
-        last--;
-    return task_event(task, last)->time_ns;
-}
+#include "trace/run/endings.h"
 
 /* Those that were asked for by name, if any of them is gone; and else all that are gone. */
 static void find_departed(const Trace *trace, Finding *finding)
@@ -30,7 +12,8 @@ static void find_departed(const Trace *trace, Finding *finding)
     for (int any = 0; any < 2 && !finding->victims->len; any++) {
         for (int index = 0; index < trace_task_count(trace); index++) {
             const Task *task = trace_task(trace, index);
-            if (task->job == job && task->pid == task->thread && !is_left_waiting(trace, task) &&
+            if (task->job == job && task->pid == task->thread &&
+                !task_is_left_waiting(trace, task) &&
                 (any || g_hash_table_contains(awaited, GINT_TO_POINTER(task->runtime_id))))
                 g_array_append_val(finding->victims, index);
         }
@@ -42,15 +25,15 @@ static int64_t price(const Baseline *baseline, const OwnReplays *replays, Findin
     const Trace *trace = baseline->trace;
     for (int index = 0; index < trace_task_count(trace) && !trace->run->is_snapshot; index++) {
         const Task *task = trace_task(trace, index);
-        finding->from_ns = MAX(finding->from_ns, last_progress_ns(trace, task));
-        if (!is_left_waiting(trace, task))
+        if (!task_is_left_waiting(trace, task))
             continue;
         g_array_append_val(finding->waiters, index);
         finding->wait_site = task->last_call;
     }
+    finding->from_ns = trace->wall_ns - trace_standstill_ns(trace);
     if (finding->waiters->len)
         find_departed(trace, finding);
-    return finding->victims->len ? trace->wall_ns - finding->from_ns : 0;
+    return finding->victims->len ? trace_standstill_ns(trace) : 0;
 }
 
 const Cause cause_dead_task = {

@@ -89,6 +89,19 @@ comes_back_whole() {
     rm -rf job.run
     make_run job.run 4 2 "=a,<b> #é\\" 6 crash
     comes_back_whole
+    holds tally.json '[.tasks[].finished] == [true, false, true, true]'
+}
+
+@test "an export's counted calls do not come back as computing, nor its hang as messages" {
+    on n1 pmon run --max-size 16K -o job.run -- mpirun.openmpi --oversubscribe -n 2 shaped_mpi solver rounds=3000 ms=0.05 </dev/null
+    holds <(pmon tally job.run --json) '.calls[] | select(.name == "MPI_Waitall") | .untimed_count > 0 and (.mean_s * .count / .inclusive_s - 1 | fabs) < 0.01'
+    pmon export job.run -o counted.paje
+    imports counted.paje
+    holds tally.json "all(.tasks[]; .unrecorded_s > 0) and .efficiency.parallel == null and $(count_of MPI_Waitall untimed_count) > 0"
+    pmon export "$SOURCE/tests/fixtures/v3/stuck.run" --format otf2 -o stuck
+    imports stuck/traces.otf2
+    holds tally.json 'all(.tasks[]; .finished | not)'
+    holds <(pmon explain in.run --json) 'all(.findings[]; .cause != "communication")'
 }
 
 @test "OTF2 has the map as its system tree, source lines, collectives and load" {

@@ -433,6 +433,10 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         task->last_call = event_site(task_end(task));
     if (task->is_unasked && decoder.team_ns > task_end(task)->time_ns && !decoder.depth)
         decoder_add_event(&decoder, decoder.team_ns, STEP_NONE, NEEDS_NOTHING, 0);
+    if (trace->run->source) { /* no export has the totals that say where that time went */
+        task->paused_ns += task->counted_ns;
+        task->counted_ns = 0;
+    }
     decode_team_delays(task);
     *trace_task(trace, index) = *task;
     g_free(decoder.frames);

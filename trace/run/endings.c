@@ -63,6 +63,12 @@ static void report_unended_tasks(Trace *trace)
                               rank, task->name, trace_host(trace, task->host)->id, place);
         }
     }
+    if (count) {
+        g_array_append_vals(trace->regions,
+                            &(TraceRegion){g_strdup(UNFINISHED_MARK_NAME), ACTIVITY_COMPUTE, false},
+                            1);
+        trace->unfinished_mark = (int32_t)trace->regions->len;
+    }
     if (count > MAX_NAMED_TASKS)
         trace_add_problem(trace, "Nor did %u more task%s.", count - MAX_NAMED_TASKS,
                           plural(count - MAX_NAMED_TASKS));
@@ -95,4 +101,34 @@ void endings_report(Trace *trace, guint unseen_spawns)
     end_other_threads(trace);
     if (!trace->run->is_snapshot)
         report_unended_tasks(trace);
+}
+
+bool task_is_left_waiting(const Trace *trace, const Task *task)
+{
+    return !task->has_ended && task->last_call != NOBODY &&
+           activity_is_messaging(trace_site_region(trace, task->last_call)->activity);
+}
+
+/* When it last did anything: one that never left a call did nothing after it entered. */
+static int64_t last_progress_ns(const Trace *trace, const Task *task)
+{
+    uint32_t last = task->events->len - 1;
+    if (task->has_ended || task->last_call == NOBODY ||
+        trace_site_region(trace, task->last_call)->activity == ACTIVITY_COMPUTE)
+        return task_event(task, last)->time_ns;
+    while (last &&
+           (task_event(task, last)->step != STEP_ENTER || task_event(task, last)->is_polling))
+        last--;
+    return task_event(task, last)->time_ns;
+}
+
+int64_t trace_standstill_ns(const Trace *trace)
+{
+    int64_t from_ns = 0;
+    bool has_waiter = false;
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        from_ns = MAX(from_ns, last_progress_ns(trace, task));
+        has_waiter |= task_is_left_waiting(trace, task);
+    }
+    return has_waiter ? trace->wall_ns - from_ns : 0;
 }

@@ -24,6 +24,8 @@ typedef struct {
 /* The regions that stand for gaps in the recording. */
 #define PAUSED_GAP_NAME "(not recorded)"
 #define COUNTED_GAP_NAME "(counts only)"
+/* The mark with which an export ends a task that did not finish. */
+#define UNFINISHED_MARK_NAME "(did not finish)"
 
 /* A place from which a region is entered. The texts are NULL where they are unknown. */
 typedef struct {
@@ -321,8 +323,9 @@ typedef struct {
     uint64_t missized;  /* MPI messages whose ends disagree on the size, as a wrong match would */
     uint64_t corrected; /* events moved later, so as not to precede their cause */
     int64_t largest_correction_ns;
-    bool is_cut_short; /* it lacks tasks, or their ends, and not only detail */
-    bool lacks_waits;  /* of some calls, even where it has detail */
+    int32_t unfinished_mark; /* that region plus one, if the run has such a task */
+    bool is_cut_short;       /* it lacks tasks, or their ends, and not only detail */
+    bool lacks_waits;        /* of some calls, even where it has detail */
     bool is_complete, is_damaged, is_aligned_by_messages;
     GPtrArray *problems; /* sentences on what is missing, for the user */
     GPtrArray *remarks;  /* and on what its finer measurements lack */

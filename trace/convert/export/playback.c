@@ -190,11 +190,17 @@ static void end(const Export *export, Player *player, int64_t time_ns)
     player->has_ended = true;
     if (!player->has_begun)
         return;
-    while (player->frames->len)
+    bool is_unfinished =
+        !task->has_ended && export->trace->unfinished_mark && player->next == task->events->len;
+    while (player->frames->len && !is_unfinished)
         leave(player, time_ns, (Amount){.calls = 1});
     if (filter_has_all_time(export->filter, export->trace))
         ARRAY_EACH (const CountedCalls, total, task->totals)
             emit_counted(export, player, time_ns, total->site, total->calls, total->bytes);
+    if (is_unfinished)
+        emit(player, PLAY_MARK, time_ns)->site = export->trace->unfinished_mark - 1;
+    while (player->frames->len)
+        leave(player, time_ns, (Amount){.calls = 1});
     emit(player, PLAY_END, time_ns);
 }
 

@@ -155,6 +155,14 @@ int32_t builder_site(Builder *builder, int32_t region, const char *source, const
 
 uint64_t builder_add(Builder *builder, Track *track, const SpoolEvent *spooled)
 {
+    track->is_unfinished |=
+        builder->is_pmons && spooled->kind == SPOOL_MARK &&
+        g_str_equal(builder_region_name(builder, spooled->id), UNFINISHED_MARK_NAME);
+    /* After that mark, an export only closes the calls that never returned. */
+    if (track->is_unfinished) {
+        track_reach(track, spooled->time_ns);
+        return 0;
+    }
     if (spooled->kind == SPOOL_LEAVE && !track->depth) {
         losses_add(builder->losses, "exits from states that were never entered", 1);
         return 0;

@@ -24,7 +24,8 @@ typedef struct Track {
     int index;      /* a host's, in the run */
     bool has_tasks; /* a host's, once it is being packed */
     bool is_unordered, has_whole_states, is_skipped;
-    unsigned kinds; /* a bit for each SpoolKind that it has */
+    bool is_unfinished; /* it has had the mark that says so */
+    unsigned kinds;     /* a bit for each SpoolKind that it has */
     SpoolList events;
 } Track;
 

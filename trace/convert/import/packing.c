@@ -220,6 +220,8 @@ static bool pack_track(Packer *packer, Track *track, int host, StreamHeader *hea
                           &(RecordHead)RECORD_HEAD(RECORD_GAP, RecordHead, GAP_PAUSED));
     builder_read(packer->builder, track, pack_event, packer);
     spool_list_clear(&track->events);
+    if (track->is_unfinished)
+        g_array_set_size(packer->frames, 0);
     while (packer->frames->len)
         pack_exit(packer, shifted(packer, track->end_ns), 1, 0);
     if (header->kind == STREAM_HOST)
@@ -252,7 +254,8 @@ static bool pack_tasks(Packer *packer, GError **error)
             ((const Numbered *)ordered_map_find(&packer->ranks, (uint32_t)task->process))->number;
         StreamHeader header = {.kind = STREAM_THREAD,
                                .start_ns = shifted(packer, task->start_ns),
-                               .flags = STREAM_ENDED | STREAM_CLOSED,
+                               .flags = task->is_unfinished ? STREAM_CLOSED
+                                                            : STREAM_ENDED | STREAM_CLOSED,
                                .runtime = builder->runtime,
                                .task = rank_of(packer, task->process),
                                .parent_task = task->parent,
