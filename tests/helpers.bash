@@ -68,6 +68,15 @@ contains() {
     [[ $1 == *"$2"* ]] || { echo "no \"$2\" in: $1" && return 1; }
 }
 
+# Debian 12's bats cannot skip from setup_file. That gives the reason here, and setup calls skip_with_file.
+skip_file() {
+    export FILE_SKIPPED=$1
+}
+
+skip_with_file() {
+    [[ -z ${FILE_SKIPPED:-} ]] || skip "$FILE_SKIPPED"
+}
+
 need_root() {
     ((EUID == 0)) || skip "needs root"
 }

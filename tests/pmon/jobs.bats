@@ -7,8 +7,8 @@ load ../slurm
 bats_require_minimum_version 1.5.0
 
 setup_file() {
-    need_root
-    [[ -e /sys/fs/cgroup/memory/tasks ]] || skip "the lab's Slurm needs cgroup v1"
+    ((EUID == 0)) || { skip_file "needs root" && return; }
+    [[ -e /sys/fs/cgroup/memory/tasks ]] || { skip_file "the lab's Slurm needs cgroup v1" && return; }
     lab_up <<<$'switch s\nhost n1 on s cpus=0\nhost n2 on s cpus=1-\nhost n3 n4 on s'
     cd "$BATS_FILE_TMPDIR" || return
     on n1 netprobe map --learning --hosts 'n[1-4]' -o topology.json
@@ -19,10 +19,11 @@ setup_file() {
 }
 
 teardown_file() {
-    lab_down
+    [[ -n ${FILE_SKIPPED:-} ]] || lab_down
 }
 
 setup() {
+    skip_with_file
     cd "$BATS_TEST_TMPDIR" || return
 }
 

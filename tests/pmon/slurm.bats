@@ -8,7 +8,7 @@ load ../slurm
 load ../trace/mpi
 
 setup_file() {
-    need_root
+    ((EUID == 0)) || { skip_file "needs root" && return; }
     lab_up <<<$'switch s\nswitch a b on s rate=20Mbit\nhost n1 n2 on a rate=20Mbit\nhost n3 n4 on b rate=20Mbit'
     cd "$BATS_FILE_TMPDIR" || return
     on n1 netprobe map --learning --hosts 'n[1-4]' -o topology.json
@@ -18,10 +18,11 @@ setup_file() {
 }
 
 teardown_file() {
-    lab_down
+    [[ -n ${FILE_SKIPPED:-} ]] || lab_down
 }
 
 setup() {
+    skip_with_file
     cd "$BATS_TEST_TMPDIR" || return
     export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_mpi_yield_when_idle=1
 }

@@ -7,8 +7,8 @@
 load ../helpers
 
 setup_file() {
-    [[ -e $SOURCE/build/peers/conda.installed ]] || skip "needs Apptainer, which scripts/install-deps takes from conda-forge"
-    ((EUID == 0)) || skip "needs root, to be another user"
+    [[ -e $SOURCE/build/peers/conda.installed ]] || { skip_file "needs Apptainer, which scripts/install-deps takes from conda-forge" && return; }
+    ((EUID == 0)) || { skip_file "needs root, to be another user" && return; }
     enter_public_directory
     export PUBLIC
     local peers=$SOURCE/build/peers name
@@ -23,7 +23,7 @@ setup_file() {
         cc -no-pie -nostdlib "$peers"/usr/lib/*-musl/crt1.o -x c - -Lmusl/lib -lc -Wl,-dynamic-linker,/lib/libc.so -o musl/usr/bin/hello
     mpicc.mpich -g -O1 -w -pthread "$SOURCE/tests/support/mpi_calls.c" -o work/calls
     chown -R nobody work image
-    as_stranger apptainer exec -B /usr image true || skip "this machine lets no user make namespaces"
+    as_stranger apptainer exec -B /usr image true || skip_file "this machine lets no user make namespaces"
 }
 
 teardown_file() {
@@ -31,6 +31,7 @@ teardown_file() {
 }
 
 setup() {
+    skip_with_file
     cd "$PUBLIC/work" || return
     rm -rf ./*.run
 }

@@ -42,7 +42,7 @@ export function imported(name, tasks, events, options = async () => []) {
       line([0, "create", `${host} H 0 ${host}`]),
     ),
     ...tasks.map(([own, host], i) => line([0, "create", `t${i} T ${host} "${own}"`])),
-    ...events.toSorted((a, b) => a[0] - b[0]).map(line),
+    ...[...events].sort((a, b) => a[0] - b[0]).map(line),
   ];
   return shared(async () => {
     writeFileSync(join(scratch, `${name}.trace`), `${lines.join("\n")}\n`);
