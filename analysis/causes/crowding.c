@@ -43,7 +43,7 @@ static void charge_spinning(Baseline *baseline, int index)
     for (int number = 0; number < trace_task_count(baseline->trace); number++) {
         const Task *task = trace_task(baseline->trace, number);
         uint32_t last = 0;
-        ARRAY_EACH (Delay, delay, &baseline->model->delays.of_task[number]) {
+        SPARSE_EACH (Delay, delay, &baseline->model->delays.of_task[number]) {
             const Event *event = task_event(task, delay->event);
             if ((int)delay->source != index || delay->event <= MAX(last, task->ready) ||
                 !(activity_is_messaging(event->activity) || event->activity == ACTIVITY_MANAGE))

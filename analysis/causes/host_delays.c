@@ -233,8 +233,7 @@ static void search_task(Search *search)
     g_autofree double *lost_ns = search->lost_in_sample_ns =
         g_new0(double, 2 * ((size_t)search->wait.host->samples->len + 1));
     for (int blames = 0; blames < 2 && lost_ns; blames++) {
-        ARRAY_EACH (const Stall, stall, search->task->stalls) {
-            store_note_skip((size_t)(stall - ARRAY_AT(Stall, search->task->stalls, 0)));
+        SPARSE_EACH (const Stall, stall, search->task->stalls) {
             search->wait.stall = stall;
             for (int is_queued = 0; is_queued < 2; is_queued++) {
                 search->wait.is_queued = is_queued;

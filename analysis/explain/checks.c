@@ -47,7 +47,7 @@ static bool slept_unwatched(const Trace *trace, const Task *task)
     int64_t asleep_ns = 0;
     if (trace_host(trace, task->host)->knows_states)
         return false;
-    ARRAY_EACH (const Stall, stall, task->stalls) {
+    SPARSE_EACH (const Stall, stall, task->stalls) {
         Activity activity = task_event(task, stall->event)->activity;
         asleep_ns += stall->slept && (activity == ACTIVITY_COMPUTE || activity == ACTIVITY_FILE ||
                                       activity == ACTIVITY_UNKNOWN)

@@ -179,7 +179,7 @@ static Interval interval_before(const Task *task, uint32_t event, int64_t key)
 static void add_sleep(const IndexBuilder *builder, int index, Pyramid *pyramid)
 {
     const Task *task = trace_task(builder->trace, index);
-    ARRAY_EACH (const Stall, stall, task->stalls) {
+    SPARSE_EACH (const Stall, stall, task->stalls) {
         Interval interval = interval_before(task, stall->event, 0);
         interval.amount = MIN(task_asleep_ns(task, stall), interval.amount);
         if (interval.amount > 0)
@@ -226,8 +226,8 @@ static bool has_finding(const Explanation *explanation, int culprit)
 static void add_delays(const IndexBuilder *builder, int index, Pyramid *pyramid)
 {
     const Task *task = trace_task(builder->trace, index);
-    ARRAY_EACH (const Delay, delay,
-                &explanation_model(builder->explanation)->delays.of_task[index]) {
+    SPARSE_EACH (const Delay, delay,
+                 &explanation_model(builder->explanation)->delays.of_task[index]) {
         State state = has_finding(builder->explanation, (int)delay->source) ? STATE_PREEMPTED
                                                                             : STATE_RUNNABLE;
         Interval interval =
@@ -283,7 +283,7 @@ static void add_wait_states(const IndexBuilder *builder, int index, Pyramid *pyr
                   task_event(task, i)->time_ns - task_event(task, i - 1)->time_ns -
                       delays_sum(delays, (EventRef){index, i}, NULL),
                   intervals);
-    ARRAY_EACH (const Stall, stall, task->stalls) {
+    SPARSE_EACH (const Stall, stall, task->stalls) {
         int64_t asleep_ns = stall->event > task->ready ? task_asleep_ns(task, stall) : 0;
         if (asleep_ns)
             list_loss(task, stall->event, STATE_ASLEEP,

@@ -403,9 +403,12 @@ static void fit_departures(void *data, int index)
     const Model *model = data;
     const Task *task = trace_task(model->trace, index);
     g_auto(Routes) routes = routes_new(model->fabric);
-    for (guint i = 0; i < task->sends->len; i++)
+    for (guint i = 0; i < task->sends->len; i++) {
+        if (i % 4096 == 0) /* it passes over nearly all sends, as fast as a loop that skips */
+            store_note_skip(i / 4096);
         if (task_send(task, i)->done && send_is_matched(task_send(task, i)))
             fit_departure(model, &routes, (Ref){index, i});
+    }
 }
 
 static void rank_laggard(Model *model, uint32_t collective, EventRef point)
@@ -427,7 +430,7 @@ void calibrate_laggards(Model *model)
     for (int index = 0; index < trace_task_count(model->trace); index++) {
         const Task *task = trace_task(model->trace, index);
         uint32_t last = 0;
-        ARRAY_EACH (const Delay, delay, &model->delays.of_task[index]) {
+        SPARSE_EACH (const Delay, delay, &model->delays.of_task[index]) {
             const Event *event = task_event(task, delay->event);
             if (event->need == NEEDS_COLLECTIVE && delay->event != last)
                 rank_laggard(model, task_collective_call(task, event->index)->collective,

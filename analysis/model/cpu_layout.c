@@ -11,7 +11,7 @@ double task_computing_ns(const Task *task)
     ARRAY_EACH (const CountedStep, step, task->steps)
         sum_ns += (double)(task_event(task, step->event)->time_ns -
                            task_event(task, step->first)->time_ns - step->inside_ns);
-    ARRAY_EACH (const Stall, stall, task->stalls) {
+    SPARSE_EACH (const Stall, stall, task->stalls) {
         const Event *event = task_event(task, stall->event);
         if (stall->event > task->ready && !event->is_polling &&
             (event->activity == ACTIVITY_COMPUTE || event->activity == ACTIVITY_UNKNOWN))

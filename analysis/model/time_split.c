@@ -47,10 +47,10 @@ static void split_task(const Model *model, int index, double *shares_ns)
         shares_ns[share_of(task, i)] +=
             (double)(task_event(task, i)->time_ns - task_event(task, i - 1)->time_ns);
     double counted_share = add_counted(model->trace, task, shares_ns);
-    ARRAY_EACH (const Stall, stall, task->stalls)
+    SPARSE_EACH (const Stall, stall, task->stalls)
         if (stall->event > task->ready)
             move(shares_ns, SHARE_COMPUTE, SHARE_SLEEP, (double)task_asleep_ns(task, stall));
-    ARRAY_EACH (const Delay, delay, &model->delays.of_task[index]) {
+    SPARSE_EACH (const Delay, delay, &model->delays.of_task[index]) {
         TimeShare share = share_of(task, delay->event);
         /* Where calls were only counted, a delay is as likely at any moment. */
         double in_calls_ns =

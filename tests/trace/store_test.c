@@ -33,9 +33,11 @@ TEST(a_loop_that_skips_through_a_store_keeps_to_the_limit)
     store_limit_residence(32 << 20);
     Store *store = store_new(bytes, bytes);
     char *text = memset(store_take(store, bytes, true), 'x', bytes);
-    for (size_t step = 0; step < bytes / huge_page; step++) {
-        store_note_skip(step);
-        assert_int_equal(text[step * huge_page], 'x');
+    g_autoptr(GArray) places = ARRAY_OF(size_t);
+    for (size_t at = 0; at < bytes; at += huge_page)
+        g_array_append_val(places, at);
+    SPARSE_EACH (const size_t, at, places) {
+        assert_int_equal(text[*at], 'x');
         assert_true(mapped_mib() - before_mib <= 112); /* the limit, 32 skips, and slack */
     }
     store_free(store);

@@ -61,8 +61,7 @@ static void take_times(Task *task, const int64_t *times)
             if (task_event(task, i)->time_ns != times[end - 1])
                 task_event(task, i)->time_ns = times[end - 1];
     }
-    ARRAY_EACH (Stall, stall, task->stalls) {
-        store_note_skip((size_t)(stall - ARRAY_AT(Stall, task->stalls, 0)));
+    SPARSE_EACH (Stall, stall, task->stalls) {
         const Event *event = task_event(task, stall->event);
         int64_t length_ns = event->time_ns - event[-1].time_ns;
         stall->run_delay_ns = MIN(stall->run_delay_ns, length_ns);

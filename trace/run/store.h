@@ -22,6 +22,12 @@ size_t store_residence_limit(void);
  * fast for it, as each step may map a huge page, so it calls this with the number of each step. */
 void store_note_skip(size_t step);
 
+/* ARRAY_EACH for such a loop: each item leads to an event, and those lie far apart. */
+#define SPARSE_EACH(Type, item, array)                                                             \
+    for (Type *item = (Type *)(void *)(array)->data;                                               \
+         item && item < (Type *)(void *)(array)->data + (array)->len;                              \
+         store_note_skip((size_t)(++item - (Type *)(void *)(array)->data)))
+
 /* `room` covers all that will be taken, by store_room. It spills if `spilled_bytes`, the most that
  * will be written, is not 0 and the disk has that much free. Returns NULL if there is no memory. */
 Store *store_new(size_t room, size_t spilled_bytes);
