@@ -3,7 +3,7 @@
 #include "common/quantile.h"
 #include "netprobe/infer/loads.h"
 
-enum { FILLING_PASSES = 3, MAX_FILLS = 5, MAX_PAIRS = 5 };
+enum { FILLING_PASSES = 3, MAX_FILLS = 5, MAX_PAIRS = 5, SECOND_OPINIONS = 2 };
 
 /* Links that follow each other with no branch between: probes cannot tell them apart. */
 typedef struct {
@@ -99,9 +99,30 @@ bool measure_by_filling(Worker *worker, int link)
     return tree_link(tree, link)->proven_bps > 1.1 * before_bps;
 }
 
+static bool is_slower_than_a_neighbour(const Tree *tree, int link)
+{
+    int node = tree_node(tree, link)->parent;
+    for (int i = 0; i < tree_degree(tree, node); i++)
+        if (tree_link(tree, link)->proven_bps <
+            0.8 * tree_link(tree, tree_branch(tree, node, i))->proven_bps)
+            return true;
+    return false;
+}
+
+/* Another's busy link may have held back both the train and the load. So before a host's link is
+ * called slow, trains to other hosts give a second opinion. */
 static void fill(Worker *worker, int link)
 {
-    if (measure_by_filling(worker, link))
+    Tree *tree = worker->tree;
+    bool has_grown = measure_by_filling(worker, link);
+    double filled_bps = tree_link(tree, link)->proven_bps;
+    for (int i = 0; i < SECOND_OPINIONS && tree_node(tree, link)->kind == NODE_HOST &&
+                    is_slower_than_a_neighbour(tree, link);
+         i++)
+        measure_path(worker, link);
+    bool was_held_back = tree_link(tree, link)->proven_bps > 1.1 * filled_bps;
+    tree_link(tree, link)->was_filled &= !was_held_back;
+    if (has_grown || was_held_back)
         *(bool *)worker->data = true;
 }
 

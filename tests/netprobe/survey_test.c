@@ -174,6 +174,21 @@ TEST(loss_noise_and_foreign_traffic_give_no_wrong_link)
     }
 }
 
+TEST(a_busy_hosts_link_does_not_make_another_look_slow)
+{
+    for (guint32 seed = 0; seed < 100; seed++) {
+        g_auto(Case) test = racks_case(8, 8, 2e7, 2e7);
+        g_rand_set_seed(test.random, seed);
+        test.network->foreign_share = 0.5;
+        test.network->foreign_link = (int)seed % 8;
+        survey(&test, LEARNING);
+        int slow = 0;
+        ARRAY_EACH (const Link, link, test.map->links)
+            slow += link->capacity_bps < 1.6e7;
+        assert_in_range(slow, 0, 1);
+    }
+}
+
 TEST(switches_that_do_not_learn_are_probed_by_timing)
 {
     for (int pins = 0; pins < 2; pins++) {
@@ -391,6 +406,7 @@ RUN_TESTS(T(racks_at_25_gigabits_that_announce_themselves_map_with_no_option),
           T(uplinks_too_fast_to_fill_show_by_their_delay_and_get_a_lower_bound),
           T(a_faint_delay_proposes_a_link_but_does_not_prove_one),
           T(links_that_hosts_cannot_fill_leave_a_switch_unresolved),
+          T(a_busy_hosts_link_does_not_make_another_look_slow),
           T(loss_noise_and_foreign_traffic_give_no_wrong_link),
           T(switches_that_do_not_learn_are_probed_by_timing), T(silent_routers_keep_their_place),
           T(routers_side_by_side_are_unresolved), T(a_host_that_no_probe_reaches_is_listed),
