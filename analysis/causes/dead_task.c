@@ -33,7 +33,7 @@ static int64_t price(const Baseline *baseline, const OwnReplays *replays, Findin
     finding->from_ns = trace->wall_ns - trace_standstill_ns(trace);
     if (finding->waiters->len)
         find_departed(trace, finding);
-    return finding->victims->len ? trace_standstill_ns(trace) : 0;
+    return finding->victims->len ? trace->wall_ns - finding->from_ns : 0;
 }
 
 const Cause cause_dead_task = {

@@ -313,6 +313,9 @@ press() {
     eventually shows '[.tasks[].recording] == ["counts", "counts", "counts"]'
     watch --snapshot now.run
     finish
+    start pvm ring
+    eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2]'
+    end_job
     start openmpi ring
     eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2] and ([.tasks[].quiet_s] | min) > 2'
     end_job
