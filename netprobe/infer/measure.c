@@ -102,9 +102,9 @@ bool measure_by_filling(Worker *worker, int link)
 static bool is_slower_than_a_neighbour(const Tree *tree, int link)
 {
     int node = tree_node(tree, link)->parent;
-    for (int i = 0; i < tree_degree(tree, node); i++)
-        if (tree_link(tree, link)->proven_bps <
-            0.8 * tree_link(tree, tree_branch(tree, node, i))->proven_bps)
+    ARRAY_EACH (const int, other, tree_node(tree, node)->children)
+        if (tree_node(tree, *other)->kind == NODE_HOST &&
+            tree_link(tree, link)->proven_bps < 0.8 * tree_link(tree, *other)->proven_bps)
             return true;
     return false;
 }
