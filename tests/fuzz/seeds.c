@@ -3,6 +3,7 @@
 #include "trace/run/load.h"
 
 #include "analysis/index/cache.h"
+#include "common/files.h"
 #include "common/wire.h"
 #include "netprobe/prober/packet.h"
 #include "tests/support/frames.h"
@@ -110,6 +111,25 @@ static void add_export(GPtrArray *seeds, const Trace *trace, TextWriter *write)
     add(seeds, text, size);
 }
 
+#ifdef HAVE_OTF2
+static void add_archive(GPtrArray *seeds, const Trace *trace)
+{
+    g_autoptr(Filter) filter = filter_new(trace, &(FilterOptions){.tasks = "0-1"}, NULL);
+    g_autoptr(Export) export = export_new(trace, filter);
+    directory_remove(FUZZ_ARCHIVE);
+    g_assert_true(export_otf2(export, FUZZ_ARCHIVE, NULL));
+    GString *all = g_string_new(NULL);
+    for (int i = 0;; i++) {
+        g_autofree char *name = fuzz_archive_file(i), *bytes = NULL;
+        size_t size;
+        if (!g_file_get_contents(name, &bytes, &size, NULL))
+            break;
+        g_string_append(g_string_append_len(all, bytes, (gssize)size), FUZZ_ARCHIVE_SEPARATOR);
+    }
+    g_ptr_array_add(seeds, g_string_free_to_bytes(all));
+}
+#endif
+
 static void add_from_run(GPtrArray *seeds, const char *target, const char *name)
 {
     g_autofree char *path = g_build_filename(fuzz_source_tree(), name, NULL);
@@ -118,6 +138,10 @@ static void add_from_run(GPtrArray *seeds, const char *target, const char *name)
         add_streams(seeds, trace->run);
     if (g_str_equal(target, "paje") || g_str_equal(target, "sddf"))
         add_export(seeds, trace, *target == 'p' ? export_paje : export_sddf);
+#ifdef HAVE_OTF2
+    if (g_str_equal(target, "otf2"))
+        add_archive(seeds, trace);
+#endif
     if (g_str_equal(target, "index-names")) {
         g_autoptr(RunIndex) index = index_open(path, NULL);
         g_autofree char *text = json_dumps(index->stored, JSON_COMPACT);

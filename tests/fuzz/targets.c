@@ -147,6 +147,32 @@ static bool sddf(const uint8_t *bytes, size_t size)
     return import(fuzz_file("foreign", bytes, size), mapping);
 }
 
+#ifdef HAVE_OTF2
+char *fuzz_archive_file(int index)
+{
+    return index ? g_strdup_printf(FUZZ_ARCHIVE "/traces/%d.%s", (index - 1) / 2,
+                                   index % 2 ? "def" : "evt")
+                 : g_strdup(FUZZ_ARCHIVE "/traces.def");
+}
+
+static bool otf2(const uint8_t *bytes, size_t size)
+{
+    const size_t separator = strlen(FUZZ_ARCHIVE_SEPARATOR);
+    if (!g_file_test(FUZZ_ARCHIVE, G_FILE_TEST_EXISTS))
+        g_ptr_array_unref(fuzz_seeds("otf2"));
+    directory_remove(FUZZ_ARCHIVE "/traces");
+    g_mkdir_with_parents(FUZZ_ARCHIVE "/traces", 0700);
+    const uint8_t *end;
+    for (int i = 0; size && (end = memmem(bytes, size, FUZZ_ARCHIVE_SEPARATOR, separator)); i++) {
+        g_autofree char *name = fuzz_archive_file(i);
+        fuzz_file(name, bytes, (size_t)(end - bytes));
+        size -= (size_t)(end - bytes) + separator;
+        bytes = end + separator;
+    }
+    return import(FUZZ_ARCHIVE, NULL);
+}
+#endif
+
 static bool sddf_map(const uint8_t *bytes, size_t size)
 {
     static GPtrArray *traces;
@@ -194,6 +220,9 @@ const FuzzTarget fuzz_targets[] = {{"wire", wire},
                                    {"config", config},
                                    {"cgroup", cgroup},
                                    {"paje", paje},
+#ifdef HAVE_OTF2
+                                   {"otf2", otf2},
+#endif
                                    {"sddf", sddf},
                                    {"sddf-map", sddf_map},
                                    {"fixed-fortran", fixed_fortran},

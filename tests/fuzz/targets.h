@@ -20,6 +20,12 @@ GPtrArray *fuzz_seeds(const char *target);
 /* Writes the bytes to a file of that name, and returns the name. */
 const char *fuzz_file(const char *name, const void *bytes, size_t size);
 
+/* An OTF2 archive is one input: its files in this order, each ended by the separator. The anchor
+ * is left out, since only libotf2 reads it, and making the seeds leaves one in place. */
+#define FUZZ_ARCHIVE "archive"
+#define FUZZ_ARCHIVE_SEPARATOR "\n<end of file>\n"
+char *fuzz_archive_file(int index);
+
 /* stored.c */
 bool fuzz_streams(const uint8_t *bytes, size_t size);
 bool fuzz_manifest(const uint8_t *bytes, size_t size);
