@@ -70,6 +70,10 @@ static bool pack(Gathering *gathering, const char *path, int host, GError **erro
         run->lost_for_good = true;
         return true;
     }
+    const int64_t *alive_ns =
+        gathering->table->alive_ns ? g_hash_table_lookup(gathering->table->alive_ns, path) : NULL;
+    if (alive_ns)
+        stream_reader_extend(reader, *alive_ns);
     const StreamHeader *header = stream_reader_header(reader);
     char *silence = silence_of_stream(header);
     if (silence) {

@@ -23,7 +23,8 @@ typedef struct {
     GPtrArray *failures;       /* why daemons did not take the run, as sentences */
     Client *client;            /* NULL without a pmond here */
     GArray *entries;           /* its home first */
-    guint homes;               /* how many of the first entries other hosts report to */
+    GHashTable *alive_ns; /* for a snapshot: by a stream's path, when its thread was seen alive */
+    guint homes;          /* how many of the first entries other hosts report to */
     int64_t clocks_read_ns;
     unsigned clock_readings, clock_due; /* in turns of 5 s */
 } HostTable;

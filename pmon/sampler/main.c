@@ -8,6 +8,7 @@
 #include "loadmon/sampler.h"
 #include "pmon/sampler/pinger.h"
 #include "trace/format/attach.h"
+#include "trace/format/board_file.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -72,16 +73,19 @@ static bool hear(JobSampler *self, Thread *thread)
     } else {
         fd_close(&stream);
     }
-    return size > 0 || (size < 0 && errno == EAGAIN);
+    if (size > 0 || (size < 0 && errno == EAGAIN))
+        return true;
+    board_note_gone(thread->stream, clock_now_ns());
+    return false;
 }
 
-static void hear_threads(JobSampler *self)
+static void hear_threads(JobSampler *self, int patience_ms)
 {
     accept_threads(self);
     g_autofree struct pollfd *news = g_new(struct pollfd, self->threads->len + 1);
     for (guint i = 0; i < self->threads->len; i++)
         news[i] = (struct pollfd){ARRAY_AT(Thread, self->threads, i)->connection, POLLIN, 0};
-    poll(news, self->threads->len, 0);
+    poll(news, self->threads->len, patience_ms);
     for (guint i = self->threads->len; i-- > 0;)
         if (news[i].revents && !hear(self, ARRAY_AT(Thread, self->threads, i)))
             g_array_remove_index_fast(self->threads, i);
@@ -91,7 +95,7 @@ static void hear_threads(JobSampler *self)
 static void take_sample(JobSampler *self)
 {
     pace_begin(&self->pace);
-    hear_threads(self);
+    hear_threads(self, 0);
     g_autoptr(Sample) previous = self->latest,
                       rates = rates_between(previous, self->latest = sampler_take(self->sampler));
     HostLoad load = host_load(rates);
@@ -123,14 +127,14 @@ static bool is_needed(JobSampler *self)
 }
 
 /* The end of the last thread wakes it, since the run may be gathered at once. */
-static void rest(const JobSampler *self)
+static void rest(JobSampler *self)
 {
-    struct pollfd last = {self->threads->len ? ARRAY_AT(Thread, self->threads, 0)->connection : -1,
-                          POLLRDHUP, 0};
     int64_t due_ns = self->latest->clock_ns + ns_of(pace_interval_s(&self->pace));
-    for (int64_t until_ns = 0; until_ns < due_ns && !last.revents;) {
-        until_ns = self->job.is_running ? pinger_send(self->pinger) : due_ns;
-        poll(&last, 1, (int)MAX((MIN(until_ns, due_ns) - clock_now_ns()) / NS_PER_MS + 1, 0));
+    for (bool has_ended = false; !has_ended && clock_now_ns() < due_ns;) {
+        bool was_running = self->job.is_running;
+        int64_t until_ns = was_running ? MIN(pinger_send(self->pinger), due_ns) : due_ns;
+        hear_threads(self, (int)MAX((until_ns - clock_now_ns()) / NS_PER_MS + 1, 0));
+        has_ended = was_running && !self->job.is_running;
     }
     g_usleep((gulong)MAX(self->latest->clock_ns + 20 * NS_PER_MS - clock_now_ns(), 0) / 1000);
 }

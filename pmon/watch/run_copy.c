@@ -59,6 +59,20 @@ static bool keep_status(const json_t *status, const Run *run, GError **error)
     return document_write(kept, path, error);
 }
 
+/* Of the streams that no daemon holds. Through a network file system, a busy thread looks idle. */
+static GHashTable *list_alive(const Watcher *watcher)
+{
+    GHashTable *alive_ns = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, watcher->files);
+    for (void *path, *reader; g_hash_table_iter_next(&files, &path, &reader);) {
+        ThreadSnapshot *thread = ((BoardReader *)reader)->thread;
+        if (thread->is_live && !thread->may_be_stale && !thread->may_have_died)
+            g_hash_table_insert(alive_ns, path, &thread->now_ns);
+    }
+    return alive_ns;
+}
+
 bool run_copy_write(const Watcher *watcher, const json_t *status, const char *path, GError **error)
 {
     const Target *target = watcher->target;
@@ -78,6 +92,8 @@ bool run_copy_write(const Watcher *watcher, const json_t *status, const char *pa
     g_autoptr(HostTable) table = host_table_resume(run, client_connect(NULL), NULL);
     if (!original && table->client)
         run->topology = topology_from_pmond(table->client, NULL);
+    g_autoptr(GHashTable) alive_ns = list_alive(watcher);
+    table->alive_ns = alive_ns;
     table->owner = target->owner;
     if (original) {
         g_free(table->inbox);

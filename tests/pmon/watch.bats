@@ -314,8 +314,11 @@ press() {
     watch --snapshot now.run
     finish
     start pvm ring
-    eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2]'
+    eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2] and ([.tasks[].quiet_s] | min) > 2'
+    watch --snapshot stuck.run
+    holds <(pmon tally stuck.run --json) '[.tasks[].receive_s > 1] == [true, true, true]'
     end_job
+    holds <(pmon tally job.run --json) '[.tasks[].receive_s > 1] == [true, true, true]'
     start openmpi ring
     eventually shows '.state == "deadlocked" and .cycle == [0, 1, 2] and ([.tasks[].quiet_s] | min) > 2'
     end_job

@@ -81,7 +81,7 @@ typedef struct {
     Volume volumes[2];  /* sent and received */
     PendingOperation operations[BOARD_OPERATIONS];
     int64_t polled_ns; /* its last poll, or the last receive within a call */
-    int64_t gone_ns;   /* when pmond saw the thread go, or 0 */
+    int64_t gone_ns;   /* when pmond or the job's sampler saw the thread go, or 0 */
     /* Under --last, the records before this offset among them are gone. */
     uint64_t first_byte;
     int64_t first_ns;

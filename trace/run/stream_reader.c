@@ -164,6 +164,12 @@ StreamReader *stream_reader_open(const char *path, GError **error)
                                                                    : NULL;
 }
 
+void stream_reader_extend(StreamReader *reader, int64_t alive_ns)
+{
+    if (reader->board && !reader->board->state.gone_ns && is_time(alive_ns))
+        reader->board->state.gone_ns = alive_ns;
+}
+
 void stream_reader_close(StreamReader *reader)
 {
     if (reader->file)

@@ -12,6 +12,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StreamReader, stream_reader_close)
 /* As the stream will be once it is packed: a trimmed one starts later. */
 const StreamHeader *stream_reader_header(const StreamReader *reader);
 
+/* Its thread was alive then, by its host's clock, so what it last did goes on until then. */
+void stream_reader_extend(StreamReader *reader, int64_t alive_ns);
+
 /* Returns false at the end, or at damage. */
 bool stream_reader_next(StreamReader *reader, TimedRecord *timed);
 
