@@ -1,5 +1,6 @@
 #include "analysis/explain/diagnosis.h"
 #include "analysis/explain/wording.h"
+#include "analysis/memory/lines.h"
 #include "analysis/tally/report.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
@@ -69,5 +70,19 @@ TEST(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not)
     assert_null(strstr(more, "cycles"));
 }
 
-RUN_TESTS(T(counters_that_ran_part_of_the_time_are_scaled_and_go_to_their_region),
+TEST(a_process_with_too_many_lines_does_not_cost_the_next_its_own)
+{
+    g_autoptr(GArray) objects = g_array_set_size(ARRAY_OF(DataObject), 1),
+                      listed = ARRAY_OF(SharedLine);
+    *ARRAY_AT(DataObject, objects, 0) = (DataObject){0};
+    MemoryUse use = {.objects = objects, .lines = listed, .lacks_lines = true};
+    Lines lines = lines_new(&use);
+    lines_add(&lines, &(LineRecord){.address = 4096, .reads = 1}, (AddressRange){4096, 8192, 0}, 0,
+              0, 0);
+    lines_finish(&lines);
+    assert_int_equal(memory_object(&use, 0)->lines[SHARING_PRIVATE], 1);
+}
+
+RUN_TESTS(T(a_process_with_too_many_lines_does_not_cost_the_next_its_own),
+          T(counters_that_ran_part_of_the_time_are_scaled_and_go_to_their_region),
           T(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not))
