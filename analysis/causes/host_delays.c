@@ -135,11 +135,20 @@ static double *lost_in_sample_ns(const Search *search, const Slice *slice)
     return &search->lost_in_sample_ns[2 * (slice->sample + 1) + search->wait.is_queued];
 }
 
+/* Whether most of so much of an interval was. Where calls were only counted, those that pass no
+ * messages and take long are taken to be on files. */
+static bool was_in_file_calls(const Task *task, uint32_t event, int64_t part_ns)
+{
+    return task_event(task, event)->activity == ACTIVITY_FILE ||
+           task_in_local_calls_ns(task, event) > part_ns / 2;
+}
+
 static void blame_slice(Search *search, const Slice *slice)
 {
     /* There, the kernel's threads and interrupts are at work for the call itself. */
-    bool is_in_file_call =
-        task_event(search->task, search->wait.stall->event)->activity == ACTIVITY_FILE;
+    const Event *event = task_event(search->task, search->wait.stall->event);
+    bool is_in_file_call = was_in_file_calls(search->task, search->wait.stall->event,
+                                             event->time_ns - event[-1].time_ns);
     bool has_sample = slice->sample != NO_SAMPLE;
     double claimed_ns = has_sample ? find_claims(search, slice->sample) : 0,
            all_ns = *lost_in_sample_ns(search, slice),
@@ -198,6 +207,9 @@ static uint32_t first_exchange(const Task *task)
     uint32_t first = MIN(task->sends->len ? task_send(task, 0)->event : UINT32_MAX,
                          task->receipts->len ? task_receipt(task, 0)->event : UINT32_MAX);
     first = MIN(first, task->collective_calls->len ? task_collective_call(task, 0)->event : first);
+    ARRAY_EACH (const CountedStep, step, task->steps)
+        if (step->exchanges)
+            return MIN(first, step->event);
     return first == UINT32_MAX ? 0 : first;
 }
 
@@ -214,7 +226,8 @@ static void blame_sleep(Search *search)
         stall->slept ? (double)stall->absent_ns : 0,
         activity_is_messaging(event->activity),
         .is_starting = stall->event <= MAX(first_exchange(search->task), search->task->ready),
-        .is_in_file_call = event->activity == ACTIVITY_FILE && stall->event > search->task->ready,
+        .is_in_file_call = was_in_file_calls(search->task, stall->event, stall->absent_ns) &&
+                           stall->event > search->task->ready,
         .job_disk_bytes_per_s = search->disk_bytes_per_s};
     if (stall->slept)
         count_states(search, &sleep);

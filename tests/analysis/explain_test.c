@@ -273,6 +273,32 @@ TEST(libraries_read_at_the_start_are_not_paging)
     assert_string_equal(member_text(finding(document, 0), "cause"), "io-wait");
 }
 
+/* Only counts are kept. It faults for the first of two steps, or for the second. */
+TEST(nor_are_they_where_calls_are_only_counted)
+{
+    for (uint64_t faulting = 1; faulting <= 2; faulting++) {
+        const char *path = faulting == 1 ? "counted-start" : "counted-later";
+        Run *run = script_begin(path, 1);
+        Actor actor = actor_task(run, 0, 1, 0, 0, NULL);
+        actor_write(&actor, &(RecordHead)RECORD_HEAD(RECORD_GAP, RecordHead, GAP_COUNTED));
+        actor_count(&actor, 0);
+        for (uint64_t step = 1; step <= 2; step++) {
+            actor_compute(&actor, 500, 0);
+            if (step == faulting) {
+                actor.sleeps = actor.major_faults = 900;
+                actor_be_absent(&actor, 500);
+            }
+            actor_count(&actor, step);
+        }
+        actor_end(&actor);
+        script_host(run, 0, 1500, quiet);
+        script_end(run);
+        g_autoptr(json_t) document = explain_run(path);
+        assert_int_equal(g_strcmp0(member_text(finding(document, 0), "cause"), "paging") == 0,
+                         faulting == 2);
+    }
+}
+
 TEST(a_task_that_left_is_the_cause_of_the_wait_for_it)
 {
     Run *run = script_begin("left", 1);
@@ -430,5 +456,6 @@ RUN_TESTS(T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_
           T(the_kernels_work_on_the_jobs_packets_is_no_neighbour),
           T(a_stopped_task_is_told_from_one_that_chose_to_sleep),
           T(libraries_read_at_the_start_are_not_paging),
+          T(nor_are_they_where_calls_are_only_counted),
           T(a_task_that_left_is_the_cause_of_the_wait_for_it),
           T(without_samples_the_cause_is_unknown))

@@ -167,6 +167,13 @@ END
     holds tally.json '.calls[] | select(.name == "MPI_Allreduce") | .max_s == null and .mean_s > 0'
 }
 
+# bats test_tags=serial
+@test "where calls are only counted, a wait for its own syncs is neither sleep nor the cluster's fault" {
+    explained --summary -- "${MPIRUN[@]}" -n 1 job sync
+    holds explain.json 'all(.findings[]; .cause != "io-wait")'
+    holds tally.json '.tasks[0] | .busy_s > 0 and .file_s > 10 * .sleep_s'
+}
+
 @test "a job that sleeps is not busy" {
     explained -- "${MPIRUN[@]}" -n 1 job sleep
     holds explain.json '.time.sleep_s > 2.9 and .time.compute_s < 0.1'

@@ -47,14 +47,26 @@ void actor_write(Actor *actor, const void *record)
     add(actor, record);
 }
 
-static void add_boundary(Actor *actor, RecordType type, int region)
+static void add_counters(Actor *actor)
 {
-    add(actor, &(RecordHead)RECORD_HEAD(type, RecordHead, region));
     add(actor, &(CountersRecord){RECORD_HEAD(RECORD_COUNTERS, CountersRecord, actor->cpu),
                                  .run_delay_ns = llround(1e6 * actor->run_delay_ms),
                                  .cpu_ns = llround(1e6 * actor->cpu_ms),
                                  .major_faults = actor->major_faults, .sleeps = actor->sleeps,
                                  .disk_blocks = actor->disk_blocks});
+}
+
+static void add_boundary(Actor *actor, RecordType type, int region)
+{
+    add(actor, &(RecordHead)RECORD_HEAD(type, RecordHead, region));
+    add_counters(actor);
+}
+
+void actor_count(Actor *actor, uint64_t exchanges)
+{
+    add(actor,
+        &(ProgressRecord){RECORD_HEAD(RECORD_PROGRESS, ProgressRecord, 0), .exchanges = exchanges});
+    add_counters(actor);
 }
 
 Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const Actor *clock)
@@ -96,13 +108,18 @@ void actor_end(Actor *actor)
     finish(actor->writer);
 }
 
+void actor_be_killed(Actor *actor, double killed_ms)
+{
+    actor->now_ms = killed_ms;
+    add(actor, &(RecordHead)RECORD_HEAD(RECORD_END, RecordHead, 0));
+    finish(actor->writer);
+}
+
 void actor_wait_in_vain(Actor *actor, int from, double killed_ms)
 {
     add_boundary(actor, RECORD_ENTER, REGION_RECEIVE);
     add(actor, &(AwaitRecord){RECORD_HEAD(RECORD_AWAIT, AwaitRecord, 0), from, ANY});
-    actor->now_ms = killed_ms;
-    add(actor, &(RecordHead)RECORD_HEAD(RECORD_END, RecordHead, 0));
-    finish(actor->writer);
+    actor_be_killed(actor, killed_ms);
 }
 
 static void spin_until(Actor *actor, double done_ms)

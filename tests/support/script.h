@@ -24,7 +24,11 @@ void actor_end(Actor *actor);
 /* Any record, now. */
 void actor_write(Actor *actor, const void *record);
 
-/* It is killed in a receive. */
+/* Ends a step of a counted gap, with so many exchanges in all. */
+void actor_count(Actor *actor, uint64_t exchanges);
+
+void actor_be_killed(Actor *actor, double killed_ms);
+/* The same, in a receive. */
 void actor_wait_in_vain(Actor *actor, int from, double killed_ms);
 
 /* Of which `delay_ms` are spent waiting for a CPU. */

@@ -91,3 +91,21 @@ bool task_has_step_between(const Task *task, uint32_t first, uint32_t last)
             return true;
     return false;
 }
+
+int64_t task_in_local_calls_ns(const Task *task, uint32_t event)
+{
+    guint index = LIST_FIND(CountedStep, task->steps, event);
+    const CountedStep *step =
+        index < task->steps->len ? ARRAY_AT(CountedStep, task->steps, index) : NULL;
+    return step && step->first < event ? step->inside_ns - step->messaging_ns : 0;
+}
+
+/* Where calls were only counted, it slept in them as far as they had the time. */
+int64_t task_asleep_ns(const Task *task, const Stall *stall)
+{
+    const Event *event = task_event(task, stall->event);
+    return stall->slept && !stall->major_faults && !event->is_polling &&
+                   (event->activity == ACTIVITY_COMPUTE || event->activity == ACTIVITY_UNKNOWN)
+               ? MAX(stall->absent_ns - task_in_local_calls_ns(task, stall->event), 0)
+               : 0;
+}

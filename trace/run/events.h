@@ -26,15 +26,11 @@ static inline int64_t task_on_cpu_ns(const Task *task, uint32_t event)
            stall->run_delay_ns - stall->absent_ns;
 }
 
+/* Of the counted step that has this event, the time in calls that pass no messages; or 0. */
+int64_t task_in_local_calls_ns(const Task *task, uint32_t event);
+
 /* Between calls, and with no sign that it waited for its pages. */
-static inline int64_t task_asleep_ns(const Task *task, const Stall *stall)
-{
-    const Event *event = task_event(task, stall->event);
-    return stall->slept && !stall->major_faults && !event->is_polling &&
-                   (event->activity == ACTIVITY_COMPUTE || event->activity == ACTIVITY_UNKNOWN)
-               ? stall->absent_ns
-               : 0;
-}
+int64_t task_asleep_ns(const Task *task, const Stall *stall);
 
 /* The bounds of a wait for more things than this are found by its time. */
 enum { FEW_NEEDS = 16 };
