@@ -1,11 +1,13 @@
 #include "analysis/explain/summary.h"
 
 #include "analysis/causes/facts.h"
+#include "analysis/live/status_document.h"
 #include "analysis/model/time_split.h"
 #include "analysis/template.h"
 #include "common/hostlist.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "trace/run/endings.h"
 #include "trace/run/lacks.h"
 
 enum { MOST_LISTED_STEPS = 8 };
@@ -17,15 +19,25 @@ const struct ShareName share_names[] = {
     [SHARE_STARTUP] = {"startup_s", "start-up"},
     [SHARE_SLEEP] = {"sleep_s", "asleep"},
     [SHARE_LOST] = {"lost_s", "lost"},
-    [SHARE_UNRECORDED] = {"unrecorded_s", "not recorded"}};
+    [SHARE_UNRECORDED] = {"unrecorded_s", "not recorded"},
+    [SHARE_STUCK] = {"stuck_s", "stuck"}};
+
+static int64_t stuck_ns(const Explanation *explanation)
+{
+    bool is_stuck = finding_is_hang(json_array_get(explanation->hangs, 0));
+    ARRAY_EACH (const Finding, finding, explanation->findings)
+        is_stuck |= finding_culprit(explanation, finding)->cause->ends_job;
+    return is_stuck ? trace_standstill_ns(explanation->trace) : 0;
+}
 
 static json_t *time_to_json(const Explanation *explanation)
 {
     double shares_ns[SHARE_COUNT];
-    time_split(explanation_model(explanation), (double)explanation->lost_ns, shares_ns);
+    time_split(explanation_model(explanation), (double)explanation->lost_ns,
+               (double)stuck_ns(explanation), shares_ns);
     json_t *time = json_object();
     for (TimeShare share = 0; share < SHARE_COUNT; share++)
-        if (share != SHARE_UNRECORDED || shares_ns[share] >= 1e3)
+        if (share < SHARE_UNRECORDED || shares_ns[share] >= 1e3)
             json_object_set_new(time, share_names[share].key,
                                 json_seconds(llround(shares_ns[share])));
     return time;

@@ -64,7 +64,7 @@ static void split_task(const Model *model, int index, double *shares_ns)
     }
 }
 
-void time_split(const Model *model, double lost_ns, double shares_ns[SHARE_COUNT])
+void time_split(const Model *model, double lost_ns, double stuck_ns, double shares_ns[SHARE_COUNT])
 {
     const Trace *trace = model->trace;
     double rest_ns = (double)trace->wall_ns;
@@ -83,5 +83,6 @@ void time_split(const Model *model, double lost_ns, double shares_ns[SHARE_COUNT
         }
     }
     shares_ns[SHARE_STARTUP] += fmax(rest_ns, 0);
+    move(shares_ns, SHARE_COMMUNICATION, SHARE_STUCK, stuck_ns);
     move(shares_ns, SHARE_COMMUNICATION, SHARE_LOST, lost_ns - shares_ns[SHARE_LOST]);
 }
