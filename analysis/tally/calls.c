@@ -25,6 +25,7 @@ void call_tally_add(CallTally *sum, const CallTally *part)
     sum->inclusive_ns += part->inclusive_ns;
     sum->exclusive_ns += part->exclusive_ns;
     sum->run_delay_ns += part->run_delay_ns;
+    sum->unread_ns += part->unread_ns;
     sum->total_ns += part->total_ns;
     sum->squares += part->squares;
 }
@@ -131,6 +132,14 @@ static void add_totals(const Trace *trace, const Task *task, OrderedMap *nodes, 
     }
 }
 
+static void add_unread(TaskTally *sums, CallTally *call, const Event *event, int64_t length_ns)
+{
+    sums->unread_ns += length_ns;
+    sums->unread_outside_ns += event->activity == ACTIVITY_COMPUTE ? length_ns : 0;
+    if (call)
+        call->unread_ns += length_ns;
+}
+
 void tally_calls(Tally *tally, int index)
 {
     const Task *task = trace_task(tally->trace, index);
@@ -143,6 +152,7 @@ void tally_calls(Tally *tally, int index)
     g_autofree OpenCall *open = g_new(OpenCall, room);
     const Stall *stall = ARRAY_AT(Stall, task->stalls, 0);
     const Amount *amount = ARRAY_AT(Amount, task->amounts, 0);
+    const Event *last_read = task->has_ended ? task_end(task) : task_event(task, task->last_read);
     guint counted = 0;
     int64_t subtracted_ns = 0;
     for (const Event *event = task_event(task, 1), *last = task_end(task); event <= last; event++) {
@@ -174,6 +184,8 @@ void tally_calls(Tally *tally, int index)
             call->exclusive_ns += length_ns;
         if (event->has_stall)
             add_stall(task, &sums, call, stall++, length_ns, event->time_ns - event[-1].time_ns);
+        if (event > last_read)
+            add_unread(&sums, call, event, length_ns);
         if (event->step == STEP_LEAVE && call) {
             depth--;
             close_call(&filter, call, open[depth].entered_ns, event->time_ns,
@@ -198,6 +210,8 @@ void tally_calls(Tally *tally, int index)
         own->in_ns[activity] = sums.in_ns[activity];
     own->asleep_ns = MIN(sums.asleep_ns, sums.in_ns[ACTIVITY_COMPUTE]);
     own->run_delay_ns = sums.run_delay_ns;
+    own->unread_ns = sums.unread_ns;
+    own->unread_outside_ns = sums.unread_outside_ns;
     own->major_faults = sums.major_faults;
     merge(tally, &nodes);
 }

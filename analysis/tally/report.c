@@ -16,7 +16,7 @@ static void add_sums(const Tally *tally, json_t *row, const TaskTally *sums, boo
         [ACTIVITY_RECEIVE] = "receive_s", [ACTIVITY_COLLECTIVE] = "collective_s",
         [ACTIVITY_MANAGE] = "manage_s",   [ACTIVITY_PACK] = "pack_s",
         [ACTIVITY_FILE] = "file_s",       [ACTIVITY_UNKNOWN] = "unrecorded_s"};
-    int64_t blocked_ns = 0;
+    int64_t blocked_ns = 0, all_ns = 0;
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         json_object_set_new(row, keys[activity],
                             json_seconds(sums->in_ns[activity] -
@@ -24,15 +24,19 @@ static void add_sums(const Tally *tally, json_t *row, const TaskTally *sums, boo
         blocked_ns += activity == ACTIVITY_COMPUTE || activity == ACTIVITY_UNKNOWN
                           ? 0
                           : sums->in_ns[activity];
+        all_ns += sums->in_ns[activity];
     }
+    knows_run_delay &= report_is_read(sums->unread_ns, all_ns);
     bool lacks_stalls = trace_lacks_stalls(tally->trace);
     json_object_update_new(
         row,
         json_pack("{so so so so so so so}", "sleep_s",
-                  lacks_stalls ? json_null() : json_seconds(sums->asleep_ns), "blocked_s",
-                  json_seconds(blocked_ns), "waiting_s", json_seconds(sums->waiting_ns),
-                  "run_delay_s", knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(),
-                  "major_faults",
+                  lacks_stalls || !report_is_read(sums->unread_outside_ns, all_ns)
+                      ? json_null()
+                      : json_seconds(sums->asleep_ns),
+                  "blocked_s", json_seconds(blocked_ns), "waiting_s",
+                  json_seconds(sums->waiting_ns), "run_delay_s",
+                  knows_run_delay ? json_seconds(sums->run_delay_ns) : json_null(), "major_faults",
                   lacks_stalls ? json_null() : json_integer((json_int_t)sums->major_faults), "sent",
                   traffic_to_json(tally, sums->sent), "received",
                   traffic_to_json(tally, sums->received)));
@@ -87,6 +91,8 @@ static json_t *hosts_to_json(const Tally *tally)
             host->sums.in_ns[activity] += part->in_ns[activity];
         host->sums.run_delay_ns += part->run_delay_ns;
         host->sums.asleep_ns += part->asleep_ns;
+        host->sums.unread_ns += part->unread_ns;
+        host->sums.unread_outside_ns += part->unread_outside_ns;
         host->sums.waiting_ns += part->waiting_ns;
         host->sums.major_faults += part->major_faults;
         traffic_add(&host->sums.sent, part->sent);

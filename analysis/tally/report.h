@@ -29,6 +29,12 @@ static inline json_t *report_bytes(const Tally *tally, uint64_t bytes)
     return tally->lacks_sizes ? json_null() : json_integer((json_int_t)bytes);
 }
 
+/* Whether the counters speak for nearly all of that time. */
+static inline bool report_is_read(int64_t unread_ns, int64_t all_ns)
+{
+    return (double)unread_ns <= MOST_UNRECORDED_SHARE * (double)all_ns;
+}
+
 /* Each is null for the site NOBODY. */
 static inline json_t *report_call(const Trace *trace, int32_t site)
 {

@@ -14,6 +14,7 @@ static json_t *with_sums(const Tally *tally, json_t *row, const CallTally *sums,
     double count = (double)MAX(sums->count - sums->untimed, 1), timed_ns = sums->total_ns / count,
            known = (double)(sums->count - sums->untimed + sums->totalled),
            mean_ns = (sums->total_ns + sums->totalled_ns) / fmax(known, 1);
+    knows_run_delay &= report_is_read(sums->unread_ns, sums->exclusive_ns);
     json_object_update_new(
         row,
         json_pack(

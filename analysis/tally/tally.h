@@ -20,6 +20,8 @@ typedef struct {
     int64_t run_delay_ns; /* during any of those */
     int64_t asleep_ns;    /* of its time between calls */
     int64_t waiting_ns;   /* for another task to get somewhere */
+    /* After the last reading of its counters, if it did not end; and of that, between calls. */
+    int64_t unread_ns, unread_outside_ns;
     uint64_t major_faults;
     Traffic sent, received;
 } TaskTally;
@@ -28,7 +30,7 @@ typedef struct {
     uint64_t count, bytes;
     uint64_t untimed;  /* of that count */
     uint64_t totalled; /* of those, the ones whose time is known as a sum */
-    int64_t inclusive_ns, exclusive_ns, run_delay_ns;
+    int64_t inclusive_ns, exclusive_ns, run_delay_ns, unread_ns;
     double totalled_ns;
     double least_ns, most_ns, total_ns, squares; /* of each timed call's inclusive time */
 } CallTally;

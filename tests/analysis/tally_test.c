@@ -230,7 +230,33 @@ TEST(a_wait_for_many_and_a_probe_lead_to_the_last_sender)
     assert_ms(row(row(tally, "waits", 0), "origins", 0), "time_s", 2 * 40);
 }
 
-RUN_TESTS(T(a_wait_for_many_and_a_probe_lead_to_the_last_sender),
+/* Each works for 40, of which 5 off the CPU. Then one is killed in a receive, and one between
+ * calls. */
+TEST(what_came_after_the_last_reading_of_the_counters_is_unknown)
+{
+    Run *run = script_begin("killed", 2);
+    Actor doomed = {.is_doomed = true}, a = actor_task(run, 0, 1, 0, 0, &doomed),
+          b = actor_task(run, 1, 2, 0, 0, &doomed);
+    actor_compute(&a, 40, 5);
+    actor_wait_in_vain(&a, 2, 100);
+    actor_compute(&b, 40, 5);
+    actor_send(&b, 3, 1, 8);
+    actor_be_killed(&b, 100);
+    script_end(run);
+    g_autoptr(json_t) whole = tally_of("killed", (FilterOptions){0}),
+                      start = tally_of("killed", (FilterOptions){.to = "40ms"});
+    for (size_t i = 0; i < 2; i++) {
+        assert_true(json_is_null(json_object_get(row(whole, "tasks", i), "run_delay_s")));
+        assert_true(json_is_null(json_object_get(row(whole, "hosts", i), "run_delay_s")));
+        assert_ms(row(start, "tasks", i), "run_delay_s", 5);
+    }
+    assert_true(json_is_null(json_object_get(row(whole, "calls", 0), "run_delay_s")));
+    assert_ms(row(whole, "tasks", 0), "sleep_s", 0);
+    assert_true(json_is_null(json_object_get(row(whole, "tasks", 1), "sleep_s")));
+}
+
+RUN_TESTS(T(what_came_after_the_last_reading_of_the_counters_is_unknown),
+          T(a_wait_for_many_and_a_probe_lead_to_the_last_sender),
           T(times_and_efficiencies_are_as_on_paper),
           T(a_wait_is_traced_through_the_chain_to_where_it_began),
           T(the_critical_path_follows_the_late_senders),

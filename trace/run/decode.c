@@ -375,8 +375,8 @@ static double probes_cost_ns(const Task *task)
     return cost_ns;
 }
 
-/* With no pmond to see a task go, its host's samples tell how long it outlived its last record. A
- * snapshot's samples were copied after its threads, and so tell nothing of that. */
+/* If nothing was left to see a task go, its host's samples tell how long it outlived its last
+ * record. A snapshot's samples were copied after its threads, and so tell nothing of that. */
 static int64_t last_alive_ns(const Decoder *decoder, const StreamReader *reader,
                              const Census *census)
 {
@@ -425,6 +425,7 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
     task->overhead_ns =
         header->record_cost_ps ? (int64_t)CLAMP(overhead_ns, 0, (double)TIME_LIMIT_NS) : -1;
     task->last_call = (int32_t)decoder_frame(&decoder)->place.place - 1;
+    task->last_read = decoder.counted;
     /* So that the last event tells which call a task died in. */
     int64_t alive_ns = last_alive_ns(&decoder, reader, census);
     if (decoder.depth || alive_ns > task_end(task)->time_ns)
