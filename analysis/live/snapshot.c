@@ -11,6 +11,9 @@ enum { MOST_UNSEEN = 100000 };
  * is waiting hardly dies by itself. */
 static const int64_t together_ns = 1500 * NS_PER_MS, waiting_together_ns = 5 * NS_PER_S;
 
+/* But one signal takes no longer than this, and mpirun ends the rest a second after a rank dies. */
+static const int64_t at_once_ns = 250 * NS_PER_MS;
+
 static void site_free(void *data)
 {
     CallSite *site = data;
@@ -208,6 +211,7 @@ void snapshot_rewind(Snapshot *snapshot)
         if (was_killed(task) && !task->may_have_died &&
             earlier_ns < (was_waiting ? waiting_together_ns : together_ns)) {
             task->is_live = true;
+            task->may_have_died = !was_waiting && earlier_ns > at_once_ns;
             task->now_ns = task->head.state.gone_ns;
         }
         task->is_live |= task->may_have_died;

@@ -5,8 +5,10 @@
 #include "pmon/watch/lists.h"
 #include "trace/format/attach.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -59,6 +61,14 @@ static void read_manifest(Watcher *watcher)
     }
     watcher->is_over = run->is_finished || g_strcmp0(target->id, run->id) != 0;
     daemons_learn(&watcher->daemons, run);
+}
+
+/* `pmon run` holds the run's lock, and notes the exit status when its command ends. */
+static bool command_goes_on(const Target *target)
+{
+    g_autoptr(Run) run = target->path ? run_reopen(target->path, NULL) : NULL;
+    AUTO_FD int fd = run && run->exit_status < 0 ? open(target->path, O_RDONLY | O_CLOEXEC) : -1;
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 static void add_file(Watcher *watcher, const char *path)
@@ -229,6 +239,8 @@ json_t *watcher_status(Watcher *watcher, bool has_pending)
     status = status ? status : status_of_gathered(path);
     if (watcher->is_over)
         json_object_set_new(status, "state", json_string("ended"));
+    else if (status_is(status, "ended") && command_goes_on(watcher->target))
+        json_object_set_new(status, "state", json_string("running")); /* between two steps */
     json_object_set_new(status, "run", json_text(watcher->target->name));
     return status;
 }

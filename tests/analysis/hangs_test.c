@@ -133,6 +133,25 @@ TEST(what_is_in_doubt_is_never_called_a_deadlock)
     }
 }
 
+TEST(a_task_that_went_before_its_waiter_may_have_died)
+{
+    static const struct {
+        int64_t earlier_ms;
+        const char *cause, *words;
+    } cases[] = {{10, "slow-task", "slow but not stuck"},
+                 {1000, "slow-task", "slow or dead"},
+                 {3000, "dead-task", "died"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Snapshot) snapshot = snapshot_of_ranks(2);
+        receive(snapshot, 0, 1, 1)->gone_ns = 9 * NS_PER_S;
+        snapshot_task(snapshot, 1)->head.state.gone_ns =
+            9 * NS_PER_S - cases[i].earlier_ms * NS_PER_MS;
+        snapshot_task(snapshot, 0)->is_live = snapshot_task(snapshot, 1)->is_live = false;
+        snapshot_rewind(snapshot);
+        expect(snapshot, "stalled", cases[i].cause, cases[i].words);
+    }
+}
+
 TEST(more_pvm_tasks_may_join_unless_all_were_spawned)
 {
     for (int is_spawned = 0; is_spawned < 2; is_spawned++) {
@@ -287,7 +306,8 @@ TEST(in_random_programs_the_doomed_never_move_and_all_that_are_stuck_are_found)
     assert_true(early_verdicts > 100);
 }
 
-RUN_TESTS(T(a_message_in_flight_breaks_a_cycle_unless_an_earlier_receive_takes_it),
+RUN_TESTS(T(a_task_that_went_before_its_waiter_may_have_died),
+          T(a_message_in_flight_breaks_a_cycle_unless_an_earlier_receive_takes_it),
           T(one_of_several_requests_is_enough_only_for_a_call_that_takes_any),
           T(what_is_in_doubt_is_never_called_a_deadlock),
           T(more_pvm_tasks_may_join_unless_all_were_spawned),
