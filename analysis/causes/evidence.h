@@ -25,6 +25,9 @@ typedef struct {
     double stopped_ns; /* by a signal or a freezer; this is not part of `asleep_ns` */
     double blocked_ns; /* in the kernel, where no signal wakes it */
     bool is_in_file_call;
+    /* Its counters were read when that call had returned, so their blocks are the call's. */
+    bool precedes_file_call;
+    double counted_file_ns;      /* of its interval, in file calls that were only counted */
     double job_disk_bytes_per_s; /* on its host, over the whole run */
 } Sleep;
 

@@ -192,9 +192,9 @@ char *words_for_culprit(const json_t *facts)
 char *words_for_headline(const json_t *facts)
 {
     const Cause *cause = facts_cause(facts);
-    g_autofree char *usual =
-        as_opening(g_strconcat(cause->subject, " cost the job {lost_ns:time}", NULL));
-    return template_fill(cause->headline ? cause->headline : usual, facts);
+    g_autofree char *usual = g_strconcat(cause->subject, " cost the job {lost_ns:time}", NULL);
+    return cause->headline ? template_fill(cause->headline, facts)
+                           : as_opening(template_fill(usual, facts));
 }
 
 char *words_for_evidence(const json_t *facts)

@@ -23,6 +23,7 @@ typedef struct {
     GArray *slices, *claims;
     double *lost_in_sample_ns;
     double disk_bytes_per_s; /* of the job, on the task's host */
+    bool counts_file_calls;
 } Search;
 
 typedef struct {
@@ -135,20 +136,21 @@ static double *lost_in_sample_ns(const Search *search, const Slice *slice)
     return &search->lost_in_sample_ns[2 * (slice->sample + 1) + search->wait.is_queued];
 }
 
-/* Whether most of so much of an interval was. Where calls were only counted, those that pass no
- * messages and take long are taken to be on files. */
-static bool was_in_file_calls(const Task *task, uint32_t event, int64_t part_ns)
+/* Where calls were only counted, those that pass no messages are taken to be the file calls. */
+static double counted_file_ns(const Search *search)
 {
-    return task_event(task, event)->activity == ACTIVITY_FILE ||
-           task_in_local_calls_ns(task, event) > part_ns / 2;
+    return search->counts_file_calls
+               ? (double)task_in_local_calls_ns(search->task, search->wait.stall->event)
+               : 0;
 }
 
 static void blame_slice(Search *search, const Slice *slice)
 {
     /* There, the kernel's threads and interrupts are at work for the call itself. */
     const Event *event = task_event(search->task, search->wait.stall->event);
-    bool is_in_file_call = was_in_file_calls(search->task, search->wait.stall->event,
-                                             event->time_ns - event[-1].time_ns);
+    bool is_in_file_call =
+        event->activity == ACTIVITY_FILE ||
+        2 * counted_file_ns(search) > (double)(event->time_ns - event[-1].time_ns);
     bool has_sample = slice->sample != NO_SAMPLE;
     double claimed_ns = has_sample ? find_claims(search, slice->sample) : 0,
            all_ns = *lost_in_sample_ns(search, slice),
@@ -225,9 +227,10 @@ static void blame_sleep(Search *search)
         event->time_ns,
         stall->slept ? (double)stall->absent_ns : 0,
         activity_is_messaging(event->activity),
+        .precedes_file_call = event < task_end(search->task) && event[1].activity == ACTIVITY_FILE,
+        .counted_file_ns = counted_file_ns(search),
         .is_starting = stall->event <= MAX(first_exchange(search->task), search->task->ready),
-        .is_in_file_call = was_in_file_calls(search->task, stall->event, stall->absent_ns) &&
-                           stall->event > search->task->ready,
+        .is_in_file_call = event->activity == ACTIVITY_FILE && stall->event > search->task->ready,
         .job_disk_bytes_per_s = search->disk_bytes_per_s};
     if (stall->slept)
         count_states(search, &sleep);
@@ -283,7 +286,11 @@ void host_delays_find(Baseline *baseline)
                          slices,
                          claims,
                          NULL,
-                         disk_bytes[task->host] / seconds_of(MAX(trace->wall_ns, 1))};
+                         disk_bytes[task->host] / seconds_of(MAX(trace->wall_ns, 1)),
+                         false};
+        ARRAY_EACH (const CountedCalls, total, task->totals)
+            search.counts_file_calls |=
+                trace_site_region(trace, total->site)->activity == ACTIVITY_FILE;
         search_task(&search);
         delays->of_task[index].len = search.delays->len;
         delays->of_task[index].data = g_array_free(search.delays, FALSE);

@@ -70,16 +70,18 @@ static void name_neighbour(const Host *host, Culprit *culprit)
  * only as time blocked. A third of the sleep is enough, since samples are coarse. */
 static double disk_wait_ns(const Sleep *sleep)
 {
-    const Stall *stall = sleep->stall;
     if (sleep_is_paging(sleep) || sleep->is_waiting || !(sleep->asleep_ns > 0))
         return NAN;
-    if (sleep->is_in_file_call)
-        return neighbours_share(sleep) > 0.1 ? neighbours_share(sleep) * sleep->asleep_ns : NAN;
+    double in_calls_ns =
+        sleep->is_in_file_call ? sleep->asleep_ns : fmin(sleep->asleep_ns, sleep->counted_file_ns);
+    if (in_calls_ns > 0)
+        return neighbours_share(sleep) > 0.1 ? neighbours_share(sleep) * in_calls_ns : NAN;
+    double blocks = sleep->precedes_file_call ? 0 : sleep->stall->disk_blocks;
     double iowait_ns = sleep_mean(sleep, LOAD_CPU_IOWAIT) * sleep_mean(sleep, LOAD_CPU_COUNT) *
                        (double)(sleep->to_ns - sleep->from_ns);
     bool is_accounted_for =
-        (double)stall->disk_blocks * BLOCK_BYTES * disk_ns_per_byte >= sleep->asleep_ns ||
-        fmax(stall->disk_blocks ? iowait_ns : 0, sleep->blocked_ns) >= sleep->asleep_ns / 3;
+        blocks * BLOCK_BYTES * disk_ns_per_byte >= sleep->asleep_ns ||
+        fmax(blocks > 0 ? iowait_ns : 0, sleep->blocked_ns) >= sleep->asleep_ns / 3;
     return is_accounted_for ? sleep->asleep_ns : NAN;
 }
 

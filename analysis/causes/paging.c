@@ -1,16 +1,17 @@
 /* A task waited for its pages to be read from disk. */
 #include "analysis/causes/baseline.h"
 #include "analysis/memory/memory.h"
+#include "trace/run/events.h"
 
 #include <string.h>
 
-/* A disk is no slower than this, so a longer sleep is the program's own. */
-static const double longest_fault_ns = 2e7, longest_fault_in_wait_ns = 1e6;
+/* A task that waits for a message sleeps anyway. */
+static const double longest_fault_in_wait_ns = 1e6;
 
 static double paging_ns(const Sleep *sleep)
 {
     double most_ns = sleep->stall->major_faults *
-                     (sleep->is_waiting ? longest_fault_in_wait_ns : longest_fault_ns),
+                     (sleep->is_waiting ? longest_fault_in_wait_ns : (double)LONGEST_FAULT_NS),
            kernel_ns = sleep->is_waiting ? 0 : fmin((double)sleep->stall->system_ns, most_ns / 100);
     return sleep_is_paging(sleep) ? fmin(sleep->asleep_ns, most_ns) + kernel_ns : NAN;
 }

@@ -189,6 +189,8 @@ char *summary_best_advice(const json_t *diagnosis)
     return g_strdup(
         most == SHARE_SLEEP     ? "find out why it sleeps, since its CPUs stand idle meanwhile."
         : most == SHARE_STARTUP ? "give it more work, since most of this run is its start."
+        : share_in(diagnosis, SHARE_FILE) > share_in(diagnosis, most) / 2
+            ? "'pmon tally --by file' shows which files take the time."
         : most != SHARE_COMPUTE ? "'pmon tally' shows which calls take the time."
         : member_flag(diagnosis, "is_sampled")
             ? "'pmon tally --by line' shows where it computes."

@@ -51,13 +51,14 @@ static void split_task(const Model *model, int index, double *shares_ns)
         if (stall->event > task->ready)
             move(shares_ns, SHARE_COMPUTE, SHARE_SLEEP, (double)task_asleep_ns(task, stall));
     SPARSE_EACH (const Delay, delay, &model->delays.of_task[index]) {
+        const Stall *stall = task_stall(task, delay->event);
         TimeShare share = share_of(task, delay->event);
         /* Where calls were only counted, a delay is as likely at any moment. */
         double in_calls_ns =
             share == SHARE_UNRECORDED ? counted_share * (double)delay->taken_ns : 0;
         move(shares_ns, SHARE_COMMUNICATION, SHARE_LOST, in_calls_ns);
         if (share == SHARE_COMPUTE || share == SHARE_UNRECORDED)
-            share = delay->is_absence && task_asleep_ns(task, task_stall(task, delay->event))
+            share = delay->is_absence && !stall->major_faults && task_asleep_ns(task, stall)
                         ? SHARE_SLEEP
                         : SHARE_COMPUTE;
         move(shares_ns, share, SHARE_LOST, (double)delay->taken_ns - in_calls_ns);

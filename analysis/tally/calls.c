@@ -115,6 +115,7 @@ static void add_totals(const Trace *trace, const Task *task, OrderedMap *nodes, 
         call_tally_add(&call_node_within(nodes, NULL, 0, total->site)->sums,
                        &(CallTally){total->calls, total->bytes, total->calls, total->calls,
                                     total->inclusive_ns, total->exclusive_ns,
+                                    .unread_ns = total->exclusive_ns,
                                     .totalled_ns = (double)total->inclusive_ns});
         int64_t moved_ns = MIN(total->exclusive_ns, in_ns[ACTIVITY_COMPUTE]);
         in_ns[ACTIVITY_COMPUTE] -= moved_ns;
@@ -135,7 +136,8 @@ static void add_totals(const Trace *trace, const Task *task, OrderedMap *nodes, 
 static void add_unread(TaskTally *sums, CallTally *call, const Event *event, int64_t length_ns)
 {
     sums->unread_ns += length_ns;
-    sums->unread_outside_ns += event->activity == ACTIVITY_COMPUTE ? length_ns : 0;
+    sums->unread_outside_ns +=
+        event->activity == ACTIVITY_COMPUTE && !event->has_stall ? length_ns : 0;
     if (call)
         call->unread_ns += length_ns;
 }

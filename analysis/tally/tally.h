@@ -20,7 +20,8 @@ typedef struct {
     int64_t run_delay_ns; /* during any of those */
     int64_t asleep_ns;    /* of its time between calls */
     int64_t waiting_ns;   /* for another task to get somewhere */
-    /* After the last reading of its counters, if it did not end; and of that, between calls. */
+    /* After the last reading of its counters, if it did not end; and of that, between calls and
+     * with no sample to tell sleep from work. */
     int64_t unread_ns, unread_outside_ns;
     uint64_t major_faults;
     Traffic sent, received;

@@ -299,6 +299,25 @@ TEST(nor_are_they_where_calls_are_only_counted)
     }
 }
 
+TEST(a_task_that_is_late_from_sleep_is_not_said_to_compute_more)
+{
+    Run *run = script_begin("sleepy", 2);
+    for (int i = 0; i < 2; i++) {
+        Actor actor = actor_task(run, i, i + 1, 0, 0, NULL);
+        actor_barrier(&actor, -1, 0);
+        actor_compute(&actor, 500, 0);
+        actor.sleeps = (uint32_t)i;
+        actor_be_absent(&actor, 500 * i);
+        actor_barrier(&actor, -1, 1000);
+        actor_end(&actor);
+        script_host(run, i, 1000, quiet);
+    }
+    script_end(run);
+    g_autoptr(json_t) document = explain_run("sleepy");
+    assert_string_equal(member_text(finding(document, 0), "cause"), "imbalance");
+    assert_contains(member_text(finding(document, 0), "evidence"), "Of that, 500 ms was sleep.");
+}
+
 TEST(a_task_that_left_is_the_cause_of_the_wait_for_it)
 {
     Run *run = script_begin("left", 1);
@@ -457,5 +476,6 @@ RUN_TESTS(T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_
           T(a_stopped_task_is_told_from_one_that_chose_to_sleep),
           T(libraries_read_at_the_start_are_not_paging),
           T(nor_are_they_where_calls_are_only_counted),
+          T(a_task_that_is_late_from_sleep_is_not_said_to_compute_more),
           T(a_task_that_left_is_the_cause_of_the_wait_for_it),
           T(without_samples_the_cause_is_unknown))

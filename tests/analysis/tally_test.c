@@ -255,7 +255,35 @@ TEST(what_came_after_the_last_reading_of_the_counters_is_unknown)
     assert_true(json_is_null(json_object_get(row(whole, "tasks", 1), "sleep_s")));
 }
 
-RUN_TESTS(T(what_came_after_the_last_reading_of_the_counters_is_unknown),
+TEST(a_killed_tasks_last_sleep_is_in_its_hosts_samples)
+{
+    Run *run = script_begin("asleep", 1);
+    Actor actor = actor_task(run, 0, 1, 0, 0, &(Actor){.is_doomed = true});
+    actor_compute(&actor, 100, 0);
+    actor_send(&actor, 2, 1, 8);
+    actor_be_killed(&actor, 1000);
+    script_host(run, 0, 1000, (Bystander[]){{"job", ROLE_TASK, 101, 0, 0, 300, .share = 1}, {0}});
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("asleep", (FilterOptions){0});
+    assert_ms(row(tally, "tasks", 0), "busy_s", 300);
+    assert_ms(row(tally, "tasks", 0), "sleep_s", 700);
+}
+
+TEST(one_page_fault_does_not_make_a_long_sleep_work)
+{
+    Run *run = script_begin("fault", 1);
+    Actor actor = actor_task(run, 0, 1, 0, 0, NULL);
+    actor.sleeps = actor.major_faults = 1;
+    actor_be_absent(&actor, 1000);
+    actor_end(&actor);
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("fault", (FilterOptions){0});
+    assert_ms(row(tally, "tasks", 0), "sleep_s", 980);
+}
+
+RUN_TESTS(T(one_page_fault_does_not_make_a_long_sleep_work),
+          T(a_killed_tasks_last_sleep_is_in_its_hosts_samples),
+          T(what_came_after_the_last_reading_of_the_counters_is_unknown),
           T(a_wait_for_many_and_a_probe_lead_to_the_last_sender),
           T(times_and_efficiencies_are_as_on_paper),
           T(a_wait_is_traced_through_the_chain_to_where_it_began),

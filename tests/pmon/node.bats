@@ -174,10 +174,29 @@ END
     holds tally.json '.tasks[0] | .busy_s > 0 and .file_s > 10 * .sleep_s'
 }
 
+@test "nor is a sleep before a write a wait for the disk" {
+    for option in --no-source --summary; do
+        explained $option -- "${MPIRUN[@]}" -n 1 job nap 300
+        holds explain.json 'all(.findings[]; .cause != "io-wait") and .time.sleep_s > 0.1'
+    done
+}
+
 @test "a job that sleeps is not busy" {
     explained -- "${MPIRUN[@]}" -n 1 job sleep
     holds explain.json '.time.sleep_s > 2.9 and .time.compute_s < 0.1'
     holds tally.json '.tasks[0].sleep_s > 2.9 and .tasks[0].busy_s < 0.5 and .efficiency.parallel < 0.2'
+    explained --summary -- "${MPIRUN[@]}" -n 1 job sleep 3
+    holds tally.json '.tasks[0].sleep_s > 0.25 and .calls[0].run_delay_s == null'
+}
+
+@test "a script is running between its steps" {
+    pmon run -o job.run -- sh -c "${MPIRUN[*]} -n 1 job serial 1; touch between; until [ -e stop ]; do sleep 0.1; done" </dev/null &>said 3>&- &
+    local script=$!
+    eventually test -e between
+    pmon watch job.run --once --json >look.json
+    touch stop
+    wait $script
+    holds look.json '.state == "running" and .tasks[0].state == "finished"'
 }
 
 # bats test_tags=serial

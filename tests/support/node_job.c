@@ -1,6 +1,6 @@
 /* Threads, files and sleep, for the tests of what happens inside a node. Work is a fixed CPU time.
  *
- *   node_job openmp|serial|tasks|pthreads|sleep|mpiio|small|tiny|stdio|sync [ROUNDS] */
+ *   node_job openmp|serial|tasks|pthreads|sleep|mpiio|small|tiny|stdio|sync|nap [ROUNDS] */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -72,6 +72,14 @@ static void use_files(const char *how, int rank)
         write_file(name, 30000, 8, 0);
     if (strcmp(how, "sync") == 0 && !rank)
         write_file(name, 4, 4 << 20, 1);
+    if (strcmp(how, "nap") == 0) {
+        static char bytes[256 << 10];
+        static int fd;
+        fd = fd ? fd : open(name, O_WRONLY | O_CREAT, 0600);
+        usleep(1000);
+        if (pwrite(fd, bytes, sizeof bytes, 0) < 0 || fsync(fd) != 0)
+            abort();
+    }
     for (int i = 0; strcmp(how, "small") == 0 && i < 500; i++) {
         snprintf(name, sizeof name, "part.%d.%d", rank, i);
         write_file(name, 1, 100, 0);

@@ -432,6 +432,8 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         decoder_add_event(&decoder, alive_ns, STEP_NONE, NEEDS_NOTHING, 0);
     else if (task_end(task)->is_polling && !task->has_ended)
         task->last_call = event_site(task_end(task));
+    if (!task->has_ended)
+        decode_last_sleep(&decoder);
     if (task->is_unasked && decoder.team_ns > task_end(task)->time_ns && !decoder.depth)
         decoder_add_event(&decoder, decoder.team_ns, STEP_NONE, NEEDS_NOTHING, 0);
     if (trace->run->source) { /* no export has the totals that say where that time went */

@@ -107,3 +107,36 @@ void decode_counters(Decoder *decoder, const CountersRecord *record)
     decoder_note_cpu(decoder, now.head.subject);
     decoder->has_counters = true;
 }
+
+static bool lists_process(const Host *host, const HostSample *sample, int pid)
+{
+    for (guint i = 0; i < sample->process_count; i++)
+        if (sample_process(host, sample, i)->pid == pid)
+            return true;
+    return false;
+}
+
+void decode_last_sleep(Decoder *decoder)
+{
+    Task *task = &decoder->task;
+    const Host *host = trace_host(decoder->trace, task->host);
+    Event *last = task_end(task);
+    if (!task->knows_run_delay || decoder_last(decoder) <= decoder->counted ||
+        last->activity != ACTIVITY_COMPUTE || last->is_polling)
+        return;
+    bool was_listed = false;
+    int64_t asleep_ns = 0;
+    ARRAY_EACH (const HostSample, sample, host->samples) {
+        int64_t shared_ns =
+            MIN(sample->time_ns, last->time_ns) - MAX(sample_start_ns(sample), last[-1].time_ns);
+        if (lists_process(host, sample, task->pid))
+            was_listed = true;
+        else if (was_listed && shared_ns > 0)
+            asleep_ns = MIN(asleep_ns + shared_ns, last->time_ns - last[-1].time_ns);
+    }
+    last->has_stall = was_listed;
+    if (was_listed)
+        *LIST_ADD(Stall, task->stalls) =
+            (Stall){decoder_last(decoder), .absent_ns = asleep_ns, .cpu = decoder->cpu,
+                    .cpu_before = decoder->cpu, .slept = asleep_ns > 0};
+}

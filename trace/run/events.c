@@ -104,8 +104,10 @@ int64_t task_in_local_calls_ns(const Task *task, uint32_t event)
 int64_t task_asleep_ns(const Task *task, const Stall *stall)
 {
     const Event *event = task_event(task, stall->event);
-    return stall->slept && !stall->major_faults && !event->is_polling &&
+    return stall->slept && !event->is_polling &&
                    (event->activity == ACTIVITY_COMPUTE || event->activity == ACTIVITY_UNKNOWN)
-               ? MAX(stall->absent_ns - task_in_local_calls_ns(task, stall->event), 0)
+               ? MAX(stall->absent_ns - stall->major_faults * LONGEST_FAULT_NS -
+                         task_in_local_calls_ns(task, stall->event),
+                     0)
                : 0;
 }

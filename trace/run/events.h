@@ -29,7 +29,10 @@ static inline int64_t task_on_cpu_ns(const Task *task, uint32_t event)
 /* Of the counted step that has this event, the time in calls that pass no messages; or 0. */
 int64_t task_in_local_calls_ns(const Task *task, uint32_t event);
 
-/* Between calls, and with no sign that it waited for its pages. */
+/* A disk is no slower than this, so a longer sleep is the program's own. */
+#define LONGEST_FAULT_NS (20 * NS_PER_MS)
+
+/* Between calls, and beyond what its pages can have taken. */
 int64_t task_asleep_ns(const Task *task, const Stall *stall);
 
 /* The bounds of a wait for more things than this are found by its time. */
