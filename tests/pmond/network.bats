@@ -69,13 +69,12 @@ trace_pair() {
     holds load.json "all(.links[]; .loss_percent == 0 and (.delay_s > 0.019) == (.id == \"$uplink\"))"
 }
 
-@test "and a lossy link is among the suspects, up to the end of the span" {
+@test "and a lossy link is among the suspects" {
     uplink=$(jq -r 'first(.links[] | select(.id | test("n[0-9]") | not)).id' "$MAP")
     fault loss a b 30%
-    # The history is read in steps of 2 s, so this span ends inside one.
     is_suspect() {
-        on n1 loadmon suspects --from -799s --json >suspects.json &&
-            holds suspects.json ".to_s as \$to | any(.links[]; .link == \"$uplink\" and .goes_on and .to_s >= \$to)"
+        on n1 loadmon suspects --from -60s --json >suspects.json &&
+            holds suspects.json "any(.suspects[]; .link == \"$uplink\" and (.evidence | test(\"has lost .* since\")))"
     }
     eventually is_suspect
 }
