@@ -186,7 +186,7 @@ END
     holds explain.json '.time.sleep_s > 2.9 and .time.compute_s < 0.1'
     holds tally.json '.tasks[0].sleep_s > 2.9 and .tasks[0].busy_s < 0.5 and .efficiency.parallel < 0.2'
     explained --summary -- "${MPIRUN[@]}" -n 1 job sleep 10
-    holds tally.json '.tasks[0].sleep_s > 0.6 and .calls[0].run_delay_s == null'
+    holds tally.json '.tasks[0].sleep_s > 0.6 and (.calls | INDEX(.name)).MPI_Barrier.run_delay_s == null'
 }
 
 @test "a script is running between its steps" {
