@@ -63,11 +63,10 @@ const Cause cause_imbalance = {
     .add_facts = add_facts,
     .subject = "uneven work",
     .evidence = "The work was uneven: {tasks:tasks} computed[{asleep_ns:if} or slept] "
-                "{stretch:times} times as long as the "
-                "average {noun}.[ Of that, {asleep_ns:time} was sleep.| “{companion}” ran beside "
-                "it throughout, so more work cannot be "
-                "told from a slower CPU.|{may_be_cpu:if} Only 'pmon run --counters' can tell more "
-                "work from a slower CPU.]",
+                "{stretch:times} times as long as the average {noun}."
+                "[ Of that, {asleep_ns:time} was sleep.| “{companion}” ran beside it throughout, "
+                "so more work cannot be told from a slower CPU.|{may_be_cpu:if} Only 'pmon run "
+                "--counters' can tell more work from a slower CPU.]",
     .advice = "[{asleep_ns:if}find out why it sleeps, or ]share the work out evenly" PREDICTED,
     .live = "The work is uneven: {tasks:tasks} hardly wait[{tasks:several}|s], while the job "
             "spends {share:percent} of its time in calls.",

@@ -121,8 +121,10 @@ void decode_last_sleep(Decoder *decoder)
     Task *task = &decoder->task;
     const Host *host = trace_host(decoder->trace, task->host);
     Event *last = task_end(task);
-    if (!task->knows_run_delay || decoder_last(decoder) <= decoder->counted ||
-        last->activity != ACTIVITY_COMPUTE || last->is_polling)
+    /* With no processes, another thread may still be adding the host's samples. */
+    if (!host->processes->len || !task->knows_run_delay ||
+        decoder_last(decoder) <= decoder->counted || last->activity != ACTIVITY_COMPUTE ||
+        last->is_polling)
         return;
     bool was_listed = false;
     int64_t asleep_ns = 0;
