@@ -21,7 +21,7 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/causes/idle_threads.c analysis/causes/slow_cpu.c analysis/causes/slow_work.c analysis/causes/exposure.c analysis/causes/exposure.h \
 	analysis/causes/slow_work.h analysis/causes/startup.c analysis/explain/summary.c analysis/explain/summary.h \
 	analysis/model/cpu_layout.c analysis/model/cpu_layout.h analysis/model/file_use.c analysis/model/file_use.h \
-	analysis/model/time_split.c analysis/model/time_split.h analysis/tally/report_node.c \
+	analysis/model/link_use.c analysis/model/link_use.h analysis/model/time_split.c analysis/model/time_split.h analysis/tally/report_node.c \
 	analysis/explain/checks.c analysis/explain/checks.h \
 	analysis/explain/compare.c analysis/explain/compare.h analysis/explain/diagnosis.c \
 	analysis/explain/diagnosis.h analysis/explain/explain.c analysis/explain/explain.h \

@@ -58,6 +58,8 @@ double signs_bottleneck_weight(const LinkSigns *signs, double clearing)
         return votes_weight(late);
     double shortfall = 1 - votes_support(signs->at_speed);
     double fit = shortfall * votes_support(late);
-    return votes_weight((Votes){votes_confirmed(late.yes, signs->queued) * shortfall, late.no}) +
+    /* A link that ran at its mapped rate speaks against it, as a transfer on time does. */
+    return votes_weight((Votes){votes_confirmed(late.yes, signs->queued) * shortfall,
+                                late.no + clearing * signs->at_speed.yes}) +
            votes_weight((Votes){signs->queued.yes * fit, signs->queued.no / 2});
 }

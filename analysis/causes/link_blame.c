@@ -32,6 +32,7 @@ typedef struct {
     GMutex lock;
     OrderedMap cells;
     Foreign *foreign;
+    LinkUse *use;
     uint64_t *short_periods; /* for each node: when its CPUs were in short supply */
     bool has_probes;
 } LinkBlame;
@@ -174,6 +175,19 @@ static int find_adjoining(const Model *model, const LinkFit *fit)
     return NOBODY;
 }
 
+/* Of two faults that adjoin, the one that made transfers later gives both their cause. */
+static int join_adjoining(LinkBlame *blame, LinkFit *fit, int earlier)
+{
+    Culprit *culprit = baseline_culprit(blame->baseline, earlier);
+    if (fit->cause == culprit->cause || !(fit->signs.excess_ns > culprit->signs.excess_ns))
+        return earlier;
+    culprit->taken_ns = 0;
+    int later = charge_link(blame, fit);
+    ARRAY_EACH (LinkFault, fault, blame->model->link_faults)
+        fault->source = fault->source == earlier ? later : fault->source;
+    return later;
+}
+
 /* A fault begins and ends within a period, and what it holds up may arrive in the next. */
 static void add_fault(LinkBlame *blame, LinkFit *fit)
 {
@@ -181,7 +195,8 @@ static void add_fault(LinkBlame *blame, LinkFit *fit)
     int culprit = find_adjoining(model, fit);
     LinkFault fault = {fit->link,
                        fit->periods | fit->periods << 1 | fit->periods >> 1,
-                       culprit != NOBODY ? culprit : charge_link(blame, fit),
+                       culprit != NOBODY ? join_adjoining(blame, fit, culprit)
+                                         : charge_link(blame, fit),
                        fit->signs.excess_ns / fmax(fit->signs.late, 1),
                        fit->cause->defect == DEFECT_LOSS,
                        fit->far_link};
@@ -214,7 +229,7 @@ static void gather_signs(LinkBlame *blame)
                 ->taken_ns += (int64_t)(cell->rest_ns - cell->healthy_ns);
     if (trace_used_rdma(model->trace))
         port_signs_add(&blame->cells, model);
-    path_signs_add_samples(&blame->cells, model);
+    path_signs_add_samples(&blame->cells, model, blame->use);
     g_auto(Routes) routes = routes_new(model->fabric);
     ARRAY_EACH (PathCell, cell, blame->cells.rows) {
         Route route = path_cell_route(cell, model, &routes);
@@ -229,11 +244,13 @@ void link_blame_find(Baseline *baseline)
     Model *model = baseline->model;
     g_autofree TaskTimings *tasks = g_new0(TaskTimings, baseline->trace->tasks->len);
     g_autofree uint64_t *short_periods = g_new0(uint64_t, model->fabric->topology->nodes->len);
+    g_autoptr(LinkUse) use = link_use_new(model);
     LinkBlame blame = {baseline,
                        model,
                        tasks,
                        .cells = ORDERED_MAP_OF(PathCell),
                        .foreign = foreign_read(model),
+                       use,
                        short_periods,
                        trace_has_probes(baseline->trace)};
     g_mutex_init(&blame.lock);

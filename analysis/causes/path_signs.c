@@ -7,6 +7,9 @@
  * with no probes to confirm it, it must be later. */
 static const double late_stretch = 1.5, late_stretch_of_daemons = 3;
 
+/* One large message takes what the wire dictates, so less will do if probes can confirm it. */
+static const double late_stretch_on_wire = 1.25;
+
 /* And it must be later by so many overheads, since those vary by a few times. */
 static const double noise_overheads = 4;
 
@@ -24,12 +27,17 @@ static const double noise_quartiles = 4, least_kernel_ns = 50000, most_kernel_ns
 /* A round trip within a machine room is shorter, even on gigabit cards that coalesce interrupts. */
 static const double most_unmapped_ns = 500000;
 
-/* Of a sample of probes and so many on each side, so many must touch a floor, within this share. */
+/* Of a sample of probes and so many on each side, so many must touch a floor, within a share of it.
+ * A delay may jitter by the larger share. Where the job can keep a queue standing, only the smaller
+ * tells the two apart. */
 enum { NEIGHBOURS = 4, LEAST_TOUCHING = 3 };
-static const double floor_share = 0.01;
+static const double floor_share = 0.01, jitter_share = 0.15;
 
 /* A least round trip that is long but has no floor fits a queue and a delay almost alike. */
 static const double floorless_vote = 0.05;
+
+/* A queue that holds this much, and takes this long, is deep enough to overflow. */
+static const double deep_queue_bytes = 65536, least_deep_queue_ns = 1e6;
 
 /* In one period, a path's votes count for at most so many, and its packets for so many. */
 static const double most_votes = 4, most_packets = 500;
@@ -61,6 +69,12 @@ void link_signs_add(LinkSigns *sum, const LinkSigns *signs)
     add_share(sum, signs, 1);
 }
 
+static void votes_add(Votes *sum, Votes votes, double weight)
+{
+    sum->yes += weight * votes.yes;
+    sum->no += weight * votes.no;
+}
+
 void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *timing,
                            bool has_probes)
 {
@@ -72,32 +86,46 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
                          : has_probes && !is_acknowledged
                              ? timing->mapped_ns
                              : fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
-           stretch = is_acknowledged && !has_probes ? late_stretch_of_daemons : late_stretch,
+           least_stretch = is_large && cost->rounds <= 1 && has_probes && !is_acknowledged &&
+                                   model->fabric->is_gauged
+                               ? late_stretch_on_wire
+                               : late_stretch,
+           stretch = is_acknowledged && !has_probes ? late_stretch_of_daemons : least_stretch,
            noise_ns = noise_overheads * overhead_ns,
            margin_ns = (stretch - 1) * expected_ns + noise_ns;
     /* A receiver that comes late may still have to read what was waiting for it. */
     bool is_late =
         timing->waited_ns - expected_ns > margin_ns &&
-        timing->waited_ns - timing->asked_ns > (late_stretch - 1) * expected_ns + noise_ns;
+        timing->waited_ns - timing->asked_ns > (least_stretch - 1) * expected_ns + noise_ns;
     bool is_on_time = timing->took_ns <= expected_ns + margin_ns,
          is_overdue = timing->waited_ns - fmax(timing->mapped_ns, timing->asked_ns) >
                       (late_stretch - 1) * timing->mapped_ns + noise_ns;
     if (!is_late && !is_on_time && !is_overdue)
         return;
-    LinkSigns *signs =
-        &path_cell_at(cells, cost->route.key, model_period(model, timing->time_ns))->signs;
-    Votes *votes = is_large ? &signs->large_late : &signs->small_late;
+    int last = model_period(model, timing->time_ns);
+    LinkSigns *signs = &path_cell_at(cells, cost->route.key, last)->signs;
     if (is_overdue)
         signs->overdue_ns +=
             timing->blame * (timing->waited_ns - fmax(timing->mapped_ns, timing->asked_ns));
-    if (!is_late) {
-        votes->no += is_on_time * timing->trust;
+    if (is_late) {
+        signs->late += timing->blame;
+        signs->excess_ns += timing->blame * (timing->waited_ns - timing->mapped_ns);
+        signs->transit_ns += timing->blame * timing->mapped_ns;
+    }
+    Votes votes = {is_late * timing->blame, (!is_late && is_on_time) * timing->trust};
+    if (!is_large) {
+        votes_add(&signs->small_late, votes, 1);
         return;
     }
-    votes->yes += timing->blame;
-    signs->late += timing->blame;
-    signs->excess_ns += timing->blame * (timing->waited_ns - timing->mapped_ns);
-    signs->transit_ns += timing->blame * timing->mapped_ns;
+    votes_add(&signs->large_wire_ns, votes, cost->wire_ns);
+    votes_add(&signs->large_late, votes, 1);
+    /* One that outlasts whole periods speaks for those too. */
+    double took_ns = is_late ? timing->waited_ns : timing->took_ns;
+    for (int period = last - 1;
+         period >= 0 && took_ns >= (double)(timing->time_ns - period * model->period_ns) &&
+         has_probes;
+         period--)
+        votes_add(&path_cell_at(cells, cost->route.key, period)->signs.large_late, votes, 1);
 }
 
 /* They show that the job's messages were late, and not which. So each path has a part in that. */
@@ -233,10 +261,20 @@ static double find_kernel_noise_ns(const Model *model, Routes *routes)
     return CLAMP(noise_quartiles * usual_ns, least_kernel_ns, most_kernel_ns);
 }
 
+/* Without the slowest, which a busy kernel may have kept. A queue keeps several. */
+static double usual_trip_ns(const ProbeSample *sample)
+{
+    double count = sample->sent - sample->lost;
+    return count > 1 && sample->most_ns >= sample->mean_ns
+               ? fmax((count * sample->mean_ns - sample->most_ns) / (count - 1), sample->least_ns)
+               : sample->mean_ns;
+}
+
 /* A delay is a floor under the round trips, which the quickest of them touch again and again. A
  * queue has none. Returns the floor of the sample and its slow neighbours to the same end, or NaN.
  */
-static double find_floor_ns(const GArray *samples, guint index, double long_ns, double noise_ns)
+static double find_floor_ns(const GArray *samples, guint index, double long_ns, double noise_ns,
+                            bool may_stand)
 {
     const ProbeSample *sample = ARRAY_AT(ProbeSample, samples, index);
     double leasts_ns[2 * NEIGHBOURS + 1] = {sample->least_ns}, floor_ns = sample->least_ns;
@@ -253,22 +291,17 @@ static double find_floor_ns(const GArray *samples, guint index, double long_ns, 
             taken++;
         }
     }
+    double share = may_stand ? floor_share
+                             : fmax(jitter_share * fmin(floor_ns / usual_trip_ns(sample), 1),
+                                    floor_share),
+           reach_ns = share * floor_ns + noise_ns;
     for (int i = 0; i < count; i++)
-        touching += leasts_ns[i] - floor_ns < fmin(floor_share * floor_ns + noise_ns, floor_ns / 4);
+        touching += leasts_ns[i] - floor_ns < fmin(reach_ns, floor_ns / 4);
     return touching >= LEAST_TOUCHING ? floor_ns : NAN;
 }
 
-/* Without the slowest, which a busy kernel may have kept. A queue keeps several. */
-static double usual_trip_ns(const ProbeSample *sample)
-{
-    double count = sample->sent - sample->lost;
-    return count > 1 && sample->most_ns >= sample->mean_ns
-               ? fmax((count * sample->mean_ns - sample->most_ns) / (count - 1), sample->least_ns)
-               : sample->mean_ns;
-}
-
-static void add_probes(OrderedMap *cells, const Model *model, Routes *routes, int host,
-                       double noise_ns)
+static void add_probes(OrderedMap *cells, const Model *model, const LinkUse *use, Routes *routes,
+                       int host, double noise_ns)
 {
     const GArray *samples = trace_host(model->trace, host)->probes;
     double unmapped_ns = unmapped_trip_ns(model, host);
@@ -284,7 +317,13 @@ static void add_probes(OrderedMap *cells, const Model *model, Routes *routes, in
         if (!isnan(excess_ns + sample->mean_ns)) {
             bool is_long = excess_ns > margin_ns;
             double floor_ns =
-                is_long ? find_floor_ns(samples, i, mapped_ns + margin_ns, noise_ns) : NAN;
+                is_long
+                    ? find_floor_ns(samples, i, mapped_ns + margin_ns, noise_ns,
+                                    link_use_keeps_queue(
+                                        use, &route,
+                                        model_period(model, sample->time_ns - sample->span_ns / 2),
+                                        excess_ns))
+                    : NAN;
             bool is_delayed = !isnan(floor_ns);
             double queue_ns = is_delayed ? 0 : usual_trip_ns(sample) - mapped_ns;
             cell.signs.delayed = (Votes){is_delayed, is_delayed ? 0 : is_long ? floorless_vote : 1};
@@ -294,6 +333,14 @@ static void add_probes(OrderedMap *cells, const Model *model, Routes *routes, in
         }
         spread(cells, model, &cell, sample->time_ns, sample->span_ns);
     }
+}
+
+/* The job filled a link at its mapped rate. That accounts for slow connections, and for
+ * transfers that the model gave less to carry. */
+static void put_down_to_job(LinkSigns *signs)
+{
+    signs->at_speed = (Votes){signs->at_speed.yes + signs->at_speed.no, 0};
+    signs->overdue_ns = 0;
 }
 
 static void bound_pair(double *one, double *other, double count, double most)
@@ -307,9 +354,20 @@ static void bound_votes(Votes *votes)
     bound_pair(&votes->yes, &votes->no, votes->yes + votes->no, most_votes);
 }
 
+/* The larger a transfer, the better it shows a link's rate. Lesser ones slip through in a burst, or
+ * wait behind it. */
+static void weigh_by_size(LinkSigns *signs)
+{
+    Votes wire_ns = signs->large_wire_ns;
+    double each_ns = (wire_ns.yes + wire_ns.no) / (signs->large_late.yes + signs->large_late.no);
+    if (each_ns > 0)
+        signs->large_late = (Votes){wire_ns.yes / each_ns, wire_ns.no / each_ns};
+}
+
 static void bound_cell(PathCell *cell)
 {
     LinkSigns *signs = &cell->signs;
+    weigh_by_size(signs);
     signs->probe_delay_ns /= 1 + (signs->delayed.yes + signs->delayed.no) / most_votes;
     bound_votes(&signs->small_late);
     bound_votes(&signs->large_late);
@@ -340,21 +398,46 @@ static void compare_queues(GArray *cells)
     }
 }
 
+/* What a link loses while its queue is deep, or just before or after, does not show it lossy. */
+static void drop_overflow(GArray *cells, const Model *model, Routes *routes)
+{
+    g_autofree uint64_t *deep_periods = g_new0(uint64_t, model->fabric->topology->links->len + 1);
+    ARRAY_EACH (const PathCell, cell, cells) {
+        Route route = path_cell_route(cell, model, routes);
+        uint64_t bit = UINT64_C(1) << cell->period;
+        bool is_deep =
+            mean_queue_ns(cell) > fmax(deep_queue_bytes * route.ns_per_byte, least_deep_queue_ns);
+        for (int i = 0; i < route.count && is_deep; i++)
+            deep_periods[route.hops[i].link] |= bit | bit << 1 | bit >> 1;
+    }
+    ARRAY_EACH (PathCell, cell, cells) {
+        Route route = path_cell_route(cell, model, routes);
+        for (int i = 0; i < route.count; i++)
+            if (deep_periods[route.hops[i].link] >> cell->period & 1)
+                cell->signs.probes = cell->signs.segments = (Losses){0};
+    }
+}
+
 static int compare_cells(const void *a, const void *b)
 {
     return COMPARE(((const PathCell *)a)->key, ((const PathCell *)b)->key);
 }
 
-void path_signs_add_samples(OrderedMap *cells, const Model *model)
+void path_signs_add_samples(OrderedMap *cells, const Model *model, const LinkUse *use)
 {
     g_auto(Routes) routes = routes_new(model->fabric);
     double noise_ns = find_kernel_noise_ns(model, &routes);
     for (int host = 0; host < (int)model->trace->hosts->len; host++) {
         add_sockets(cells, model, &routes, host);
-        add_probes(cells, model, &routes, host, noise_ns);
+        add_probes(cells, model, use, &routes, host, noise_ns);
     }
-    ARRAY_EACH (PathCell, cell, cells->rows)
+    ARRAY_EACH (PathCell, cell, cells->rows) {
+        Route route = path_cell_route(cell, model, &routes);
+        if (link_use_speed(use, &route, cell->period) >= full_speed_share)
+            put_down_to_job(&cell->signs);
         bound_cell(cell);
+    }
+    drop_overflow(cells->rows, model, &routes);
     compare_queues(cells->rows);
     /* So that sums do not depend on the threads. */
     g_array_sort(cells->rows, compare_cells);

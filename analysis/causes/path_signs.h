@@ -4,6 +4,7 @@
 #include "analysis/causes/evidence.h"
 #include "analysis/model/calibrate.h"
 #include "analysis/model/coarse_fit.h"
+#include "analysis/model/link_use.h"
 
 typedef struct {
     uint64_t key;
@@ -23,7 +24,7 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
 void path_signs_merge(OrderedMap *cells, const OrderedMap *more);
 
 /* Call it once, after the timings. It orders the cells, and none can be added afterwards. */
-void path_signs_add_samples(OrderedMap *cells, const Model *model);
+void path_signs_add_samples(OrderedMap *cells, const Model *model, const LinkUse *use);
 
 Route path_cell_route(const PathCell *cell, const Model *model, Routes *routes);
 

@@ -12,6 +12,7 @@ typedef struct {
     double bps;
     const char *from, *to; /* NULL if only probes saw it */
     uint64_t pair;         /* of the job's hosts that it is between, plus one; else 0 */
+    bool is_first; /* that reading begins a little after the job, and stands for that time too */
 } Flow;
 
 /* Between two hosts of the job, in one direction. A port counts for its host and NOBODY. */
@@ -43,6 +44,7 @@ static void add_flow(Foreign *foreign, int link, Flow flow)
             pair->link == link + 1 ? flow.bps / 8 * seconds_of(flow.to_ns - flow.from_ns) : 0;
         flow.pair = pair->key + 1;
     }
+    flow.from_ns = flow.is_first ? MIN(flow.from_ns, 0) : flow.from_ns;
     GArray **flows = (GArray **)&foreign->flows->pdata[link];
     *flows = *flows ? *flows : ARRAY_OF(Flow);
     g_array_append_val(*flows, flow);
@@ -68,7 +70,8 @@ static void add_port(Foreign *foreign, int host, const HostPort *port)
             pair->seen_bytes += bytes;
             add_flow(foreign, link,
                      (Flow){sample->time_ns, sample->time_ns - sample->span_ns, is_in != is_b,
-                            8 * bytes / seconds_of(sample->span_ns), NULL, NULL, pair->key + 1});
+                            8 * bytes / seconds_of(sample->span_ns), NULL, NULL, pair->key + 1,
+                            false});
         }
     }
     if (foreign->flows->pdata[link])
@@ -86,10 +89,10 @@ static bool add_reading(void *data, const json_t *document, GError **error)
     int64_t to_ns = CLAMP(member_integer(document, "end_ns"), 0, TIME_LIMIT_NS) -
                     foreign->model->trace->origin_ns;
     Flow flow = {.to_ns = to_ns,
-                 .from_ns = to_ns - ns_of(fmin(fmax(member_number(document, "span_s"), 0), 1e6))};
+                 .from_ns = to_ns - ns_of(fmin(fmax(member_number(document, "span_s"), 0), 1e6)),
+                 .is_first = !foreign->is_known};
     const json_t *object, *talker;
     size_t i, j;
-    foreign->is_known = true;
     json_array_foreach (json_object_get(document, "links"), i, object) {
         int link =
             member_text(object, "id")
@@ -109,8 +112,9 @@ static bool add_reading(void *data, const json_t *document, GError **error)
                             g_strcmp0(member_text(talker, "way"), "b_to_a") == 0,
                             member_number(talker, "bps"),
                             keep_name(foreign, member_text(talker, "from")),
-                            keep_name(foreign, member_text(talker, "to")), 0});
+                            keep_name(foreign, member_text(talker, "to")), 0, flow.is_first});
     }
+    foreign->is_known = true;
     return true;
 }
 
