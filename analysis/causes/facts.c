@@ -205,13 +205,31 @@ char *words_for_evidence(const json_t *facts)
                          facts);
 }
 
+static bool is_among_tasks(const json_t *facts, const json_t *task)
+{
+    MEMBERS_EACH (victim, facts, "tasks")
+        if (json_equal(victim, task))
+            return true;
+    return false;
+}
+
+/* A task that lost time may wait for another that did, but is not said to wait for itself. */
 char *words_for_waiters(const json_t *facts)
 {
-    return json_array_size(json_object_get(facts, "waiters")) && member_text(facts, "wait_call")
-               ? as_opening(template_fill("{waiters:tasks} waited for [{tasks:several}them|it] in "
-                                          "{wait_call}[ at {wait_source}].",
-                                          facts))
-               : NULL;
+    g_autoptr(json_t) told = json_copy((json_t *)facts), others = json_array();
+    MEMBERS_EACH (waiter, facts, "waiters")
+        if (!is_among_tasks(facts, waiter))
+            json_array_append(others, (json_t *)waiter);
+    json_object_set(told, "others", others);
+    bool is_mutual = json_array_size(json_object_get(facts, "waiters")) &&
+                     json_array_size(json_object_get(facts, "tasks")) > 1;
+    if (!member_text(facts, "wait_call") || (!json_array_size(others) && !is_mutual))
+        return NULL;
+    return as_opening(template_fill(
+        json_array_size(others) ? "{others:tasks} waited for [{tasks:several}them|it] in "
+                                  "{wait_call}[ at {wait_source}]."
+                                : "they waited for each other in {wait_call}[ at {wait_source}].",
+        told));
 }
 
 char *words_for_range(const json_t *facts)

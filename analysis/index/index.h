@@ -115,6 +115,7 @@ typedef struct {
     const char *id;
     int node;
     const json_t *places; /* for each CPU: its number, its core's and its package's */
+    double memory_bytes;  /* 0 if unknown */
 } IndexHost;
 
 typedef struct {

@@ -41,6 +41,14 @@ static json_t *places_to_json(const Trace *trace, int index)
     return places;
 }
 
+static json_int_t memory_bytes_of(const Host *host)
+{
+    double most = 0;
+    ARRAY_EACH (const HostSample, sample, host->samples)
+        most = fmax(most, sample->load.value[LOAD_MEMORY_TOTAL_BYTES]);
+    return (json_int_t)fmin(most, 0x1p60);
+}
+
 /* While its job runs, a task that has not ended is alive unless the job's status says otherwise. */
 static bool was_cut_off(const Trace *trace, const Task *task, const json_t *status)
 {
@@ -153,8 +161,9 @@ json_t *metadata_to_json(const IndexBuilder *builder)
         json_array_append_new(
             hosts,
             json_pack(
-                "{so so si}", "places", places_to_json(trace, i), "id",
-                json_text(trace_host(trace, i)->id), "node",
+                "{so sI so si}", "places", places_to_json(trace, i), "memory_bytes",
+                memory_bytes_of(trace_host(trace, i)), "id", json_text(trace_host(trace, i)->id),
+                "node",
                 topology_find(
                     map, topology_node(fabric->topology, *ARRAY_AT(int, fabric->nodes, i))->id)));
     ARRAY_EACH (const KnownCallPath, known, builder->call_paths.rows)
@@ -248,9 +257,9 @@ static int64_t time_of(const json_t *object, const char *key)
 
 static void read_host(RunIndex *index, const json_t *item)
 {
-    IndexHost host = {text_of(item, "id"),
-                      (int)within(item, "node", 0, index->topology->nodes->len),
-                      json_object_get(item, "places")};
+    IndexHost host = {
+        text_of(item, "id"), (int)within(item, "node", 0, index->topology->nodes->len),
+        json_object_get(item, "places"), (double)within(item, "memory_bytes", 0, INT64_MAX)};
     g_array_append_val(index->hosts, host);
 }
 

@@ -66,6 +66,16 @@ double thread_quiet_s(const ThreadSnapshot *thread)
     return fmax(seconds_of(thread->now_ns) - seconds_of(since_ns), 0);
 }
 
+bool thread_is_asleep(const ThreadSnapshot *thread)
+{
+    return thread->rates.cpu_share < 0.02 && thread->process_state == 'S';
+}
+
+bool thread_is_blocked(const ThreadSnapshot *thread)
+{
+    return thread->rates.cpu_share < 0.5 && thread->process_state == 'D';
+}
+
 static void host_clear(void *data)
 {
     SnapshotHost *host = data;

@@ -65,6 +65,10 @@ const CallSite *thread_site(const ThreadSnapshot *thread, uint16_t site);
 /* Since it last showed a sign of progress. */
 double thread_quiet_s(const ThreadSnapshot *thread);
 
+/* Lately, and now. A blocked one waits in the kernel, as for a disk. */
+bool thread_is_asleep(const ThreadSnapshot *thread);
+bool thread_is_blocked(const ThreadSnapshot *thread);
+
 Snapshot *snapshot_new(double patience_s);
 void snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)

@@ -6,6 +6,13 @@
 
 enum { MOST_AWAITED = 256, MOST_PENDING = 64 };
 
+static const char *work_of(const ThreadSnapshot *thread)
+{
+    return thread_is_asleep(thread)    ? "asleep"
+           : thread_is_blocked(thread) ? "blocked"
+                                       : "computing";
+}
+
 static const char *doing_of(const WaitGraph *graph, int task)
 {
     static const char *const names[] = {[TASK_HELD] = "stopped",
@@ -23,7 +30,7 @@ static const char *doing_of(const WaitGraph *graph, int task)
     if (thread->head.state.call_state == IN_CALL)
         return graph->conditions[task]->len ? "waiting" : "calling";
     return thread->head.state.call_state == IN_POLL && task_state != TASK_QUIET ? "polling"
-                                                                                : "computing";
+                                                                                : work_of(thread);
 }
 
 static json_t *volume_to_json(const ThreadSnapshot *task, ChannelKind kind)
@@ -73,7 +80,7 @@ static json_t *task_to_json(const WaitGraph *graph, int task)
     const BoardState *state = &thread->head.state;
     const char *doing = doing_of(graph, task);
     const CallSite *site = state->site == NO_SITE ? &(CallSite){0} : thread_call(thread);
-    bool is_inside = state->call_state != IN_PROGRAM && !g_str_equal(doing, "computing");
+    bool is_inside = state->call_state != IN_PROGRAM && !g_str_equal(doing, work_of(thread));
     g_autoptr(GArray) awaited = wait_graph_awaited(graph, task, is_inside ? MOST_AWAITED : 0);
     g_autofree char *text = live_task_text(graph, task);
     json_t *row = json_pack(

@@ -74,13 +74,12 @@ static void append_work(GString *text, const ThreadSnapshot *thread, const char 
         g_string_append_printf(text, " has been in %s for %s", site, quiet.text);
         return;
     }
-    g_string_append_printf(
-        text, " has %s for %s",
-        thread->rates.cpu_share < 0.02 && thread->process_state == 'S'  ? "been asleep"
-        : thread->rates.cpu_share < 0.5 && thread->process_state == 'D' ? "been waiting for a disk"
-        : thread->rates.cpu_share >= 0                                  ? "been computing"
-                                                                        : "made no call",
-        quiet.text);
+    g_string_append_printf(text, " has %s for %s",
+                           thread_is_asleep(thread)       ? "been asleep"
+                           : thread_is_blocked(thread)    ? "been waiting for a disk"
+                           : thread->rates.cpu_share >= 0 ? "been computing"
+                                                          : "made no call",
+                           quiet.text);
     if (thread->head.state.site != NO_SITE)
         g_string_append_printf(text, ", since %s", site);
 }

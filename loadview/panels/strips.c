@@ -37,6 +37,12 @@ Strips *strips_new(const Selection *selection, Window window)
                 most = fmax(most, strips_values(&strips, *host, gauge)[column]);
         strips.scale[gauge] = (gauge == GAUGE_MEMORY ? axis_round_up_bytes : axis_round_up)(most);
     }
+    /* A full strip of memory must mean a full host, where its size is known. */
+    double memory_bytes = 0;
+    ARRAY_EACH (const int, host, hosts)
+        memory_bytes = fmax(memory_bytes, index_host(selection->index, *host)->memory_bytes);
+    if (memory_bytes > 0)
+        strips.scale[GAUGE_MEMORY] = memory_bytes;
     return g_memdup2(&strips, sizeof strips);
 }
 

@@ -21,8 +21,9 @@ function scalesOf({ run }) {
     for (let strip = 1; strip < most.length; strip++)
       most[strip] = load[strip].reduce((a, b) => (b > a ? b : a), most[strip]);
   });
+  const memoryBytes = run.metadata.hosts.reduce((a, host) => Math.max(a, host.memory_bytes), 0);
   return most.map((value, strip) =>
-    strip === C.GAUGE_MEMORY ? 2 ** Math.ceil(Math.log2(value)) : roundUp(value),
+    strip === C.GAUGE_MEMORY ? memoryBytes || 2 ** Math.ceil(Math.log2(value)) : roundUp(value),
   );
 }
 

@@ -59,15 +59,16 @@ static void read_manifest(Watcher *watcher)
         target->id = g_strdup(run->id);
         target->home_addresses = g_strdup(run->home_addresses);
     }
+    watcher->has_exited = run->exit_status >= 0;
     watcher->is_over = run->is_finished || g_strcmp0(target->id, run->id) != 0;
     daemons_learn(&watcher->daemons, run);
 }
 
 /* `pmon run` holds the run's lock, and notes the exit status when its command ends. */
-static bool command_goes_on(const Target *target)
+static bool command_goes_on(const Watcher *watcher)
 {
-    g_autoptr(Run) run = target->path ? run_reopen(target->path, NULL) : NULL;
-    AUTO_FD int fd = run && run->exit_status < 0 ? open(target->path, O_RDONLY | O_CLOEXEC) : -1;
+    const char *path = watcher->target->path;
+    AUTO_FD int fd = path && !watcher->has_exited ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
@@ -239,7 +240,7 @@ json_t *watcher_status(Watcher *watcher, bool has_pending)
     status = status ? status : status_of_gathered(path);
     if (watcher->is_over)
         json_object_set_new(status, "state", json_string("ended"));
-    else if (status_is(status, "ended") && command_goes_on(watcher->target))
+    else if (status_is(status, "ended") && command_goes_on(watcher))
         json_object_set_new(status, "state", json_string("running")); /* between two steps */
     json_object_set_new(status, "run", json_text(watcher->target->name));
     return status;

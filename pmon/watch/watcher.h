@@ -12,6 +12,7 @@ typedef struct {
     Run *run;            /* only collects the sites */
     Sources *sources;
     double timeout_s; /* how long a host's answer is waited for */
+    bool has_exited;  /* the run has its command's exit status */
     bool is_over;     /* the run has been gathered */
 } Watcher;
 

@@ -1,3 +1,4 @@
+#include "analysis/causes/facts.h"
 #include "analysis/explain/diagnosis.h"
 #include "analysis/explain/wording.h"
 #include "tests/support/script.h"
@@ -56,6 +57,24 @@ TEST(names_the_host_the_process_the_time_and_who_waited)
     assert_true(member_number(first, "lost_low_s") < 0.4 &&
                 member_number(first, "lost_high_s") > 0.4);
     assert_null(member_text(finding(document, 1), "host"));
+}
+
+static void assert_waiters(const char *tasks, const char *waiters, const char *expected)
+{
+    g_autoptr(json_t) facts =
+        json_pack("{so so ss ss}", "tasks", json_loads(tasks, 0, NULL), "waiters",
+                  json_loads(waiters, 0, NULL), "noun", "rank", "wait_call", "MPI_Recv");
+    g_autofree char *words = words_for_waiters(facts);
+    assert_string_equal(words ? words : "", expected);
+}
+
+TEST(no_task_is_said_to_have_waited_for_itself)
+{
+    assert_waiters("[1]", "[0, 1]", "Rank 0 waited for it in MPI_Recv.");
+    assert_waiters("[1]", "[1]", "");
+    assert_waiters("[0, 1]", "[1, 2, 3]", "Ranks 2 and 3 waited for them in MPI_Recv.");
+    assert_waiters("[0, 1]", "[1]", "They waited for each other in MPI_Recv.");
+    assert_waiters("[0, 1]", "[]", "");
 }
 
 TEST(a_hog_costs_only_what_exceeds_the_slack)
@@ -455,7 +474,8 @@ TEST(a_hog_among_many_small_processes_is_priced_to_the_end)
     assert_near(member_number(finding(document, 0), "lost_s"), 0.3, 0.001);
 }
 
-RUN_TESTS(T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_for),
+RUN_TESTS(T(no_task_is_said_to_have_waited_for_itself),
+          T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_for),
           T(a_delay_before_or_in_an_exchange_is_counted_once),
           T(a_hog_among_many_small_processes_is_priced_to_the_end),
           T(time_off_the_cpu_gets_the_cause_that_the_evidence_shows),

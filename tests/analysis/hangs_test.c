@@ -306,7 +306,27 @@ TEST(in_random_programs_the_doomed_never_move_and_all_that_are_stuck_are_found)
     assert_true(early_verdicts > 100);
 }
 
-RUN_TESTS(T(a_task_that_went_before_its_waiter_may_have_died),
+TEST(a_task_between_calls_is_computing_only_if_it_runs)
+{
+    const struct {
+        char process_state;
+        double cpu_share;
+        const char *state;
+    } cases[] = {
+        {'R', 1, "computing"}, {'S', 0.6, "computing"}, {'S', 0, "asleep"}, {'D', 0.1, "blocked"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Snapshot) snapshot = snapshot_of_ranks(1);
+        snapshot_task(snapshot, 0)->process_state = cases[i].process_state;
+        snapshot_task(snapshot, 0)->rates.cpu_share = cases[i].cpu_share;
+        g_autoptr(json_t) status = status_of(snapshot, false);
+        const json_t *task = json_array_get(json_object_get(status, "tasks"), 0);
+        assert_string_equal(member_text(task, "state"), cases[i].state);
+        assert_null(member_text(task, "call"));
+    }
+}
+
+RUN_TESTS(T(a_task_between_calls_is_computing_only_if_it_runs),
+          T(a_task_that_went_before_its_waiter_may_have_died),
           T(a_message_in_flight_breaks_a_cycle_unless_an_earlier_receive_takes_it),
           T(one_of_several_requests_is_enough_only_for_a_call_that_takes_any),
           T(what_is_in_doubt_is_never_called_a_deadlock),

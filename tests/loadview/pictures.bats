@@ -158,6 +158,12 @@ VIEWS=(combined timeline cluster overview matrix histogram profile scatter surfa
     [[ $(svg_text view.svg) != *@(waiting for|message|critical|collective)* ]]
 }
 
+@test "the strip of memory reaches what the hosts have, and not what they use" {
+    make_run solver.run 4 2 - 30
+    loadview solver.run --view timeline -o view.svg
+    contains "$(svg_text view.svg)" "memory, to 954 MiB"
+}
+
 @test "the key accounts for the messages that have no arrow, and for the map's dots" {
     make_run solver.run 4 2 - 600
     key() { loadview solver.run "$@" -o view.svg && svg_text view.svg; }

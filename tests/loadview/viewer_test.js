@@ -191,6 +191,7 @@ viewerTest(
 viewerTest("the legend hides and highlights", small, async (viewer, page) => {
   const { length } = await viewer.pixels("held-up");
   assert.ok(length > 1000);
+  await viewer.has("#scales", "Strips reach 100%, 954 MiB");
   await page.getByRole("button", { name: "held up by it" }).click();
   assert.equal((await viewer.pixels("highlight")).length, length);
   assert.equal((await viewer.pixels("computing")).length, 0);

@@ -294,7 +294,7 @@ press() {
     restart_pmond KILL n2
     is_going
     : >lines.json
-    eventually grep -aq '"state":"running".*"id":2,"host":"n3","state":"[cw]' lines.json
+    eventually grep -aq '"state":"running".*"id":2,"host":"n3","state":"[acw]' lines.json
     on n1 kill -KILL "$(cat watcher)"
     finish
     is_whole pvm

@@ -133,7 +133,7 @@ print(world.sendrecv({"from": world.rank}, 1 - world.rank)["from"] + world.allre
         rm -f waiting
         run ! traced "${case%:*}" n1,n2 "$JOB.${case%:*}" death "${case#*:}"
         holds tally.json '(.complete | not) and .messages.matched == 200'
-        holds tally.json ".notes[0] | test(\"rank 1 of .* on n2.* last seen $([[ $case == *:0 ]] && echo 'in MPI_Abort' || echo computing)\")"
+        holds tally.json ".notes[0] | test(\"rank 1 of .* on n2.* last seen $([[ $case == *:0 ]] && echo 'in MPI_Abort' || echo 'between calls')\")"
         holds tally.json ".notes[1] | endswith(\"in MPI_Recv at mpi_job.c:$line, waiting for rank 1.\")"
     done
 }

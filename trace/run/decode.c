@@ -392,11 +392,8 @@ static int64_t last_alive_ns(const Decoder *decoder, const StreamReader *reader,
         int64_t began_ns = sample_start_ns(sample);
         if (began_ns <= last_ns)
             break;
-        for (guint j = 0; j < sample->process_count; j++) {
-            const ProcessRecord *process = sample_process(host, sample, j);
-            if (process->pid == task->pid && process->head.subject == ROLE_TASK)
-                return began_ns;
-        }
+        if (sample_lists_job_process(host, sample, task->pid))
+            return began_ns;
     }
     return last_ns;
 }

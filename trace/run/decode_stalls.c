@@ -108,14 +108,6 @@ void decode_counters(Decoder *decoder, const CountersRecord *record)
     decoder->has_counters = true;
 }
 
-static bool lists_process(const Host *host, const HostSample *sample, int pid)
-{
-    for (guint i = 0; i < sample->process_count; i++)
-        if (sample_process(host, sample, i)->pid == pid)
-            return true;
-    return false;
-}
-
 void decode_last_sleep(Decoder *decoder)
 {
     Task *task = &decoder->task;
@@ -131,7 +123,7 @@ void decode_last_sleep(Decoder *decoder)
     ARRAY_EACH (const HostSample, sample, host->samples) {
         int64_t shared_ns =
             MIN(sample->time_ns, last->time_ns) - MAX(sample_start_ns(sample), last[-1].time_ns);
-        if (lists_process(host, sample, task->pid))
+        if (sample_lists_job_process(host, sample, task->pid))
             was_listed = true;
         else if (was_listed && shared_ns > 0)
             asleep_ns = MIN(asleep_ns + shared_ns, last->time_ns - last[-1].time_ns);

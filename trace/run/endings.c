@@ -33,7 +33,7 @@ static bool is_waiting(const Trace *trace, const Task *task)
 static char *whereabouts(const Trace *trace, const Task *task)
 {
     if (task->last_call == NOBODY)
-        return g_strdup("computing");
+        return g_strdup("between calls");
     const char *source = ARRAY_AT(TraceSite, trace->sites, task->last_call)->source;
     GString *text = g_string_new("in ");
     g_string_append(text, trace_site_region(trace, task->last_call)->name);

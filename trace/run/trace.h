@@ -501,6 +501,16 @@ static inline bool process_is_the_jobs(const ProcessRecord *process)
     return process->head.subject == ROLE_TASK || process->head.subject == ROLE_HELPER;
 }
 
+/* A sample leaves out the processes that slept through it. */
+static inline bool sample_lists_job_process(const Host *host, const HostSample *sample, int pid)
+{
+    for (guint i = 0; i < sample->process_count; i++)
+        if (sample_process(host, sample, i)->pid == pid &&
+            process_is_the_jobs(sample_process(host, sample, i)))
+            return true;
+    return false;
+}
+
 /* kthreadd starts them all. */
 static inline bool process_is_the_kernels(const ProcessRecord *process)
 {
