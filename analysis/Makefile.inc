@@ -14,6 +14,7 @@ analysis_libanalysis_a_SOURCES = \
 	analysis/causes/map_faults.c analysis/causes/map_faults.h analysis/causes/oversubscription.c \
 	analysis/causes/packet_loss.c analysis/causes/paging.c analysis/causes/path_signs.c \
 	analysis/causes/path_signs.h analysis/causes/port_signs.c analysis/causes/port_signs.h \
+	analysis/causes/path_cell.c analysis/causes/path_cell.h analysis/causes/probe_signs.c analysis/causes/probe_signs.h \
 	analysis/causes/serialisation.c analysis/causes/slow_link.c \
 	analysis/causes/suspended.c analysis/causes/table.c analysis/causes/table.h \
 	analysis/causes/unexplained.c \

@@ -1,6 +1,7 @@
 #include "analysis/causes/link_blame.h"
 
 #include "analysis/causes/link_fit.h"
+#include "analysis/causes/path_signs.h"
 #include "analysis/causes/port_signs.h"
 #include "analysis/causes/table.h"
 #include "analysis/model/rest_fit.h"
@@ -99,7 +100,7 @@ static void end_task(void *data, int task)
     TaskTimings *timings = timings_of(blame, task);
     int host = blame->model->job.host_of[task];
     g_mutex_lock(&blame->lock);
-    path_signs_merge(&blame->cells, &timings->cells);
+    path_cells_merge(&blame->cells, &timings->cells);
     ARRAY_EACH (const Charge, charge, timings->charges.rows) {
         Culprit *culprit = baseline_culprit(blame->baseline, (int)charge->culprit);
         culprit->taken_ns += charge->taken_ns;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "analysis/causes/cause.h"
-#include "analysis/causes/path_signs.h"
+#include "analysis/causes/path_cell.h"
 #include "analysis/model/foreign.h"
 
 typedef struct {

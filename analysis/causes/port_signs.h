@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/causes/cause.h"
-#include "analysis/causes/path_signs.h"
+#include "analysis/causes/path_cell.h"
 
 /* After the timings. */
 void port_signs_add(OrderedMap *cells, const Model *model);

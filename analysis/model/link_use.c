@@ -25,13 +25,6 @@ struct LinkUse {
     GMutex lock;
 };
 
-static double overlap_ns(const Model *model, int period, int64_t from_ns, int64_t to_ns)
-{
-    return (double)MAX(MIN(to_ns, MIN((period + 1) * model->period_ns, model->trace->wall_ns)) -
-                           MAX(from_ns, period * model->period_ns),
-                       0);
-}
-
 static void add_sample(LinkUse *use, const Route *route, const SocketSample *sample)
 {
     int64_t from_ns = sample->time_ns - sample->span_ns;
@@ -39,7 +32,7 @@ static void add_sample(LinkUse *use, const Route *route, const SocketSample *sam
         ChannelUse *channel = ordered_map_at(&use->channels, (uint64_t)hop_channel(hop));
         for (int period = model_period(use->model, from_ns);
              period <= model_period(use->model, sample->time_ns); period++) {
-            double share = overlap_ns(use->model, period, from_ns, sample->time_ns) /
+            double share = model_overlap_ns(use->model, period, from_ns, sample->time_ns) /
                            (double)MAX(sample->span_ns, 1);
             channel->periods[period].bytes += share * hop->share * (double)sample->acked_bytes;
             channel->periods[period].busy_ns += share * sample->busy_ns;
@@ -60,8 +53,8 @@ static void add_messaging(void *data, int index)
             !event->is_polling)
             continue;
         for (; period < PERIODS - 1 && (period + 1) * model->period_ns < event->time_ns; period++)
-            sums_ns[period] += overlap_ns(model, period, event[-1].time_ns, event->time_ns);
-        sums_ns[period] += overlap_ns(model, period, event[-1].time_ns, event->time_ns);
+            sums_ns[period] += model_overlap_ns(model, period, event[-1].time_ns, event->time_ns);
+        sums_ns[period] += model_overlap_ns(model, period, event[-1].time_ns, event->time_ns);
     }
     g_mutex_lock(&use->lock);
     for (period = 0; period < PERIODS; period++)
@@ -107,7 +100,7 @@ static Sending sending_on(const LinkUse *use, int link, int direction, int perio
  * lie within the time that a task spent on messages. */
 double link_use_speed(const LinkUse *use, const Route *route, int period)
 {
-    double most = 0, whole_ns = overlap_ns(use->model, period, 0, INT64_MAX);
+    double most = 0, whole_ns = model_overlap_ns(use->model, period, 0, INT64_MAX);
     for (const Hop *hop = route->hops; hop < route->hops + route->count; hop++) {
         Sending sent = sending_on(use, hop->link, hop->direction, period);
         double wire_ns = 8e9 * sent.bytes /
@@ -122,7 +115,7 @@ double link_use_speed(const LinkUse *use, const Route *route, int period)
 
 bool link_use_keeps_queue(const LinkUse *use, const Route *route, int period, double queue_ns)
 {
-    double whole_ns = overlap_ns(use->model, period, 0, INT64_MAX);
+    double whole_ns = model_overlap_ns(use->model, period, 0, INT64_MAX);
     for (int i = 0; i < 2 * route->count; i++) {
         Sending sent = sending_on(use, route->hops[i / 2].link, i % 2, period);
         if (sent.busy_ns >= unbroken_share * whole_ns &&

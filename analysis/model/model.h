@@ -120,6 +120,14 @@ static inline int model_period(const Model *model, int64_t time_ns)
     return (int)CLAMP(time_ns / model->period_ns, 0, PERIODS - 1);
 }
 
+/* How much of from_ns..to_ns lies in the period. The last one ends with the run. */
+static inline double model_overlap_ns(const Model *model, int period, int64_t from_ns,
+                                      int64_t to_ns)
+{
+    int64_t end_ns = MIN((period + 1) * model->period_ns, model->trace->wall_ns);
+    return (double)MAX(MIN(to_ns, end_ns) - MAX(from_ns, period * model->period_ns), 0);
+}
+
 /* All the delays of the interval that ends at `point`. */
 static inline double model_delay_ns(const Model *model, EventRef point)
 {
