@@ -97,17 +97,23 @@ static Sending sending_on(const LinkUse *use, int link, int direction, int perio
 }
 
 /* Connections' busy times overlap by an unknown amount. Unless the job sent while it computed, they
- * lie within the time that a task spent on messages. */
+ * lie within the time that a task spent on messages. A sample does not say in which of two periods
+ * its bytes went, so the periods on both sides count too. */
 double link_use_speed(const LinkUse *use, const Route *route, int period)
 {
-    double most = 0, whole_ns = model_overlap_ns(use->model, period, 0, INT64_MAX);
+    double most = 0;
     for (const Hop *hop = route->hops; hop < route->hops + route->count; hop++) {
-        Sending sent = sending_on(use, hop->link, hop->direction, period);
-        double wire_ns = 8e9 * sent.bytes /
-                         topology_link(use->model->fabric->topology, hop->link)->capacity_bps,
-               busy_ns =
-                   fmin(sent.busy_ns,
-                        wire_ns < use->messaging_ns[period] ? use->messaging_ns[period] : whole_ns);
+        double bytes = 0, busy_ns = 0, messaging_ns = 0, whole_ns = 0;
+        for (int near = MAX(period - 1, 0); near <= MIN(period + 1, PERIODS - 1); near++) {
+            Sending sent = sending_on(use, hop->link, hop->direction, near);
+            bytes += sent.bytes;
+            busy_ns += sent.busy_ns;
+            messaging_ns += use->messaging_ns[near];
+            whole_ns += model_overlap_ns(use->model, near, 0, INT64_MAX);
+        }
+        double wire_ns =
+            8e9 * bytes / topology_link(use->model->fabric->topology, hop->link)->capacity_bps;
+        busy_ns = fmin(busy_ns, wire_ns < messaging_ns ? messaging_ns : whole_ns);
         most = busy_ns > 0 ? fmax(most, wire_ns / busy_ns) : most;
     }
     return most;

@@ -21,16 +21,26 @@ typedef struct {
     bool is_allreduce; /* of n1 and n3 alone; the others only answer probes */
     double speed_bps;  /* of the crossed host's interface, where the others have the usual */
     bool has_idle_interfaces, hits_all, has_probes, has_no_witnesses;
-    ProbeSample probes; /* what the fault adds to each sample of 50 that crosses it */
+    ProbeSample probes;       /* what the fault adds to each sample of 50 that crosses it */
+    float jitter_ns;          /* and up to so much more, to the quickest of them */
+    ProbeSample early_probes; /* in place of `probes` for the first 2.5 s, if it has a mean */
+    /* Of n1 to n3, and if `is_shared` of n2 to n4 too: the share of the time that a connection was
+     * busy, and of the mapped rate that it then got. */
+    float busy_share, rate_share;
+    bool is_shared;
+    int rounds;         /* of the ring, if not the usual */
+    double load_from_s; /* when the reading with `talkers` begins */
 } Scene;
 
+/* A scripted run begins at 1 s. */
 static void write_load(const Scene *scene, const Topology *map)
 {
     g_autofree char *path = g_build_filename(scene->path, LINK_LOAD_FILE, NULL),
                     *line = g_strdup_printf("{\"format\": \"pmon-link-load\", \"version\": 1, "
-                                            "\"span_s\": 100, \"end_ns\": 100000000000, "
+                                            "\"span_s\": %g, \"end_ns\": 100000000000, "
                                             "\"links\": [{\"id\": \"%s\", \"talkers\": [%s]}]}\n",
-                                            topology_link(map, 0)->id, scene->talkers);
+                                            99 - scene->load_from_s, topology_link(map, 0)->id,
+                                            scene->talkers);
     put_file(path, line);
 }
 
@@ -40,6 +50,26 @@ static bool crosses(const Scene *scene, int from, int to)
                           : from / 2 != to / 2;
 }
 
+static void write_sockets(const Scene *scene, ScriptNetwork *network, int64_t time_ns,
+                          int64_t span_ns)
+{
+    float busy_ns = scene->busy_share * (float)span_ns;
+    uint64_t bytes = (uint64_t)(scene->rate_share * busy_ns / NS_PER_MS * SCRIPT_BYTES_PER_MS);
+    for (int host = 0; host <= scene->is_shared && bytes; host++)
+        script_sockets(network, host,
+                       (SocketSample){time_ns, span_ns, host + 2, .busy_ns = busy_ns,
+                                      .acked_bytes = bytes, .segments = (uint32_t)(bytes / 1448)});
+}
+
+static ProbeSample added_to_probes(const Scene *scene, int64_t time_ns, int64_t span_ns)
+{
+    ProbeSample added = scene->early_probes.mean_ns > 0 && time_ns <= 2500 * NS_PER_MS
+                            ? scene->early_probes
+                            : scene->probes;
+    added.least_ns += scene->jitter_ns * (float)(time_ns / span_ns * 4 % 9) / 8;
+    return added;
+}
+
 static void write_probes(const Scene *scene, Run *run, double to_ms)
 {
     const int64_t span_ns = 250 * NS_PER_MS;
@@ -47,8 +77,12 @@ static void write_probes(const Scene *scene, Run *run, double to_ms)
     for (int from = 0; from < HOSTS; from += 2) {
         for (int64_t time_ns = span_ns; time_ns < ns_of(to_ms / 1e3) + span_ns;
              time_ns += span_ns) {
+            if (from == 0)
+                write_sockets(scene, network, time_ns, span_ns);
             for (int to = 0; to < HOSTS; to++) {
-                ProbeSample added = crosses(scene, from, to) ? scene->probes : (ProbeSample){0};
+                ProbeSample added = crosses(scene, from, to)
+                                        ? added_to_probes(scene, time_ns, span_ns)
+                                        : (ProbeSample){0};
                 if (to != from && (!scene->has_no_witnesses || to % 2 == 0))
                     script_probes(network, from,
                                   (ProbeSample){time_ns, span_ns, -1, to, 50, added.lost,
@@ -88,7 +122,7 @@ static double play_ring(Scene scene, Run *run)
     for (int i = 0; i < HOSTS; i++)
         actors[i] = actor_task(run, i, i + 1, 0, 0,
                                &(Actor){.flags = scene.has_daemons ? 0 : MESSAGE_DIRECT});
-    for (int hop = 0; hop < ROUNDS * HOSTS; hop++) {
+    for (int hop = 0; hop < (scene.rounds ? scene.rounds : ROUNDS) * HOSTS; hop++) {
         int from = hop % HOSTS, to = (hop + 1) % HOSTS;
         bool is_hit = hop / HOSTS >= scene.first_round && crosses(&scene, from, to);
         actor_compute(&actors[from], 10, 0);
@@ -286,6 +320,84 @@ TEST(a_full_queue_drops_packets_but_is_a_slow_link)
     assert_blame(document, "slow-link", "a--b", ROUNDS * 0.03);
 }
 
+TEST(a_floor_that_jitters_is_a_delay_unless_the_job_can_keep_a_queue_standing)
+{
+    Scene scene =
+        probed_allreduces("jitter", 0, 30, (ProbeSample){.least_ns = 1e7F, .mean_ns = 1.2e7F});
+    scene.jitter_ns = 1.5e6F;
+    g_autoptr(json_t) delayed = explain_scene(scene);
+    assert_blame(delayed, "latency", "a--b", ROUNDS * 0.03);
+    scene.path = "standing";
+    scene.busy_share = 1;
+    scene.rate_share = 0.125F;
+    g_autoptr(json_t) queued = explain_scene(scene);
+    assert_blame(queued, "slow-link", "a--b", ROUNDS * 0.03);
+}
+
+static Scene probed_ring(const char *path, uint64_t wire_ms, double extra_ms)
+{
+    return (Scene){path,
+                   wire_ms * SCRIPT_BYTES_PER_MS,
+                   0,
+                   extra_ms,
+                   .has_probes = true,
+                   .probes = {.mean_ns = 5e6F}};
+}
+
+TEST(large_messages_show_a_link_at_seven_tenths_of_its_rate)
+{
+    g_autoptr(json_t) document = explain_scene(probed_ring("seven tenths", 70, 30));
+    assert_blame(document, "slow-link", "a--b", ROUNDS * 2 * 0.03);
+}
+
+TEST(two_long_transfers_are_enough_to_show_a_slow_link)
+{
+    Scene scene = probed_ring("long", 500, 4000);
+    scene.rounds = 1;
+    g_autoptr(json_t) document = explain_scene(scene);
+    assert_blame(document, "slow-link", "a--b", 2 * 4);
+}
+
+TEST(connections_that_fill_a_link_between_them_do_not_make_it_slow)
+{
+    Scene scene = probed_allreduces("shared", 0, 30, (ProbeSample){.mean_ns = 5e6F});
+    scene.is_shared = true;
+    scene.busy_share = 0.5F;
+    scene.rate_share = 0.47F;
+    g_autoptr(json_t) full = explain_scene(scene);
+    assert_null(blame_in(full));
+    scene.path = "shared and slow";
+    scene.rate_share = 0.12F;
+    g_autoptr(json_t) slow = explain_scene(scene);
+    assert_blame(slow, "slow-link", "a--b", ROUNDS * 0.03);
+}
+
+TEST(what_the_jobs_own_deep_queue_drops_is_no_fault_of_a_cable)
+{
+    Scene scene = probed_allreduces("deep", 0, 200, (ProbeSample){.mean_ns = 2e7F, .lost = 1});
+    scene.busy_share = 0.2F;
+    scene.rate_share = 0.95F;
+    g_autoptr(json_t) document = explain_scene(scene);
+    assert_null(blame_in(document));
+}
+
+TEST(a_fault_that_looks_like_another_as_it_begins_is_one_finding)
+{
+    Scene scene = probed_ring("adjoining", 10, 30);
+    scene.first_round = 31;
+    scene.early_probes = (ProbeSample){.least_ns = 5e5F, .mean_ns = 5e5F};
+    g_autoptr(json_t) document = explain_scene(scene);
+    assert_blame(document, "slow-link", "a--b", (ROUNDS - 31) * 2 * 0.03);
+}
+
+TEST(the_first_reading_of_other_traffic_stands_for_the_time_before_it)
+{
+    g_autoptr(json_t) document = explain_scene((Scene){
+        "first reading", SCRIPT_BYTES_PER_MS, 0, 9, .load_from_s = 2,
+        .talkers = "{\"from\": \"n9\", \"to\": \"n8\", \"way\": \"a_to_b\", \"bps\": 7e7}"});
+    assert_blame(document, "link-contention", "a--b", ROUNDS * 2 * 0.009);
+}
+
 TEST(packets_lost_where_others_fill_a_link_are_no_fault_of_a_cable)
 {
     Scene scene = probed_allreduces("overflow", 0, 200, (ProbeSample){.lost = 1});
@@ -384,7 +496,14 @@ TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
     assert_near(member_number(blame_in(document), "lost_s"), (ROUNDS - 1) * 0.005 + 0.009, 0.01);
 }
 
-RUN_TESTS(T(a_slight_fault_does_not_make_the_rest_of_the_lateness_the_jobs_own),
+RUN_TESTS(T(a_floor_that_jitters_is_a_delay_unless_the_job_can_keep_a_queue_standing),
+          T(large_messages_show_a_link_at_seven_tenths_of_its_rate),
+          T(two_long_transfers_are_enough_to_show_a_slow_link),
+          T(connections_that_fill_a_link_between_them_do_not_make_it_slow),
+          T(what_the_jobs_own_deep_queue_drops_is_no_fault_of_a_cable),
+          T(a_fault_that_looks_like_another_as_it_begins_is_one_finding),
+          T(the_first_reading_of_other_traffic_stands_for_the_time_before_it),
+          T(a_slight_fault_does_not_make_the_rest_of_the_lateness_the_jobs_own),
           T(with_no_map_a_card_that_runs_below_its_peers_is_a_slow_link),
           T(with_no_map_the_paths_across_a_delay_are_one_finding_that_names_their_hosts),
           T(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic),
