@@ -175,6 +175,20 @@ static uint64_t extend(const LinkHistory *history, uint64_t periods, int count)
     return periods;
 }
 
+/* If transfers were as late for long while probes found nothing, then what the probes found at
+ * other times was not the cause. Probes meet a queue only while a transfer is under way. */
+static bool is_refuted(const LinkHistory *history, Hypothesis found, int count, int64_t period_ns)
+{
+    uint64_t added = extend(history, found.periods, count) & ~found.periods;
+    for (int period = 0; period < count; period++) {
+        const LinkSigns *signs = &history->periods[period];
+        if (added >> period & 1)
+            found.weight +=
+                fmin(signs->excess_ns / (double)period_ns, 1) * found.cause->weigh_link(signs);
+    }
+    return found.weight < 0;
+}
+
 static int compare_links(const void *a, const void *b)
 {
     return COMPARE(*(const int *)a, *(const int *)b);
@@ -210,7 +224,9 @@ LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *fo
             /* A host's own link is named only if its other paths speak against it too. */
             double lead =
                 far_link_of(history) != NOBODY && found.weight > least_weight ? least_lead : 0;
-            if (found.weight + lead > best.weight + best_lead) {
+            if (found.weight + lead > best.weight + best_lead &&
+                (cause->defect == DEFECT_LOSS ||
+                 !is_refuted(history, found, periods, model->period_ns))) {
                 worst = history;
                 best = found;
                 best_lead = lead;

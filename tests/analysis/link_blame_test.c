@@ -390,6 +390,17 @@ TEST(a_fault_that_looks_like_another_as_it_begins_is_one_finding)
     assert_blame(document, "slow-link", "a--b", (ROUNDS - 31) * 2 * 0.03);
 }
 
+TEST(a_brief_queue_does_not_explain_messages_that_are_as_late_without_it)
+{
+    Scene scene = probed_ring("brief queue", 30, 90);
+    scene.probes = (ProbeSample){0};
+    scene.early_probes = (ProbeSample){.mean_ns = 5e5F};
+    scene.rounds = 80;
+    g_autoptr(json_t) document = explain_scene(scene);
+    assert_null(blame_in(document));
+    assert_string_equal(member_text(document, "verdict"), "unknown");
+}
+
 TEST(the_first_reading_of_other_traffic_stands_for_the_time_before_it)
 {
     g_autoptr(json_t) document = explain_scene((Scene){
@@ -502,6 +513,7 @@ RUN_TESTS(T(a_floor_that_jitters_is_a_delay_unless_the_job_can_keep_a_queue_stan
           T(connections_that_fill_a_link_between_them_do_not_make_it_slow),
           T(what_the_jobs_own_deep_queue_drops_is_no_fault_of_a_cable),
           T(a_fault_that_looks_like_another_as_it_begins_is_one_finding),
+          T(a_brief_queue_does_not_explain_messages_that_are_as_late_without_it),
           T(the_first_reading_of_other_traffic_stands_for_the_time_before_it),
           T(a_slight_fault_does_not_make_the_rest_of_the_lateness_the_jobs_own),
           T(with_no_map_a_card_that_runs_below_its_peers_is_a_slow_link),
