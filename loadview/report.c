@@ -53,7 +53,7 @@ static void draw_split(Canvas *canvas, const RunIndex *index, double y)
 {
     static const Colour colours[SHARE_COUNT] = {COLOUR_COMPUTE,  COLOUR_COLLECTIVE, COLOUR_FILE,
                                                 COLOUR_STARTING, COLOUR_ASLEEP,     COLOUR_TROUBLE,
-                                                COLOUR_RULE,     COLOUR_HELD_UP};
+                                                COLOUR_RULE,     COLOUR_HELD_UP,    COLOUR_MANAGE};
     const json_t *time = json_object_get(index_diagnosis(index), "time");
     double x = TEXT_X;
     for (TimeShare share = 0; share < SHARE_COUNT; share++) {

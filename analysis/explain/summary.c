@@ -20,7 +20,8 @@ const struct ShareName share_names[] = {
     [SHARE_SLEEP] = {"sleep_s", "asleep"},
     [SHARE_LOST] = {"lost_s", "lost"},
     [SHARE_UNRECORDED] = {"unrecorded_s", "not recorded"},
-    [SHARE_STUCK] = {"stuck_s", "stuck"}};
+    [SHARE_STUCK] = {"stuck_s", "stuck"},
+    [SHARE_BETWEEN_STEPS] = {"between_steps_s", "between steps"}};
 
 static int64_t stuck_ns(const Explanation *explanation)
 {
@@ -189,6 +190,8 @@ char *summary_best_advice(const json_t *diagnosis)
     return g_strdup(
         most == SHARE_SLEEP     ? "find out why it sleeps, since its CPUs stand idle meanwhile."
         : most == SHARE_STARTUP ? "give it more work, since most of this run is its start."
+        : most == SHARE_BETWEEN_STEPS
+            ? "look at what the script does between its steps, which was not traced."
         : share_in(diagnosis, SHARE_FILE) > share_in(diagnosis, most) / 2
             ? "'pmon tally --by file' shows which files take the time."
         : most != SHARE_COMPUTE ? "'pmon tally' shows which calls take the time."

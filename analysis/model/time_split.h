@@ -7,11 +7,12 @@ typedef enum {
     SHARE_COMPUTE,
     SHARE_COMMUNICATION, /* in the runtime's calls, or after its end while others went on */
     SHARE_FILE,
-    SHARE_STARTUP, /* also between a job's steps */
+    SHARE_STARTUP,
     SHARE_SLEEP,
     SHARE_LOST,       /* to a host, a link or the launch, or waiting for one that lost time so */
-    SHARE_UNRECORDED, /* this and the next are given only if there is any */
+    SHARE_UNRECORDED, /* this and those below are given only if there is any */
     SHARE_STUCK,      /* in calls that could never return */
+    SHARE_BETWEEN_STEPS,
     SHARE_COUNT
 } TimeShare;
 

@@ -211,6 +211,12 @@ END
     contains "$output" "has 3 steps"
 }
 
+@test "a script's pause between its steps is not start-up" {
+    explained -- sh -c "${MPIRUN[*]} -n 1 job serial 1; sleep 2; ${MPIRUN[*]} -n 1 job serial 1"
+    holds explain.json '.time.between_steps_s >= 2 and (.time.between_steps_s - .steps[1].from_s + .steps[0].to_s | fabs) < 0.001'
+    contains "$(pmon explain job.run)" "between steps"
+}
+
 @test "Python's imports are start-up, before MPI's or after, and its lines are the script's" {
     printf '%s\n' 'import time' 'end = time.thread_time() + 0.3' 'while time.thread_time() < end: pass' | tee slow{1,2,3,4}.py >/dev/null
     printf '%s\n' 'import slow1' 'from mpi4py import MPI' 'import slow2, slow3, slow4, colorsys' 'MPI.COMM_WORLD.Barrier()' \
