@@ -171,7 +171,7 @@ END
 @test "where calls are only counted, a wait for its own syncs is neither sleep nor the cluster's fault" {
     explained --summary -- "${MPIRUN[@]}" -n 1 job sync
     holds explain.json 'all(.findings[]; .cause != "io-wait")'
-    holds tally.json '.tasks[0] | .busy_s > 0 and .file_s > 10 * .sleep_s'
+    holds tally.json '.tasks[0] | .busy_s > .sleep_s and .file_s > 10 * .sleep_s'
 }
 
 @test "nor is a sleep before a write a wait for the disk" {

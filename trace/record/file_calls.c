@@ -62,7 +62,9 @@ void file_call_end(FileCall call, uint8_t file, const void *caller, int64_t bega
         began_ns - board_state(recorder)->polled_ns > LONG_INTERVAL_NS)
         find_site(known, caller, file, began_ns);
     recorder_hold(recorder);
+    recorder->unbooked_from_ns = began_ns;
     steering_begin_call(recorder, &regions[call], known->site);
+    recorder->unbooked_from_ns = 0;
     FoldRecord *fold = events_fold(recorder, &regions[call], known->site, began_ns,
                                    bytes > 0 ? (uint64_t)bytes : 0);
     recorder->streak = !fold ? (Streak){0}

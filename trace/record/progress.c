@@ -6,13 +6,14 @@
 
 enum { FIRST_STEP_BITS = 24 }; /* 17 ms: several of the scheduler's turns */
 
-static ProgressRecord read_progress(const Recorder *recorder)
+static ProgressRecord read_progress(const Recorder *recorder, int64_t now_ns)
 {
     const Board *board = recorder->board;
     const Volume *sent = &board->state.volumes[CHANNEL_SENT];
     ProgressRecord record = {RECORD_HEAD(RECORD_PROGRESS, ProgressRecord, 0),
                              board->state.inside_ns + recorder->spun_ns, recorder->spun_ns,
                              sent->messages, sent->bytes};
+    record.inside_ns += recorder->unbooked_from_ns ? now_ns - recorder->unbooked_from_ns : 0;
     for (const TotalRecord *total = board->totals; total < board->totals + board->state.total_count;
          total++) {
         Activity activity = total->head.subject < FIRST_SAMPLE_SITE
@@ -27,7 +28,7 @@ static ProgressRecord read_progress(const Recorder *recorder)
 
 void progress_write(Recorder *recorder, int64_t now_ns)
 {
-    ProgressRecord record = read_progress(recorder);
+    ProgressRecord record = read_progress(recorder, now_ns);
     RECORDER_WRITE(recorder, record, now_ns);
 }
 
@@ -56,7 +57,7 @@ static void add_step(Recorder *recorder, int64_t now_ns)
     ProgressStep *step = &progress->steps[progress->count];
     if (!stream_back(&recorder->stream, step, sizeof *step))
         return;
-    *step = (ProgressStep){now_ns, read_progress(recorder),
+    *step = (ProgressStep){now_ns, read_progress(recorder, now_ns),
                            thread_metrics_read_counters(recorder->schedstat.fd)};
     atomic_thread_fence(memory_order_release);
     progress->count++;

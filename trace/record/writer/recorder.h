@@ -165,6 +165,7 @@ typedef struct {
     int64_t counted_ns, count_interval_ns;
     int64_t steering_due_ns;     /* while it is thinned or counting */
     int64_t spun_ns;             /* between polls that were only counted */
+    int64_t unbooked_from_ns;    /* the start of a call that is steered after its return; or 0 */
     CollectiveRecord collective; /* the last that was written */
     int cpu;
     const LoadPage *load_page;
