@@ -7,9 +7,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/times.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-/* Snapshots are this far apart at least, and take at most this share of the time. */
+/* Snapshots are this far apart at least, and take at most this share of a CPU. One that merely
+ * stalled, as on a machine that was suspended, does not put off the next. */
 static const double least_gap_s = 2, most_share = 0.2;
 
 /* The newest, the one before it that pages still show, and two of pages that are paused. */
@@ -31,6 +34,7 @@ struct Feed {
     bool is_live;
     GPid taker;
     int64_t begun_ns, due_ns;
+    double begun_cpu_s;
 };
 
 static void edition_free(Edition *edition)
@@ -60,6 +64,15 @@ static char *complaints_path(const Feed *feed)
     return g_build_filename(feed->directory, "complaints", NULL);
 }
 
+/* By this process, and by the takers that have ended. */
+static double spent_cpu_s(void)
+{
+    struct tms use;
+    times(&use);
+    return (double)(use.tms_utime + use.tms_stime + use.tms_cutime + use.tms_cstime) /
+           (double)sysconf(_SC_CLK_TCK);
+}
+
 static bool begin_snapshot(Feed *feed, GError **error)
 {
     g_autofree char *directory = own_directory(),
@@ -68,6 +81,7 @@ static bool begin_snapshot(Feed *feed, GError **error)
     AUTO_FD int complaints = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     directory_remove(into);
     feed->begun_ns = clock_now_ns();
+    feed->begun_cpu_s = spent_cpu_s();
     return g_spawn_async_with_fds(
         NULL, (char *[]){program, "watch", "--snapshot", into, "--", (char *)feed->path, NULL},
         NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &feed->taker, -1, -1, complaints, error);
@@ -103,8 +117,7 @@ static bool end_snapshot(Feed *feed, int status, GError **error)
                                 : fail_as_taker_did(feed, error);
     feed->taker = 0;
     feed->due_ns =
-        feed->begun_ns +
-        MAX(ns_of(least_gap_s), (int64_t)((double)(clock_now_ns() - feed->begun_ns) / most_share));
+        feed->begun_ns + ns_of(MAX(least_gap_s, (spent_cpu_s() - feed->begun_cpu_s) / most_share));
     return is_shown;
 }
 

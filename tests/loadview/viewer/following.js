@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { compareWithTally } from "./figures.js";
@@ -114,6 +114,22 @@ liveTest(
     await viewer.has("#statistics", "Sent, where there is detail:");
     server.kill();
     await viewer.has("#warnings", "loadview does not answer");
+  },
+);
+
+liveTest(
+  "a snapshot that stalled does not put off the next",
+  job("stalled", "steady"),
+  async (viewer, page, { server, go }) => {
+    go();
+    await viewer.has("#duration", "has run for");
+    const children = `/proc/${server.pid}/task/${server.pid}/children`;
+    while (!readFileSync(children, "utf8")) await sleep(1);
+    server.kill("SIGSTOP");
+    await sleep(9000); // four times this is past the page's timeout
+    server.kill("SIGCONT");
+    await nextSnapshot(page);
+    await nextSnapshot(page);
   },
 );
 
