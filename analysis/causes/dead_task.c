@@ -2,6 +2,10 @@
 #include "analysis/causes/cause.h"
 #include "trace/run/endings.h"
 
+/* Tasks that are killed together go closer than this, so a longer wait tells in a run of any
+ * length. */
+static const int64_t telling_ns = NS_PER_S / 2;
+
 /* Those that were asked for by name, if any of them is gone; and else all that are gone. */
 static void find_departed(const Trace *trace, Finding *finding)
 {
@@ -33,7 +37,11 @@ static int64_t price(const Baseline *baseline, const OwnReplays *replays, Findin
     finding->from_ns = trace->wall_ns - trace_standstill_ns(trace);
     if (finding->waiters->len)
         find_departed(trace, finding);
-    return finding->victims->len ? trace->wall_ns - finding->from_ns : 0;
+    int64_t lost_ns = finding->victims->len ? trace->wall_ns - finding->from_ns : 0;
+    bool is_telling = lost_ns >= telling_ns;
+    ARRAY_EACH (const int, victim, finding->victims)
+        is_telling &= trace_task(trace, *victim)->was_seen_to_go;
+    return is_telling || lost_ns >= replays->least_ns ? lost_ns : 0;
 }
 
 const Cause cause_dead_task = {

@@ -39,7 +39,7 @@ static const char *verdict_of(const Explanation *explanation, bool has_doubts)
                : finding_is_hang(hang)                                 ? "job"
                                                                        : "unknown";
     if (first && cause_is_own(cause)
-            ? outside_ns >= MIN(first->lost_ns, serious_ns(trace))
+            ? outside_ns >= MIN(cause->ends_job ? INT64_MAX : first->lost_ns, serious_ns(trace))
             : explanation->is_joint && (!first || outside_ns >= first->lost_ns))
         return "cluster";
     has_doubts |= outside_ns + explanation->unknown_ns >= serious_ns(trace);

@@ -121,11 +121,11 @@ static void sort_out(Explanation *explanation, GArray *candidates)
     }
 }
 
-/* Of the causes that end a job, or of the others. Returns whether there were any. */
-static bool add_own_costs(Explanation *explanation, const OwnReplays *replays, bool ends_job)
+/* Of the causes that end a job, or of the others. Returns their cost. */
+static int64_t add_own_costs(Explanation *explanation, const OwnReplays *replays, bool ends_job)
 {
     Baseline *baseline = explanation->baseline;
-    guint before = explanation->findings->len;
+    int64_t sum_ns = 0;
     CAUSES_EACH (cause) {
         if (!cause->price || cause->ends_job != ends_job)
             continue;
@@ -134,12 +134,14 @@ static bool add_own_costs(Explanation *explanation, const OwnReplays *replays, b
         Finding finding = finding_new(baseline, culprit);
         finding.lost_ns = cause->price(baseline, replays, &finding);
         pricing_add_spread(baseline, &finding);
-        if (finding.lost_ns >= replays->least_ns)
-            g_array_append_val(explanation->findings, finding);
-        else
+        if (finding.lost_ns < (ends_job ? 1 : replays->least_ns)) {
             finding_clear(&finding);
+            continue;
+        }
+        g_array_append_val(explanation->findings, finding);
+        sum_ns += finding.lost_ns;
     }
-    return explanation->findings->len > before;
+    return sum_ns;
 }
 
 static void find_own_costs(Trials *trials)
@@ -162,7 +164,7 @@ static void find_own_costs(Trials *trials)
             (int64_t)replays.healthy->tasks[task].busy_ns / trace_task_count(trace);
     }
     /* The waits of a job that is stuck are not the costs of its design. */
-    if (!add_own_costs(explanation, &replays, true))
+    if (add_own_costs(explanation, &replays, true) < replays.least_ns)
         add_own_costs(explanation, &replays, false);
 }
 
@@ -192,6 +194,9 @@ static int compare_findings(const void *first, const void *second, void *explana
 {
     const Finding *a = first, *b = second;
     int order = COMPARE(comes_first(explanation, b), comes_first(explanation, a));
+    if (!order && !comes_first(explanation, a))
+        order = COMPARE(finding_culprit(explanation, b)->cause->ends_job,
+                        finding_culprit(explanation, a)->cause->ends_job);
     return order ? order : COMPARE(b->lost_ns, a->lost_ns);
 }
 

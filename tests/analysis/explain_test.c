@@ -357,6 +357,29 @@ TEST(a_task_that_left_is_the_cause_of_the_wait_for_it)
     assert_string_equal(member_text(document, "verdict"), "unknown");
 }
 
+/* One task works a third as long as the other, which is killed after a minute. */
+static json_t *explain_killed(const char *path, double outlived_ms)
+{
+    Run *run = script_begin(path, 1);
+    Actor waiter = actor_task(run, 0, 1, 0, 0, &(Actor){.is_doomed = true}),
+          victim = actor_task(run, 0, 2, 0, 0, &(Actor){.is_doomed = true});
+    actor_compute(&waiter, 20000, 0);
+    actor_wait_in_vain(&waiter, 2, 60000 + outlived_ms);
+    actor_compute(&victim, 60000, 0);
+    actor_be_killed(&victim, 60000);
+    script_end(run);
+    return explain_run(path);
+}
+
+TEST(a_death_comes_first_in_a_long_run_unless_all_died_together)
+{
+    g_autoptr(json_t) alone = explain_killed("alone", 1000), all = explain_killed("together", 50);
+    assert_string_equal(member_text(finding(alone, 0), "cause"), "dead-task");
+    assert_near(member_number(finding(alone, 0), "lost_s"), 1, 1e-6);
+    MEMBERS_EACH (each, all, "findings")
+        assert_string_not_equal(member_text(each, "cause"), "dead-task");
+}
+
 TEST(without_samples_the_cause_is_unknown)
 {
     g_autoptr(json_t) document = explain_pair("blind", 500, NULL, 10, 0, NULL);
@@ -498,4 +521,5 @@ RUN_TESTS(T(no_task_is_said_to_have_waited_for_itself),
           T(nor_are_they_where_calls_are_only_counted),
           T(a_task_that_is_late_from_sleep_is_not_said_to_compute_more),
           T(a_task_that_left_is_the_cause_of_the_wait_for_it),
+          T(a_death_comes_first_in_a_long_run_unless_all_died_together),
           T(without_samples_the_cause_is_unknown))

@@ -424,6 +424,7 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
     task->last_call = (int32_t)decoder_frame(&decoder)->place.place - 1;
     task->last_read = decoder.counted;
     /* So that the last event tells which call a task died in. */
+    task->was_seen_to_go = task->has_ended || census->records[RECORD_END];
     int64_t alive_ns = last_alive_ns(&decoder, reader, census);
     if (decoder.depth || alive_ns > task_end(task)->time_ns)
         decoder_add_event(&decoder, alive_ns, STEP_NONE, NEEDS_NOTHING, 0);

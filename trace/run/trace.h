@@ -222,6 +222,7 @@ typedef struct {
     double step_cost_ns;                   /* of an entry into a call, or an exit */
     double timed_cost_ns, counted_cost_ns; /* of both, for a function or a loop */
     bool has_ended, ended_its_process, knows_run_delay, has_polled;
+    bool was_seen_to_go; /* so the time of its end is exact */
     int32_t last_call;   /* the site of a call that it never left, or NOBODY */
     int32_t awaited;     /* the runtime's id of whom that call waited for, or ANY */
     int64_t overhead_ns; /* the tracer's; -1 if unknown */
