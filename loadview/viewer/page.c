@@ -237,10 +237,10 @@ bool page_write_file(const Selection *selection, size_t max_bytes, const char *p
                 "even with no detail, %s would have %s. Raise --max-size, or choose fewer tasks.",
                 path, format_bytes((double)page->len).text);
         if (is_reduced)
-            cli_say("%s is reduced to stay under %s: it merges what is shorter than about %s. "
+            cli_say("%s is reduced to stay under %s: it merges what is shorter than %s. "
                     "--serve has all the detail.",
                     path, format_bytes((double)max_bytes).text,
-                    format_ns((slice.to_ns - slice.from_ns) / slice.columns).text);
+                    format_ns(slice_bin_ns(&slice)).text);
         return index_check(selection->index, error) &&
                (!cli_interruption() || FAIL(error, "interrupted; %s was not written", path)) &&
                file_write(path, page->str, page->len, error);

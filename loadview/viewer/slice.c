@@ -142,24 +142,28 @@ static void list_parts(Slicing *slicing, const Selection *selection)
                         .shift_ns = selection->has_shift ? link_shift_ns(selection, link) : 0});
 }
 
+static int bin_shift_of(const Slice *slice)
+{
+    return CLAMP(octave_of((slice->to_ns - slice->from_ns) / slice->columns) - 1, 0, 56);
+}
+
+int64_t slice_bin_ns(const Slice *slice)
+{
+    return INT64_C(1) << bin_shift_of(slice);
+}
+
 bool slice_append(GString *out, const Selection *selection, const Slice *slice)
 {
     g_autoptr(GArray) parts = ARRAY_OF(TrackPart);
     g_autofree bool *has_task = g_new0(bool, selection->index->task_count);
-    Slicing slicing = {
-        selection->index,
-        slice,
-        has_task,
-        parts,
-        CLAMP(octave_of((slice->to_ns - slice->from_ns) / slice->columns) - 1, 0, 56),
-        false};
+    Slicing slicing = {selection->index, slice, has_task, parts, bin_shift_of(slice), false};
     list_parts(&slicing, selection);
     parallel_each((int)parts->len, cut_part, &slicing);
     g_string_append_printf(out,
                            "{\"from_ns\":%" G_GINT64_FORMAT ",\"to_ns\":%" G_GINT64_FORMAT
                            ",\"bin_ns\":%" G_GINT64_FORMAT ",\"tracks\":{",
                            slice->from_ns, slice->to_ns,
-                           slicing.has_merged ? INT64_C(1) << slicing.bin_shift : 0);
+                           slicing.has_merged ? slice_bin_ns(slice) : 0);
     const char *comma = "";
     ARRAY_EACH (const TrackPart, part, parts) {
         if (!part->numbers)

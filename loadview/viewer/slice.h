@@ -15,6 +15,9 @@ typedef struct {
     bool has_surroundings; /* every host and link, and the messages that they sent to others */
 } Slice;
 
+/* What is shorter is merged. It is a power of two, and at most a column. */
+int64_t slice_bin_ns(const Slice *slice);
+
 /* Appends the document. What is shifted keeps its own times, and is cut to what the window shows of
  * it. Returns whether anything is merged. */
 bool slice_append(GString *out, const Selection *selection, const Slice *slice);

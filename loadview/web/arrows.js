@@ -5,10 +5,11 @@ import { colour } from "./dom.js";
 import { clamp, count as counted, percent } from "./format.js";
 import { position, shareOf, shifted, touches } from "./measure.js";
 
-/** @typedef {{ends: number[], count: number, task: number, time: number}} Arrow */
+/** @typedef {{ends: number[], count: number, sender: number, task: number, time: number}} Arrow */
 
 const MOST_ARROWS = 300;
 const LEAST_STRETCH = 18;
+const MOST_IN_STRETCH = 6;
 /** An arrow to a row that is off screen ends so far past the edge. */
 const OVERHANG = 12;
 
@@ -65,10 +66,22 @@ function listArrows(frame) {
         toY,
       ];
       hasInner ||= heights[0] === heights[1];
-      if (Math.abs(fromY - toY) > 0) arrows.push({ ends, count: messages, task, time: to });
+      if (Math.abs(fromY - toY) > 0) arrows.push({ ends, count: messages, sender, task, time: to });
     }
   }
   return { arrows, hasInner };
+}
+
+/** Whether those from one task to another would smear anywhere. @param {Arrow[]} arrows */
+function areCrowded(arrows) {
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  return arrows.some(({ ends: [, , toX], sender, task }) => {
+    const key = `${Math.floor(toX / LEAST_STRETCH)} ${sender} ${task}`;
+    const count = (counts.get(key) ?? 0) + 1;
+    counts.set(key, count);
+    return count > MOST_IN_STRETCH;
+  });
 }
 
 /** @param {Arrow[]} arrows */
@@ -81,7 +94,7 @@ export function findArrows(frame) {
   let { arrows } = listed;
   const all = messagesIn(arrows);
   // Groups of several sizes would lie on top of each other.
-  if (all > arrows.length) arrows = bundle(arrows, LEAST_STRETCH, columns);
+  if (all > arrows.length || areCrowded(arrows)) arrows = bundle(arrows, LEAST_STRETCH, columns);
   for (
     let stretch = LEAST_STRETCH;
     arrows.length > MOST_ARROWS && stretch < 2 * columns;

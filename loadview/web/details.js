@@ -53,7 +53,9 @@ function surroundings({ run }, intervals, task, { from, to }) {
     ["Began", instant(from, Math.max((to - from) / 100, 1), run.metadata.wall_ns)],
     [
       "Host CPU",
-      Number.isNaN(cpu) ? "unknown" : `${percent(cpu)}, of which the job ${percent(job)}`,
+      Number.isNaN(cpu)
+        ? "unknown"
+        : `${percent(cpu)}, of which the job ${percent(Math.min(job, cpu))}`,
     ],
     ["Memory", bytes(load[C.GAUGE_MEMORY])],
     ["Paging", Number.isNaN(paging) ? "unknown" : `${count(paging)} faults a second`],

@@ -53,7 +53,8 @@ export function showLegend(timeline) {
   }
   view.watch(["run"], () => {
     const { scales } = timeline;
-    byId("scales").textContent =
-      `CPU: the job's in blue, others' in grey. Strips reach 100%, ${bytes(scales[C.GAUGE_MEMORY])}, ${count(scales[C.GAUGE_PAGING])} faults/s and ${bitRate(scales[C.GAUGE_NETWORK])}.`;
+    byId("scales").textContent = !view.run.knows.load
+      ? "The hosts' load is unknown."
+      : `CPU: the job's in blue, others' in grey. Strips reach 100%, ${bytes(scales[C.GAUGE_MEMORY])}, ${count(scales[C.GAUGE_PAGING])} faults/s and ${bitRate(scales[C.GAUGE_NETWORK])}.`;
   });
 }

@@ -70,6 +70,7 @@ function findKnown({ metadata, facts, selection }, intervals) {
     states: selection.tasks.some((task) => metadata.tasks[task].outside !== UNKNOWN),
     messages: tells("sends", () => true),
     sizes: tells("sends", ({ key, amount }) => key === C.SENT_BYTES && amount > 0),
+    load: metadata.hosts.some((_, host) => intervals("load", host).length > 0),
     tags: tells("messages", ({ tag }) => tag > 0),
   };
 }

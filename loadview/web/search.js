@@ -86,9 +86,12 @@ class Search {
   async tell() {
     const found = await this.#find(0);
     if (!found || this.#current) return;
-    const { run, shown } = this.view;
+    const { run, shown, tasks } = this.view;
     const { host } = placeNamed(run, shown.search);
-    const otherwise = host >= 0 ? `on ${run.metadata.hosts[host].id}` : "none found";
+    const isKnown = matchingSites(run.metadata, shown.search).some(Boolean);
+    const isCounted = isKnown && tasks.some((task) => run.wholeIntervals("totals", task).length);
+    const none = isCounted ? "none with a time of its own" : "none found";
+    const otherwise = host >= 0 ? `on ${run.metadata.hosts[host].id}` : none;
     byId("found").textContent =
       shown.search && (found.count ? `${count(found.count)} found` : otherwise);
   }

@@ -10,6 +10,9 @@ import { Estimate, Tally } from "./tally.js";
 const MOST_NAMES = 12;
 const CALM_MS = 120;
 
+/** Sums go by the kind of call, so these hold more than their colour does. @type {Record<string, string>} */
+const SUMS = { computing: "busy", other: "start-up and other calls" };
+
 /** With its range where that shows, and all its digits as a tooltip. @param {Estimate} estimate @param {(value: number) => string} format @param {string} unit */
 function figure(estimate, format, unit) {
   const { value, low, high } = estimate.atMost(new Estimate(Infinity));
@@ -46,12 +49,12 @@ function messages({ run: { knows } }, tally) {
 /** @param {Tally} tally */
 function mix({ states, time: whole }) {
   const parts = states.flatMap((time, state) => {
-    const meaning = state === C.STATE_COMPUTING ? "busy" : MEANINGS[STATES[state]];
+    const meaning = SUMS[STATES[state]] ?? MEANINGS[STATES[state]];
     return time.high >= whole / 200 ? [{ time, meaning, name: STATES[state] }] : [];
   });
   if (!whole) return [make("p", {}, "No task was running.")];
   const shares = parts.flatMap(({ time, meaning }, i) => [
-    i ? ", " : "Time: ",
+    i ? ", " : "Of the tasks' time: ",
     figure(time, (ns) => percent(ns / whole), `ns ${meaning}`),
     ` ${meaning}`,
   ]);

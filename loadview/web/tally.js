@@ -97,7 +97,7 @@ export class Tally {
       if (interval.kind !== C.INTERVAL_BINNED) {
         const calls = countIn(interval, span, interval.count);
         sums.count.add(calls);
-        this.octaves[octaveOf(interval)] += calls.value;
+        if (inner.state !== UNKNOWN) this.octaves[octaveOf(interval)] += calls.value;
       }
       if (interval.kind === C.INTERVAL_GROUPED) continue;
       const time = timeIn(interval, span, recursive);

@@ -8,6 +8,7 @@ import {
   LABELS_WIDTH,
   MS,
   assertNear,
+  bigRun,
   command,
   pageOf,
   reduced,
@@ -274,7 +275,9 @@ viewerTest("names are only text, and a crash is told", odd, async (viewer, page)
 });
 
 viewerTest("a reduced file says so, and keeps its counts", reduced, async (viewer, page) => {
-  await viewer.has("#status", "This file is reduced");
+  const words = `loadview ${await bigRun()} -o told.html --max-size 400K 2>&1`;
+  const [limit] = /shorter than \S+ \w+/.exec(await command("sh", "-c", words));
+  await viewer.has("#status", `This file is reduced: calls and messages ${limit} are merged`);
   await viewer.has("#statistics", "72,000 messages");
   assert.ok(Number((await viewer.shown()).query.get("scroll")) > 500); // to the busy host
   await page.fill("#search", "n1");

@@ -166,7 +166,10 @@ const char *trace_task_noun(const Trace *trace)
         if (task->runtime != RUNTIME_MPI || task->runtime_id != i)
             return "task";
     }
-    return "rank";
+    bool has_calls = !trace->run->source; /* another tool's tasks may be anything */
+    ARRAY_EACH (const TraceRegion, region, trace->regions)
+        has_calls |= activity_is_messaging(region->activity);
+    return has_calls ? "rank" : "task";
 }
 
 double port_total(const HostPort *port, PortCounter counter)

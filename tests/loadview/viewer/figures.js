@@ -15,7 +15,7 @@ import {
   viewerTest,
   withHash,
 } from "./harness.js";
-import { WORKERS, farm } from "./paje.js";
+import { WORKERS, farm, imported, message } from "./paje.js";
 
 const seed = Number(process.env.VIEWER_SEED ?? 1);
 
@@ -49,7 +49,7 @@ async function tallyOf(run, [from, to]) {
     "ns waiting": ns("receive_s"),
     "ns collective": ns("collective_s"),
     "ns files": ns("file_s"),
-    "ns other call": ns("manage_s"),
+    "ns start-up and other calls": ns("manage_s"),
     "ns no detail": ns("unrecorded_s"),
     ...Object.fromEntries(
       calls.flatMap(({ name, count, exclusive_s: own }) => [
@@ -136,6 +136,24 @@ viewerTest(
     await viewer.open("rows=host");
     await viewer.has("#bundling", "Messages within a row are not drawn");
   },
+);
+
+const burst = imported(
+  "burst",
+  [
+    ["a", "n1"],
+    ["b", "n2"],
+  ],
+  [
+    ...Array.from({ length: 40 }, (_, i) => message(1 + i / 1000, 1.0005 + i / 1000, 0, 1)).flat(),
+    ...message(99, 100, 1, 0),
+  ],
+);
+
+viewerTest(
+  "a few arrows that would smear are bundled too",
+  async () => pageOf(await burst()),
+  async (viewer) => viewer.has("#bundling", "2 arrows stand for 41 messages."),
 );
 
 viewerTest(

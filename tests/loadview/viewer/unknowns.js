@@ -15,7 +15,11 @@ viewerTest(
   "an import has its names, and no facts that it lacks",
   async () => `${await pageOf(await bare())}#at=5e9`,
   async (viewer, page) => {
-    await viewer.has("#statistics", "Sent: 2 messages of unknown size.Time: 100% no detail.");
+    await viewer.has(
+      "#statistics",
+      "Sent: 2 messages of unknown size.Of the tasks' time: 100% no detail.",
+    );
+    assert.doesNotMatch(await page.innerText("body"), /Strips reach|Calls by duration|ranks/);
     assert.doesNotMatch(await page.innerText("body > header"), /healthy|Nothing held/i);
     assert.doesNotMatch(await page.innerText("aside"), /computing|\b0 B|healthy/i);
     assert.equal((await viewer.pixels("computing")).length, 0);
@@ -62,6 +66,20 @@ viewerTest(
     assert.equal(await quietLinks(), 0);
     await viewer.open("span=0,2000000000");
     await viewer.has("#statistics", "50% busy, 50% no detail");
+  },
+);
+
+viewerTest(
+  "calls that were only counted have no place, and no path leads through them",
+  () => pageOf(join(source, "tests/fixtures/v1/summary.run")),
+  async (viewer, page) => {
+    await page.fill("#search", "MPI_Sendrecv");
+    await viewer.has("#found", "none with a time of its own");
+    await page.fill("#search", "MPI_Scan");
+    await viewer.has("#found", "none found");
+    const inked = (await viewer.pixels("ink")).length;
+    await page.getByLabel("Show critical path").dispatchEvent("click");
+    assert.ok(inked - (await viewer.pixels("ink")).length < 50);
   },
 );
 
