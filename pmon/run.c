@@ -228,6 +228,7 @@ static int record(const Plan *plan, Topology *topology)
     int guardian = resume_start_guardian(run->path, link, job.pid);
     follow(plan, table, &job);
     run->exit_status = job_exit_status(&job);
+    run->command_s = seconds_of(job.ran_ns);
     /* So that a command which comes at once waits for the run. */
     G_GNUC_UNUSED bool is_saved = plan->rank && job.status && run_save(run, NULL);
     if (!plan->rank || rank_detach(plan->rank, job.status != 0))

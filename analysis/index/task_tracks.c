@@ -384,6 +384,8 @@ typedef struct {
 static void note_stretch(void *data, TaskSite where, int64_t from_ns, int64_t to_ns)
 {
     Stretches *stretches = data;
+    if (!task_site_is_seen(stretches->trace, where))
+        return;
     guint *count = &stretches->counts[where.task];
     Span *next = SIDE_TABLE_AT(Span, stretches->spans, where.task, *count);
     if (*count && next[-1].from_ns == to_ns) {

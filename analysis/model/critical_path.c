@@ -84,9 +84,19 @@ Wait backtracker_wait(Backtracker *backtracker, const Task *task, uint32_t first
 
 static inline TaskSite task_site_at(const Task *task, EventRef point)
 {
+    if (!point.event)
+        return (TaskSite){point.task, NOBODY, true};
     const Event *event = task_event(task, point.event);
     bool is_before = !event->place && event->step == STEP_ENTER;
     return (TaskSite){point.task, event_site(event + is_before), is_before};
+}
+
+bool task_site_is_seen(const Trace *trace, TaskSite where)
+{
+    return where.site == NOBODY
+               ? !where.is_before
+               : where.is_before ||
+                     trace_site_region(trace, where.site)->activity != ACTIVITY_UNKNOWN;
 }
 
 /* Moves `at` to the point before it on the path. Returns false at the path's start. */

@@ -10,8 +10,11 @@
 typedef struct {
     int task;
     int32_t site;   /* or NOBODY */
-    bool is_before; /* it was computing, and then entered the site */
+    bool is_before; /* it was computing, and then entered the site; with none, it had not begun */
 } TaskSite;
+
+/* Whether the task was there, and recorded in detail. Elsewhere a path only bridges a gap. */
+bool task_site_is_seen(const Trace *trace, TaskSite where);
 
 typedef struct {
     EventRef cause; /* the last to come; its task is NOBODY if none came after the start */

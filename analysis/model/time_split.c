@@ -1,6 +1,7 @@
 #include "analysis/model/time_split.h"
 
 #include "trace/run/events.h"
+#include "trace/run/steps.h"
 
 #include <math.h>
 
@@ -27,10 +28,12 @@ static double add_counted(const Trace *trace, const Task *task, double *shares_n
     double before_ns = shares_ns[SHARE_COMMUNICATION];
     move(shares_ns, SHARE_UNRECORDED, SHARE_COMPUTE, (double)task->counted_ns);
     ARRAY_EACH (const CountedCalls, total, task->totals) {
-        Activity activity = trace_site_region(trace, total->site)->activity;
-        if (activity != ACTIVITY_COMPUTE)
+        const TraceRegion *region = trace_site_region(trace, total->site);
+        if (region->activity != ACTIVITY_COMPUTE)
             move(shares_ns, SHARE_COMPUTE,
-                 activity == ACTIVITY_FILE ? SHARE_FILE : SHARE_COMMUNICATION,
+                 region->activity == ACTIVITY_FILE ? SHARE_FILE
+                 : region_starts_mpi(region)       ? SHARE_STARTUP
+                                                   : SHARE_COMMUNICATION,
                  (double)total->exclusive_ns);
     }
     return fmin((shares_ns[SHARE_COMMUNICATION] - before_ns) / fmax((double)task->counted_ns, 1),

@@ -12,9 +12,8 @@ static json_t *site_time_to_json(const Trace *trace, const SiteTime *site_time)
     return json_pack("{si so ss so so so}", "task", where->task, "host",
                      json_text(trace_host(trace, trace_task(trace, where->task)->host)->id),
                      "doing",
-                     where->is_before        ? "computing before"
-                     : where->site == NOBODY ? "computing"
-                                             : "in",
+                     where->site == NOBODY ? (where->is_before ? "not yet begun" : "computing")
+                                           : (where->is_before ? "computing before" : "in"),
                      "call", report_call(trace, where->site), "source",
                      report_source(trace, where->site), "time_s", json_seconds(site_time->time_ns));
 }

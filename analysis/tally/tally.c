@@ -55,6 +55,17 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
+static double between_steps_ns(const Tally *tally)
+{
+    int64_t sum_ns = 0;
+    for (guint i = 1; i < tally->trace->steps->len; i++) {
+        const TraceStep *step = ARRAY_AT(TraceStep, tally->trace->steps, i);
+        sum_ns +=
+            filter_clip(tally->filter, step->from_ns) - filter_clip(tally->filter, step[-1].to_ns);
+    }
+    return (double)sum_ns;
+}
+
 /* Each step is judged by itself, and their times are summed. */
 static void find_efficiencies(Tally *tally, double ideal)
 {
@@ -69,8 +80,8 @@ static void find_efficiencies(Tally *tally, double ideal)
                                   step->asleep + (double)tally->tasks[task].asleep_ns,
                                   fmax(step->most, outside)};
     }
-    double mean = 0, asleep = 0, most = 0,
-           wall = (double)(tally->filter->to_ns - tally->filter->from_ns);
+    double mean = 0, asleep = 0, most = 0, between = between_steps_ns(tally),
+           wall = (double)(tally->filter->to_ns - tally->filter->from_ns) - between;
     for (const struct StepSums *step = steps; step < steps + trace->steps->len; step++) {
         mean += step->sum / fmax(step->tasks, 1);
         asleep += step->asleep / fmax(step->tasks, 1);
@@ -85,7 +96,7 @@ static void find_efficiencies(Tally *tally, double ideal)
     most = is_paused ? NAN : most;
     ideal = is_paused || trace_unrecorded_share(tally->trace) > MOST_UNRECORDED_SHARE
                 ? NAN
-                : fmin(fmax(ideal, most), wall);
+                : fmin(fmax(ideal - between, most), wall);
     tally->parallel = ratio(mean - asleep, wall);
     tally->awake = ratio(mean - asleep, mean);
     tally->load_balance = ratio(mean, most);

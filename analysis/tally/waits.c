@@ -52,7 +52,8 @@ void tally_waits(Tally *tally, int index)
     for (uint32_t first = 1, end; filter->has_task[index] && first < task->events->len;
          first = end) {
         end = first + 1;
-        if (!task_event(task, first)->need)
+        /* Where its state is unknown, a task may have worked until the message came. */
+        if (!task_event(task, first)->need || task_event(task, first)->activity == ACTIVITY_UNKNOWN)
             continue;
         end = wait_end(task, first);
         Wait wait = backtracker_wait(&tally->backtracker, task, first);
@@ -97,7 +98,7 @@ static void count_on_path(void *data, TaskSite where, int64_t from_ns, int64_t t
     if (!tally->filter->has_task[where.task] || !tally->filter->has_place[where.site + 1])
         return;
     add_site_time(&tally->path, 0, where, to_ns - from_ns);
-    if (tally->stretches)
+    if (tally->stretches && task_site_is_seen(tally->trace, where))
         add_stretch(tally, where.task, from_ns, to_ns);
 }
 

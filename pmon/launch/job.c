@@ -67,9 +67,11 @@ bool job_start(Job *job, char *const *command, char *const *environment, GError 
     sigprocmask(SIG_BLOCK, &awaited, &before);
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     int report[2], cause = 0;
+    int64_t begun_ns = clock_now_ns();
     *job = (Job){.pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1,
                  .status = W_EXITCODE(126, 0),
-                 .has_ended = true};
+                 .has_ended = true,
+                 .begun_ns = begun_ns};
     if (job->pid < 0)
         return FAIL_ERRNO(error, "cannot run %s", command[0]);
     if (job->pid == 0) {
@@ -96,6 +98,7 @@ bool job_wait(Job *job, int timeout_ms)
                               &(struct timespec){timeout_ms / 1000, timeout_ms % 1000 * NS_PER_MS});
     if (number > 0 && number != SIGCHLD && !reached_whole_group(job, number))
         kill(job->pid, number);
+    job->ran_ns = clock_now_ns() - job->begun_ns;
     return job->has_ended = waitpid(job->pid, &job->status, WNOHANG) != 0;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     pid_t pid;
     int status; /* from waitpid, once it has ended */
     bool has_ended;
+    int64_t begun_ns, ran_ns; /* the second is as of the last wait */
     int witness; /* a socket to a process in our group that tells of the signals it gets */
 } Job;
 

@@ -187,6 +187,7 @@ END
     holds tally.json '.tasks[0].sleep_s > 2.9 and .tasks[0].busy_s < 0.5 and .efficiency.parallel < 0.2'
     explained --summary -- "${MPIRUN[@]}" -n 1 job sleep 10
     holds tally.json '.tasks[0].sleep_s > 0.6 and (.calls | INDEX(.name)).MPI_Barrier.run_delay_s == null'
+    holds explain.json "(.time.startup_s - $(jq '[.calls[] | select(.name | startswith("MPI_Init")).exclusive_s] | add' tally.json) | fabs) < 0.001"
 }
 
 @test "a script is running between its steps" {
@@ -212,9 +213,13 @@ END
 }
 
 @test "a script's pause between its steps is not start-up" {
-    explained -- sh -c "${MPIRUN[*]} -n 1 job serial 1; sleep 2; ${MPIRUN[*]} -n 1 job serial 1"
+    explained -- sh -c "${MPIRUN[*]} -n 1 job serial 1; sleep 2; ${MPIRUN[*]} -n 1 job serial 1; sleep 2"
     holds explain.json '.time.between_steps_s >= 2 and (.time.between_steps_s - .steps[1].from_s + .steps[0].to_s | fabs) < 0.001'
     contains "$(pmon explain job.run)" "between steps"
+    holds explain.json 'any(.notes[]; test("^The command took .* after its last were not traced"))'
+    holds tally.json '(.critical_path[0] | .doing == "not yet begun" and .time_s >= 2)
+        and (.efficiency.parallel - ([.tasks[].busy_s] | add) / ([.tasks[] | .end_s - .start_s] | add) | fabs) < 0.001
+        and (.tasks[1].start_s as $begun | all(.critical_stretches[]; .task == 0 or .from_s >= $begun))'
 }
 
 @test "Python's imports are start-up, before MPI's or after, and its lines are the script's" {

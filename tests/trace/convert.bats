@@ -412,7 +412,8 @@ LATE_SENDER=('4 1 S a PMPI_Wait' '4 3 S b PMPI_Send' '6 3 L 0 PTP b k' '5 3 S b'
 
 @test "a trace with no states has no computing" {
     imports_paje '6 1 L 0 PTP b k' '7 3 L 0 PTP a k'
-    holds tally.json 'all(.tasks[]; .busy_s == 0 and .unrecorded_s == 3) and .efficiency.parallel == null and .messages.matched == 1'
+    holds tally.json 'all(.tasks[]; .busy_s == 0 and .unrecorded_s == 3) and .efficiency.parallel == null and .messages.matched == 1
+        and .waits == [] and .critical_stretches == []'
     holds <(pmon explain in.run --json) '.time.compute_s == 0 and .findings == []'
     local view
     for view in overview profile; do

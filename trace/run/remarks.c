@@ -4,6 +4,8 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#include <math.h>
+
 enum { MAX_NAMED = 4 };
 
 typedef struct {
@@ -72,6 +74,23 @@ static void remark_on_gaps(Trace *trace)
                 counted, plural(counted)));
 }
 
+/* A run lasts from its first task's start to its last one's end. Any launcher takes a little more.
+ */
+static void remark_on_untraced_ends(Trace *trace)
+{
+    const double usual_s = 2, wall_s = seconds_of(trace->wall_ns),
+                 untraced_s = trace->run->command_s - wall_s;
+    bool is_whole = !trace->is_cut_short;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        is_whole &= !task->is_trimmed;
+    if (is_whole && untraced_s > fmax(usual_s, wall_s * MOST_UNRECORDED_SHARE))
+        g_ptr_array_add(trace->remarks,
+                        g_strdup_printf("The command took %s in all. The %s before its first task "
+                                        "and after its last were not traced.",
+                                        format_seconds(trace->run->command_s).text,
+                                        format_seconds(untraced_s).text));
+}
+
 void remarks_add(Trace *trace)
 {
     static const char *const sentences[] = {
@@ -104,4 +123,5 @@ void remarks_add(Trace *trace)
                      "that library is linked statically, or a script clears LD_PRELOAD."));
     remark_on_throttling(trace);
     remark_on_gaps(trace);
+    remark_on_untraced_ends(trace);
 }

@@ -33,6 +33,7 @@ Run *run_new(const char *path)
 {
     Run *run = g_new(Run, 1);
     *run = (Run){.path = g_strdup(path),
+                 .command_s = NAN,
                  .exit_status = -1,
                  .hosts = ARRAY_OWNING(RunHost, host_clear),
                  .streams = ARRAY_OWNING(RunStream, stream_clear),
@@ -85,6 +86,7 @@ static bool write_manifest(const Run *run, GError **error)
         json_array_append_new(streams, json_pack("{ss si ss*}", "file", stream->file, "host",
                                                  stream->host, "origin", stream->origin));
     g_autoptr(json_t) manifest = document_new(FORMAT, RUN_VERSION);
+    json_object_set_new(manifest, "command_s", json_measure(run->command_s));
     json_object_update_new(
         manifest,
         json_pack("{so so so sb sb so so sO so}", "command", json_from_strv(run->command),
@@ -325,6 +327,7 @@ static bool read_manifest(Run *run, const json_t *manifest, GError **error)
     run->lost_streams = member_flag(manifest, "lost_streams");
     run->lost_for_good = member_flag(manifest, "lost_for_good");
     run->started_s = member_number(manifest, "started_s");
+    run->command_s = member_number(manifest, "command_s");
     run->exit_status = isnan(member_number(manifest, "exit_status"))
                            ? -1
                            : (int)member_integer(manifest, "exit_status");

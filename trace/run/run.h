@@ -35,7 +35,8 @@ typedef struct {
     char *slurm_job_id;   /* or NULL */
     GStrv command;
     double started_s;
-    int exit_status; /* -1 if unknown */
+    double command_s; /* from the command's start to its exit; NaN if unknown */
+    int exit_status;  /* -1 if unknown */
     bool is_finished, was_interrupted, keeps_sources;
     bool is_summary;    /* its tasks began by keeping only counts */
     bool is_snapshot;   /* of a job that was still going */

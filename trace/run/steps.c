@@ -38,6 +38,12 @@ static uint32_t first_exchange_after(const Task *task, uint32_t event)
     return first;
 }
 
+bool region_starts_mpi(const TraceRegion *region)
+{
+    return g_str_has_prefix(region->name, "MPI_Init") ||
+           g_str_equal(region->name, "MPI_Session_init");
+}
+
 /* Its runtime's first call enrols it, whatever that is in PVM. */
 static uint32_t find_enrolment(const Trace *trace, const Task *task)
 {
@@ -46,10 +52,9 @@ static uint32_t find_enrolment(const Trace *trace, const Task *task)
         if (event->step != STEP_LEAVE || event->activity == ACTIVITY_COMPUTE ||
             event->activity == ACTIVITY_FILE)
             continue;
-        const char *name = trace_site_region(trace, event_site(event))->name;
-        bool enrols = task->runtime == RUNTIME_PVM ? event->activity == ACTIVITY_MANAGE
-                                                   : g_str_has_prefix(name, "MPI_Init") ||
-                                                         g_str_equal(name, "MPI_Session_init");
+        bool enrols = task->runtime == RUNTIME_PVM
+                          ? event->activity == ACTIVITY_MANAGE
+                          : region_starts_mpi(trace_site_region(trace, event_site(event)));
         return enrols ? i : 0;
     }
     return 0;

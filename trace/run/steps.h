@@ -5,3 +5,5 @@
 
 /* Once the tasks' times are final. */
 void steps_find(Trace *trace);
+
+bool region_starts_mpi(const TraceRegion *region);
