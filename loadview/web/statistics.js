@@ -2,7 +2,7 @@
 
 /** @import {Span} from "./types.js" */
 /** @import {View} from "./view.js" */
-import { C, MEANINGS, STATES, UNKNOWN } from "./constants.js";
+import { MEANINGS, STATES, UNKNOWN } from "./constants.js";
 import { byId, make } from "./dom.js";
 import { bytes, count, duration, percent } from "./format.js";
 import { Estimate, Tally } from "./tally.js";

@@ -219,7 +219,7 @@ END
     holds explain.json 'any(.notes[]; test("^The command took .* after its last were not traced"))'
     holds tally.json '(.critical_path[0] | .doing == "not yet begun" and .time_s >= 2)
         and (.efficiency.parallel - ([.tasks[].busy_s] | add) / ([.tasks[] | .end_s - .start_s] | add) | fabs) < 0.001
-        and (.tasks[1].start_s as $begun | all(.critical_stretches[]; .task == 0 or .from_s >= $begun))'
+        and ([.critical_stretches[] | select(.task == 1).from_s] | min) == .tasks[1].start_s'
 }
 
 @test "Python's imports are start-up, before MPI's or after, and its lines are the script's" {
