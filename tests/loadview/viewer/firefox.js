@@ -1,11 +1,12 @@
-// The main path in Debian's Firefox, which Playwright drives by WebDriver BiDi.
+// The main path in Debian's Firefox, which Playwright drives by WebDriver BiDi. From 1.56 on,
+// Playwright needs a command that Firefox ESR 140 lacks.
 
 import assert from "node:assert/strict";
-import { firefox } from "playwright-core";
+import playwright from "playwright-core";
 import { MS, pathOf, served, sharedBrowser, small, viewerTest } from "./harness.js";
 
 const inFirefox = sharedBrowser(async () =>
-  firefox.launch({
+  playwright._bidiFirefox.launch({
     channel: "moz-firefox",
     executablePath: process.env.FIREFOX ?? (await pathOf("firefox-esr")),
     // Firefox then looks up no name, so its own services reach nothing.
