@@ -2,8 +2,9 @@
 // Playwright needs a command that Firefox ESR 140 lacks.
 
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import playwright from "playwright-core";
-import { MS, pathOf, served, sharedBrowser, small, viewerTest } from "./harness.js";
+import { MS, pageOf, pathOf, served, sharedBrowser, smallRun, viewerTest } from "./harness.js";
 
 const inFirefox = sharedBrowser(async () =>
   playwright._bidiFirefox.launch({
@@ -14,9 +15,16 @@ const inFirefox = sharedBrowser(async () =>
   }),
 );
 
+/** ESR 140 holds Playwright's own scripts to the page's policy. The served page keeps it whole. */
+async function pageThatAllowsEval() {
+  const url = new URL(await pageOf(await smallRun()));
+  writeFileSync(url, readFileSync(url, "utf8").replace("script-src ", "$&'unsafe-eval' "));
+  return url.href;
+}
+
 viewerTest(
   "Firefox opens a file, zooms, inspects, sums and goes back",
-  small,
+  pageThatAllowsEval,
   async (viewer, page) => {
     await viewer.has("#verdict", "backup");
     assert.ok((await viewer.pixels("taken")).length > 1000);
