@@ -62,6 +62,15 @@ sampled() {
     ends_with 9 $!
 }
 
+@test "exec works while its user has more descriptors in flight than its soft limit" {
+    two_subnets --no-pvm
+    local hold='import socket, subprocess, sys
+ends = socket.socketpair()
+socket.send_fds(ends[0], [b"x"], [0] * 200)
+sys.exit(subprocess.call(["prlimit", "--nofile=100:"] + sys.argv[1:]))'
+    [[ $(/usr/bin/python3 -c "$hold" pmon lab exec n1 hostname </dev/null) == n1 ]]
+}
+
 @test "down leaves nothing, and a second lab in the same place is refused" {
     note_cgroups
     two_subnets
