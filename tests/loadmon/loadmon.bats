@@ -61,8 +61,14 @@ teardown() {
 }
 
 @test "fetch gives the same figures as a table, CSV and JSON, with the unknown left empty" {
-    local span=(--hosts n17 --from $((EPOCHSECONDS - 3601)) --to $((EPOCHSECONDS - 1)) --step 1 cpu.busy interface.speed:eth0) last
-    on n1 loadmon fetch "${span[@]}" --csv >history.csv
+    local span last
+    # The daemons may have begun only in this second.
+    has_last_row() {
+        local now=$EPOCHSECONDS
+        span=(--hosts n17 --from $((now - 3601)) --to $((now - 1)) --step 1 cpu.busy interface.speed:eth0)
+        on n1 loadmon fetch "${span[@]}" --csv >history.csv && [[ $(tail -n 1 history.csv) != *,, ]]
+    }
+    eventually has_last_row
     on n1 loadmon fetch "${span[@]}" --json >history.json
     [[ $(head -n 1 history.csv) == host,time,time_s,cpu_busy_percent,interface_eth0_speed_bps && $(sed -n 2p history.csv) == *[0-9],, ]]
     last=$(tail -n 1 history.csv | cut -d, -f4)
