@@ -42,3 +42,6 @@ char *own_file_path(const char *name);
 
 /* Where pmond keeps its sockets and load page. */
 char *run_directory_path(const char *name);
+
+/* Raises the soft limit on descriptors to the hard one. */
+void allow_many_descriptors(void);

@@ -1,5 +1,6 @@
 #include "lab/agent.h"
 
+#include "common/files.h"
 #include "common/unix_socket.h"
 #include "lab/directory.h"
 
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -131,9 +131,7 @@ static bool send_call(int agent, char *const *command, const int *streams)
         g_variant_ref_sink(g_variant_new("(^ay^aay^aay)", directory, command, environ));
     AUTO_FD int file = memfd_create("call", MFD_CLOEXEC);
     /* The kernel counts all that this user has in flight, on any socket, against our own limit. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    allow_many_descriptors();
     const int descriptors[CALL_DESCRIPTORS] = {streams[0], streams[1], streams[2], file};
     return write(file, g_variant_get_data(call), g_variant_get_size(call)) > 0 &&
            unix_send(agent, "", 1, descriptors, CALL_DESCRIPTORS);

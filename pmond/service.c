@@ -165,14 +165,6 @@ static void make_loop(Service *service)
         timer_start(add_event(service, -1, on_watchdog), (double)watchdog_us / 3e6);
 }
 
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static bool claim_directories(Service *service, GError **error)
 {
     const Config *config = service->daemon.config;

@@ -87,11 +87,8 @@ void time_split(const Model *model, double lost_ns, double stuck_ns, double shar
         }
     }
     shares_ns[SHARE_STARTUP] += fmax(rest_ns, 0);
-    for (guint i = 1; i < trace->steps->len; i++) {
-        const TraceStep *step = ARRAY_AT(TraceStep, trace->steps, i);
-        move(shares_ns, SHARE_STARTUP, SHARE_BETWEEN_STEPS,
-             (double)(step->from_ns - step[-1].to_ns));
-    }
+    move(shares_ns, SHARE_STARTUP, SHARE_BETWEEN_STEPS,
+         (double)steps_between_ns(trace, 0, trace->wall_ns));
     move(shares_ns, SHARE_COMMUNICATION, SHARE_STUCK, stuck_ns);
     move(shares_ns, SHARE_COMMUNICATION, SHARE_LOST, lost_ns - shares_ns[SHARE_LOST]);
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/replay/replay.h"
 #include "common/parallel.h"
+#include "trace/run/steps.h"
 
 #include <math.h>
 
@@ -55,17 +56,6 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
-static double between_steps_ns(const Tally *tally)
-{
-    int64_t sum_ns = 0;
-    for (guint i = 1; i < tally->trace->steps->len; i++) {
-        const TraceStep *step = ARRAY_AT(TraceStep, tally->trace->steps, i);
-        sum_ns +=
-            filter_clip(tally->filter, step->from_ns) - filter_clip(tally->filter, step[-1].to_ns);
-    }
-    return (double)sum_ns;
-}
-
 /* Each step is judged by itself, and their times are summed. */
 static void find_efficiencies(Tally *tally, double ideal)
 {
@@ -80,7 +70,8 @@ static void find_efficiencies(Tally *tally, double ideal)
                                   step->asleep + (double)tally->tasks[task].asleep_ns,
                                   fmax(step->most, outside)};
     }
-    double mean = 0, asleep = 0, most = 0, between = between_steps_ns(tally),
+    double mean = 0, asleep = 0, most = 0,
+           between = (double)steps_between_ns(trace, tally->filter->from_ns, tally->filter->to_ns),
            wall = (double)(tally->filter->to_ns - tally->filter->from_ns) - between;
     for (const struct StepSums *step = steps; step < steps + trace->steps->len; step++) {
         mean += step->sum / fmax(step->tasks, 1);

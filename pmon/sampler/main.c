@@ -1,6 +1,7 @@
 /* pmon-sampler: samples a host that has no pmond, for one run. The trace library starts it, with a
  * socket on which the job's threads announce themselves and a file for the samples. Each sample is
  * stored at once, so nothing is lost when a batch system kills it along with the job. */
+#include "common/files.h"
 #include "common/unix_socket.h"
 #include "loadmon/host_stream.h"
 #include "loadmon/pace.h"
@@ -16,7 +17,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -155,9 +155,7 @@ static void leave_the_job_alone(void)
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    allow_many_descriptors();
 }
 
 int main(int argc, char **argv)

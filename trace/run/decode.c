@@ -377,15 +377,14 @@ static double probes_cost_ns(const Task *task)
 
 /* If nothing was left to see a task go, its host's samples tell how long it outlived its last
  * record. A snapshot's samples were copied after its threads, and so tell nothing of that. */
-static int64_t last_alive_ns(const Decoder *decoder, const StreamReader *reader,
-                             const Census *census)
+static int64_t last_alive_ns(const Decoder *decoder, const StreamReader *reader)
 {
     const Task *task = &decoder->task;
     const Host *host = trace_host(decoder->trace, task->host);
     int64_t last_ns = task_end(task)->time_ns;
-    if (task->has_ended || task_end(task)->is_polling || census->records[RECORD_END] ||
-        decoder->trace->run->is_snapshot || stream_reader_damage(reader) ||
-        stream_reader_header(reader)->flags & STREAM_CUT_SHORT || !host->processes->len)
+    if (task->was_seen_to_go || task_end(task)->is_polling || decoder->trace->run->is_snapshot ||
+        stream_reader_damage(reader) || stream_reader_header(reader)->flags & STREAM_CUT_SHORT ||
+        !host->processes->len)
         return last_ns;
     for (guint i = host->samples->len; i-- > 0;) {
         const HostSample *sample = ARRAY_AT(HostSample, host->samples, i);
@@ -423,9 +422,9 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         header->record_cost_ps ? (int64_t)CLAMP(overhead_ns, 0, (double)TIME_LIMIT_NS) : -1;
     task->last_call = (int32_t)decoder_frame(&decoder)->place.place - 1;
     task->last_read = decoder.counted;
-    /* So that the last event tells which call a task died in. */
     task->was_seen_to_go = task->has_ended || census->records[RECORD_END];
-    int64_t alive_ns = last_alive_ns(&decoder, reader, census);
+    /* So that the last event tells which call a task died in. */
+    int64_t alive_ns = last_alive_ns(&decoder, reader);
     if (decoder.depth || alive_ns > task_end(task)->time_ns)
         decoder_add_event(&decoder, alive_ns, STEP_NONE, NEEDS_NOTHING, 0);
     else if (task_end(task)->is_polling && !task->has_ended)

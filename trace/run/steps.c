@@ -94,3 +94,13 @@ void steps_find(Trace *trace)
         }
     }
 }
+
+int64_t steps_between_ns(const Trace *trace, int64_t from_ns, int64_t to_ns)
+{
+    int64_t sum_ns = 0;
+    for (guint i = 1; i < trace->steps->len; i++) {
+        const TraceStep *step = ARRAY_AT(TraceStep, trace->steps, i);
+        sum_ns += CLAMP(step->from_ns, from_ns, to_ns) - CLAMP(step[-1].to_ns, from_ns, to_ns);
+    }
+    return sum_ns;
+}

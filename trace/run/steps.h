@@ -7,3 +7,6 @@
 void steps_find(Trace *trace);
 
 bool region_starts_mpi(const TraceRegion *region);
+
+/* The time from each step's end to the next one's start, within a window. */
+int64_t steps_between_ns(const Trace *trace, int64_t from_ns, int64_t to_ns);
