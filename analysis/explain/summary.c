@@ -200,10 +200,27 @@ char *summary_best_advice(const json_t *diagnosis)
             : "'pmon run --sample' shows which lines take the computing.");
 }
 
+/* Scripts add up the shares that are always there. So a rare one counts within one of those, and
+ * is given beside them. */
+static void move_beside(json_t *document, TimeShare part, TimeShare whole)
+{
+    json_t *time = json_object_get(document, "time");
+    const char *part_key = share_names[part].key, *whole_key = share_names[whole].key;
+    if (!json_object_get(time, part_key))
+        return;
+    double sum_s = member_number(time, whole_key) + member_number(time, part_key);
+    json_object_set_new(time, whole_key, json_seconds(llround(1e9 * sum_s)));
+    json_object_set(document, part_key, json_object_get(time, part_key));
+    json_object_del(time, part_key);
+}
+
 void summary_add_to_document(const json_t *diagnosis, json_t *document)
 {
-    json_object_update_new(
-        document, json_pack("{sO? sO? sO?}", "time", json_object_get(diagnosis, "time"), "steps",
-                            json_object_get(diagnosis, "steps"), "peak_memory_bytes",
-                            json_object_get(diagnosis, "peak_bytes")));
+    json_object_update_new(document,
+                           json_pack("{so? sO? sO?}", "time",
+                                     json_deep_copy(json_object_get(diagnosis, "time")), "steps",
+                                     json_object_get(diagnosis, "steps"), "peak_memory_bytes",
+                                     json_object_get(diagnosis, "peak_bytes")));
+    move_beside(document, SHARE_STUCK, SHARE_COMMUNICATION);
+    move_beside(document, SHARE_BETWEEN_STEPS, SHARE_STARTUP);
 }

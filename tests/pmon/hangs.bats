@@ -30,7 +30,8 @@ names() {
         eventually shows "any(.findings[]; .certain) and ([.tasks[].quiet_s | values] | min) > ${QUIET:-1}"
         holds look.json "(.findings[0] | $2) and ${STATUS:-.state == \"stalled\" and .cycle == []}"
         end_job
-        holds <(pmon explain job.run --json) ".healthy == false and .time.stuck_s > 0.5 and (.hangs[0] | $2)"
+        holds <(pmon explain job.run --json) ".healthy == false and .stuck_s > 0.5 and (.hangs[0] | $2)
+            and (.time | length) == 6 and ((.time | add) - .wall_s | fabs) < 0.001"
         holds <(watch --once --json) '.state == "ended"'
     done
 }

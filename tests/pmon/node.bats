@@ -212,9 +212,10 @@ END
     contains "$output" "has 3 steps"
 }
 
-@test "a script's pause between its steps is not start-up" {
+@test "a script's pause between its steps is told from its start-up" {
     explained -- sh -c "${MPIRUN[*]} -n 1 job serial 1; sleep 2; ${MPIRUN[*]} -n 1 job serial 1; sleep 2"
-    holds explain.json '.time.between_steps_s >= 2 and (.time.between_steps_s - .steps[1].from_s + .steps[0].to_s | fabs) < 0.001'
+    holds explain.json '.between_steps_s >= 2 and (.between_steps_s - .steps[1].from_s + .steps[0].to_s | fabs) < 0.001
+        and .time.startup_s > .between_steps_s and (.time | length) == 6'
     contains "$(pmon explain job.run)" "between steps"
     holds explain.json 'any(.notes[]; test("^The command took .* after its last were not traced"))'
     holds tally.json '(.critical_path[0] | .doing == "not yet begun" and .time_s >= 2)
