@@ -401,6 +401,11 @@ LATE_SENDER=('4 1 S a PMPI_Wait' '4 3 S b PMPI_Send' '6 3 L 0 PTP b k' '5 3 S b'
     holds tally.json '[.tasks[] | .name, .rank] == ["alpha", 0, "beta", 1] and [.counters[] | .name, .last_value] == ["speed (cable)", 100]'
 }
 
+@test "links that may be old SimGrid's wiring are counted, and called doubtful" {
+    imports_paje '6 0 L 0 G b w' '7 0 L 0 G a w' "${LATE_SENDER[@]}"
+    holds tally.json '.messages.matched == 2 and any(.notes[]; startswith("Of its links, 1 may be cables"))'
+}
+
 @test "Score-P's meters and GPUs are neither tasks nor hosts, and each rank has its name" {
     # shellcheck disable=SC2046 # several words
     cc "$SOURCE/tests/support/scorep_locations.c" $(otf2-config --cflags --ldflags --libs) -o write

@@ -55,6 +55,7 @@ typedef struct {
     int64_t epoch_ns; /* the wall clock at the source's time 0 */
     uint64_t messages, sized_messages, tagged_messages, unended_receives;
     uint64_t inferred_collectives, unmatched_collective_calls;
+    uint64_t doubtful_messages; /* that may be wiring */
 } Builder;
 
 /* Its events are kept in that directory. */

@@ -51,6 +51,11 @@ void notes_add(const Builder *builder, Run *run)
                      "Its source has no end for %" G_GUINT64_FORMAT
                      " receive%s, so those messages are unmatched.",
                      builder->unended_receives, plural(builder->unended_receives));
+    if (builder->doubtful_messages)
+        run_add_note(run,
+                     "Of its links, %" G_GUINT64_FORMAT " may be cables and not messages: old "
+                     "versions of SimGrid give their wiring the same value, \"G\".",
+                     builder->doubtful_messages);
     if (builder->inferred_collectives)
         run_add_note(run,
                      "Its source has no communicators. Calls that all ranks made alike were taken "

@@ -317,6 +317,8 @@ static bool play_link(Paje *paje, const PajeEvent *event, const Container *holde
         spooled.is_posted = true;
         spooled.posted_ns = container->irecv_ns;
     }
+    paje->builder->doubtful_messages +=
+        event->kind == PAJE_START_LINK && g_strcmp0(event->fields[FIELD_VALUE], "G") == 0;
     g_string_truncate(paje->key, 0);
     for (uint64_t scope = (uint64_t)holder->number * MOST_THINGS + (uint64_t)type->number, i = 0;
          i < 6; i++, scope >>= 7)
