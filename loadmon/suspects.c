@@ -159,7 +159,7 @@ static void append_subject(GString *out, const Suspect *suspect, const char *hos
     static const char *const nameless[][2] = {
         {"cpu-throttle", "A CPU quota"}, {"cpu-steal", "The hypervisor"},
         {"suspended", "Suspensions"},    {"paging", "Paging"},
-        {"packet-loss", "Lost packets"}, {"unexplained", "Something unknown"}};
+        {"packet-loss", "Lost packets"}, {"unexplained", "Unexplained waits for a CPU"}};
     const char *subject = "Another user's process";
     for (size_t i = 0; i < G_N_ELEMENTS(nameless); i++)
         subject = g_str_equal(nameless[i][0], suspect->cause) ? nameless[i][1] : subject;
@@ -204,11 +204,15 @@ static json_t *suspect_to_json(const Ranking *ranking, Suspect *suspect)
     if (habit >= 0)
         g_string_append_printf(evidence, ", on several days at %02d:%02d", habit / 60, habit % 60);
     g_string_append_c(evidence, '.');
-    if (alone && count == 1 && !suspect->link)
+    /* A host only counts what it sent again, which any link on the way may have dropped. */
+    bool is_on_path = g_str_equal(suspect->cause, "packet-loss");
+    if (is_on_path && !suspect->link)
+        g_string_append(evidence, " They were sent from there. Which link lost them is unknown.");
+    if (alone && count == 1 && !is_on_path)
         g_string_append_printf(evidence, " The other hosts of %d job%s were spared.", alone,
                                plural((uint64_t)alone));
     return json_pack("{so so so so so so sI so so}", "cause", json_text(suspect->cause), "host",
-                     json_text(count == 1 && !suspect->link ? suspect->hosts->pdata[0] : NULL),
+                     json_text(count == 1 && !is_on_path ? suspect->hosts->pdata[0] : NULL),
                      "hosts", names, "link", json_text(member_text(suspect->link, "link")),
                      "process", json_text(suspect->process), "user", json_text(user), "jobs",
                      (json_int_t)fmax(suspect->jobs, 0), "lost_s",

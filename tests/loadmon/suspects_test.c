@@ -41,4 +41,18 @@ TEST(a_nightly_process_comes_first_and_each_job_counts_once)
     assert_near(member_number(json_array_get(suspects, 2), "lost_s"), 50, 0);
 }
 
-RUN_TESTS(T(a_nightly_process_comes_first_and_each_job_counts_once))
+TEST(a_host_is_not_blamed_for_packets_that_it_only_sent)
+{
+    g_autoptr(json_t) harms = json_object(), links = json_array();
+    add_loss(harms, "n1", "1", "packet-loss", NULL, 1e5, 50);
+    add_loss(harms, "n2", "1", "binding", NULL, 1e5, 1);
+    g_autoptr(json_t) suspects = suspects_rank(harms, links);
+    assert_int_equal(json_array_size(suspects), 1);
+    assert_null(member_text(json_array_get(suspects, 0), "host"));
+    assert_string_equal(member_text(json_array_get(suspects, 0), "evidence"),
+                        "Lost packets took 50.0 s from 1 job on n1. They were sent from there. "
+                        "Which link lost them is unknown.");
+}
+
+RUN_TESTS(T(a_nightly_process_comes_first_and_each_job_counts_once),
+          T(a_host_is_not_blamed_for_packets_that_it_only_sent))
