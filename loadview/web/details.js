@@ -48,14 +48,15 @@ function surroundings({ run }, intervals, task, { from, to }) {
   const load = loadOf(intervals, host, { from, to: Math.max(to, from + 1), columns: 1 }).map(
     ([value]) => value,
   );
-  const [cpu, job, paging] = [load[C.GAUGE_CPU], load[C.GAUGE_JOB_CPU], load[C.GAUGE_PAGING]];
+  const [cpu, paging] = [load[C.GAUGE_CPU], load[C.GAUGE_PAGING]];
+  // The host's time is counted in ticks, so over one call it can be less than the job's. To cap
+  // each sample in the index would instead turn that noise into others' load.
+  const job = Math.min(load[C.GAUGE_JOB_CPU], cpu);
   return [
     ["Began", instant(from, Math.max((to - from) / 100, 1), run.metadata.wall_ns)],
     [
       "Host CPU",
-      Number.isNaN(cpu)
-        ? "unknown"
-        : `${percent(cpu)}, of which the job ${percent(Math.min(job, cpu))}`,
+      Number.isNaN(cpu) ? "unknown" : `${percent(cpu)}, of which the job ${percent(job)}`,
     ],
     ["Memory", bytes(load[C.GAUGE_MEMORY])],
     ["Paging", Number.isNaN(paging) ? "unknown" : `${count(paging)} faults a second`],

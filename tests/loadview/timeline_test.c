@@ -126,7 +126,7 @@ TEST(a_message_too_short_to_see_is_still_in_flight)
 
 TEST(zoomed_out_a_pixel_has_the_true_mix_and_bundles_have_every_message)
 {
-    script_solver("long", (SolverScript){2, 2, 9000, NULL, false});
+    script_solver("long", (SolverScript){2, 2, .rounds = 9000});
     g_autoptr(RunIndex) index = index_open("long", NULL);
     g_autoptr(Selection) selection = selection_new(index, &(SelectionOptions){0}, NULL);
     g_autoptr(Timeline) timeline = timeline_of(selection);
@@ -141,7 +141,7 @@ TEST(zoomed_out_a_pixel_has_the_true_mix_and_bundles_have_every_message)
 
 TEST(a_windows_totals_are_those_of_a_tally)
 {
-    script_solver("sums", (SolverScript){3, 2, 4000, NULL, false});
+    script_solver("sums", (SolverScript){3, 2, .rounds = 4000});
     g_autoptr(RunIndex) index = index_open("sums", NULL);
     g_autoptr(Selection) selection =
         selection_new(index, &(SelectionOptions){.from = "3.2174", .to = "41.0033"}, NULL);
@@ -165,7 +165,7 @@ TEST(a_windows_totals_are_those_of_a_tally)
 
 TEST(a_link_carries_the_bits_of_the_messages_that_cross_it)
 {
-    script_solver("wires", (SolverScript){2, 2, 24, NULL, false});
+    script_solver("wires", (SolverScript){2, 2, .rounds = 24});
     g_autoptr(RunIndex) index = index_open("wires", NULL);
     float source[TRAFFIC_SOURCES] = {0};
     window_read(index, TRACK_TRAFFIC, 0, ANY, (Window){0, index->wall_ns, 1}, source);

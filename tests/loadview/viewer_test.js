@@ -125,6 +125,14 @@ viewerTest(
   },
 );
 
+const undercounted = scripted("ticks.run", "2", "2", "-", "30", "ticks");
+
+viewerTest(
+  "the job's share of a host's CPUs is never more than the host's",
+  async () => `${await pageOf(await undercounted())}#pick=0,${112 * MS},-1`,
+  (viewer) => viewer.has("#details", "Host CPU10%, of which the job 10%"),
+);
+
 viewerTest(
   "a click on a state, a region or an arrow gives its facts and source",
   withHash(small, "window=100000000,120000000"),

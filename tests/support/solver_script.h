@@ -7,8 +7,9 @@
 
 typedef struct {
     int tasks, hosts, rounds;
-    const char *name; /* of the hog and the innermost region, and part of the others; or NULL */
-    bool crashes;     /* task 1 dies in the last round */
+    const char *name;  /* of the hog and the innermost region, and part of the others; or NULL */
+    bool crashes;      /* task 1 dies in the last round */
+    bool misses_ticks; /* each host counts 10% of its CPUs as busy, which is less than the job's */
 } SolverScript;
 
 void script_solver(const char *path, SolverScript script);
