@@ -343,7 +343,7 @@ static void print_totals(const json_t *document, const Trace *trace)
     putchar('\n');
     double overhead_s = member_number(document, "overhead_s");
     if (!isnan(overhead_s))
-        printf("Tracing     took about %s of a task's time at most (%.2f%% of the run)\n",
+        printf("Tracing     took about %s inside the task that it cost most (%.2f%% of the run)\n",
                format_seconds(overhead_s).text,
                100 * overhead_s / seconds_of(MAX(trace->wall_ns, 1)));
     const json_t *cost = json_object_get(document, "probe_cost");
