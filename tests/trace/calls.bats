@@ -136,11 +136,13 @@ use() {
 
 @test "with no trace, the reason is the true one" {
     export PMON_RUN_DIR=$PWD/none
-    run ! pmon run -- mpirun.mpich -n 1 ./missing
+    # Traced or not, MPICH's launcher may die of SIGPIPE if its input ends after so brief a job has.
+    mkfifo endless
+    run ! pmon run -- mpirun.mpich -n 1 ./missing <>endless
     contains "$output" "no PVM or MPI call before mpirun.mpich ended with status $status"
     [[ $output != *static* ]]
     echo 'int main(void) { return 0; }' | cc -static -x c - -o static
-    run -0 pmon run -- mpirun.mpich -n 1 ./static
+    run -0 pmon run -- mpirun.mpich -n 1 ./static <>endless
     contains "$output" "./static is linked statically"
     for seconds in 0 0.3; do
         run -0 pmon run -- /usr/bin/python3 -c "import ctypes, os, time
