@@ -81,6 +81,12 @@ static Suspect *suspect_for(const Ranking *ranking, const char *host, const json
     return suspect;
 }
 
+/* A host only counts what it sent again, which any link on the way may have dropped. */
+static bool is_by_resends(const Suspect *suspect)
+{
+    return g_str_equal(suspect->cause, "packet-loss");
+}
+
 static int spread_of(const Ranking *ranking, const char *job)
 {
     return GPOINTER_TO_INT(g_hash_table_lookup(ranking->spread, job));
@@ -119,7 +125,7 @@ static void add_host(const Ranking *ranking, const char *host, const json_t *rep
 static int count_each_job_once(const Ranking *ranking, Suspect *suspect)
 {
     int alone = 0;
-    bool by_resends = g_str_equal(suspect->cause, "packet-loss");
+    bool by_resends = is_by_resends(suspect);
     GHashTableIter harms;
     g_hash_table_iter_init(&harms, suspect->harms);
     for (void *job, *value; g_hash_table_iter_next(&harms, &job, &value);) {
@@ -204,17 +210,16 @@ static json_t *suspect_to_json(const Ranking *ranking, Suspect *suspect)
     if (habit >= 0)
         g_string_append_printf(evidence, ", on several days at %02d:%02d", habit / 60, habit % 60);
     g_string_append_c(evidence, '.');
-    /* A host only counts what it sent again, which any link on the way may have dropped. */
-    bool is_on_path = g_str_equal(suspect->cause, "packet-loss");
-    if (is_on_path && !suspect->link)
+    if (is_by_resends(suspect) && !suspect->link)
         g_string_append(evidence, " They were sent from there. Which link lost them is unknown.");
-    if (alone && count == 1 && !is_on_path)
+    if (alone && count == 1)
         g_string_append_printf(evidence, " The other hosts of %d job%s were spared.", alone,
                                plural((uint64_t)alone));
+    const char *host = count == 1 && !is_by_resends(suspect) ? suspect->hosts->pdata[0] : NULL;
     return json_pack("{so so so so so so sI so so}", "cause", json_text(suspect->cause), "host",
-                     json_text(count == 1 && !is_on_path ? suspect->hosts->pdata[0] : NULL),
-                     "hosts", names, "link", json_text(member_text(suspect->link, "link")),
-                     "process", json_text(suspect->process), "user", json_text(user), "jobs",
+                     json_text(host), "hosts", names, "link",
+                     json_text(member_text(suspect->link, "link")), "process",
+                     json_text(suspect->process), "user", json_text(user), "jobs",
                      (json_int_t)fmax(suspect->jobs, 0), "lost_s",
                      json_measure(fmax(suspect->lost_s, 0)), "evidence", json_text(evidence->str));
 }

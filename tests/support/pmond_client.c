@@ -25,7 +25,6 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -289,9 +288,7 @@ int main(int argc, char **argv)
         return ask(argv + 1, 1);
     if (argc != 4)
         return 2;
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    allow_many_descriptors();
     if (!strcmp(argv[1], "flood"))
         return ask(argv + 3, number(argv[2]));
     if (!strcmp(argv[1], "attach"))

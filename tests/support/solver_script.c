@@ -145,18 +145,18 @@ void script_solver(const char *path, SolverScript script)
         play_task(run, script, task);
     int first = script.rounds / 3, hogged = 2 * script.rounds / 3 - first;
     double end_ms = 10.0 * (script.rounds + hogged);
-    for (int host = 0; host < script.hosts; host++)
-        script_host_with(run, host, end_ms,
-                         (Bystander[]){{"solver", ROLE_TASK, 100 + script.tasks, 0, 0, end_ms,
+    const char *hog = script.name ? script.name : "backup";
+    for (int host = 0; host < script.hosts; host++) {
+        const Bystander processes[] = {{"solver", ROLE_TASK, 100 + script.tasks, 0, 0, end_ms,
                                         .share = 0.5 + 0.1 * (host % 4)},
-                                       {host < script.hosts - 1 ? NULL
-                                        : script.name           ? script.name
-                                                                : "backup",
-                                        ROLE_OUTSIDER, 7, 0, 10.0 * first,
-                                        10.0 * first + 20 * hogged, .share = 0.5},
-                                       {0}},
-                         script.misses_ticks ? LOAD_CPU_BUSY : LOAD_CPU_COUNT,
-                         script.misses_ticks ? 0.1 : 2);
+                                       {host < script.hosts - 1 ? NULL : hog, ROLE_OUTSIDER, 7, 0,
+                                        10.0 * first, 10.0 * first + 20 * hogged, .share = 0.5},
+                                       {0}};
+        if (script.misses_ticks)
+            script_host_with(run, host, end_ms, processes, LOAD_CPU_BUSY, 0.1);
+        else
+            script_host(run, host, end_ms, processes);
+    }
     g_autoptr(json_t) texts = json_pack("{ss}", "/src/solver.c", source);
     if (!run_write_sources(run, texts, false, NULL))
         g_error("cannot write the source");
