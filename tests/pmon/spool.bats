@@ -18,6 +18,11 @@ setup() {
     JOB=(mpirun.openmpi --bind-to none -n 2 "$BATS_FILE_TMPDIR/calls")
 }
 
+teardown() {
+    [[ -z ${LINGERING:-} ]] || kill_lingering
+    stop_daemons
+}
+
 # mount_small DIRECTORY SIZE
 mount_small() {
     need_root
@@ -38,6 +43,21 @@ inside() {
 start_inside() {
     configure 1 "$@"
     launch 1 "${INSIDE[@]}"
+}
+
+# linger RUN COUNT: a job that has sent so many messages from each rank, and waits for the file "go".
+linger() {
+    rm -f flooded
+    "${INSIDE[@]}" setsid pmon run -o "$1" -- "${JOB[@]}" linger "$2" 3>&- &
+    LINGERING=$!
+    eventually test -e flooded
+}
+
+# The guardian has a session of its own. It goes first, or it would gather the run.
+kill_lingering() {
+    # shellcheck disable=SC2046 # lists of numbers
+    kill -KILL $(pgrep -P "$LINGERING" -x pmon-guardian) $(pgrep -s "$LINGERING") || true
+    LINGERING=
 }
 
 used_kib() {
@@ -114,27 +134,21 @@ has_all_counts() {
 @test "a stream that pmond has begun to pack survives a restart of pmond" {
     mount_small small 256m
     start_inside "spool_dir = $PWD/small"
-    inside pmon run -o job.run -- "${JOB[@]}" linger 60000 3>&- &
-    local job=$!
-    eventually test -e flooded
+    linger job.run 60000
     is_packed() { (($(used_kib small) < 3500)); }
     eventually is_packed
     stop KILL
     launch 1 "${INSIDE[@]}"
     touch go
-    wait $job
+    wait "$LINGERING"
+    LINGERING=
     pmon tally job.run --json >tally.json
     has_all_counts 120000
 }
 
 kill_a_job() {
-    rm -f flooded
-    inside setsid pmon run -o "$1" -- "${JOB[@]}" linger 20000 3>&- &
-    local pids
-    eventually test -e flooded
-    pids=$(pgrep -f "^pmon run -o $1 -- .*$BATS_FILE_TMPDIR/calls")
-    # shellcheck disable=SC2046,SC2086 # lists of numbers
-    kill -KILL $pids $(pgrep -s "$(head -n 1 <<<"$pids")")
+    linger "$1" 20000
+    kill_lingering
 }
 
 @test "what a killed job leaves is moved, can be listed and gathered, or dropped" {
@@ -156,11 +170,8 @@ kill_a_job() {
 
 @test "the run of a job that is still going is not dropped" {
     start_inside
-    pmon run -o job.run -- sh -c '"$@" & until [ -e stop ]; do sleep 0.1; done; kill $!' - "${JOB[@]}" linger 10 3>&- &
-    eventually test -e flooded
+    linger job.run 10
     run -1 pmon spool --drop "$(pmon spool --json | jq -r '.runs[0].id')"
-    touch stop
-    wait $! || true
     contains "$output" "is still running"
 }
 

@@ -18,10 +18,14 @@ port_is_free() {
     [[ -z $(ss -Hltn "sport = $PORT") ]]
 }
 
-teardown() {
+stop_daemons() {
     ((${#STARTED[@]} == 0)) || { kill -KILL "${STARTED[@]}" && wait "${STARTED[@]}"; } 2>/dev/null || true
     # A daemon that forked is no child to wait for, and the next test needs its port.
     ((${#STARTED[@]} == 0)) || eventually port_is_free
+}
+
+teardown() {
+    stop_daemons
     lab_down
     leave_public_directory
 }

@@ -135,8 +135,9 @@ static void threads(void)
 /* So many round trips; then a file of so many MiB, if one is named. */
 static void flood(void)
 {
-    /* A rank that talks to itself is as quick on a busy machine. */
-    int peer = strcmp(words[1], "monologue") == 0 ? rank : 1 - rank;
+    /* On a busy machine each exchange with another rank costs a time slice, about 2 ms, so long
+     * jobs have each rank talk to itself. */
+    int peer = strcmp(words[1], "flood") == 0 ? 1 - rank : rank;
     for (long left = strtol(words[2], NULL, 10); left > 0; left--)
         MPI_Sendrecv(out, (int)(1 + left % 7), MPI_INT, peer, 0, in, 8, MPI_INT, peer, 0, WORLD,
                      MPI_STATUS_IGNORE);
@@ -210,6 +211,7 @@ static void typeless(void)
 static void linger(void)
 {
     flood();
+    MPI_Barrier(WORLD);
     fclose(fopen("flooded", "w"));
     while (access("go", F_OK) != 0)
         usleep(20000);
