@@ -16,7 +16,8 @@ trace_run_librun_a_SOURCES = \
 	trace/run/run.c trace/run/run.h trace/run/store.c trace/run/store.h trace/run/stream_reader.c \
 	trace/run/stream_reader.h trace/run/stream_writer.c trace/run/stream_writer.h \
 	trace/run/task_order.c trace/run/task_order.h trace/run/trace.c trace/run/trace.h \
-	trace/run/unmatched.h trace/run/used_network.c trace/run/used_network.h \
+	trace/run/unmatched.h trace/run/unsampled.c trace/run/unsampled.h \
+	trace/run/used_network.c trace/run/used_network.h \
 	trace/run/walk.c trace/run/walk.h trace/run/index/aggregator.c \
 	trace/run/index/aggregator.h trace/run/index/chunk_file.c trace/run/index/chunk_file.h \
 	trace/run/index/interval.h trace/run/index/pyramid.h trace/run/index/pyramid_read.c \

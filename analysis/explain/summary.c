@@ -88,7 +88,7 @@ void summary_add_facts(const Explanation *explanation, json_t *diagnosis)
     bool is_sampled = false;
     ARRAY_EACH (const Task, task, trace->tasks) {
         peak_bytes = task->peak_bytes ? fmax(peak_bytes, (double)task->peak_bytes) : peak_bytes;
-        is_sampled |= task->samples->len > 0;
+        is_sampled |= task->was_sampled || task->samples->len > 0;
     }
     json_object_update_new(
         diagnosis,

@@ -1,6 +1,8 @@
 /* Sampled lines, and the meters of each region and burst. */
 #include "analysis/tally/report.h"
 
+#include "trace/run/unsampled.h"
+
 #include <math.h>
 
 typedef struct {
@@ -8,11 +10,22 @@ typedef struct {
     int64_t samples, cpu_ns;
 } LineTally;
 
+static json_t *line_to_json(const TraceSite *site, const char *function, const LineTally *line,
+                            double whole_ns)
+{
+    return json_pack(
+        "{so so so so sI so so}", "source", json_text(site->source), "file", json_text(site->file),
+        "line", site->file ? json_integer(site->line) : json_null(), "function",
+        json_text(function), "samples", (json_int_t)line->samples, "cpu_s",
+        json_seconds(line->cpu_ns), "share", json_measure((double)line->cpu_ns / whole_ns));
+}
+
 static json_t *lines_to_json(const Tally *tally)
 {
     const Trace *trace = tally->trace;
     g_auto(OrderedMap) lines = ORDERED_MAP_OF(LineTally);
-    double whole_ns = 0;
+    int64_t missed_ns = unsampled_find(trace, tally->filter).missed_ns;
+    double whole_ns = (double)missed_ns;
     for (int task = 0; task < trace_task_count(trace); task++) {
         ARRAY_EACH (const CodeSample, sample, trace_task(trace, task)->samples) {
             if (!tally->filter->has_task[task] ||
@@ -25,18 +38,14 @@ static json_t *lines_to_json(const Tally *tally)
         }
     }
     GPtrArray *rows = g_ptr_array_new();
-    ARRAY_EACH (const LineTally, line, lines.rows) {
-        const TraceSite *site = trace_site(trace, (int32_t)line->key);
+    ARRAY_EACH (const LineTally, line, lines.rows)
         if (tally->filter->has_place[line->key + 1])
-            g_ptr_array_add(
-                rows,
-                json_pack("{so so so so sI so so}", "source", json_text(site->source), "file",
-                          json_text(site->file), "line",
-                          site->file ? json_integer(site->line) : json_null(), "function",
-                          json_text(trace_site_region(trace, (int32_t)line->key)->name), "samples",
-                          (json_int_t)line->samples, "cpu_s", json_seconds(line->cpu_ns), "share",
-                          json_measure((double)line->cpu_ns / whole_ns)));
-    }
+            g_ptr_array_add(rows, line_to_json(trace_site(trace, (int32_t)line->key),
+                                               trace_site_region(trace, (int32_t)line->key)->name,
+                                               line, whole_ns));
+    if (missed_ns && tally->filter->has_place[0])
+        g_ptr_array_add(rows, line_to_json(&(TraceSite){.source = "(not sampled)"}, "unknown",
+                                           &(LineTally){.cpu_ns = missed_ns}, whole_ns));
     return json_sorted_rows(rows, "cpu_s");
 }
 

@@ -70,6 +70,57 @@ TEST(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not)
     assert_null(strstr(more, "cycles"));
 }
 
+/* Each task computes for 200 ms, half of it without a CPU, and has so many samples of 4 ms. */
+static void script_sampled(const char *path, const int samples[2])
+{
+    Run *run = script_begin(path, 2);
+    for (int task = 0; task < 2; task++) {
+        Actor actor = actor_task(run, task, task + 1, 0, 0, &(Actor){.is_sampled = true});
+        actor_enter(&actor, "solve");
+        for (int tick = 0; tick < 25; tick++) {
+            actor_compute(&actor, 8, 4);
+            if (tick < samples[task])
+                add(&actor,
+                    &(AmountRecord){RECORD_HEAD(RECORD_SAMPLE, AmountRecord, 0), 4 * NS_PER_MS});
+        }
+        actor_leave(&actor);
+        actor_end(&actor);
+    }
+    script_end(run);
+}
+
+/* That field of the row for what no sample covers, or 0 if there is none. */
+static double unsampled(const char *path, FilterOptions options, const char *field)
+{
+    g_autoptr(Trace) trace = trace_load(path, NULL);
+    g_autoptr(Filter) filter = filter_new(trace, &options, NULL);
+    g_autoptr(Tally) tally = tally_new(trace, filter);
+    g_autoptr(json_t) document = tally_to_json(tally, false);
+    const json_t *lines = json_object_get(document, "lines");
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        if (!g_strcmp0(member_text(json_array_get(lines, i), "source"), "(not sampled)"))
+            return member_number(json_array_get(lines, i), field);
+    return 0;
+}
+
+TEST(computing_that_the_samples_missed_is_unknown)
+{
+    script_sampled("covered", (int[]){25, 22});
+    script_sampled("missed", (int[]){0, 0});
+    script_sampled("mixed", (int[]){25, 5});
+    assert_near(unsampled("covered", (FilterOptions){0}, "cpu_s"), 0, 0);
+    assert_near(unsampled("missed", (FilterOptions){0}, "cpu_s"), 0.2, 1e-3);
+    assert_near(unsampled("missed", (FilterOptions){0}, "share"), 1, 1e-9);
+    assert_near(unsampled("mixed", (FilterOptions){0}, "share"), 0.4, 1e-2);
+    assert_near(unsampled("mixed", (FilterOptions){.tasks = "0"}, "cpu_s"), 0, 0);
+    assert_near(unsampled("mixed", (FilterOptions){.tasks = "1"}, "share"), 0.8, 1e-2);
+    assert_near(unsampled("mixed", (FilterOptions){.tasks = "1", .from = "0.1"}, "cpu_s"), 0.05,
+                1e-3);
+    g_autoptr(Trace) covered = trace_load("covered", NULL), mixed = trace_load("mixed", NULL);
+    assert_int_equal(covered->remarks->len, 0);
+    assert_contains(mixed->remarks->pdata[0], "Samples missed 40% of the computing");
+}
+
 TEST(a_process_with_too_many_lines_does_not_cost_the_next_its_own)
 {
     g_autoptr(GArray) objects = g_array_set_size(ARRAY_OF(DataObject), 1),
@@ -84,5 +135,6 @@ TEST(a_process_with_too_many_lines_does_not_cost_the_next_its_own)
 }
 
 RUN_TESTS(T(a_process_with_too_many_lines_does_not_cost_the_next_its_own),
+          T(computing_that_the_samples_missed_is_unknown),
           T(counters_that_ran_part_of_the_time_are_scaled_and_go_to_their_region),
           T(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not))

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pmon.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,6 +67,21 @@ static int spin(void)
             return 1;
     }
     return 0;
+}
+
+/* Beside a hog, it yields before each tick comes, until its last loop. It prints its CPU time. */
+static void dodge(void)
+{
+    pmon_mark("start");
+    clock_t start = clock();
+    for (int round = 0; round < 400; round++) {
+        for (long i = 0; i < 200000; i++)
+            sink += i;
+        sched_yield();
+    }
+    for (long i = 0; i < 20000000; i++)
+        sink += i;
+    printf("%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
 }
 
 static const char *map(const char *path)
@@ -136,6 +152,8 @@ int main(int argc, char **argv)
         functions(100000);
     else if (!strcmp(mode, "names"))
         name_steps(3000);
+    else if (!strcmp(mode, "dodge"))
+        dodge();
     else if (!strcmp(mode, "walk"))
         walk();
     else if (!strcmp(mode, "touch"))

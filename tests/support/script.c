@@ -82,7 +82,8 @@ Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const 
     actor.now_ms = start_ms;
     StreamHeader header = {.kind = STREAM_THREAD,
                            .start_ns = host_ns(&actor, start_ms),
-                           .flags = actor.is_doomed ? 0 : STREAM_ENDED,
+                           .flags = (actor.is_doomed ? 0 : STREAM_ENDED) |
+                                    (actor.is_sampled ? STREAM_SAMPLED : 0),
                            .runtime = RUNTIME_PVM,
                            .task = id,
                            .parent_task = parent,

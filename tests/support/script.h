@@ -11,7 +11,8 @@ typedef struct {
     uint32_t sleeps, major_faults, disk_blocks;
     uint32_t flags; /* of its messages */
     uint16_t regions, cpu;
-    bool is_doomed; /* set it in `clock`: it will not end in good order */
+    bool is_doomed;  /* set it in `clock`: it will not end in good order */
+    bool is_sampled; /* and this, as --sample does */
 } Actor;
 
 /* Hosts are named n1, n2 and so on. */

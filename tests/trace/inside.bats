@@ -312,11 +312,27 @@ int main(int argc, char **argv) {
 END
     pmon instrument cc signals.c -o job
     record --sample -- ./job
-    holds tally.json '.lines != []'
+    holds tally.json 'any(.lines[]; .samples > 0)'
     record --sample -- ./job handle
     contains "$(cat said)" "leaves SIGURG alone"
 }
 
+# A kernel's tick is 10 ms at most.
+@test "a task that runs between the ticks has that time as unknown, and not on the line of its next sample" {
+    cc -g "${JOB[@]}" "$PMON_BUILD/lib/libpmon.a"
+    local cpu hog
+    cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')
+    taskset -c "$cpu" timeout 60 sh -c 'while :; do :; done' 3>&- &
+    hog=$!
+    record --sample -- taskset -c "$cpu" ./job dodge
+    kill $hog
+    holds tally.json 'all(.lines[] | select(.samples > 0); .cpu_s <= .samples * 0.01 + 0.02)'
+    holds tally.json "([.lines[].cpu_s] | add) > 0.6 * $(cat output)"
+    holds tally.json 'any(.lines[]; .source == "(not sampled)") == any(.notes[]; test("Samples missed"))'
+}
+
+# On a busy machine, ranks that yield run between the ticks and get no samples.
+# bats test_tags=alone
 @test "samples that fall among PVM's and MPI's calls leave the streams whole" {
     lab_up <<<$'switch s\nhost n1 on s'
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -324,6 +340,6 @@ END
         read -ra words <<<"$command"
         rm -rf job.run
         on n1 pmon run -o job.run --sample --counters --memory -- "${words[@]}" &>/dev/null </dev/null
-        holds <(pmon tally job.run --json) '.complete and .messages.unmatched == 0 and .lines != [] and all(.data[]; .name | startswith("stream.") | not)'
+        holds <(pmon tally job.run --json) '.complete and .messages.unmatched == 0 and any(.lines[]; .samples > 0) and all(.data[]; .name | startswith("stream.") | not)'
     done
 }

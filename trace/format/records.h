@@ -40,6 +40,7 @@ enum {
     STREAM_OLD_LIBC = 1 << 11,  /* of its container; `program` says what that has */
     STREAM_LOOKED_UP = 1 << 12, /* its process also took functions from MPI's own handle */
     STREAM_UNASKED = 1 << 13,   /* it has made no call of PVM, MPI or pmon.h */
+    STREAM_SAMPLED = 1 << 14,   /* its lines were, even if no sample came */
 };
 
 typedef struct {

@@ -80,6 +80,7 @@ void decode_add_task(Trace *trace, const StreamHeader *header, const Census *cen
                  .has_ended = header->flags & (STREAM_ENDED | STREAM_UNASKED),
                  .ended_its_process = header->flags & STREAM_ALL_ENDED,
                  .is_unasked = header->flags & STREAM_UNASKED,
+                 .was_sampled = header->flags & STREAM_SAMPLED,
                  .team = {ARRAY_OF(TeamThread), ARRAY_OF(ThreadSpan), .waited_ns = 0},
                  .totals = ARRAY_OF(CountedCalls),
                  .volumes = ARRAY_OF(VolumeRecord),

@@ -3,6 +3,7 @@
 #include "common/ordered_map.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "trace/run/unsampled.h"
 
 #include <math.h>
 
@@ -40,6 +41,18 @@ static void remark_on_throttling(Trace *trace)
     g_string_append(text, ". Their counts are whole, but most of their time is with the regions "
                           "around them. 'pmon instrument --exclude' spares their cost.");
     g_ptr_array_add(trace->remarks, g_string_free(text, FALSE));
+}
+
+static void remark_on_samples(Trace *trace)
+{
+    Unsampled unsampled = unsampled_find(trace, NULL);
+    if (unsampled.missed_ns)
+        g_ptr_array_add(
+            trace->remarks,
+            g_strdup_printf(
+                "Samples missed %s of the computing, so its lines are unknown. They come at the "
+                "kernel's ticks, which miss a brief job, or one that often gives up a busy CPU.",
+                format_percent((double)unsampled.missed_ns / (double)unsampled.computing_ns).text));
 }
 
 static void remark_on_gaps(Trace *trace)
@@ -121,6 +134,8 @@ void remarks_add(Trace *trace)
             g_strdup("The job made no PVM or MPI call that pmon saw, so only its "
                      "threads, files and hosts are judged. If it does make them, then "
                      "that library is linked statically, or a script clears LD_PRELOAD."));
+    if (!(lacks >> UNAVAILABLE_SAMPLES & 1))
+        remark_on_samples(trace);
     remark_on_throttling(trace);
     remark_on_gaps(trace);
     remark_on_untraced_ends(trace);

@@ -218,7 +218,7 @@ typedef struct {
     const RunStream *stream;
     MeterKind meter;
     unsigned unavailable; /* a bit for each */
-    bool is_multiplexed, has_memory;
+    bool is_multiplexed, has_memory, was_sampled;
     double step_cost_ns;                   /* of an entry into a call, or an exit */
     double timed_cost_ns, counted_cost_ns; /* of both, for a function or a loop */
     bool has_ended, ended_its_process, knows_run_delay, has_polled;

@@ -16,6 +16,10 @@
 
 enum { TICK_NS = 1000000, METER_INTERVAL_NS = 5000, MOST_TIMERS = 1024 };
 
+/* Linux's CPUCLOCK_PROF of the calling thread, which counts only the ticks that found it running.
+ * By the exact clock, one sample would get all the time that the thread ran between ticks. */
+static const clockid_t ticked_clock = -4;
+
 /* Every thread's timer, so that any can stop them all. */
 static struct {
     _Atomic(Inside *) of_threads[MOST_TIMERS];
@@ -51,7 +55,7 @@ static void on_tick(int number, siginfo_t *about, void *context)
         return;
     KEEP_ERRNO;
     int64_t before_ns = recorder->inside.ticked_ns, began_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
-    recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    recorder->inside.ticked_ns = clock_read_ns(ticked_clock);
     bool is_working = interrupted_at(context) && !team_is_waiting();
     if (!recorder->stream.header) {
         if (is_working && !recorder->depth)
@@ -109,7 +113,7 @@ static bool start_timer(Recorder *recorder)
         sigaction(SIGURG, &action, NULL) != 0 ||
         kernel_timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &recorder->inside.timer) != 0)
         return false;
-    recorder->inside.ticked_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    recorder->inside.ticked_ns = clock_read_ns(ticked_clock);
     recorder->inside.has_timer = true;
     sigset_t tick;
     sigemptyset(&tick);
@@ -133,6 +137,8 @@ void inside_begin(Recorder *recorder)
     if ((run_options.samples || run_options.memory) && !recorder->inside.has_timer &&
         !start_timer(recorder) && run_options.samples)
         recorder_write_head(recorder, RECORD_UNAVAILABLE, UNAVAILABLE_SAMPLES, 0);
+    if (run_options.samples)
+        recorder->stream.header->flags |= STREAM_SAMPLED;
 }
 
 void inside_write(Recorder *recorder)

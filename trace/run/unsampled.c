@@ -1,0 +1,54 @@
+#include "trace/run/unsampled.h"
+
+#include "trace/run/events.h"
+
+/* Chance alone leaves some tens of samples this far short. */
+static const double least_covered_share = 0.75;
+/* A tick lasts up to so long, and less computing need not meet one. */
+static const double longest_tick_ns = 10e6;
+
+static int64_t overlap_ns(const Filter *window, int64_t from_ns, int64_t to_ns)
+{
+    return filter_clip(window, to_ns) - filter_clip(window, from_ns);
+}
+
+/* After the last reading of its counters, nothing tells work from sleep. */
+static double computing_cpu_ns(const Task *task, const Filter *window)
+{
+    uint32_t last = task->has_ended ? task->events->len - 1 : task->last_read;
+    double sum_ns = 0;
+    for (uint32_t at = MAX(task_first_after(task, window->from_ns), 1); at <= last; at++) {
+        const Event *event = task_event(task, at);
+        int64_t inside_ns = overlap_ns(window, event[-1].time_ns, event->time_ns);
+        if (inside_ns > 0 && event->activity == ACTIVITY_COMPUTE && !event->is_polling)
+            sum_ns += (double)MAX(task_on_cpu_ns(task, at), 0) * (double)inside_ns /
+                      (double)(event->time_ns - event[-1].time_ns);
+    }
+    return sum_ns;
+}
+
+/* The tracer takes no samples of itself. */
+static double tracer_ns(const Task *task, const Filter *window)
+{
+    int64_t from_ns = task_event(task, 0)->time_ns, to_ns = task_end(task)->time_ns;
+    return (double)MAX(task->overhead_ns, 0) * (double)overlap_ns(window, from_ns, to_ns) /
+           (double)MAX(to_ns - from_ns, 1);
+}
+
+Unsampled unsampled_find(const Trace *trace, const Filter *filter)
+{
+    const Filter *window = filter ? filter : &(Filter){.to_ns = trace->wall_ns};
+    double computing_ns = 0, sampled_ns = 0;
+    for (int index = 0; index < trace_task_count(trace); index++) {
+        const Task *task = trace_task(trace, index);
+        if (!task->was_sampled || (filter && !filter->has_task[index]))
+            continue;
+        computing_ns += MAX(computing_cpu_ns(task, window) - tracer_ns(task, window), 0);
+        ARRAY_EACH (const CodeSample, sample, task->samples)
+            if (filter_has_time(window, MIN(sample->time_ns, trace->wall_ns)))
+                sampled_ns += (double)sample->cpu_ns;
+    }
+    bool is_short = sampled_ns < least_covered_share * computing_ns &&
+                    computing_ns - sampled_ns > longest_tick_ns;
+    return (Unsampled){is_short ? (int64_t)(computing_ns - sampled_ns) : 0, (int64_t)computing_ns};
+}

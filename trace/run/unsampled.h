@@ -1,0 +1,13 @@
+/* Computing that the samples of --sample missed. They come at the kernel's ticks, and a task that
+ * yields a busy CPU runs between those. */
+#pragma once
+
+#include "trace/run/filter.h"
+
+typedef struct {
+    int64_t missed_ns; /* 0 if the samples cover most of it */
+    int64_t computing_ns;
+} Unsampled;
+
+/* In CPU time. With no filter, of the whole run. */
+Unsampled unsampled_find(const Trace *trace, const Filter *filter);
