@@ -2,6 +2,7 @@
 #include "loadview/charts/charts.h"
 #include "loadview/panels/states.h"
 #include "loadview/query/totals.h"
+#include "trace/run/unsampled.h"
 
 #include <math.h>
 #include <string.h>
@@ -117,7 +118,8 @@ static void begin_file(Listing *listing, const char *file)
 {
     const char *text = member_text(listing->texts, file);
     g_strfreev(listing->code);
-    listing->code = g_strsplit(text ? text : "", "\n", -1);
+    g_autofree char *chomped = g_strchomp(g_strdup(text ? text : ""));
+    listing->code = g_strsplit(chomped, "\n", -1);
     listing->y += listing->file ? 10 : 0;
     listing->file = file;
     listing->last_line = 0;
@@ -156,6 +158,20 @@ static double draw_listing(Listing listing, const GArray *ranked, guint count)
     return listing.y;
 }
 
+/* Returns the y above which the listing must end. */
+static double draw_unsampled(Canvas *canvas, const GPtrArray *remarks)
+{
+    double y = canvas->height - 30;
+    POINTERS_EACH (const char, remark, remarks) {
+        if (!g_str_has_prefix(remark, UNSAMPLED_REMARK_START))
+            continue;
+        label_draw(canvas, (Spot){MARGIN, y - 10},
+                   STYLE(12, COLOUR_INK, .max_width = canvas->width - 2 * MARGIN), "%s", remark);
+        return y - 22;
+    }
+    return y;
+}
+
 void source_draw(Canvas *canvas, const Selection *selection)
 {
     g_autoptr(Totals) totals = totals_new(selection);
@@ -166,6 +182,7 @@ void source_draw(Canvas *canvas, const Selection *selection)
             "No call in this window has a known line. A program built with -g has them.");
         return;
     }
+    double bottom = draw_unsampled(canvas, selection->index->remarks);
     const Line *first = ARRAY_AT(Line, lines, 0);
     g_autoptr(json_t) texts =
         selection->omits_source ? json_object() : run_read_sources(selection->index->path);
@@ -177,7 +194,7 @@ void source_draw(Canvas *canvas, const Selection *selection)
                   is_placed ? "" : " at ", is_placed ? "" : source,
                   format_percent(first->time_ns / listing.whole_ns).text);
     guint count = 1;
-    while (count < lines->len && draw_listing(listing, lines, count + 1) < canvas->height - 30)
+    while (count < lines->len && draw_listing(listing, lines, count + 1) < bottom)
         count++;
     listing.canvas = canvas;
     draw_listing(listing, lines, count);

@@ -121,6 +121,22 @@ TEST(computing_that_the_samples_missed_is_unknown)
     assert_contains(mixed->remarks->pdata[0], "Samples missed 40% of the computing");
 }
 
+TEST(so_is_that_of_worker_threads)
+{
+    Run *run = script_begin("team", 1);
+    Actor actor = actor_task(run, 0, 1, 0, 0, &(Actor){.is_sampled = true});
+    actor_enter(&actor, "solve");
+    actor_compute(&actor, 100, 0);
+    add(&actor, &(AmountRecord){RECORD_HEAD(RECORD_SAMPLE, AmountRecord, 0), 100 * NS_PER_MS});
+    for (int lane = 4; lane >= 0; lane--)
+        add(&actor, &(ThreadRecord){RECORD_HEAD(RECORD_THREAD, ThreadRecord, lane),
+                                    .cpu_ns = lane ? 100 * NS_PER_MS : 0});
+    actor_leave(&actor);
+    actor_end(&actor);
+    script_end(run);
+    assert_near(unsampled("team", (FilterOptions){0}, "cpu_s"), 0.3, 1e-3);
+}
+
 TEST(a_process_with_too_many_lines_does_not_cost_the_next_its_own)
 {
     g_autoptr(GArray) objects = g_array_set_size(ARRAY_OF(DataObject), 1),
@@ -135,6 +151,6 @@ TEST(a_process_with_too_many_lines_does_not_cost_the_next_its_own)
 }
 
 RUN_TESTS(T(a_process_with_too_many_lines_does_not_cost_the_next_its_own),
-          T(computing_that_the_samples_missed_is_unknown),
+          T(computing_that_the_samples_missed_is_unknown), T(so_is_that_of_worker_threads),
           T(counters_that_ran_part_of_the_time_are_scaled_and_go_to_their_region),
           T(the_same_instructions_in_more_cycles_are_pointed_out_but_more_work_is_not))

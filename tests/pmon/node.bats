@@ -233,7 +233,6 @@ END
         and any(.lines[]; .source == "solve.py:5")'
 }
 
-# bats test_tags=sturdy
 @test "samples cover the workers, and are charged to the program's own frame" {
     explained --sample -- "${MPIRUN[@]}" -n 1 job pthreads
     holds tally.json '([.lines[] | select(.file // "" | test("node_job.c")).cpu_s] | add) > 0.8'

@@ -304,7 +304,8 @@ int main(int argc, char **argv) {
     sigset_t all;
     int got = SIGALRM;
     sigfillset(&all);
-    if (argc > 1) signal(SIGURG, handle); else sigprocmask(SIG_BLOCK, &all, 0);
+    if (argc > 2) signal(SIGURG, signal(SIGURG, SIG_DFL));
+    else if (argc > 1) signal(SIGURG, handle); else sigprocmask(SIG_BLOCK, &all, 0);
     while (sum < 50000000) sum++;
     if (argc == 1) { ualarm(20000, 0); sigwait(&all, &got); }
     return calls || got != SIGALRM;
@@ -315,6 +316,37 @@ END
     holds tally.json 'any(.lines[]; .samples > 0)'
     record --sample -- ./job handle
     contains "$(cat said)" "leaves SIGURG alone"
+    record --sample -- ./job put back
+    contains "$(cat said)" "leaves SIGURG alone"
+}
+
+# On a busy machine, a loop that reads its CPU clock is preempted between the ticks.
+# bats test_tags=alone
+@test "work before the first traced call is sampled, in its own time, also in a child and in Python" {
+    cat >plain.c <<'END'
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+volatile long sum;
+#define SPIN for (clock_t end = clock() + CLOCKS_PER_SEC / 3; clock() < end;) for (int i = 0; i < 99999; i++) sum++
+int main(int argc, char **argv) {
+    if (argc > 1 && fork()) return wait(0) < 0;
+    SPIN;
+    usleep(1000000);
+    SPIN;
+}
+END
+    cc -g plain.c -o job
+    for command in ./job "./job child"; do
+        # shellcheck disable=SC2086 # words
+        record --sample -- $command
+        holds tally.json '[.lines[] | select(.samples > 10 and .cpu_s > 0.2).source] | sort == ["plain.c:10", "plain.c:8"]'
+        holds <(pmon tally job.run --to "$(jq '.wall_s / 2' tally.json)" --json) '.lines[0].source == "plain.c:8"'
+        holds <(pmon tally job.run --from "$(jq '.wall_s / 2' tally.json)" --json) '.lines[0].source == "plain.c:10"'
+    done
+    printf '%s\n' 'import time' 'while time.thread_time() < 0.5: pass' >plain.py
+    record --sample -- /usr/bin/python3 plain.py
+    holds tally.json '.lines[0] | .source == "plain.py:2" and .cpu_s > 0.3'
 }
 
 # A kernel's tick is 10 ms at most.
@@ -329,6 +361,8 @@ END
     holds tally.json 'all(.lines[] | select(.samples > 0); .cpu_s <= .samples * 0.01 + 0.02)'
     holds tally.json "([.lines[].cpu_s] | add) > 0.6 * $(cat output)"
     holds tally.json 'any(.lines[]; .source == "(not sampled)") == any(.notes[]; test("Samples missed"))'
+    loadview job.run --view source -o source.svg 2>/dev/null
+    [[ $(svg_text source.svg | grep -c "Samples missed") == $(grep -c "Samples missed" tally.json) ]]
 }
 
 # On a busy machine, ranks that yield run between the ticks and get no samples.

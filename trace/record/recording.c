@@ -133,6 +133,7 @@ static void begin(Recorder *recorder, bool is_first)
     if (recorder->tables == MAP_FAILED ||
         !handoff_open(&recorder->stream, &recorder->handoff, recorder->load_page, start_ns)) {
         budget_remove_thread();
+        inside_finish(recorder);
         release(recorder);
         return;
     }
@@ -255,6 +256,8 @@ static void after_fork(void)
     own_recorder.has_tried = false;
     process.mpi.ranks = 0;
     note_process_start();
+    if (process.is_program)
+        inside_begin_thread();
 }
 
 static bool is_plumbing(const char *name)
@@ -284,6 +287,8 @@ __attribute__((constructor)) void recording_prepare(void)
     handoff_ensure_sampling();
     note_process_start();
     process.is_program = process.is_traced && !is_plumbing(program_invocation_short_name);
+    if (process.is_program)
+        inside_begin_thread();
 }
 
 bool recording_is_of_program(void)

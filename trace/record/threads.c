@@ -38,7 +38,7 @@ static void *start_thread(void *data)
     free(data);
     team_join(start.kind);
     pthread_setspecific(on_thread_exit, &on_thread_exit);
-    inside_begin_worker();
+    inside_begin_thread();
     errno = 0;
     return start.routine(start.argument);
 }

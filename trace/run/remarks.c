@@ -50,7 +50,8 @@ static void remark_on_samples(Trace *trace)
         g_ptr_array_add(
             trace->remarks,
             g_strdup_printf(
-                "Samples missed %s of the computing, so its lines are unknown. They come at the "
+                UNSAMPLED_REMARK_START
+                "%s of the computing, so its lines are unknown. They come at the "
                 "kernel's ticks, which miss a brief job, or one that often gives up a busy CPU.",
                 format_percent((double)unsampled.missed_ns / (double)unsampled.computing_ns).text));
 }

@@ -2,6 +2,8 @@
 
 #include "trace/run/events.h"
 
+#include <math.h>
+
 /* Chance alone leaves some tens of samples this far short. */
 static const double least_covered_share = 0.75;
 /* A tick lasts up to so long, and less computing need not meet one. */
@@ -35,15 +37,30 @@ static double tracer_ns(const Task *task, const Filter *window)
            (double)MAX(to_ns - from_ns, 1);
 }
 
+/* Their samples are written with the reading that ends each span. */
+static double workers_ns(const Trace *trace, const Task *task, const Filter *window)
+{
+    double sum_ns = 0;
+    ARRAY_EACH (const ThreadSpan, span, task->team.spans)
+        if (span->lane && filter_has_time(window, MIN(span->to_ns, trace->wall_ns)))
+            sum_ns += span->work_ns;
+    return sum_ns;
+}
+
 Unsampled unsampled_find(const Trace *trace, const Filter *filter)
 {
     const Filter *window = filter ? filter : &(Filter){.to_ns = trace->wall_ns};
     double computing_ns = 0, sampled_ns = 0;
+    bool are_workers_tasks = false; /* then they would count twice */
+    ARRAY_EACH (const Task, task, trace->tasks)
+        are_workers_tasks |= !task->leads;
     for (int index = 0; index < trace_task_count(trace); index++) {
         const Task *task = trace_task(trace, index);
         if (!task->was_sampled || (filter && !filter->has_task[index]))
             continue;
-        computing_ns += MAX(computing_cpu_ns(task, window) - tracer_ns(task, window), 0);
+        /* No sum, as a leader counts as computing while it waits for its workers. */
+        computing_ns += fmax(computing_cpu_ns(task, window) - tracer_ns(task, window),
+                             are_workers_tasks ? 0 : workers_ns(trace, task, window));
         ARRAY_EACH (const CodeSample, sample, task->samples)
             if (filter_has_time(window, MIN(sample->time_ns, trace->wall_ns)))
                 sampled_ns += (double)sample->cpu_ns;

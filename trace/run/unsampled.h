@@ -4,6 +4,8 @@
 
 #include "trace/run/filter.h"
 
+#define UNSAMPLED_REMARK_START "Samples missed "
+
 typedef struct {
     int64_t missed_ns; /* 0 if the samples cover most of it */
     int64_t computing_ns;

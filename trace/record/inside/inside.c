@@ -58,7 +58,11 @@ static void on_tick(int number, siginfo_t *about, void *context)
     recorder->inside.ticked_ns = clock_read_ns(ticked_clock);
     bool is_working = interrupted_at(context) && !team_is_waiting();
     if (!recorder->stream.header) {
-        if (is_working && !recorder->depth)
+        if (!is_working || recorder->depth)
+            return;
+        if (team_own_lane() == 0)
+            samples_take(recorder, interrupted_at(context), recorder->inside.ticked_ns - before_ns);
+        else
             samples_take_in_lane(interrupted_at(context), recorder->inside.ticked_ns - before_ns);
         return;
     }
@@ -139,6 +143,10 @@ void inside_begin(Recorder *recorder)
         recorder_write_head(recorder, RECORD_UNAVAILABLE, UNAVAILABLE_SAMPLES, 0);
     if (run_options.samples)
         recorder->stream.header->flags |= STREAM_SAMPLED;
+    if (run_options.samples && recorder->leads) {
+        modules_update();
+        samples_write_early(recorder);
+    }
 }
 
 void inside_write(Recorder *recorder)
@@ -175,11 +183,13 @@ void inside_release(Recorder *recorder)
 void inside_forget_parent(void)
 {
     own_recorder.inside.has_timer = false;
+    if (run_options.samples)
+        samples_forget_early();
     for (int i = 0; i < MOST_TIMERS && (run_options.samples || run_options.memory); i++)
         timers.of_threads[i] = NULL;
 }
 
-void inside_begin_worker(void)
+void inside_begin_thread(void)
 {
     if (run_options.samples)
         start_timer(&own_recorder);

@@ -17,7 +17,7 @@ void inside_forget_parent(void);
 /* At a call boundary where the thread's counters are due. */
 void inside_write(Recorder *recorder);
 
-/* For a thread that has no stream. Its samples go into its leader's, with each reading of the team.
- */
-void inside_begin_worker(void);
+/* For a thread that has no stream. The main thread's samples wait for its own, and a worker's go
+ * into its leader's with each reading of the team. */
+void inside_begin_thread(void);
 void inside_write_team(Recorder *recorder);

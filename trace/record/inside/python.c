@@ -69,13 +69,14 @@ const char *python_script_name(void)
     return *script ? script : NULL;
 }
 
-/* The text lives as long as the code does. */
+/* A copy, since samples may be written after the interpreter has ended. */
 static const char *text_in(void *code, const char *name)
 {
     void *value = python.attribute(code, name);
     const char *text = value ? python.text_of(value) : NULL;
+    const char *copy = text ? strdup(text) : NULL;
     python.let_go(value);
-    return text ? text : "";
+    return copy ? copy : "";
 }
 
 static const struct Function *function_of(void *frame)

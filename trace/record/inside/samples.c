@@ -1,5 +1,6 @@
 #include "trace/record/inside/samples.h"
 
+#include "trace/record/inside/early_samples.h"
 #include "trace/record/inside/modules.h"
 #include "trace/record/inside/python.h"
 #include "trace/record/inside/team.h"
@@ -15,6 +16,8 @@ static struct {
     _Atomic(const char *) address;
     _Atomic int64_t cpu_ns;
 } of_team[1 << TEAM_BITS];
+
+static EarlySamples early;
 
 /* The main thread's time that waits for Python to say which line has it. */
 static volatile int64_t owed_ns, answered_ns;
@@ -32,8 +35,9 @@ static const char *own_site(const char *address)
     return outer ? outer : address + 1;
 }
 
-static void write_sample(Recorder *recorder, Site site, int64_t cpu_ns)
+static void write_sample(Recorder *recorder, SiteSample sample)
 {
+    Site site = sample.site;
     uint16_t slot = (uint16_t)hash_slot((uintptr_t)site.address + site_line(site), SAMPLE_BITS);
     Site *known = &recorder->tables->sampled[slot];
     if (known->address != site.address || known->caller != site.caller) {
@@ -45,8 +49,28 @@ static void write_sample(Recorder *recorder, Site site, int64_t cpu_ns)
         *known = module || site_line(site) ? site : (Site){NULL, NULL};
     }
     AmountRecord record = {RECORD_HEAD(RECORD_SAMPLE, AmountRecord, FIRST_SAMPLE_SITE + slot),
-                           (uint64_t)cpu_ns};
-    RECORDER_WRITE(recorder, record, clock_now(&recorder->clock));
+                           (uint64_t)sample.cpu_ns};
+    RECORDER_WRITE(recorder, record, sample.time_ns);
+}
+
+static void charge(Recorder *recorder, Site site, int64_t cpu_ns)
+{
+    if (!recorder->has_tried)
+        early_samples_add(&early, (SiteSample){site, clock_read_ns(CLOCK_MONOTONIC_RAW), cpu_ns});
+    else if (recorder->stream.header && board_state(recorder)->gap == GAP_NONE)
+        write_sample(recorder, (SiteSample){site, clock_now(&recorder->clock), cpu_ns});
+}
+
+void samples_write_early(Recorder *recorder)
+{
+    for (int i = 0; i < early.count && board_state(recorder)->gap == GAP_NONE; i++)
+        write_sample(recorder, early.samples[i]);
+    samples_forget_early();
+}
+
+void samples_forget_early(void)
+{
+    early_samples_clear(&early);
 }
 
 static int charge_script(void *unused)
@@ -56,8 +80,8 @@ static int charge_script(void *unused)
     Site site;
     bool is_found = python_find_line(0, &site);
     recorder_hold(recorder);
-    if (is_found && recorder->stream.header && board_state(recorder)->gap == GAP_NONE)
-        write_sample(recorder, site, owed_ns);
+    if (is_found)
+        charge(recorder, site, owed_ns);
     owed_ns = 0;
     answered_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     recorder_let_go(recorder);
@@ -74,10 +98,10 @@ static void ask_script(int64_t cpu_ns)
 
 void samples_take(Recorder *recorder, const char *address, int64_t cpu_ns)
 {
-    if (recorder->leads && python_script_name())
+    if (team_own_lane() == 0 && python_script_name())
         ask_script(cpu_ns);
     else
-        write_sample(recorder, (Site){own_site(address), NULL}, cpu_ns);
+        charge(recorder, (Site){own_site(address), NULL}, cpu_ns);
 }
 
 void samples_take_in_lane(const char *address, int64_t cpu_ns)
@@ -97,7 +121,7 @@ void samples_write_team(Recorder *recorder)
 {
     for (size_t slot = 0; team_lane_count() > 1 && slot < 1 << TEAM_BITS; slot++) {
         int64_t cpu_ns = of_team[slot].cpu_ns ? atomic_exchange(&of_team[slot].cpu_ns, 0) : 0;
-        if (cpu_ns && board_state(recorder)->gap == GAP_NONE)
-            write_sample(recorder, (Site){of_team[slot].address, NULL}, cpu_ns);
+        if (cpu_ns)
+            charge(recorder, (Site){of_team[slot].address, NULL}, cpu_ns);
     }
 }

@@ -6,9 +6,14 @@
 /* At load. */
 void samples_configure(void);
 
-/* In the timer's handler: for a thread with a stream, and for one with only a lane. */
+/* In the timer's handler: for the main thread or one with a stream, and for one with only a lane.
+ */
 void samples_take(Recorder *recorder, const char *address, int64_t cpu_ns);
 void samples_take_in_lane(const char *address, int64_t cpu_ns);
+
+/* Those that the main thread took before its stream began. */
+void samples_write_early(Recorder *recorder);
+void samples_forget_early(void);
 
 /* Writes those of the lanes. */
 void samples_write_team(Recorder *recorder);

@@ -32,23 +32,24 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *newmask, sigset_t *oldmask
     return next(how, without_ticks(how, newmask, &(sigset_t){0}), oldmask);
 }
 
-static void yield_to(int number, sighandler_t handler)
+/* Even the tracer's handler must not be called if it was put back without SA_SIGINFO. */
+static void yield_to(int number, sighandler_t handler, int flags)
 {
     if (number == SIGURG && handler != SIG_DFL && pmon_trace_yield)
-        pmon_trace_yield((const void *)handler);
+        pmon_trace_yield((const void *)(flags & SA_SIGINFO ? handler : SIG_IGN));
 }
 
 EXPORTED int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
     FIND_NEXT(sigaction, -1);
-    yield_to(sig, act ? act->sa_handler : SIG_DFL);
+    yield_to(sig, act ? act->sa_handler : SIG_DFL, act ? act->sa_flags : 0);
     return next(sig, act, oact);
 }
 
 EXPORTED sighandler_t signal(int sig, sighandler_t handler)
 {
     FIND_NEXT(signal, SIG_ERR);
-    yield_to(sig, handler);
+    yield_to(sig, handler, 0);
     return next(sig, handler);
 }
 
