@@ -31,7 +31,7 @@ TESTS = \
 	tests/loadmon/sampler_test tests/loadview/timeline_test tests/netprobe/announcement_test \
 	tests/netprobe/changes_test tests/netprobe/flow_test tests/netprobe/packet_test \
 	tests/netprobe/routing_test tests/netprobe/slow_links_test tests/netprobe/survey_test \
-	tests/netprobe/topology_test tests/pmond/config_test tests/trace/early_samples_test tests/trace/load_page_test \
+	tests/netprobe/topology_test tests/pmond/config_test tests/trace/held_samples_test tests/trace/load_page_test \
 	tests/trace/pyramid_test tests/trace/store_test tests/trace/stream_reader_test \
 	tests/loadmon/tcp_reading_test tests/netprobe/echo_server_test \
 	tests/netprobe/round_trips_test tests/netprobe/watch_plan_test tests/netprobe/witnesses_test \

@@ -103,7 +103,7 @@ lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/thread_metrics.h trace/record/trimming.c trace/record/trimming.h \
 	trace/record/inside/blocks.c trace/record/inside/collectors.h trace/record/inside/faults.c \
 	trace/record/inside/inside.c trace/record/inside/inside.h trace/record/inside/interpose.h \
-	trace/record/inside/early_samples.h trace/record/inside/modules.c trace/record/inside/modules.h \
+	trace/record/inside/held_samples.h trace/record/inside/modules.c trace/record/inside/modules.h \
 	trace/record/inside/meter.c trace/record/mpi/abi.h trace/record/mpi/call.h \
 	trace/record/mpi/collectives.c trace/record/mpi/communicators.c \
 	trace/record/mpi/communicators.h trace/record/mpi/functions.h trace/record/mpi/library.c \

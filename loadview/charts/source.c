@@ -158,18 +158,33 @@ static double draw_listing(Listing listing, const GArray *ranked, guint count)
     return listing.y;
 }
 
-/* Returns the y above which the listing must end. */
-static double draw_unsampled(Canvas *canvas, const GPtrArray *remarks)
+/* Its first sentence says how much the samples missed. NULL if they did not. */
+static const char *find_unsampled(const GPtrArray *remarks)
 {
-    double y = canvas->height - 30;
-    POINTERS_EACH (const char, remark, remarks) {
-        if (!g_str_has_prefix(remark, UNSAMPLED_REMARK_START))
-            continue;
-        label_draw(canvas, (Spot){MARGIN, y - 10},
-                   STYLE(12, COLOUR_INK, .max_width = canvas->width - 2 * MARGIN), "%s", remark);
-        return y - 22;
+    POINTERS_EACH (const char, remark, remarks)
+        if (g_str_has_prefix(remark, UNSAMPLED_REMARK_START) && strstr(remark, ". "))
+            return remark;
+    return NULL;
+}
+
+static void draw_heading(Canvas *canvas, const Selection *selection, const Line *first,
+                         double whole_ns)
+{
+    const char *unsampled = find_unsampled(selection->index->remarks);
+    if (unsampled) {
+        const char *stop = strstr(unsampled, ". ");
+        chart_heading(canvas, selection, "%.*s", (int)(stop - unsampled), unsampled);
+        label_draw(canvas, (Spot){MARGIN, canvas->height - 36},
+                   STYLE(11, COLOUR_QUIET_INK, .max_width = canvas->width - 2 * MARGIN),
+                   "The lines above took at least these times. %s", stop + 2);
+        return;
     }
-    return y;
+    g_autofree char *source =
+        g_strdup_printf("%s:%d", base_name(first->site->file), first->site->line);
+    bool is_placed = g_str_has_suffix(first->site->name, source);
+    chart_heading(canvas, selection, "%s%s%s took %s of the tasks' time", first->site->name,
+                  is_placed ? "" : " at ", is_placed ? "" : source,
+                  format_percent(first->time_ns / whole_ns).text);
 }
 
 void source_draw(Canvas *canvas, const Selection *selection)
@@ -179,28 +194,22 @@ void source_draw(Canvas *canvas, const Selection *selection)
     if (!lines->len) {
         chart_draw_empty(
             canvas, selection, "No source lines to show",
-            "No call in this window has a known line. A program built with -g has them.");
+            "Nothing in this window has a known line. A program built with -g has them.");
         return;
     }
-    double bottom = draw_unsampled(canvas, selection->index->remarks);
     const Line *first = ARRAY_AT(Line, lines, 0);
     g_autoptr(json_t) texts =
         selection->omits_source ? json_object() : run_read_sources(selection->index->path);
     Listing listing = {NULL, texts, first->time_ns, task_total_ns(&totals->all), .y = TOP};
-    g_autofree char *source =
-        g_strdup_printf("%s:%d", base_name(first->site->file), first->site->line);
-    bool is_placed = g_str_has_suffix(first->site->name, source);
-    chart_heading(canvas, selection, "%s%s%s took %s of the tasks' time", first->site->name,
-                  is_placed ? "" : " at ", is_placed ? "" : source,
-                  format_percent(first->time_ns / listing.whole_ns).text);
+    draw_heading(canvas, selection, first, listing.whole_ns);
     guint count = 1;
-    while (count < lines->len && draw_listing(listing, lines, count + 1) < bottom)
+    while (count < lines->len && draw_listing(listing, lines, count + 1) < canvas->height - 46)
         count++;
     listing.canvas = canvas;
     draw_listing(listing, lines, count);
     label_draw(canvas, (Spot){MARGIN, canvas->height - 20},
                STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT),
-               "The costliest %u of %u lines: all tasks' time in what each began, without the "
-               "calls inside that. This holds no other source than these lines.",
+               "The costliest %u of %u lines, as shares of all tasks' time. A line's time leaves "
+               "out the traced calls inside it.",
                count, lines->len);
 }

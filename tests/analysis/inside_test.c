@@ -114,11 +114,13 @@ TEST(computing_that_the_samples_missed_is_unknown)
     assert_near(unsampled("mixed", (FilterOptions){0}, "share"), 0.4, 1e-2);
     assert_near(unsampled("mixed", (FilterOptions){.tasks = "0"}, "cpu_s"), 0, 0);
     assert_near(unsampled("mixed", (FilterOptions){.tasks = "1"}, "share"), 0.8, 1e-2);
-    assert_near(unsampled("mixed", (FilterOptions){.tasks = "1", .from = "0.1"}, "cpu_s"), 0.05,
+    assert_near(unsampled("mixed", (FilterOptions){.tasks = "1", .from = "0.05"}, "cpu_s"), 0.05,
                 1e-3);
+    /* All its waiting for a CPU may have been in this window. */
+    assert_near(unsampled("mixed", (FilterOptions){.tasks = "1", .from = "0.1"}, "cpu_s"), 0, 0);
     g_autoptr(Trace) covered = trace_load("covered", NULL), mixed = trace_load("mixed", NULL);
     assert_int_equal(covered->remarks->len, 0);
-    assert_contains(mixed->remarks->pdata[0], "Samples missed 40% of the computing");
+    assert_contains(mixed->remarks->pdata[0], "The lines of 40% of the computing are unknown");
 }
 
 TEST(so_is_that_of_worker_threads)

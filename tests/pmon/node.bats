@@ -233,6 +233,16 @@ END
         and any(.lines[]; .source == "solve.py:5")'
 }
 
+@test "work and sleep before the first traced call are neither paging nor a wait for a CPU" {
+    printf '%s\n' '#include <time.h>' '#include <unistd.h>' 'int main(void) { while (clock() < CLOCKS_PER_SEC / 5); usleep(300000); }' | cc -x c - -o nap
+    for option in --max-size=1G --summary; do
+        explained $option -- ./nap
+        holds tally.json '.tasks[0] | .major_faults == 0 and .sleep_s > 0.29 and .busy_s > 0.19'
+        lacks paging
+        holds explain.json '.time.lost_s < 0.2'
+    done
+}
+
 @test "samples cover the workers, and are charged to the program's own frame" {
     explained --sample -- "${MPIRUN[@]}" -n 1 job pthreads
     holds tally.json '([.lines[] | select(.file // "" | test("node_job.c")).cpu_s] | add) > 0.8'

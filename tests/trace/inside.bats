@@ -304,8 +304,8 @@ int main(int argc, char **argv) {
     sigset_t all;
     int got = SIGALRM;
     sigfillset(&all);
-    if (argc > 2) signal(SIGURG, signal(SIGURG, SIG_DFL));
-    else if (argc > 1) signal(SIGURG, handle); else sigprocmask(SIG_BLOCK, &all, 0);
+    if (argc > 2 && signal(SIGURG, SIG_DFL) != SIG_DFL) return 1;
+    if (argc == 2) signal(SIGURG, handle); else sigprocmask(SIG_BLOCK, &all, 0);
     while (sum < 50000000) sum++;
     if (argc == 1) { ualarm(20000, 0); sigwait(&all, &got); }
     return calls || got != SIGALRM;
@@ -316,37 +316,48 @@ END
     holds tally.json 'any(.lines[]; .samples > 0)'
     record --sample -- ./job handle
     contains "$(cat said)" "leaves SIGURG alone"
-    record --sample -- ./job put back
-    contains "$(cat said)" "leaves SIGURG alone"
+    record --sample -- ./job set default
+    holds tally.json 'any(.lines[]; .samples > 0) and all(.notes[]; test("SIGURG") | not)'
 }
 
 # On a busy machine, a loop that reads its CPU clock is preempted between the ticks.
 # bats test_tags=alone
-@test "work before the first traced call is sampled, in its own time, also in a child and in Python" {
+@test "work before the first traced call is sampled, in its own time, also in a child, a thread and Python" {
     cat >plain.c <<'END'
+#include <pthread.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 volatile long sum;
 #define SPIN for (clock_t end = clock() + CLOCKS_PER_SEC / 3; clock() < end;) for (int i = 0; i < 99999; i++) sum++
-int main(int argc, char **argv) {
-    if (argc > 1 && fork()) return wait(0) < 0;
+void *work(void *unused)
+{
     SPIN;
     usleep(1000000);
     SPIN;
+    return 0;
+}
+int main(int argc, char **argv) {
+    pthread_t thread;
+    if (argc == 2 && fork()) return wait(0) < 0;
+    return argc == 3 ? pthread_create(&thread, 0, work, 0) || pthread_join(thread, 0) : work(0) != 0;
 }
 END
-    cc -g plain.c -o job
-    for command in ./job "./job child"; do
+    cc -g -pthread plain.c -o job
+    for command in ./job "./job child" "./job worker thread"; do
         # shellcheck disable=SC2086 # words
         record --sample -- $command
         holds tally.json '[.lines[] | select(.samples > 10 and .cpu_s > 0.2).source] | sort == ["plain.c:10", "plain.c:8"]'
         holds <(pmon tally job.run --to "$(jq '.wall_s / 2' tally.json)" --json) '.lines[0].source == "plain.c:8"'
         holds <(pmon tally job.run --from "$(jq '.wall_s / 2' tally.json)" --json) '.lines[0].source == "plain.c:10"'
+        holds <(pmon tally job.run --from "$(jq '.wall_s * 0.45' tally.json)" --to "$(jq '.wall_s * 0.55' tally.json)" --json) '.lines == []'
     done
     printf '%s\n' 'import time' 'while time.thread_time() < 0.5: pass' >plain.py
     record --sample -- /usr/bin/python3 plain.py
     holds tally.json '.lines[0] | .source == "plain.py:2" and .cpu_s > 0.3'
+    printf '%s\n' 'import multiprocessing, time' 'def work(_):' '    while time.thread_time() < 0.5: pass' \
+        'with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(work, [0])' >pool.py
+    record --sample -- /usr/bin/python3 pool.py
+    holds tally.json '.lines[0] | .source == "pool.py:3" and .cpu_s > 0.3'
 }
 
 # A kernel's tick is 10 ms at most.
@@ -360,9 +371,9 @@ END
     kill $hog
     holds tally.json 'all(.lines[] | select(.samples > 0); .cpu_s <= .samples * 0.01 + 0.02)'
     holds tally.json "([.lines[].cpu_s] | add) > 0.6 * $(cat output)"
-    holds tally.json 'any(.lines[]; .source == "(not sampled)") == any(.notes[]; test("Samples missed"))'
+    holds tally.json 'any(.lines[]; .source == "(not sampled)") == any(.notes[]; test("computing are unknown"))'
     loadview job.run --view source -o source.svg 2>/dev/null
-    [[ $(svg_text source.svg | grep -c "Samples missed") == $(grep -c "Samples missed" tally.json) ]]
+    [[ $(svg_text source.svg | grep -c "computing are unknown") == $(grep -c "computing are unknown" tally.json) ]]
 }
 
 # On a busy machine, ranks that yield run between the ticks and get no samples.

@@ -120,7 +120,7 @@ typedef enum {
     RECORD_COUNT,        /* an AmountRecord: entries of site `subject` that were not timed */
     RECORD_RESUMED,      /* just a head: the region that was just entered goes on from before */
     RECORD_COSTS,
-    RECORD_SAMPLE, /* an AmountRecord: nanoseconds of CPU time that ended at site `subject` */
+    RECORD_SAMPLE,
     RECORD_METER,
     RECORD_UNAVAILABLE, /* just a head; `subject` is an Unavailable */
     RECORD_BLOCK,
@@ -427,6 +427,13 @@ typedef struct {
     RecordHead head;
     uint64_t bytes;
 } AmountRecord;
+
+/* CPU time that ended at site `subject`. Without its last word, it is of the record's own time. */
+typedef struct {
+    RecordHead head;
+    uint64_t cpu_ns;
+    int64_t offset_ns; /* from that time */
+} SampleRecord;
 
 /* A program's own counter; `subject` is a region that gives the name. */
 typedef struct {

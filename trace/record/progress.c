@@ -58,7 +58,9 @@ static void add_step(Recorder *recorder, int64_t now_ns)
     if (!stream_back(&recorder->stream, step, sizeof *step))
         return;
     *step = (ProgressStep){now_ns, read_progress(recorder, now_ns),
-                           thread_metrics_read_counters(recorder->schedstat.fd)};
+                           recorder_is_at_start(recorder, now_ns)
+                               ? recorder->counters
+                               : thread_metrics_read_counters(recorder->schedstat.fd)};
     atomic_thread_fence(memory_order_release);
     progress->count++;
     while (progress->count == BOARD_STEPS)
@@ -73,7 +75,8 @@ int64_t progress_step(Recorder *recorder, int64_t now_ns)
     if (!progress->count || step_of(recorder, now_ns) !=
                                 step_of(recorder, progress->steps[progress->count - 1].time_ns))
         add_step(recorder, now_ns);
-    thread_metrics_write_team(recorder, now_ns);
+    if (!recorder_is_at_start(recorder, now_ns))
+        thread_metrics_write_team(recorder, now_ns);
     connections_list(recorder, now_ns);
     handoff_listen(&recorder->stream, &recorder->handoff, now_ns);
     return ((step_of(recorder, now_ns) + 1) << (FIRST_STEP_BITS + progress->doublings)) -

@@ -283,7 +283,7 @@ __attribute__((constructor)) void recording_prepare(void)
                         pthread_atfork(NULL, NULL, after_fork) == 0;
     run_options_read();
     python_configure();
-    inside_configure();
+    inside_configure(recorder_volunteer);
     handoff_ensure_sampling();
     note_process_start();
     process.is_program = process.is_traced && !is_plumbing(program_invocation_short_name);

@@ -42,7 +42,7 @@ static void change_gap(Recorder *recorder, Gap gap, int64_t time_ns)
     if (gap == GAP_COUNTED)
         progress_write(recorder, time_ns);
     recorder->counters_ns = 0; /* so that they are written, even if little has changed */
-    thread_metrics_write(recorder, time_ns, true);
+    thread_metrics_write(recorder, time_ns, !recorder_is_at_start(recorder, time_ns));
 }
 
 static void obey_at(Recorder *recorder, int64_t time_ns)

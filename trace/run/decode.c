@@ -439,6 +439,7 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         task->counted_ns = 0;
     }
     decode_team_delays(task);
+    decode_sort_samples(task);
     *trace_task(trace, index) = *task;
     g_free(decoder.frames);
     return !decoder.has_changed;

@@ -1,6 +1,8 @@
 /* What was recorded of a task's computation: counts, totals, samples and its meter. */
 #include "trace/run/decoder.h"
 
+#include <stdlib.h>
+
 static void decode_meter(Decoder *decoder, const MeterRecord *now)
 {
     const MeterRecord *before = &decoder->meter;
@@ -31,6 +33,24 @@ static int32_t site_of(Decoder *decoder, const Record *record)
     return (int32_t)decoder_place(decoder, decoder->sites, record->head.subject)->place - 1;
 }
 
+static int64_t sample_time_ns(int64_t time_ns, const SampleRecord *record)
+{
+    return record->head.words < sizeof *record / RECORD_WORD
+               ? time_ns
+               : time_ns + CLAMP(record->offset_ns, -(TIME_LIMIT_NS >> 8), TIME_LIMIT_NS >> 8);
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+    return COMPARE(((const CodeSample *)a)->time_ns, ((const CodeSample *)b)->time_ns);
+}
+
+void decode_sort_samples(Task *task)
+{
+    if (task->samples->len)
+        qsort(task->samples->data, task->samples->len, sizeof(CodeSample), compare_samples);
+}
+
 void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record)
 {
     Task *task = &decoder->task;
@@ -41,8 +61,8 @@ void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record)
             (Untimed){decoder_last(decoder) + 1, site_of(decoder, record), amount};
         break;
     case RECORD_SAMPLE:
-        *LIST_ADD(CodeSample, task->samples) =
-            (CodeSample){time_ns, (int64_t)amount, site_of(decoder, record)};
+        *LIST_ADD(CodeSample, task->samples) = (CodeSample){
+            sample_time_ns(time_ns, &record->sample), (int64_t)amount, site_of(decoder, record)};
         break;
     case RECORD_TOTAL:
         g_array_append_vals(

@@ -104,6 +104,8 @@ Place decoder_gap_place(Decoder *decoder, Gap gap);
 
 /* decode_inside.c */
 void decode_inside(Decoder *decoder, int64_t time_ns, const Record *record);
+/* Those that threads held are written thread by thread. */
+void decode_sort_samples(Task *task);
 
 /* decode_team.c. The second is for when all events are there, and rewrites the stalls. */
 void decode_team(Decoder *decoder, int64_t time_ns, const Record *record);

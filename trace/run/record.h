@@ -24,6 +24,7 @@ typedef union {
     SiteRecord site;
     FoldRecord fold;
     AmountRecord amount;
+    SampleRecord sample;
     ValueRecord value;
     CostsRecord costs;
     MeterRecord meter;

@@ -51,8 +51,8 @@ static void remark_on_samples(Trace *trace)
             trace->remarks,
             g_strdup_printf(
                 UNSAMPLED_REMARK_START
-                "%s of the computing, so its lines are unknown. They come at the "
-                "kernel's ticks, which miss a brief job, or one that often gives up a busy CPU.",
+                "%s of the computing are unknown. Samples come at the kernel's ticks, and on a "
+                "busy host those miss a task that often yields or reads its CPU clock.",
                 format_percent((double)unsampled.missed_ns / (double)unsampled.computing_ns).text));
 }
 
@@ -78,6 +78,9 @@ static void remark_on_gaps(Trace *trace)
                             trace->run->source ? "Its source has no state of"
                                                : "Recording was paused on",
                             paused, plural(paused), format_ns(paused_ns).text));
+    if (counted && trace_task(trace, 0)->was_sampled)
+        g_ptr_array_add(trace->remarks,
+                        g_strdup("No lines were sampled while calls were only counted."));
     if (counted)
         g_ptr_array_add(
             trace->remarks,
@@ -108,8 +111,9 @@ static void remark_on_untraced_ends(Trace *trace)
 void remarks_add(Trace *trace)
 {
     static const char *const sentences[] = {
-        [UNAVAILABLE_SAMPLES] = "Some tasks were not sampled: that needs a program that "
-                                "leaves SIGURG alone.",
+        [UNAVAILABLE_SAMPLES] =
+            "Some tasks were not sampled to their end: that needs a program that "
+            "leaves SIGURG alone.",
         [UNAVAILABLE_FAULTS] = "Where some tasks' page faults were is unknown: that needs "
                                "kernel.perf_event_paranoid to be at most 2.",
         [UNAVAILABLE_PROBES] =

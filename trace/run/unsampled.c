@@ -14,17 +14,22 @@ static int64_t overlap_ns(const Filter *window, int64_t from_ns, int64_t to_ns)
     return filter_clip(window, to_ns) - filter_clip(window, from_ns);
 }
 
+/* Of so much CPU time between two times, the least that lies in the window. */
+static double least_within(const Filter *window, int64_t from_ns, int64_t to_ns, double cpu_ns)
+{
+    return fmax(cpu_ns - (double)(to_ns - from_ns - overlap_ns(window, from_ns, to_ns)), 0);
+}
+
 /* After the last reading of its counters, nothing tells work from sleep. */
 static double computing_cpu_ns(const Task *task, const Filter *window)
 {
-    uint32_t last = task->has_ended ? task->events->len - 1 : task->last_read;
     double sum_ns = 0;
-    for (uint32_t at = MAX(task_first_after(task, window->from_ns), 1); at <= last; at++) {
+    for (uint32_t at = MAX(task_first_after(task, window->from_ns), 1); at <= task->last_read;
+         at++) {
         const Event *event = task_event(task, at);
-        int64_t inside_ns = overlap_ns(window, event[-1].time_ns, event->time_ns);
-        if (inside_ns > 0 && event->activity == ACTIVITY_COMPUTE && !event->is_polling)
-            sum_ns += (double)MAX(task_on_cpu_ns(task, at), 0) * (double)inside_ns /
-                      (double)(event->time_ns - event[-1].time_ns);
+        if (event->activity == ACTIVITY_COMPUTE && !event->is_polling)
+            sum_ns += least_within(window, event[-1].time_ns, event->time_ns,
+                                   (double)task_on_cpu_ns(task, at));
     }
     return sum_ns;
 }
@@ -37,13 +42,14 @@ static double tracer_ns(const Task *task, const Filter *window)
            (double)MAX(to_ns - from_ns, 1);
 }
 
-/* Their samples are written with the reading that ends each span. */
-static double workers_ns(const Trace *trace, const Task *task, const Filter *window)
+/* In a gap they work on, and nothing is sampled. */
+static double workers_ns(const Task *task, const Filter *window)
 {
+    if (task->counted_ns || task->paused_ns)
+        return 0;
     double sum_ns = 0;
     ARRAY_EACH (const ThreadSpan, span, task->team.spans)
-        if (span->lane && filter_has_time(window, MIN(span->to_ns, trace->wall_ns)))
-            sum_ns += span->work_ns;
+        sum_ns += span->lane ? least_within(window, span->from_ns, span->to_ns, span->work_ns) : 0;
     return sum_ns;
 }
 
@@ -58,9 +64,10 @@ Unsampled unsampled_find(const Trace *trace, const Filter *filter)
         const Task *task = trace_task(trace, index);
         if (!task->was_sampled || (filter && !filter->has_task[index]))
             continue;
-        /* No sum, as a leader counts as computing while it waits for its workers. */
-        computing_ns += fmax(computing_cpu_ns(task, window) - tracer_ns(task, window),
-                             are_workers_tasks ? 0 : workers_ns(trace, task, window));
+        /* A leader counts as computing while it waits for its workers, and nothing says when. */
+        double own_ns = computing_cpu_ns(task, window) - tracer_ns(task, window);
+        computing_ns += fmax(own_ns, fmax(own_ns - task->team.waited_ns, 0) +
+                                         (are_workers_tasks ? 0 : workers_ns(task, window)));
         ARRAY_EACH (const CodeSample, sample, task->samples)
             if (filter_has_time(window, MIN(sample->time_ns, trace->wall_ns)))
                 sampled_ns += (double)sample->cpu_ns;

@@ -4,7 +4,7 @@
 
 #include "trace/run/filter.h"
 
-#define UNSAMPLED_REMARK_START "Samples missed "
+#define UNSAMPLED_REMARK_START "The lines of "
 
 typedef struct {
     int64_t missed_ns; /* 0 if the samples cover most of it */

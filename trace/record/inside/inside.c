@@ -5,7 +5,6 @@
 #include "trace/format/note.h"
 #include "trace/record/inside/collectors.h"
 #include "trace/record/inside/modules.h"
-#include "trace/record/inside/samples.h"
 #include "trace/record/inside/team.h"
 #include "trace/record/writer/board_writer.h"
 #include "trace/record/writer/old_glibc.h"
@@ -26,13 +25,13 @@ static struct {
     atomic_bool have_yielded;
 } timers;
 
-void inside_configure(void)
+void inside_configure(Volunteer *volunteer)
 {
     if (!run_options.samples && !run_options.memory)
         return;
     modules_update();
     if (run_options.samples)
-        samples_configure();
+        samples_configure(volunteer);
     if (run_options.memory)
         blocks_configure();
 }
@@ -58,12 +57,8 @@ static void on_tick(int number, siginfo_t *about, void *context)
     recorder->inside.ticked_ns = clock_read_ns(ticked_clock);
     bool is_working = interrupted_at(context) && !team_is_waiting();
     if (!recorder->stream.header) {
-        if (!is_working || recorder->depth)
-            return;
-        if (team_own_lane() == 0)
+        if (is_working && !recorder->depth)
             samples_take(recorder, interrupted_at(context), recorder->inside.ticked_ns - before_ns);
-        else
-            samples_take_in_lane(interrupted_at(context), recorder->inside.ticked_ns - before_ns);
         return;
     }
     /* Inside the runtime or the tracer, the task is not computing, and the stream is in use. */
@@ -145,7 +140,7 @@ void inside_begin(Recorder *recorder)
         recorder->stream.header->flags |= STREAM_SAMPLED;
     if (run_options.samples && recorder->leads) {
         modules_update();
-        samples_write_early(recorder);
+        samples_write_held(recorder);
     }
 }
 
@@ -184,19 +179,21 @@ void inside_forget_parent(void)
 {
     own_recorder.inside.has_timer = false;
     if (run_options.samples)
-        samples_forget_early();
+        samples_forget_parent();
     for (int i = 0; i < MOST_TIMERS && (run_options.samples || run_options.memory); i++)
         timers.of_threads[i] = NULL;
 }
 
 void inside_begin_thread(void)
 {
-    if (run_options.samples)
-        start_timer(&own_recorder);
+    if (!run_options.samples)
+        return;
+    samples_begin_thread();
+    start_timer(&own_recorder);
 }
 
 void inside_write_team(Recorder *recorder)
 {
     if (run_options.samples)
-        samples_write_team(recorder);
+        samples_write_held(recorder);
 }

@@ -1,10 +1,10 @@
 /* What looks inside a thread's computation: `pmon run --sample`, `--counters` and `--memory`. */
 #pragma once
 
-#include "trace/record/writer/recorder.h"
+#include "trace/record/inside/samples.h"
 
 /* At load, after run_options_read. */
-void inside_configure(void);
+void inside_configure(Volunteer *volunteer);
 
 /* As a thread's recording begins and ends. A forked child only releases. */
 void inside_begin(Recorder *recorder);

@@ -1,6 +1,6 @@
 #include "trace/record/inside/samples.h"
 
-#include "trace/record/inside/early_samples.h"
+#include "trace/record/inside/held_samples.h"
 #include "trace/record/inside/modules.h"
 #include "trace/record/inside/python.h"
 #include "trace/record/inside/team.h"
@@ -8,22 +8,19 @@
 #include "trace/record/writer/definitions.h"
 
 #include <execinfo.h>
+#include <sys/mman.h>
 
-enum { TEAM_BITS = 12, MOST_TRIES = 16, PENDING_LOCK_NS = 200000 };
+enum { PENDING_LOCK_NS = 200000 };
 
-/* Shared by the lanes, until their leader takes the time. */
-static struct {
-    _Atomic(const char *) address;
-    _Atomic int64_t cpu_ns;
-} of_team[1 << TEAM_BITS];
-
-static EarlySamples early;
+static _Atomic(HeldSamples *) of_lanes[MOST_LANES];
+static Volunteer *volunteer;
 
 /* The main thread's time that waits for Python to say which line has it. */
 static volatile int64_t owed_ns, answered_ns;
 
-void samples_configure(void)
+void samples_configure(Volunteer *how)
 {
+    volunteer = how;
     backtrace((void *[1]){NULL}, 1); /* its first use loads a library */
 }
 
@@ -35,9 +32,8 @@ static const char *own_site(const char *address)
     return outer ? outer : address + 1;
 }
 
-static void write_sample(Recorder *recorder, SiteSample sample)
+static uint16_t define_sampled(Recorder *recorder, Site site)
 {
-    Site site = sample.site;
     uint16_t slot = (uint16_t)hash_slot((uintptr_t)site.address + site_line(site), SAMPLE_BITS);
     Site *known = &recorder->tables->sampled[slot];
     if (known->address != site.address || known->caller != site.caller) {
@@ -48,29 +44,65 @@ static void write_sample(Recorder *recorder, SiteSample sample)
             define_code_site(recorder, FIRST_SAMPLE_SITE + slot, module, site.address);
         *known = module || site_line(site) ? site : (Site){NULL, NULL};
     }
-    AmountRecord record = {RECORD_HEAD(RECORD_SAMPLE, AmountRecord, FIRST_SAMPLE_SITE + slot),
-                           (uint64_t)sample.cpu_ns};
-    RECORDER_WRITE(recorder, record, sample.time_ns);
+    return FIRST_SAMPLE_SITE + slot;
+}
+
+void samples_begin_thread(void)
+{
+    int lane = team_own_lane();
+    if (lane < 0 || of_lanes[lane])
+        return;
+    HeldSamples *held =
+        mmap(NULL, sizeof *held, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    of_lanes[lane] = held == MAP_FAILED ? NULL : held;
+}
+
+void samples_forget_parent(void)
+{
+    for (int lane = 0; lane < team_lane_count(); lane++) {
+        HeldSamples *held = atomic_exchange(&of_lanes[lane], NULL);
+        if (held)
+            munmap(held, sizeof *held);
+    }
+}
+
+/* Nobody waits for it, since a signal's handler must not. */
+static HeldSamples *try_lock(int lane)
+{
+    HeldSamples *held = lane >= 0 ? of_lanes[lane] : NULL;
+    return held && !atomic_exchange(&held->is_locked, true) ? held : NULL;
 }
 
 static void charge(Recorder *recorder, Site site, int64_t cpu_ns)
 {
-    if (!recorder->has_tried)
-        early_samples_add(&early, (SiteSample){site, clock_read_ns(CLOCK_MONOTONIC_RAW), cpu_ns});
-    else if (recorder->stream.header && board_state(recorder)->gap == GAP_NONE)
-        write_sample(recorder, (SiteSample){site, clock_now(&recorder->clock), cpu_ns});
+    HeldSamples *held = recorder->stream.header ? NULL : try_lock(team_own_lane());
+    if (held) {
+        held_samples_add(held, (SiteSample){site, clock_read_ns(CLOCK_MONOTONIC_RAW), cpu_ns});
+        held->is_locked = false;
+    } else if (recorder->stream.header && board_state(recorder)->gap == GAP_NONE) {
+        uint16_t subject = define_sampled(recorder, site);
+        AmountRecord record = {RECORD_HEAD(RECORD_SAMPLE, AmountRecord, subject), (uint64_t)cpu_ns};
+        RECORDER_WRITE(recorder, record, clock_now(&recorder->clock));
+    }
 }
 
-void samples_write_early(Recorder *recorder)
+void samples_write_held(Recorder *recorder)
 {
-    for (int i = 0; i < early.count && board_state(recorder)->gap == GAP_NONE; i++)
-        write_sample(recorder, early.samples[i]);
-    samples_forget_early();
-}
-
-void samples_forget_early(void)
-{
-    early_samples_clear(&early);
+    for (int lane = 0; lane < team_lane_count(); lane++) {
+        HeldSamples *held = try_lock(lane);
+        if (!held)
+            continue;
+        for (int i = 0; i < held->count && board_state(recorder)->gap == GAP_NONE; i++) {
+            const SiteSample *sample = &held->samples[i];
+            uint16_t subject = define_sampled(recorder, sample->site);
+            SampleRecord record = {RECORD_HEAD(RECORD_SAMPLE, SampleRecord, subject),
+                                   (uint64_t)sample->cpu_ns,
+                                   sample->time_ns - recorder->stream.last_ns};
+            RECORDER_WRITE(recorder, record, 0);
+        }
+        held_samples_clear(held);
+        held->is_locked = false;
+    }
 }
 
 static int charge_script(void *unused)
@@ -79,6 +111,9 @@ static int charge_script(void *unused)
     Recorder *recorder = &own_recorder;
     Site site;
     bool is_found = python_find_line(0, &site);
+    /* Unlike a handler, this may begin a stream. The workers of multiprocessing never exit. */
+    if (!recorder->has_tried)
+        volunteer(clock_read_ns(CLOCK_MONOTONIC_RAW), 0);
     recorder_hold(recorder);
     if (is_found)
         charge(recorder, site, owed_ns);
@@ -102,26 +137,4 @@ void samples_take(Recorder *recorder, const char *address, int64_t cpu_ns)
         ask_script(cpu_ns);
     else
         charge(recorder, (Site){own_site(address), NULL}, cpu_ns);
-}
-
-void samples_take_in_lane(const char *address, int64_t cpu_ns)
-{
-    const char *site = own_site(address);
-    size_t slot = hash_slot((uintptr_t)site, TEAM_BITS);
-    for (int tries = 0; tries < MOST_TRIES; tries++, slot = (slot + 1) % (1 << TEAM_BITS)) {
-        const char *known = NULL;
-        if (atomic_compare_exchange_strong(&of_team[slot].address, &known, site) || known == site) {
-            of_team[slot].cpu_ns += cpu_ns;
-            return;
-        }
-    }
-}
-
-void samples_write_team(Recorder *recorder)
-{
-    for (size_t slot = 0; team_lane_count() > 1 && slot < 1 << TEAM_BITS; slot++) {
-        int64_t cpu_ns = of_team[slot].cpu_ns ? atomic_exchange(&of_team[slot].cpu_ns, 0) : 0;
-        if (cpu_ns)
-            charge(recorder, (Site){of_team[slot].address, NULL}, cpu_ns);
-    }
 }

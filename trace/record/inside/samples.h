@@ -3,17 +3,19 @@
 
 #include "trace/record/writer/recorder.h"
 
+/* Begins the main thread's stream, if the program has worked for long enough. */
+typedef Recorder *Volunteer(int64_t now_ns, int64_t blocked_ns);
+
 /* At load. */
-void samples_configure(void);
+void samples_configure(Volunteer *how);
 
-/* In the timer's handler: for the main thread or one with a stream, and for one with only a lane.
- */
+/* Makes room to hold the thread's samples while it has no stream. */
+void samples_begin_thread(void);
+/* In a forked child, before it has its own team. */
+void samples_forget_parent(void);
+
+/* In the timer's handler. */
 void samples_take(Recorder *recorder, const char *address, int64_t cpu_ns);
-void samples_take_in_lane(const char *address, int64_t cpu_ns);
 
-/* Those that the main thread took before its stream began. */
-void samples_write_early(Recorder *recorder);
-void samples_forget_early(void);
-
-/* Writes those of the lanes. */
-void samples_write_team(Recorder *recorder);
+/* For the main thread: writes those that all threads hold. */
+void samples_write_held(Recorder *recorder);

@@ -6,6 +6,8 @@
 
 #include <link.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,25 +34,30 @@ EXPORTED int pthread_sigmask(int how, const sigset_t *newmask, sigset_t *oldmask
     return next(how, without_ticks(how, newmask, &(sigset_t){0}), oldmask);
 }
 
-/* Even the tracer's handler must not be called if it was put back without SA_SIGINFO. */
-static void yield_to(int number, sighandler_t handler, int flags)
-{
-    if (number == SIGURG && handler != SIG_DFL && pmon_trace_yield)
-        pmon_trace_yield((const void *)(flags & SA_SIGINFO ? handler : SIG_IGN));
-}
+/* SIGURG is ignored by default, so to the program the tracer's handler is the default one. */
+static atomic_bool has_tracers_handler;
 
 EXPORTED int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
     FIND_NEXT(sigaction, -1);
-    yield_to(sig, act ? act->sa_handler : SIG_DFL, act ? act->sa_flags : 0);
-    return next(sig, act, oact);
+    if (sig != SIGURG || !pmon_trace_yield)
+        return next(sig, act, oact);
+    bool was_tracers = has_tracers_handler, is_default = act && act->sa_handler == SIG_DFL;
+    if (act && !is_default)
+        has_tracers_handler = !pmon_trace_yield((const void *)act->sa_handler);
+    int result = next(sig, was_tracers && is_default ? NULL : act, oact);
+    if (result == 0 && was_tracers && oact)
+        *oact = (struct sigaction){.sa_handler = SIG_DFL};
+    return result;
 }
 
 EXPORTED sighandler_t signal(int sig, sighandler_t handler)
 {
     FIND_NEXT(signal, SIG_ERR);
-    yield_to(sig, handler, 0);
-    return next(sig, handler);
+    if (sig != SIGURG || handler == SIG_ERR)
+        return next(sig, handler);
+    struct sigaction old, fresh = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    return sigaction(sig, &fresh, &old) == 0 ? old.sa_handler : SIG_ERR;
 }
 
 /* A sample unwinds the stack, which may need the lock that this takes. */

@@ -81,10 +81,12 @@ static void share_budget_in(const char *directory)
             (int)sizeof path)
         return;
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (fd >= 0 && posix_fallocate(fd, 0, sizeof(Budget)) != 0)
+    if (fd >= 0 && posix_fallocate(fd, 0, sizeof(Budget)) != 0) {
         close(fd);
-    else
-        budget_adopt(fd);
+        return;
+    }
+    posix_fadvise(fd, 0, sizeof(Budget), POSIX_FADV_WILLNEED); /* spares the job a major fault */
+    budget_adopt(fd);
 }
 
 static int keep_in(const char *directory, bool is_thread)

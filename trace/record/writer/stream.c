@@ -57,12 +57,21 @@ static bool claim(Stream *stream, uint64_t from, uint64_t to)
     return false;
 }
 
+/* Else the first store into each page would count as a major fault of the job's. */
+static void read_into_cache(const Stream *stream, uint64_t from, uint64_t to)
+{
+    posix_fadvise(stream->file.fd, (off_t)from, (off_t)(to - from), POSIX_FADV_WILLNEED);
+}
+
 static bool back_pages(Stream *stream, uint64_t from, uint64_t to)
 {
     for (uint64_t at = page_floor(from); at < to; at += page_bytes()) {
         uint64_t page = at / BOARD_PAGE_BYTES;
-        if (!(stream->backed[page / 8] >> page % 8 & 1) && !claim(stream, at, at + page_bytes()))
+        if (stream->backed[page / 8] >> page % 8 & 1)
+            continue;
+        if (!claim(stream, at, at + page_bytes()))
             return false;
+        read_into_cache(stream, at, at + page_bytes());
         stream->backed[page / 8] |= (uint8_t)(1U << page % 8);
     }
     return true;
@@ -96,6 +105,8 @@ static bool move_window(Stream *stream, uint64_t position, uint64_t size)
             return false;
         if (stream->window)
             fill_cache(stream, stream->claimed_end, end);
+        else
+            read_into_cache(stream, stream->claimed_end, end);
         stream->claimed_end = end;
     }
     uint8_t *window =

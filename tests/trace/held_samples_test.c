@@ -1,18 +1,18 @@
 #include "tests/support/unit.h"
-#include "trace/record/inside/early_samples.h"
+#include "trace/record/inside/held_samples.h"
 
 /* Ticks of 4 ms for ten hours, of which the first quarter are on one line. */
 TEST(a_long_run_keeps_each_lines_share_and_time)
 {
     enum { TICKS = 9000000, TICK_NS = 4000000 };
-    static EarlySamples early;
+    static HeldSamples held;
     static const char lines[2];
     for (int64_t tick = 1; tick <= TICKS; tick++)
-        early_samples_add(&early,
-                          (SiteSample){{&lines[tick > TICKS / 4], NULL}, tick * TICK_NS, TICK_NS});
-    assert_in_range(early.count, MOST_EARLY_SAMPLES / 2, MOST_EARLY_SAMPLES - 1);
+        held_samples_add(&held,
+                         (SiteSample){{&lines[tick > TICKS / 4], NULL}, tick * TICK_NS, TICK_NS});
+    assert_in_range(held.count, MOST_HELD_SAMPLES / 2, MOST_HELD_SAMPLES - 1);
     int64_t whole_ns = 0, first_ns = 0;
-    for (const SiteSample *sample = early.samples; sample < early.samples + early.count; sample++) {
+    for (const SiteSample *sample = held.samples; sample < held.samples + held.count; sample++) {
         whole_ns += sample->cpu_ns;
         first_ns += sample->site.address == lines ? sample->cpu_ns : 0;
         assert_int_equal(sample->time_ns, whole_ns);
