@@ -40,12 +40,35 @@ static double add_counted(const Trace *trace, const Task *task, double *shares_n
                 1);
 }
 
+static double length_of(const TraceStep *step)
+{
+    return (double)MAX(step->to_ns - step->from_ns, 1);
+}
+
+/* How many processes each step had on average. A rank is there for all of its step, but a program
+ * with no PVM or MPI waits for nobody before its start or after its end. */
+static double *count_present(const Trace *trace)
+{
+    double *present = g_new0(double, trace->steps->len);
+    ARRAY_EACH (const Task, task, trace->tasks) {
+        double life_ns = (double)(task_end(task)->time_ns - task_event(task, 0)->time_ns);
+        if (task->leads)
+            present[task->step] +=
+                task->is_unasked
+                    ? life_ns / length_of(ARRAY_AT(TraceStep, trace->steps, task->step))
+                    : 1;
+    }
+    return present;
+}
+
 static void split_task(const Model *model, int index, double *shares_ns)
 {
     const Task *task = trace_task(model->trace, index);
     const TraceStep *step = ARRAY_AT(TraceStep, model->trace->steps, task->step);
-    shares_ns[SHARE_STARTUP] = (double)(task_event(task, 0)->time_ns - step->from_ns);
-    shares_ns[SHARE_COMMUNICATION] = (double)(step->to_ns - task_end(task)->time_ns);
+    if (!task->is_unasked) {
+        shares_ns[SHARE_STARTUP] = (double)(task_event(task, 0)->time_ns - step->from_ns);
+        shares_ns[SHARE_COMMUNICATION] = (double)(step->to_ns - task_end(task)->time_ns);
+    }
     for (uint32_t i = 1; i < task->events->len; i++)
         shares_ns[share_of(task, i)] +=
             (double)(task_event(task, i)->time_ns - task_event(task, i - 1)->time_ns);
@@ -72,6 +95,7 @@ void time_split(const Model *model, double lost_ns, double stuck_ns, double shar
 {
     const Trace *trace = model->trace;
     double rest_ns = (double)trace->wall_ns;
+    g_autofree double *present = count_present(trace);
     for (TimeShare share = 0; share < SHARE_COUNT; share++)
         shares_ns[share] = 0;
     for (int index = 0; index < trace_task_count(trace); index++) {
@@ -80,8 +104,7 @@ void time_split(const Model *model, double lost_ns, double stuck_ns, double shar
         if (task->leads)
             split_task(model, index, own_ns);
         for (TimeShare share = 0; share < SHARE_COUNT; share++) {
-            double part_ns =
-                own_ns[share] / ARRAY_AT(TraceStep, trace->steps, task->step)->processes;
+            double part_ns = own_ns[share] / fmax(present[task->step], 1);
             shares_ns[share] += part_ns;
             rest_ns -= part_ns;
         }

@@ -209,7 +209,7 @@ void source_draw(Canvas *canvas, const Selection *selection)
     draw_listing(listing, lines, count);
     label_draw(canvas, (Spot){MARGIN, canvas->height - 20},
                STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT),
-               "The costliest %u of %u lines, as shares of all tasks' time. A line's time leaves "
-               "out the traced calls inside it.",
+               "The costliest %u of %u lines, as shares of all tasks' time, without the traced "
+               "calls inside them. No other source is included.",
                count, lines->len);
 }

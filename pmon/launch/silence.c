@@ -78,10 +78,12 @@ char *silence_of_run(const Run *run)
         return g_strdup_printf(
             "The job made no PVM or MPI call before %s ended with status %d.%s", run->command[0],
             run->exit_status,
-            /* Shells and launchers give the higher ones for a program that did not start. */
-            run->exit_status < 126 ? " If it did make them, then it, or a program that it starts, "
-                                     "has that library linked statically."
-                                   : "");
+            /* Shells and launchers give these for a program that did not start, or was killed. */
+            run->exit_status == 126 || run->exit_status == 127 ? ""
+            : run->exit_status > 128 || run->exit_status == 124
+                ? " A program without them is recorded only if it exits, or works on files."
+                : " If it did make them, then it, or a program that it starts, has that library "
+                  "linked statically.");
     return g_strdup(
         "The job made no PVM or MPI call that pmon saw. If it does make them, then that "
         "library is linked statically, or a script or a container clears LD_PRELOAD.");

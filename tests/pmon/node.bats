@@ -233,6 +233,14 @@ END
         and any(.lines[]; .source == "solve.py:5")'
 }
 
+@test "programs with no MPI that end at different times have no communication" {
+    explained -- sh -c 'export OMP_NUM_THREADS=1; alone openmp 5 & alone openmp 20; wait'
+    holds explain.json '.time.communication_s == 0 and .time.compute_s > 0.3'
+    holds tally.json '.tasks | length == 2'
+    run -137 pmon run -o killed.run -- sh -c 'sh -c "kill -9 \$\$"; exit $?'
+    contains "$output" "is recorded only if it exits"
+}
+
 @test "work and sleep before the first traced call are neither paging nor a wait for a CPU" {
     printf '%s\n' '#include <time.h>' '#include <unistd.h>' 'int main(void) { while (clock() < CLOCKS_PER_SEC / 5); usleep(300000); }' | cc -x c - -o nap
     for option in --max-size=1G --summary; do

@@ -355,9 +355,11 @@ END
     record --sample -- /usr/bin/python3 plain.py
     holds tally.json '.lines[0] | .source == "plain.py:2" and .cpu_s > 0.3'
     printf '%s\n' 'import multiprocessing, time' 'def work(_):' '    while time.thread_time() < 0.5: pass' \
-        'with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(work, [0])' >pool.py
+        'work(0)' 'with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(work, [0])' >pool.py
     record --sample -- /usr/bin/python3 pool.py
-    holds tally.json '.lines[0] | .source == "pool.py:3" and .cpu_s > 0.3'
+    holds tally.json '.lines[0] | .source == "pool.py:3" and .cpu_s > 0.7'
+    record --sample --summary -- ./job
+    holds tally.json '.lines == [] and any(.notes[]; test("No lines were sampled"))'
 }
 
 # A kernel's tick is 10 ms at most.

@@ -60,10 +60,12 @@ static void remark_on_gaps(Trace *trace)
 {
     guint trimmed = 0, paused = 0, counted = 0;
     int64_t paused_ns = 0;
+    bool lacks_samples = false;
     ARRAY_EACH (const Task, task, trace->tasks) {
         trimmed += task->is_trimmed;
         paused += task->paused_ns > 0;
         counted += task->totals->len > 0;
+        lacks_samples |= task->was_sampled && task->counted_ns;
         paused_ns = MAX(paused_ns, task->paused_ns);
     }
     if (trimmed)
@@ -78,7 +80,7 @@ static void remark_on_gaps(Trace *trace)
                             trace->run->source ? "Its source has no state of"
                                                : "Recording was paused on",
                             paused, plural(paused), format_ns(paused_ns).text));
-    if (counted && trace_task(trace, 0)->was_sampled)
+    if (lacks_samples)
         g_ptr_array_add(trace->remarks,
                         g_strdup("No lines were sampled while calls were only counted."));
     if (counted)

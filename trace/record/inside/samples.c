@@ -59,6 +59,7 @@ void samples_begin_thread(void)
 
 void samples_forget_parent(void)
 {
+    owed_ns = answered_ns = 0; /* the child's CPU clock begins anew */
     for (int lane = 0; lane < team_lane_count(); lane++) {
         HeldSamples *held = atomic_exchange(&of_lanes[lane], NULL);
         if (held)
