@@ -269,6 +269,15 @@ END_OF_SOURCE
     holds tally.json 'any(.sites[]; .call == "MPI_Init" and .source == "Solver::start" and .function == "Solver::start(int)")'
 }
 
+@test "a long name is cut short in the table of lines, and whole in CSV" {
+    local name
+    name=spin_$(printf 'x%.0s' {1..200})
+    echo "long clock(void); volatile long sum; void $name(void) { while (sum < 200000000) sum++; } int main(void) { while (clock() < 200000) sum = 0, $name(); }" | cc -w -x c - -o long
+    explained --sample -- ./long
+    contains "$(pmon tally job.run --by line --csv)" "$name"
+    (($(pmon tally job.run --by line | wc -L) < 130))
+}
+
 @test "C++ threads with no MPI are the job's own, their sleeping leader is no rival, and its lines are the program's" {
     need_two_cores
     cat >threads.cc <<'END_OF_SOURCE'
