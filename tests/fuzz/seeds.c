@@ -196,6 +196,8 @@ GPtrArray *fuzz_seeds(const char *target)
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
         if (g_str_equal(plain[i].target, target))
             add_plain(seeds, plain[i].path, plain[i].text);
+    if (g_str_equal(target, "streams"))
+        add_from_run(seeds, target, "tests/fixtures/v3/sampled.run");
     if (g_str_equal(target, "index-tracks"))
         add_track(seeds);
     add_packet(seeds, target);

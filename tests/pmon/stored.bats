@@ -52,3 +52,10 @@ map_text() {
     loadview fabric.run --view cluster -o map.svg
     [[ $(xmllint --xpath '//*[local-name() = "text"]/text()' map.svg | grep -cE '^(spine|leaf)[0-9]$') == 6 ]]
 }
+
+@test "samples that were stored at a program's exit have their own times" {
+    tally() { pmon tally "$FIXTURES/v3/sampled.run" --json "$@" 2>/dev/null; }
+    holds <(tally) '[.lines[] | [.source, .samples]] == [["spin.c:7", 49], ["spin.c:13", 49]]'
+    holds <(tally --to 0.19) '[.lines[] | [.function, .samples]] == [["main", 47]]'
+    holds <(tally --from 0.21) '[.lines[] | [.function, .samples]] == [["work", 47]]'
+}
