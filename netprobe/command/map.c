@@ -24,18 +24,25 @@ typedef struct {
     bool is_partial; /* the mapping failed, and this is what it had learned */
 } Attempt;
 
+/* A host that has died can be left out, and a link that was down may be up again. */
+static bool may_open_now(Client *client, const Plan *plan, const Participants *before)
+{
+    g_autoptr(Participants) left = participants_find(client, plan->hosts, plan->network, NULL);
+    if (!left || left->hosts->len < before->hosts->len)
+        return left != NULL;
+    g_autoptr(DaemonNetwork) network = daemon_network_open(client, left, plan->session, NULL);
+    return network != NULL;
+}
+
 static Attempt attempt(Client *client, const Plan *plan, GError **error)
 {
     g_autoptr(Participants) participants =
         participants_find(client, plan->hosts, plan->network, error);
     g_autoptr(DaemonNetwork) network =
         participants ? daemon_network_open(client, participants, plan->session, error) : NULL;
-    if (!network) {
-        /* A host that refused would refuse again. One that has died can be left out. */
-        g_autoptr(Participants) left =
-            participants ? participants_find(client, plan->hosts, plan->network, NULL) : NULL;
-        return (Attempt){.is_worth_repeating = left && left->hosts->len < participants->hosts->len};
-    }
+    if (!network)
+        return (Attempt){.is_worth_repeating =
+                             participants && may_open_now(client, plan, participants)};
     if (participants->unreachable->len)
         cli_say("mapping the other %u host%s.", participants->hosts->len,
                 plural(participants->hosts->len));

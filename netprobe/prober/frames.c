@@ -73,12 +73,14 @@ static bool start_capture(Frames *frames, const char *interface, GError **error)
     g_snprintf(filter_text, sizeof filter_text, "ether proto %d or ether[0:4] = 0x%02x%02x%02x%02x",
                PROBE_ETHERTYPE, prefix[0], prefix[1], prefix[2], prefix[3]);
     struct bpf_program filter = {0};
-    bool is_open = pcap_activate(capture) >= 0 && pcap_setnonblock(capture, 1, fault) == 0 &&
+    int status = pcap_activate(capture);
+    bool is_open = status >= 0 && pcap_setnonblock(capture, 1, fault) == 0 &&
                    pcap_setdirection(capture, PCAP_D_IN) == 0 &&
                    pcap_compile(capture, &filter, filter_text, 1, PCAP_NETMASK_UNKNOWN) == 0 &&
                    pcap_setfilter(capture, &filter) == 0;
     pcap_freecode(&filter);
-    return is_open || FAIL(error, "cannot capture on %s, which takes CAP_NET_RAW: %s", interface,
+    return is_open || FAIL(error, "cannot capture on %s%s: %s", interface,
+                           status == PCAP_ERROR_PERM_DENIED ? ", which takes CAP_NET_RAW" : "",
                            pcap_geterr(capture));
 }
 

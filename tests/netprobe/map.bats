@@ -154,6 +154,26 @@ is_mapping() {
     holds map.json '.unreachable == ["n4"] and .probes.bytes * 8 / .probes.wall_s < 1.2 * .probes.budget_bps'
 }
 
+# n3 is far, so it opens its probes after n2 has failed to, and long before n2 is asked again.
+@test "so does a link that is down just as the probes open, and one that stays down is named" {
+    lab_up --no-pvm <<<$'switch office a\nhost n[1-3] on office\nlink n1 a\nlink n2 a\nlink n3 a'
+    local map=(netprobe map --hosts 'n[1-3]' --learning --network eth1 -o map.json)
+    on n2 ip link set eth1 down
+    run -1 on n1 "${map[@]}"
+    contains "$output" "pmond on n2: cannot capture on eth1: That device is not up"
+    [[ $output != *"Starting again"* ]]
+    in_background pmon lab fault delay n3 office 200ms
+    is_far() {
+        local began_us=${EPOCHREALTIME/[.,]/}
+        on n1 bash -c '</dev/tcp/n3/7666' && ((${EPOCHREALTIME/[.,]/} - began_us > 400000))
+    }
+    eventually is_far
+    in_background pmon lab exec n1 "${map[@]}" 2>said
+    eventually is_mapping n3
+    on n2 ip link set eth1 up
+    eventually grep -q "not up. Starting again" said
+}
+
 @test "Ctrl-C writes nothing and leaves every daemon free, and a terminal gets a progress bar" {
     lab_up --no-pvm <<<$'switch s\nhost n[1-4] on s rate=20Mbit'
     echo old >map.json
