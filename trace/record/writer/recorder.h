@@ -245,7 +245,6 @@ static inline void recorder_add_overhead(Recorder *recorder, int64_t began_ns)
 #define RECORDER_WRITE(recorder, record, time_ns)                                                  \
     stream_write(&(recorder)->stream, &(record), sizeof(record), time_ns)
 
-/* For a record that is just a head. */
 /* The main thread's stream begins at the process's start, which may be long past. What the counters
  * say now does not belong to that time. */
 static inline bool recorder_is_at_start(const Recorder *recorder, int64_t time_ns)
@@ -253,6 +252,7 @@ static inline bool recorder_is_at_start(const Recorder *recorder, int64_t time_n
     return time_ns == recorder->stream.header->start_ns;
 }
 
+/* For a record that is just a head. */
 INLINE void recorder_write_head(Recorder *recorder, RecordType type, unsigned subject,
                                 int64_t time_ns)
 {
