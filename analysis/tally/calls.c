@@ -46,8 +46,7 @@ static inline void close_call(const Filter *filter, CallTally *sums, int64_t ent
         call_tally_add(sums, &(CallTally){amount.calls, amount.bytes, .untimed = amount.calls});
         return;
     }
-    int64_t length_ns =
-        filter_clip(filter, left_ns) - filter_clip(filter, entered_ns) - overhead_ns;
+    int64_t length_ns = filter_overlap_ns(filter, entered_ns, left_ns) - overhead_ns;
     double each_ns = amount.calls > 1 ? (double)length_ns / amount.calls : (double)length_ns;
     sums->least_ns =
         sums->count > sums->untimed && sums->least_ns < each_ns ? sums->least_ns : each_ns;
@@ -158,8 +157,7 @@ void tally_calls(Tally *tally, int index)
     guint counted = 0;
     int64_t subtracted_ns = 0;
     for (const Event *event = task_event(task, 1), *last = task_end(task); event <= last; event++) {
-        int64_t length_ns =
-            filter_clip(&filter, event->time_ns) - filter_clip(&filter, event[-1].time_ns);
+        int64_t length_ns = filter_overlap_ns(&filter, event[-1].time_ns, event->time_ns);
         double cost_ns = 0;
         for (const Untimed *untimed;
              counted < task->untimed->len &&

@@ -26,8 +26,7 @@ static void add_threads(const Tally *tally, int index, json_t *rows)
     const Team *team = &task->team;
     g_autofree double(*sums_ns)[3] = g_malloc0_n(team->threads->len + 1, sizeof *sums_ns);
     ARRAY_EACH (const ThreadSpan, span, team->spans) {
-        double share = (double)(filter_clip(tally->filter, span->to_ns) -
-                                filter_clip(tally->filter, span->from_ns)) /
+        double share = (double)filter_overlap_ns(tally->filter, span->from_ns, span->to_ns) /
                        (double)MAX(span->to_ns - span->from_ns, 1);
         sums_ns[span->lane][0] += share * span->work_ns;
         sums_ns[span->lane][1] += share * span->spun_ns;

@@ -41,6 +41,11 @@ static inline int64_t filter_clip(const Filter *filter, int64_t time_ns)
     return CLAMP(time_ns, filter->from_ns, filter->to_ns);
 }
 
+static inline int64_t filter_overlap_ns(const Filter *filter, int64_t from_ns, int64_t to_ns)
+{
+    return filter_clip(filter, to_ns) - filter_clip(filter, from_ns);
+}
+
 static inline bool filter_has_time(const Filter *filter, int64_t time_ns)
 {
     return time_ns >= filter->from_ns && time_ns <= filter->to_ns;

@@ -9,15 +9,10 @@ static const double least_covered_share = 0.75;
 /* A tick lasts up to so long, and less computing need not meet one. */
 static const double longest_tick_ns = 10e6;
 
-static int64_t overlap_ns(const Filter *window, int64_t from_ns, int64_t to_ns)
-{
-    return filter_clip(window, to_ns) - filter_clip(window, from_ns);
-}
-
 /* Of so much CPU time between two times, the least that lies in the window. */
 static double least_within(const Filter *window, int64_t from_ns, int64_t to_ns, double cpu_ns)
 {
-    return fmax(cpu_ns - (double)(to_ns - from_ns - overlap_ns(window, from_ns, to_ns)), 0);
+    return fmax(cpu_ns - (double)(to_ns - from_ns - filter_overlap_ns(window, from_ns, to_ns)), 0);
 }
 
 /* After the last reading of its counters, nothing tells work from sleep. */
@@ -38,7 +33,7 @@ static double computing_cpu_ns(const Task *task, const Filter *window)
 static double tracer_ns(const Task *task, const Filter *window)
 {
     int64_t from_ns = task_event(task, 0)->time_ns, to_ns = task_end(task)->time_ns;
-    return (double)MAX(task->overhead_ns, 0) * (double)overlap_ns(window, from_ns, to_ns) /
+    return (double)MAX(task->overhead_ns, 0) * (double)filter_overlap_ns(window, from_ns, to_ns) /
            (double)MAX(to_ns - from_ns, 1);
 }
 
