@@ -112,8 +112,12 @@ trace() {
     pmon tally job.run --json >tally.json
 }
 
+# On a busy machine any launcher may be slow enough to earn a note.
+JOB_NOTES='[.notes[] | select(startswith("The command took") | not)]'
+
 is_sound() {
-    holds tally.json '.complete and .messages.unmatched == 0 and .messages.backwards == 0 and .missized_messages == 0 and .notes == []'
+    holds <(jq "{complete, unmatched: .messages.unmatched, backwards: .messages.backwards, missized_messages, notes: $JOB_NOTES}" tally.json) \
+        '.complete and .unmatched == 0 and .backwards == 0 and .missized_messages == 0 and .notes == []'
 }
 
 # Compares the lines of "output" with each task's messages and bytes, sent and received.

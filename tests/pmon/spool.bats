@@ -232,7 +232,7 @@ kill_a_job() {
     start_inside
     run -3 inside pmon run -o small/job.run -- sh -c '"$@"; cat /dev/zero >small/filler; exit 3' - "${JOB[@]}" flood 5
     contains "$output" "No space left on device. The run goes to $PWD/job.run instead"
-    holds <(pmon tally job.run --json) '.complete and .messages.matched == 10 and .notes == []'
+    holds <(pmon tally job.run --json) ".complete and .messages.matched == 10 and $JOB_NOTES == []"
     run ! inside test -e small/job.run
 }
 

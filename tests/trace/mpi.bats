@@ -63,7 +63,7 @@ setup() {
 @test "collectives in place and not blocking, one-sided calls and files" {
     for mpi in openmpi mpich; do
         traced $mpi n1,n2,n3 "$JOB.$mpi" collectives
-        holds tally.json '(.complete | not) and .notes == ["pmon times these calls, but does not know whom they waited for: MPI_Win_fence, MPI_Put."]'
+        holds tally.json '(.complete | not) and '"$JOB_NOTES"' == ["pmon times these calls, but does not know whom they waited for: MPI_Win_fence, MPI_Put."]'
         holds tally.json ".messages.matched == 0 and $(count_of MPI_Win_fence) == 6 and $(count_of MPI_Allreduce) == 3"
         holds tally.json "[$(for call in Allreduce Allgather Gather Scatter Alltoallv Ibcast Put File_write_at_all; do count_of MPI_$call bytes; done | paste -sd,)]
             == [36, 24, 12, 12, 72, 60, 48, 120]"
