@@ -66,14 +66,36 @@ void text_sort_natural(char **names, size_t count)
         qsort(names, count, sizeof *names, compare_names);
 }
 
+static int letter_columns(const char *at)
+{
+    gunichar letter = g_utf8_get_char(at);
+    return g_unichar_iszerowidth(letter) ? 0 : 1 + g_unichar_iswide(letter);
+}
+
 int text_columns(const char *text)
 {
     int columns = 0;
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-        gunichar letter = g_utf8_get_char(at);
-        columns += g_unichar_iszerowidth(letter) ? 0 : 1 + g_unichar_iswide(letter);
-    }
+    for (const char *at = text; *at; at = g_utf8_next_char(at))
+        columns += letter_columns(at);
     return columns;
+}
+
+char *text_cut(const char *text, int width, bool keeps_end)
+{
+    int columns = text_columns(text);
+    if (columns <= width)
+        return g_strdup(text);
+    const char *start = text, *end = text + strlen(text);
+    while (start < end && columns >= width) {
+        if (keeps_end) {
+            columns -= letter_columns(start);
+            start = g_utf8_next_char(start);
+        } else {
+            end = g_utf8_prev_char(end);
+            columns -= letter_columns(end);
+        }
+    }
+    return g_strdup_printf(keeps_end ? "…%.*s" : "%.*s…", (int)(end - start), start);
 }
 
 void text_append_wrapped(GString *out, const char *text, int indent, int width)

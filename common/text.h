@@ -19,6 +19,9 @@ void text_sort_natural(char **names, size_t count);
 /* Columns that printable text takes on a terminal. */
 int text_columns(const char *text);
 
+/* A copy of at most so many columns, with an ellipsis for what it loses at the end or the start. */
+char *text_cut(const char *text, int width, bool keeps_end);
+
 /* Appends `text` broken into lines that end by column `width`, each but the first after `indent`
  * spaces. */
 void text_append_wrapped(GString *out, const char *text, int indent, int width);

@@ -230,14 +230,7 @@ static char *path_text(const json_t *path, bool as_csv)
 }
 
 /* A C++ signature can fill several screens' width. CSV and JSON have it whole. */
-static char *cut_short(const char *name)
-{
-    enum { MOST_CHARACTERS = 48 };
-    if (g_utf8_strlen(name, -1) <= MOST_CHARACTERS)
-        return g_strdup(name);
-    g_autofree char *start = g_utf8_substring(name, 0, MOST_CHARACTERS - 1);
-    return g_strconcat(start, "…", NULL);
-}
+enum { WIDEST_FUNCTION = 48 };
 
 static char *cell_text(const json_t *row, const Column *column, bool as_csv)
 {
@@ -248,7 +241,7 @@ static char *cell_text(const json_t *row, const Column *column, bool as_csv)
         g_str_equal(column->key, "function") ||
         (g_str_equal(column->key, "source") && json_is_null(json_object_get(row, "file")));
     if (!as_csv && is_function && json_is_string(value))
-        return cut_short(json_string_value(value));
+        return text_cut(json_string_value(value), WIDEST_FUNCTION, false);
     if (column->is_text || (as_csv && json_is_null(value)))
         return g_strdup(json_is_string(value) ? json_string_value(value) : "");
     if (!as_csv && g_str_has_suffix(column->key, "_s"))

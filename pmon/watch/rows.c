@@ -170,19 +170,12 @@ static void fit(int *widths, int width)
 }
 
 /* A source loses its beginning, since its line matters most. */
-static void append_cell(GString *line, char *text, int width, const struct Column *column)
+static void append_cell(GString *line, const char *text, int width, const struct Column *column)
 {
-    bool is_long = text_columns(text) > width, keeps_end = g_str_equal(column->name, "source");
-    while (is_long && *text && text_columns(text) >= width) {
-        if (keeps_end)
-            text = g_utf8_next_char(text);
-        else
-            *g_utf8_prev_char(text + strlen(text)) = '\0';
-    }
-    int padding = width - text_columns(text) - is_long;
+    g_autofree char *cut = text_cut(text, width, g_str_equal(column->name, "source"));
+    int padding = width - text_columns(cut);
     bool is_left = column->form <= AS_RANGES;
-    g_string_append_printf(line, "%s%*s%s%s%s%*s", line->len ? " " : "", is_left ? 0 : padding, "",
-                           is_long && keeps_end ? "…" : "", text, is_long && !keeps_end ? "…" : "",
+    g_string_append_printf(line, "%s%*s%s%*s", line->len ? " " : "", is_left ? 0 : padding, "", cut,
                            is_left ? padding : 0, "");
 }
 

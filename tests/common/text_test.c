@@ -62,6 +62,22 @@ TEST(names_cannot_steer_a_terminal)
     assert_int_equal(text_columns("日本a"), 5);
 }
 
+TEST(long_text_is_cut_by_its_columns)
+{
+    const struct {
+        const char *text;
+        int width;
+        bool keeps_end;
+        const char *cut;
+    } cases[] = {{"solve", 5, false, "solve"},    {"solver", 5, false, "solv…"},
+                 {"main.c:12", 5, true, "…c:12"}, {"日本語", 5, false, "日本…"},
+                 {"日本語", 4, true, "…語"},      {"ab", 1, false, "…"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *cut = text_cut(cases[i].text, cases[i].width, cases[i].keeps_end);
+        assert_string_equal(cut, cases[i].cut);
+    }
+}
+
 RUN_TESTS(T(reads_files_as_people_save_them), T(a_long_utf16_file_reads_the_same_whole_and_by_line),
           T(refuses_endless_and_binary_files), T(splits_words_and_drops_comments),
-          T(names_cannot_steer_a_terminal))
+          T(names_cannot_steer_a_terminal), T(long_text_is_cut_by_its_columns))
