@@ -136,7 +136,8 @@ typedef struct {
     const char *name, *verdict, *duration;
     int64_t wall_ns;
     bool is_damaged, knows_foreign;
-    guint task_count; /* the workers of their teams follow them in `tasks` */
+    double unsampled_share; /* as the trace has it */
+    guint task_count;       /* the workers of their teams follow them in `tasks` */
     GArray *tasks, *hosts, *sites, *call_paths, *findings;
     GPtrArray *summary, *problems, *remarks, *marks;
     Topology *topology; /* the part of the run's map that the job used, with the hosts that it lacks

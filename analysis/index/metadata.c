@@ -186,11 +186,11 @@ json_t *metadata_to_json(const IndexBuilder *builder)
                                              ? builder->link_places[link]
                                              : NOBODY));
     }
-    return json_pack("{so so sb sb so so so so so so}", "workers", workers_to_json(builder),
+    return json_pack("{so so sb sb sf so so so so so so}", "workers", workers_to_json(builder),
                      "diagnosis", diagnosis, "damaged", trace->is_damaged, "knows_foreign",
-                     builder->knows_foreign, "tasks", tasks_to_json(builder), "hosts", hosts,
-                     "sites", sites_to_json(trace), "call_paths", call_paths, "marks", marks,
-                     "topology", topology_to_json(map));
+                     builder->knows_foreign, "unsampled_share", trace->unsampled_share, "tasks",
+                     tasks_to_json(builder), "hosts", hosts, "sites", sites_to_json(trace),
+                     "call_paths", call_paths, "marks", marks, "topology", topology_to_json(map));
 }
 
 /* Wording. It is done at each opening, so a kept index speaks as `pmon explain` does. */
@@ -354,6 +354,7 @@ bool metadata_read(RunIndex *index, const char *text, size_t size)
     index->wall_ns = time_of(metadata, "wall_ns");
     index->is_damaged = member_flag(metadata, "damaged");
     index->knows_foreign = member_flag(metadata, "knows_foreign");
+    index->unsampled_share = fmin(fmax(member_number(metadata, "unsampled_share"), 0), 1);
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++)
         MEMBERS_EACH (item, metadata, lists[list].key)
             lists[list].read(index, item);

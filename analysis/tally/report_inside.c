@@ -24,8 +24,9 @@ static json_t *lines_to_json(const Tally *tally)
 {
     const Trace *trace = tally->trace;
     g_auto(OrderedMap) lines = ORDERED_MAP_OF(LineTally);
-    int64_t missed_ns = unsampled_find(trace, tally->filter).missed_ns;
-    double whole_ns = (double)missed_ns;
+    Unsampled unsampled = unsampled_find(trace, tally->filter);
+    int64_t missed_ns = unsampled.missed_ns;
+    double whole_ns = (double)unsampled.whole_ns;
     for (int task = 0; task < trace_task_count(trace); task++) {
         ARRAY_EACH (const CodeSample, sample, trace_task(trace, task)->samples) {
             if (!tally->filter->has_task[task] ||
@@ -34,7 +35,6 @@ static json_t *lines_to_json(const Tally *tally)
             LineTally *line = ordered_map_at(&lines, (uint64_t)sample->site);
             line->samples++;
             line->cpu_ns += sample->cpu_ns;
-            whole_ns += (double)sample->cpu_ns;
         }
     }
     GPtrArray *rows = g_ptr_array_new();

@@ -158,33 +158,32 @@ static double draw_listing(Listing listing, const GArray *ranked, guint count)
     return listing.y;
 }
 
-/* Its first sentence says how much the samples missed. NULL if they did not. */
-static const char *find_unsampled(const GPtrArray *remarks)
-{
-    POINTERS_EACH (const char, remark, remarks)
-        if (g_str_has_prefix(remark, UNSAMPLED_REMARK_START) && strstr(remark, ". "))
-            return remark;
-    return NULL;
-}
-
 static void draw_heading(Canvas *canvas, const Selection *selection, const Line *first,
                          double whole_ns)
 {
-    const char *unsampled = find_unsampled(selection->index->remarks);
-    if (unsampled) {
-        const char *stop = strstr(unsampled, ". ");
-        chart_heading(canvas, selection, "%.*s", (int)(stop - unsampled), unsampled);
-        label_draw(canvas, (Spot){MARGIN, canvas->height - 36},
-                   STYLE(11, COLOUR_QUIET_INK, .max_width = canvas->width - 2 * MARGIN),
-                   "The lines above took at least these times. %s", stop + 2);
+    double unsampled = selection->index->unsampled_share;
+    if (unsampled > 0 && selection_is_whole(selection)) {
+        chart_heading(canvas, selection, "The lines of %s of the computing are unknown",
+                      format_percent(unsampled).text);
         return;
     }
     g_autofree char *source =
         g_strdup_printf("%s:%d", base_name(first->site->file), first->site->line);
     bool is_placed = g_str_has_suffix(first->site->name, source);
-    chart_heading(canvas, selection, "%s%s%s took %s of the tasks' time", first->site->name,
+    chart_heading(canvas, selection, "%s%s%s took %s%s of the tasks' time", first->site->name,
                   is_placed ? "" : " at ", is_placed ? "" : source,
-                  format_percent(first->time_ns / whole_ns).text);
+                  unsampled > 0 ? "at least " : "", format_percent(first->time_ns / whole_ns).text);
+}
+
+/* The index knows what the samples missed only for the run as a whole. */
+static void draw_unsampled(Canvas *canvas, double share)
+{
+    if (share > 0)
+        label_draw(canvas, (Spot){MARGIN, canvas->height - 36},
+                   STYLE(11, COLOUR_QUIET_INK, .max_width = canvas->width - 2 * MARGIN),
+                   "These are lower bounds: %s of the whole run's computing has no "
+                   "line. " UNSAMPLED_REASON,
+                   format_percent(share).text);
 }
 
 void source_draw(Canvas *canvas, const Selection *selection)
@@ -207,6 +206,7 @@ void source_draw(Canvas *canvas, const Selection *selection)
         count++;
     listing.canvas = canvas;
     draw_listing(listing, lines, count);
+    draw_unsampled(canvas, selection->index->unsampled_share);
     label_draw(canvas, (Spot){MARGIN, canvas->height - 20},
                STYLE(11, COLOUR_QUIET_INK, .alignment = ALIGN_LEFT),
                "The costliest %u of %u lines, as shares of all tasks' time, without the traced "

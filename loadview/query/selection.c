@@ -325,14 +325,20 @@ ShortText selection_format_time(const Selection *selection, int64_t time_ns)
     return out;
 }
 
+bool selection_is_whole(const Selection *selection)
+{
+    const RunIndex *index = selection->index;
+    return selection->tasks->len == index->task_count && selection->from_ns <= 0 &&
+           selection->to_ns == index->wall_ns;
+}
+
 double selection_computing_share(const Selection *selection, double in_part)
 {
     const RunIndex *index = selection->index;
-    bool is_whole = selection->tasks->len == index->task_count && selection->from_ns <= 0 &&
-                    selection->to_ns == index->wall_ns;
-    return is_whole ? member_number(json_object_get(index_diagnosis(index), "time"), "compute_s") /
-                          seconds_of(MAX(index->wall_ns, 1))
-                    : in_part;
+    return selection_is_whole(selection)
+               ? member_number(json_object_get(index_diagnosis(index), "time"), "compute_s") /
+                     seconds_of(MAX(index->wall_ns, 1))
+               : in_part;
 }
 
 char *selection_words(const Selection *selection)

@@ -96,6 +96,9 @@ GPtrArray *selection_tasks_by_host(const Selection *selection);
 /* Whether a finding that is shown is on this host. */
 bool selection_blames(const Selection *selection, int host);
 
+/* Whether it has every task, from start to end. */
+bool selection_is_whole(const Selection *selection);
+
 /* That of `pmon explain` if all of the run is chosen, and otherwise the second. */
 double selection_computing_share(const Selection *selection, double in_part);
 

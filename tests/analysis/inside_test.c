@@ -120,6 +120,8 @@ TEST(computing_that_the_samples_missed_is_unknown)
     assert_near(unsampled("mixed", (FilterOptions){.tasks = "1", .from = "0.1"}, "cpu_s"), 0, 0);
     g_autoptr(Trace) covered = trace_load("covered", NULL), mixed = trace_load("mixed", NULL);
     assert_int_equal(covered->remarks->len, 0);
+    assert_near(covered->unsampled_share, 0, 0);
+    assert_near(mixed->unsampled_share, 0.4, 1e-2);
     assert_contains(mixed->remarks->pdata[0], "The lines of 40% of the computing are unknown");
 }
 

@@ -376,6 +376,9 @@ END
     holds tally.json 'any(.lines[]; .source == "(not sampled)") == any(.notes[]; test("computing are unknown"))'
     loadview job.run --view source -o source.svg 2>/dev/null
     [[ $(svg_text source.svg | grep -c "computing are unknown") == $(grep -c "computing are unknown" tally.json) ]]
+    loadview job.run --view source --from 10ms -o part.svg 2>/dev/null
+    [[ $(svg_text part.svg) != *"computing are unknown"* ]]
+    [[ $(svg_text part.svg | grep -c "of the whole run's computing") == $(grep -c "computing are unknown" tally.json) ]]
 }
 
 # On a busy machine, ranks that yield run between the ticks and get no samples.

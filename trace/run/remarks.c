@@ -46,14 +46,13 @@ static void remark_on_throttling(Trace *trace)
 static void remark_on_samples(Trace *trace)
 {
     Unsampled unsampled = unsampled_find(trace, NULL);
-    if (unsampled.missed_ns)
-        g_ptr_array_add(
-            trace->remarks,
-            g_strdup_printf(
-                UNSAMPLED_REMARK_START
-                "%s of the computing are unknown. Samples come at the kernel's ticks, and on a "
-                "busy host those miss a task that often yields or reads its CPU clock.",
-                format_percent((double)unsampled.missed_ns / (double)unsampled.computing_ns).text));
+    if (!unsampled.missed_ns)
+        return;
+    trace->unsampled_share = (double)unsampled.missed_ns / (double)unsampled.whole_ns;
+    g_ptr_array_add(
+        trace->remarks,
+        g_strdup_printf("The lines of %s of the computing are unknown. " UNSAMPLED_REASON,
+                        format_percent(trace->unsampled_share).text));
 }
 
 static void remark_on_gaps(Trace *trace)

@@ -329,8 +329,9 @@ typedef struct {
     bool is_cut_short;       /* it lacks tasks, or their ends, and not only detail */
     bool lacks_waits;        /* of some calls, even where it has detail */
     bool is_complete, is_damaged, is_aligned_by_messages;
-    GPtrArray *problems; /* sentences on what is missing, for the user */
-    GPtrArray *remarks;  /* and on what its finer measurements lack */
+    double unsampled_share; /* of the computing, if its samples missed much */
+    GPtrArray *problems;    /* sentences on what is missing, for the user */
+    GPtrArray *remarks;     /* and on what its finer measurements lack */
 } Trace;
 
 /* Takes the run. It has no tasks until its streams are decoded. */

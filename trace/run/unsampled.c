@@ -57,17 +57,20 @@ Unsampled unsampled_find(const Trace *trace, const Filter *filter)
         are_workers_tasks |= !task->leads;
     for (int index = 0; index < trace_task_count(trace); index++) {
         const Task *task = trace_task(trace, index);
-        if (!task->was_sampled || (filter && !filter->has_task[index]))
+        if (filter && !filter->has_task[index])
+            continue;
+        ARRAY_EACH (const CodeSample, sample, task->samples)
+            if (filter_has_time(window, MIN(sample->time_ns, trace->wall_ns)))
+                sampled_ns += (double)sample->cpu_ns;
+        if (!task->was_sampled)
             continue;
         /* A leader counts as computing while it waits for its workers, and nothing says when. */
         double own_ns = computing_cpu_ns(task, window) - tracer_ns(task, window);
         computing_ns += fmax(own_ns, fmax(own_ns - task->team.waited_ns, 0) +
                                          (are_workers_tasks ? 0 : workers_ns(task, window)));
-        ARRAY_EACH (const CodeSample, sample, task->samples)
-            if (filter_has_time(window, MIN(sample->time_ns, trace->wall_ns)))
-                sampled_ns += (double)sample->cpu_ns;
     }
     bool is_short = sampled_ns < least_covered_share * computing_ns &&
                     computing_ns - sampled_ns > longest_tick_ns;
-    return (Unsampled){is_short ? (int64_t)(computing_ns - sampled_ns) : 0, (int64_t)computing_ns};
+    int64_t missed_ns = is_short ? (int64_t)(computing_ns - sampled_ns) : 0;
+    return (Unsampled){missed_ns, missed_ns + (int64_t)sampled_ns};
 }
