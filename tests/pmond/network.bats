@@ -34,6 +34,20 @@ trace_pair() {
     network_sums job.run >sums.json
 }
 
+# It comes first, since a link's history remembers for minutes what the others make it lose.
+@test "between jobs, a delayed link shows in its history and on the map" {
+    uplink=$(jq -r 'first(.links[] | select(.id | test("n[0-9]") | not)).id' "$MAP")
+    fault delay a b 20ms
+    is_kept() { on n1 loadmon fetch "link:$uplink" --from -5s --json >kept.json && holds kept.json '.hosts[0].series | any(to_entries[] | select(.key | endswith("delay_s")).value[]; . > 0.019)'; }
+    eventually is_kept
+    uplink=${uplink#*--}--${uplink%--*} is_kept
+    for host in n1 n3; do on $host loadmon graph "link.delay:$uplink" --from -5s -o $host.svg; done
+    on n1 configview "$MAP" --live --seconds 0.2 -o live.svg
+    contains "$(cat live.svg)" "${uplink/--/–} delays packets by"
+    on n1 netprobe load --seconds 0.2 --no-probes --json >load.json
+    holds load.json "all(.links[]; .loss_percent == 0 and (.delay_s > 0.019) == (.id == \"$uplink\"))"
+}
+
 @test "a run has its own sockets and not another job's, and its probes tell the lossy link" {
     fault loss a b 4%
     on n1 shaped_pvm solver hosts=n1,n3 how=sleep route=direct rounds=300 ms=10 bytes=20000 >/dev/null 3>&- &
@@ -54,19 +68,6 @@ trace_pair() {
     wait $stopper
     holds sums.json '.n1.sockets == {} and all(.n1.probes[]; .sent > 0 and .lost == 0)'
     holds sums.json '.n1.probes | .n2.least_s > 0.01 and .n4.least_s > 0.01 and .n3.total_s / .n3.sent < 0.005'
-}
-
-@test "between jobs, a delayed link shows in its history and on the map" {
-    uplink=$(jq -r 'first(.links[] | select(.id | test("n[0-9]") | not)).id' "$MAP")
-    fault delay a b 20ms
-    is_kept() { on n1 loadmon fetch "link:$uplink" --from -5s --json >kept.json && holds kept.json '.hosts[0].series | any(to_entries[] | select(.key | endswith("delay_s")).value[]; . > 0.019)'; }
-    eventually is_kept
-    uplink=${uplink#*--}--${uplink%--*} is_kept
-    for host in n1 n3; do on $host loadmon graph "link.delay:$uplink" --from -5s -o $host.svg; done
-    on n1 configview "$MAP" --live --seconds 0.2 -o live.svg
-    contains "$(cat live.svg)" "${uplink/--/–} delays packets by"
-    on n1 netprobe load --seconds 0.2 --no-probes --json >load.json
-    holds load.json "all(.links[]; .loss_percent == 0 and (.delay_s > 0.019) == (.id == \"$uplink\"))"
 }
 
 @test "and a lossy link is among the suspects" {
