@@ -34,6 +34,12 @@ typedef struct {
     int group;     /* the culprit that stands for the same one on several hosts, or NOBODY */
 } Culprit;
 
+/* When there were signs of a link's fault, too few for a claim, and the most that it can have cost.
+ */
+typedef struct {
+    int64_t from_ns, to_ns, most_ns;
+} Suspicion;
+
 /* A run that is ready to be asked "what if". A culprit's index is its delays' source. */
 typedef struct {
     const Trace *trace;
@@ -42,6 +48,7 @@ typedef struct {
     bool knows_link_load;
     bool used_other_network; /* than the mapped one, whose links then say nothing */
     double lateness_ns;      /* of transfers, against the map, that no link's fault accounts for */
+    Suspicion suspicion;
     /* It may have slowed a task on that host, but the run has nothing to compare; or NULL. */
     const ProcessRecord *untried_neighbour;
     int untried_host;

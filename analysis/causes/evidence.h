@@ -44,7 +44,7 @@ typedef struct {
 /* What was seen in one period on a path, or on all the paths across a link. */
 typedef struct {
     Votes small_late, large_late; /* transfers; a large one's time is mostly on the wire */
-    Votes large_wire_ns;          /* the large ones again, by their time on the wire */
+    Votes large_ns;               /* the large ones again, by their time under way */
     Votes delayed;                /* probes: even the quickest were late, and steadily so */
     Votes queued;                 /* probes: they waited, about as long as any did then */
     Votes at_speed;               /* connections: they ran at the mapped rate while busy */

@@ -221,7 +221,7 @@ static void gather_signs(LinkBlame *blame)
     rest_fit(model);
     calibrate_arrivals(model, &(TimingObserver){take_timing, take_excess, end_task, blame});
     g_autofree CoarseTiming *timings = coarse_fit(model);
-    path_signs_add_coarse(&blame->cells, model, timings);
+    path_signs_add_coarse(&blame->cells, model, timings, blame->has_probes);
     coarse_fit_faults(model, timings, !blame->has_probes);
     ARRAY_EACH (const CoarseCell, cell, model->coarse.cells)
         if (cell->fault != NOBODY && cell->rest_ns > cell->healthy_ns)
@@ -269,6 +269,8 @@ void link_blame_find(Baseline *baseline)
         add_fault(&blame, &fit);
     ARRAY_EACH (const PathCell, cell, blame.cells.rows)
         baseline->lateness_ns += cell->signs.overdue_ns;
+    if (!baseline->used_other_network)
+        baseline->suspicion = link_fit_suspicion(blame.cells.rows, model, blame.foreign);
     ordered_map_clear(&blame.cells);
     foreign_free(blame.foreign);
     g_mutex_clear(&blame.lock);

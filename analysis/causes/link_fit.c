@@ -243,3 +243,33 @@ LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *fo
                                                        : extend(worst, best.periods, periods),
                      sum_over(worst, best.periods)};
 }
+
+/* Each period stands alone, since a fault may come and go. */
+static Suspicion suspect(const LinkHistory *history, const Model *model)
+{
+    Suspicion suspicion = {0};
+    for (int period = 0; period < PERIODS; period++) {
+        const LinkSigns *signs = &history->periods[period];
+        bool is_suspect = false;
+        CAUSES_EACH (cause)
+            is_suspect |= cause->weigh_link && cause->weigh_link(signs) > least_lead;
+        if (!is_suspect || !(signs->excess_ns >= 1))
+            continue;
+        suspicion.from_ns = suspicion.most_ns ? suspicion.from_ns : period * model->period_ns;
+        suspicion.to_ns = MIN((period + 1) * model->period_ns, model->trace->wall_ns);
+        suspicion.most_ns += (int64_t)fmin(signs->excess_ns, (double)model->period_ns);
+    }
+    return suspicion;
+}
+
+Suspicion link_fit_suspicion(const GArray *cells, const Model *model, const Foreign *foreign)
+{
+    g_auto(OrderedMap) links = sum_by_link(cells, model, foreign);
+    Suspicion worst = {0};
+    ARRAY_EACH (LinkHistory, history, links.rows) {
+        complete(history, model, foreign);
+        Suspicion suspicion = suspect(history, model);
+        worst = suspicion.most_ns > worst.most_ns ? suspicion : worst;
+    }
+    return worst;
+}

@@ -20,3 +20,6 @@ typedef struct {
 
 /* `cells` is an array of PathCell. */
 LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *foreign);
+
+/* The costliest, among the signs that are left once no fault is likely. */
+Suspicion link_fit_suspicion(const GArray *cells, const Model *model, const Foreign *foreign);

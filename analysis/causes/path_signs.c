@@ -26,6 +26,11 @@ static const double deep_queue_bytes = 65536, least_deep_queue_ns = 1e6;
 /* In one period, a path's votes count for at most so many, and its packets for so many. */
 static const double most_votes = 4, most_packets = 500;
 
+static Votes vote(bool is_yes)
+{
+    return (Votes){is_yes, !is_yes};
+}
+
 static void votes_add(Votes *sum, Votes votes, double weight)
 {
     sum->yes += weight * votes.yes;
@@ -74,10 +79,12 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
         votes_add(&signs->small_late, votes, 1);
         return;
     }
-    votes_add(&signs->large_wire_ns, votes, cost->wire_ns);
+    double took_ns = is_late ? timing->waited_ns : timing->took_ns;
+    /* With no probes to gainsay them, a few stragglers must not speak for the link. */
+    votes_add(&signs->large_ns, votes,
+              cost->wire_ns + (is_late && has_probes ? took_ns - expected_ns : 0));
     votes_add(&signs->large_late, votes, 1);
     /* One that outlasts whole periods speaks for those too. */
-    double took_ns = is_late ? timing->waited_ns : timing->took_ns;
     for (int period = last - 1;
          period >= 0 && took_ns >= (double)(timing->time_ns - period * model->period_ns) &&
          has_probes;
@@ -86,7 +93,8 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
 }
 
 /* They show that the job's messages were late, and not which. So each path has a part in that. */
-void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTiming *timings)
+void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTiming *timings,
+                           bool has_probes)
 {
     const Coarse *coarse = &model->coarse;
     LinkSigns periods[PERIODS] = {0};
@@ -94,18 +102,20 @@ void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTi
         const CoarseCell *cell = coarse_cell(coarse, i);
         const CoarseTiming *timing = &timings[i];
         LinkSigns *signs = &periods[model_period(model, cell->from_ns)];
-        Votes *votes = timing->is_large ? &signs->large_late : &signs->small_late;
         double count = cell->exchanges,
                expected_ns =
                    model->fabric->is_gauged
                        ? fmax(fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
                               timing->mapped_ns)
                        : timing->usual_ns;
-        if (!coarse_is_late(cell, timing, expected_ns)) {
-            votes->no += count;
+        bool is_late = coarse_is_late(cell, timing, expected_ns);
+        votes_add(timing->is_large ? &signs->large_late : &signs->small_late, vote(is_late), count);
+        if (timing->is_large && count > 0)
+            votes_add(&signs->large_ns, vote(is_late),
+                      timing->mapped_ns +
+                          (is_late && has_probes ? timing->taken_ns - expected_ns : 0));
+        if (!is_late)
             continue;
-        }
-        votes->yes += count;
         signs->late += count;
         signs->excess_ns += timing->taken_ns - expected_ns;
         signs->transit_ns += expected_ns;
@@ -127,11 +137,6 @@ typedef struct {
     uint64_t peer;
     double count; /* of resends that are still to be found */
 } Needless;
-
-static Votes vote(bool is_yes)
-{
-    return (Votes){is_yes, !is_yes};
-}
 
 /* A path that is no faster than the map while its receiver holds it back shows nothing. A resend
  * is known to have been needless only later, so this goes backwards. */
@@ -177,20 +182,20 @@ static void bound_votes(Votes *votes)
     bound_pair(&votes->yes, &votes->no, votes->yes + votes->no, most_votes);
 }
 
-/* The larger a transfer, the better it shows a link's rate. Lesser ones slip through in a burst, or
- * wait behind it. */
-static void weigh_by_size(LinkSigns *signs)
+/* A transfer shows a link's rate for as long as it is under way. By number, those of a period's
+ * sound part would outvote the few that a fault lets through, and lesser ones the greater. */
+static void weigh_by_time(LinkSigns *signs)
 {
-    Votes wire_ns = signs->large_wire_ns;
-    double each_ns = (wire_ns.yes + wire_ns.no) / (signs->large_late.yes + signs->large_late.no);
+    Votes time_ns = signs->large_ns;
+    double each_ns = (time_ns.yes + time_ns.no) / (signs->large_late.yes + signs->large_late.no);
     if (each_ns > 0)
-        signs->large_late = (Votes){wire_ns.yes / each_ns, wire_ns.no / each_ns};
+        signs->large_late = (Votes){time_ns.yes / each_ns, time_ns.no / each_ns};
 }
 
 static void bound_cell(PathCell *cell)
 {
     LinkSigns *signs = &cell->signs;
-    weigh_by_size(signs);
+    weigh_by_time(signs);
     signs->probe_delay_ns /= 1 + (signs->delayed.yes + signs->delayed.no) / most_votes;
     bound_votes(&signs->small_late);
     bound_votes(&signs->large_late);

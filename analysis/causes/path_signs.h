@@ -11,7 +11,8 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
                            bool has_probes);
 
 /* The same for the cells that have only totals. */
-void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTiming *timings);
+void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTiming *timings,
+                           bool has_probes);
 
 /* The sockets and the probes. Call it once, after the timings. It orders the cells, and none can be
  * added afterwards. */

@@ -102,6 +102,17 @@ static bool is_short_of_map(const Explanation *explanation)
            (double)serious_ns(explanation->trace);
 }
 
+static bool doubt_links(const Explanation *explanation, json_t *facts)
+{
+    Suspicion suspicion = explanation->baseline->suspicion;
+    json_object_update_new(facts, json_pack("{sI sI sI}", "wall_ns",
+                                            (json_int_t)explanation->trace->wall_ns, "from_ns",
+                                            (json_int_t)suspicion.from_ns, "to_ns",
+                                            (json_int_t)suspicion.to_ns));
+    return set_flag(facts, "short_of_map", is_short_of_map(explanation)) ||
+           set_flag(facts, "is_suspect", suspicion.most_ns >= noise_ns(explanation->trace));
+}
+
 static bool doubt_network(const Explanation *explanation, json_t *facts)
 {
     const Trace *trace = explanation->trace;
@@ -127,14 +138,14 @@ static bool doubt_network(const Explanation *explanation, json_t *facts)
         return set_flag(facts, "is_roce", trace->carrier == CARRIER_ROCE) ||
                set_flag(facts, "no_fabric", !is_mapped) ||
                set_flag(facts, "no_port_counters", !port_signs_are_known(trace)) ||
-               set_flag(facts, "short_of_map", is_short_of_map(explanation));
+               doubt_links(explanation, facts);
     return set_flag(facts, "no_fabric", trace->carrier == CARRIER_IPOIB && !is_mapped) ||
            set_flag(facts, "no_probes",
                     !fabric->is_gauged && is_measured && !trace->run->topology) ||
            set_flag(facts, "no_map", !trace->run->topology && !fabric->has_speeds) ||
            set_flag(facts, "unmapped", !is_mapped && !fabric->has_speeds) ||
            set_flag(facts, "other_network", explanation->baseline->used_other_network) ||
-           set_flag(facts, "short_of_map", is_short_of_map(explanation));
+           doubt_links(explanation, facts);
 }
 
 #define NO_COUNTERS                                                                                \
@@ -186,6 +197,8 @@ static const struct {
          "found no link at fault, so the hosts' own software is the likely limit|pmond on each "
          "host "
          "would probe for the reason].|"
+         "{is_suspect:if}Between {from_ns:clock} and {to_ns:clock}, messages were late as if a "
+         "link were at fault, but too briefly to be sure.|"
          "{one_host:if}The job ran on one host.|"
          "{is_slight:if}Even with instant messages the run would hardly be shorter.|"
          "[{is_rdma:if}The job used InfiniBand. Its ports showed no stall or error that cost it "
@@ -248,7 +261,7 @@ char *words_for_check(const json_t *check)
                     "that no known cause accounts for.|{why}|"
                     "{incomplete:if}The job was not recorded to a normal end.|{has_gaps:if}Much of "
                     "the run was not recorded in full.|{has_omissions:if}Some of the job's "
-                    "messages or waits are not in the run.|",
+                    "calls or waits are not in the run.|",
                     why, "]", NULL);
     return template_fill(template, check);
 }

@@ -300,14 +300,14 @@ TEST(nor_are_they_where_calls_are_only_counted)
         Run *run = script_begin(path, 1);
         Actor actor = actor_task(run, 0, 1, 0, 0, NULL);
         actor_write(&actor, &(RecordHead)RECORD_HEAD(RECORD_GAP, RecordHead, GAP_COUNTED));
-        actor_count(&actor, 0);
+        actor_count(&actor, (ProgressRecord){.exchanges = 0});
         for (uint64_t step = 1; step <= 2; step++) {
             actor_compute(&actor, 500, 0);
             if (step == faulting) {
                 actor.sleeps = actor.major_faults = 900;
                 actor_be_absent(&actor, 500);
             }
-            actor_count(&actor, step);
+            actor_count(&actor, (ProgressRecord){.exchanges = step});
         }
         actor_end(&actor);
         script_host(run, 0, 1500, quiet);

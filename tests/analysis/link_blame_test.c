@@ -482,6 +482,85 @@ TEST(stragglers_of_unknown_cause_are_not_the_jobs_communication)
     assert_string_equal(member_text(document, "verdict"), "unknown");
 }
 
+/* n1 and n3 alone, for 32 s: a period is 0.5 s. Each round is 3 ms of work and 1 ms on the wire, or
+ * 30 ms while the link is slow. With `is_counted` only the first rounds are recorded. */
+static json_t *explain_brief_fault(double from_ms, double to_ms, bool is_counted)
+{
+    enum { RECORDED = 100, WALL_MS = 32000, STEP_MS = 60, SAMPLE_MS = 250 };
+    g_autofree char *path = g_strdup_printf("brief %g %g %d", from_ms, to_ms, is_counted);
+    Run *run = script_begin(path, HOSTS);
+    script_two_switches(run);
+    for (int host = 0; host < HOSTS; host += 2) {
+        Actor actor = actor_task(run, host, host + 1, 0, 0, NULL);
+        ProgressRecord totals = {0};
+        double step_end_ms = 0;
+        for (uint32_t round = 0; actor.now_ms < WALL_MS; round++) {
+            double transfer_ms = actor.now_ms >= from_ms && actor.now_ms < to_ms ? 30 : 1.06;
+            actor_compute(&actor, 3, 0);
+            if (!is_counted || round <= RECORDED) {
+                actor_collective(&actor, "MPI_Allreduce", round, SCRIPT_BYTES_PER_MS,
+                                 actor.now_ms + transfer_ms);
+                if (is_counted && round == RECORDED) {
+                    actor_write(&actor,
+                                &(RecordHead)RECORD_HEAD(RECORD_GAP, RecordHead, GAP_COUNTED));
+                    actor_count(&actor, totals);
+                }
+                continue;
+            }
+            actor_compute(&actor, transfer_ms, 0);
+            totals.inside_ns = totals.messaging_ns += ns_of(transfer_ms / 1e3);
+            totals.exchanges++;
+            totals.bytes += SCRIPT_BYTES_PER_MS;
+            if (actor.now_ms >= fmin(step_end_ms, WALL_MS)) {
+                actor_count(&actor, totals);
+                step_end_ms = actor.now_ms + STEP_MS;
+            }
+        }
+        actor_end(&actor);
+    }
+    ScriptNetwork *network = script_network_begin(run);
+    for (int ms = SAMPLE_MS; ms <= WALL_MS; ms += SAMPLE_MS) {
+        float queue_ns = ms > from_ms && ms - SAMPLE_MS < to_ms ? 5e6F : 0;
+        for (int host = 0; host < HOSTS; host += 2)
+            script_probes(network, host,
+                          (ProbeSample){ms * NS_PER_MS, SAMPLE_MS * NS_PER_MS, -1, 2 - host, 50, 0,
+                                        2e4F, 3e4F + queue_ns, 4e4F + 2 * queue_ns});
+    }
+    script_network_end(network);
+    script_end(run);
+    g_autoptr(Trace) trace = trace_load(path, NULL);
+    g_autoptr(json_t) diagnosis = diagnose(trace);
+    return diagnosis_to_document(diagnosis);
+}
+
+TEST(a_brief_fault_is_found_wherever_it_falls_among_the_periods)
+{
+    for (int is_counted = 0; is_counted <= 1; is_counted++) {
+        for (int from_ms = 10000; from_ms < 10500; from_ms += 100) {
+            g_autoptr(json_t) document = explain_brief_fault(from_ms, from_ms + 1500, is_counted);
+            assert_string_equal(network_status(document), "at-fault");
+            const json_t *found = json_array_get(json_object_get(document, "findings"), 1);
+            assert_string_equal(member_text(found, "cause"), "slow-link");
+            assert_near(member_number(found, "lost_s"), 1.5 * (30 - 1.06) / 33, 0.08);
+        }
+    }
+}
+
+TEST(one_too_brief_to_be_named_leaves_the_network_unknown)
+{
+    for (int is_counted = 0; is_counted <= 1; is_counted++) {
+        g_autoptr(json_t) brief = explain_brief_fault(10000, 10900, is_counted),
+                          slight = explain_brief_fault(10000, 10300, is_counted),
+                          quiet = explain_brief_fault(0, 0, is_counted);
+        assert_null(blame_in(brief));
+        assert_string_equal(network_status(brief), "unknown");
+        g_autofree char *checks = json_dumps(json_object_get(brief, "checked"), 0);
+        assert_contains(checks, "Between 10.0 s and 11.0 s");
+        assert_string_equal(network_status(slight), "clear");
+        assert_string_equal(network_status(quiet), "clear");
+    }
+}
+
 /* n1 feeds n2, which feeds n3 across the slow uplink. Each reply of n2's waits 5 ms behind that. */
 TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
 {
@@ -507,7 +586,9 @@ TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
     assert_near(member_number(blame_in(document), "lost_s"), (ROUNDS - 1) * 0.005 + 0.009, 0.01);
 }
 
-RUN_TESTS(T(a_floor_that_jitters_is_a_delay_unless_the_job_can_keep_a_queue_standing),
+RUN_TESTS(T(a_brief_fault_is_found_wherever_it_falls_among_the_periods),
+          T(one_too_brief_to_be_named_leaves_the_network_unknown),
+          T(a_floor_that_jitters_is_a_delay_unless_the_job_can_keep_a_queue_standing),
           T(large_messages_show_a_link_at_seven_tenths_of_its_rate),
           T(two_long_transfers_are_enough_to_show_a_slow_link),
           T(connections_that_fill_a_link_between_them_do_not_make_it_slow),

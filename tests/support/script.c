@@ -62,10 +62,10 @@ static void add_boundary(Actor *actor, RecordType type, int region)
     add_counters(actor);
 }
 
-void actor_count(Actor *actor, uint64_t exchanges)
+void actor_count(Actor *actor, ProgressRecord totals)
 {
-    add(actor,
-        &(ProgressRecord){RECORD_HEAD(RECORD_PROGRESS, ProgressRecord, 0), .exchanges = exchanges});
+    totals.head = (RecordHead)RECORD_HEAD(RECORD_PROGRESS, ProgressRecord, 0);
+    add(actor, &totals);
     add_counters(actor);
 }
 

@@ -25,8 +25,8 @@ void actor_end(Actor *actor);
 /* Any record, now. */
 void actor_write(Actor *actor, const void *record);
 
-/* Ends a step of a counted gap, with so many exchanges in all. */
-void actor_count(Actor *actor, uint64_t exchanges);
+/* Ends a step of a counted gap, with these totals so far. */
+void actor_count(Actor *actor, ProgressRecord totals);
 
 void actor_be_killed(Actor *actor, double killed_ms);
 /* The same, in a receive. */
