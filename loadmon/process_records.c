@@ -1,5 +1,8 @@
 #include "loadmon/process_records.h"
 
+#include "loadmon/thread_stat.h"
+#include "trace/format/attach.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -7,7 +10,7 @@ enum {
     MAX_RECORDS = 512,
     MAX_THREADS_READ = 64, /* in a sample; each takes about 10 µs */
     LEAST_CPU_NS = 200000,
-    CLOCK_TURNS = 8, /* a task's clock is read in one sample of so many */
+    CLOCK_TURNS = 8, /* a task's clock and run delay are read in one sample of so many */
 };
 
 /* One pvmd serves all its user's jobs. MPI's and Slurm's daemons each serve the tasks below them.
@@ -88,6 +91,15 @@ static void add_clock(const ProcessTable *table, ProcessRecord *record)
                    read_of_cpu(table, record->last_cpu, "thermal_throttle/package_throttle_count"));
 }
 
+/* For the time after its own last reading, if it is killed. */
+static void add_run_delay(const ProcessTable *table, const Process *process, ProcessRecord *record)
+{
+    ThreadStat thread;
+    if (process->stat.cpu_ns >= LEAST_WORK_NS && !is_plumbing_name(process->stat.name) &&
+        thread_stat_read_times(table->proc, process->pid, process->pid, &thread))
+        record->run_delay_ns = MAX(thread.run_delay_ns, 1);
+}
+
 GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quotas *quotas,
                         int64_t span_ns)
 {
@@ -112,9 +124,11 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
             .state = state,
             .resident_kib = (uint32_t)MIN(process->stat.resident_bytes >> 10, UINT32_MAX)};
         memcpy(record.name, process->stat.name, sizeof record.name);
-        if (is_of_job && record.cpu_ns >= span_ns / 2 &&
-            (table->scans + (unsigned)record.last_cpu) % CLOCK_TURNS == 0)
+        bool has_turn = (table->scans + (unsigned)record.last_cpu) % CLOCK_TURNS == 0;
+        if (is_of_job && record.cpu_ns >= span_ns / 2 && has_turn)
             add_clock(table, &record);
+        if (is_active && (is_of_job ? has_turn : record.head.subject == ROLE_HELPER))
+            add_run_delay(table, process, &record);
         /* One that took under a twentieth of a CPU is not worth the reads. */
         if (record.head.subject == ROLE_OUTSIDER && record.threads > 1 &&
             record.threads <= threads_left && record.cpu_ns >= span_ns / 20) {
@@ -127,7 +141,7 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
             is_of_job || process->pid == job->launcher ? ROLE_HELPER : record.head.subject;
         record.part = PART_CHILDREN;
         record.cpu_ns = process->recent_children_ns;
-        record.major_faults = record.resident_kib = 0;
+        record.run_delay_ns = record.major_faults = record.resident_kib = 0;
         g_array_append_vals(records, &record, record.cpu_ns > 0);
     }
     process_records_limit(records);
@@ -136,10 +150,10 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
 
 void process_records_merge(GArray *records, GHashTable *places, const ProcessRecord *process)
 {
-    char *key =
-        g_strdup_printf("%u %d %u %u %u %.*s", process->head.subject,
-                        process->head.subject == ROLE_TASK ? process->pid : 0, process->uid,
-                        process->part, process->last_cpu, (int)sizeof process->name, process->name);
+    char *key = g_strdup_printf(
+        "%u %d %u %u %u %.*s", process->head.subject,
+        process->head.subject == ROLE_TASK || process->run_delay_ns ? process->pid : 0,
+        process->uid, process->part, process->last_cpu, (int)sizeof process->name, process->name);
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
     if (!place) {
         g_array_append_vals(records, process, 1);
@@ -148,12 +162,9 @@ void process_records_merge(GArray *records, GHashTable *places, const ProcessRec
     }
     g_free(key);
     ProcessRecord *sum = ARRAY_AT(ProcessRecord, records, place - 1);
-    sum->cpu_ns = (int64_t)((uint64_t)sum->cpu_ns + (uint64_t)process->cpu_ns);
-    sum->major_faults += process->major_faults;
+    process_record_add(sum, process);
     sum->state = process->state;
     sum->clock_mhz = process->clock_mhz ? process->clock_mhz : sum->clock_mhz;
-    sum->throttles = MAX(sum->throttles, process->throttles);
-    sum->resident_kib = MAX(sum->resident_kib, process->resident_kib);
 }
 
 static int compare_weights(const void *first, const void *second)

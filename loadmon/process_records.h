@@ -20,8 +20,8 @@ typedef struct {
 GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quotas *quotas,
                         int64_t span_ns);
 
-/* Adds its time to one that differs only in its pid, unless it is a task of the job's. `places` has
- * strings for keys, and belongs to `records`. */
+/* Adds its time to one that differs only in its pid, unless it is a task of the job's or may stand
+ * in for one. `places` has strings for keys, and belongs to `records`. */
 void process_records_merge(GArray *records, GHashTable *places, const ProcessRecord *process);
 
 /* Past 512 that are not the job's tasks, merges those that are alike, and then the least into one.

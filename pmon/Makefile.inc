@@ -4,7 +4,8 @@ bin_pmon_SOURCES = \
 	pmon/import.c pmon/instrument.c pmon/keygen.c pmon/lab.c pmon/lab_fault.c pmon/main.c \
 	pmon/predict.c pmon/resume.c pmon/resume.h pmon/run.c pmon/spool.c \
 	pmon/launch/place.c pmon/launch/place.h pmon/launch/rank.c pmon/launch/rank.h \
-	pmon/launch/stream_copy.c pmon/launch/stream_copy.h pmon/launch/silence.c pmon/launch/silence.h pmon/stack.c pmon/tally.c pmon/watch.c \
+	pmon/launch/stream_copy.c pmon/launch/stream_copy.h pmon/launch/silence.c pmon/launch/silence.h \
+	pmon/launch/stand_ins.c pmon/launch/stand_ins.h pmon/stack.c pmon/tally.c pmon/watch.c \
 	pmon/doctor/checks.h pmon/doctor/cluster.c pmon/doctor/host.c pmon/doctor/local.c \
 	pmon/doctor/verdicts.c pmon/import/history.c pmon/import/history.h pmon/launch/batch.c \
 	pmon/launch/batch.h pmon/launch/download.c pmon/launch/download.h pmon/launch/fetch.c \

@@ -9,6 +9,7 @@
 #include "pmon/launch/place.h"
 #include "pmon/launch/silence.h"
 #include "pmon/launch/sources.h"
+#include "pmon/launch/stand_ins.h"
 #include "pmon/launch/stream_copy.h"
 #include "trace/format/attach.h"
 
@@ -264,7 +265,9 @@ bool gather(HostTable *table, GError **error)
                          holders = fetch_streams(unheard, run->id, fetched, unasked);
     is_packed = is_packed && pack_directory(&gathering, fetched, error);
     directory_remove(fetched);
-    if (!is_packed || !sources_save(sources, error))
+    /* A stream that is lost, or still to come, may be that process's own. */
+    bool has_all = !run->is_snapshot && !run->lost_for_good && !troubles->len;
+    if (!is_packed || (has_all && !stand_ins_add(run, error)) || !sources_save(sources, error))
         return false;
     note_troubles(&gathering, unasked);
     if (run->is_snapshot) { /* it must never be gathered again, which would end the job's own run */

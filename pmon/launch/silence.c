@@ -79,9 +79,8 @@ char *silence_of_run(const Run *run)
             "The job made no PVM or MPI call before %s ended with status %d.%s", run->command[0],
             run->exit_status,
             /* Shells and launchers give these for a program that did not start, or was killed. */
-            run->exit_status == 126 || run->exit_status == 127 ? ""
-            : run->exit_status > 128 || run->exit_status == 124
-                ? " A program without them is recorded only if it exits, or works on files."
+            run->exit_status == 124 || run->exit_status >= 126
+                ? ""
                 : " If it did make them, then it, or a program that it starts, has that library "
                   "linked statically.");
     return g_strdup(

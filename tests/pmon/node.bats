@@ -237,8 +237,56 @@ END
     explained -- sh -c 'export OMP_NUM_THREADS=1; alone openmp 5 & alone openmp 20; wait'
     holds explain.json '.time.communication_s == 0 and .time.compute_s > 0.3'
     holds tally.json '.tasks | length == 2'
-    run -137 pmon run -o killed.run -- sh -c 'sh -c "kill -9 \$\$"; exit $?'
-    contains "$output" "is recorded only if it exits"
+}
+
+# It works for 1 s, and ends as its first word says. With a second word, it opens a file after 0.2 s.
+build_ender() {
+    cc -x c - -o ender <<'END'
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+int main(int count, char **words) {
+    while (clock() < CLOCKS_PER_SEC / 5);
+    if (count > 2) fclose(fopen(words[2], "w"));
+    while (clock() < CLOCKS_PER_SEC);
+    if (*words[1] == 'k') raise(SIGKILL);
+    if (*words[1] == 'e') execlp("true", "true", NULL);
+    if (*words[1] == '_') _exit(0);
+}
+END
+}
+
+@test "a program that is killed, or ends by _exit or exec, is in the run once, and clears nothing" {
+    build_ender
+    explained -- sh -c './ender return; ./ender kill; ./ender _exit; ./ender exec; ./ender kill file; true'
+    holds tally.json '[.tasks[].name] == [range(5) | "ender"] and all(.tasks[]; .busy_s > 0.5)'
+    holds explain.json '.complete == false and all(.checked[]; .status != "clear") and any(.notes[]; test("samples show task 1 "))'
+    pmon gather job.run
+    pmon tally job.run --json | cmp - tally.json
+}
+
+@test "a hog beside such a program is priced up to its end" {
+    build_ender
+    taskset -c 0 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    for words in kill "kill file"; do
+        explained -- sh -c "taskset -c 0 ./ender $words; true"
+        holds explain.json 'any(.findings[]; .process == "backup" and .lost_s > 0.5)'
+    done
+}
+
+@test "the workers of Python's multiprocessing are tasks" {
+    printf '%s\n' 'import multiprocessing, time' 'both = multiprocessing.Barrier(2)' 'def work(_):' '    both.wait()' '    while time.process_time() < 0.6: pass' \
+        'with multiprocessing.Pool(2) as pool: pool.map(work, range(2))' >pool.py
+    explained -- /usr/bin/python3 pool.py
+    holds tally.json '[.tasks[] | select(.busy_s > 0.4)] | length == 2'
+}
+
+@test "ranks that lost the tracer do not pass for programs with no MPI" {
+    build_ender
+    run pmon run -o job.run -- "${MPIRUN[@]}" -n 1 env -u LD_PRELOAD ./ender return </dev/null
+    contains "$output" "holds no task"
 }
 
 @test "work and sleep before the first traced call are neither paging nor a wait for a CPU" {

@@ -60,6 +60,20 @@ static inline bool is_launcher_name(const char *name)
     return false;
 }
 
+/* Or is a runtime's daemon, or pmon's own. */
+static inline bool is_plumbing_name(const char *name)
+{
+    const char *const patterns[] = {"orted", "prte*", "hydra_*", "pmi_proxy", "pvm",
+                                    "pvmd*", "ssh",   "slurm*",  "pmon*"};
+    for (unsigned i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return is_launcher_name(name);
+}
+
+/* Any other program with no PVM or MPI is recorded once it has worked for so long. */
+enum { LEAST_WORK_NS = 100000000 };
+
 #define ATTACH_SOCKET_NAME "trace.sock"
 
 enum { ATTACH_VERSION = 1, RUN_ID_LENGTH = 32 };

@@ -605,7 +605,21 @@ typedef struct {
     uint16_t clock_mhz;
     uint32_t throttles;
     uint32_t resident_kib; /* or 0, if that is unknown */
+    /* In all, of the main thread of a process of the job's that has worked for long; or 0. */
+    int64_t run_delay_ns;
 } ProcessRecord;
+
+/* For two samples of one process, or two processes that count as one. */
+static inline void process_record_add(ProcessRecord *sum, const ProcessRecord *part)
+{
+    sum->cpu_ns = (int64_t)((uint64_t)sum->cpu_ns + (uint64_t)part->cpu_ns);
+    sum->major_faults += part->major_faults;
+    sum->throttles = part->throttles > sum->throttles ? part->throttles : sum->throttles;
+    sum->resident_kib =
+        part->resident_kib > sum->resident_kib ? part->resident_kib : sum->resident_kib;
+    sum->run_delay_ns =
+        part->run_delay_ns > sum->run_delay_ns ? part->run_delay_ns : sum->run_delay_ns;
+}
 
 /* Where CPU `subject` lies in its host. CPUs that share something have the same number for it. */
 typedef struct {

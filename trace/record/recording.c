@@ -183,7 +183,7 @@ Recorder *recorder_begin(void)
 
 Recorder *recorder_volunteer(int64_t now_ns, int64_t blocked_ns)
 {
-    enum { LEAST_WORK_NS = 100000000, LOOKS = 8 };
+    enum { LOOKS = 8 };
     if (!process.is_program || process.has_recorded || now_ns < process.volunteers_ns ||
         team_own_lane() != 0)
         return NULL;
@@ -260,16 +260,6 @@ static void after_fork(void)
         inside_begin_thread();
 }
 
-static bool is_plumbing(const char *name)
-{
-    const char *const patterns[] = {"orted", "prte*", "hydra_*", "pmi_proxy", "pvm",
-                                    "pvmd*", "ssh",   "slurm*",  "pmon*"};
-    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return true;
-    return is_launcher_name(name);
-}
-
 __attribute__((constructor)) void recording_prepare(void)
 {
     if (process.is_prepared)
@@ -286,7 +276,7 @@ __attribute__((constructor)) void recording_prepare(void)
     inside_configure(recorder_volunteer);
     handoff_ensure_sampling();
     note_process_start();
-    process.is_program = process.is_traced && !is_plumbing(program_invocation_short_name);
+    process.is_program = process.is_traced && !is_plumbing_name(program_invocation_short_name);
     if (process.is_program)
         inside_begin_thread();
 }

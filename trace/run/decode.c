@@ -392,7 +392,7 @@ static int64_t last_alive_ns(const Decoder *decoder, const StreamReader *reader)
         int64_t began_ns = sample_start_ns(sample);
         if (began_ns <= last_ns)
             break;
-        if (sample_lists_job_process(host, sample, task->pid))
+        if (sample_find_job_process(host, sample, task->pid))
             return began_ns;
     }
     return last_ns;
@@ -430,8 +430,8 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         decoder_add_event(&decoder, alive_ns, STEP_NONE, NEEDS_NOTHING, 0);
     else if (task_end(task)->is_polling && !task->has_ended)
         task->last_call = event_site(task_end(task));
-    if (!task->has_ended)
-        decode_last_sleep(&decoder);
+    if (!task->has_ended || (task->is_unasked && !(header->flags & STREAM_CLOSED)))
+        decode_last_stall(&decoder);
     if (task->is_unasked && decoder.team_ns > task_end(task)->time_ns && !decoder.depth)
         decoder_add_event(&decoder, decoder.team_ns, STEP_NONE, NEEDS_NOTHING, 0);
     if (trace->run->source) { /* no export has the totals that say where that time went */

@@ -108,29 +108,46 @@ void decode_counters(Decoder *decoder, const CountersRecord *record)
     decoder->has_counters = true;
 }
 
-void decode_last_sleep(Decoder *decoder)
+void decode_last_stall(Decoder *decoder)
 {
     Task *task = &decoder->task;
     const Host *host = trace_host(decoder->trace, task->host);
     Event *last = task_end(task);
     /* With no processes, another thread may still be adding the host's samples. */
-    if (!host->processes->len || !task->knows_run_delay ||
+    if (!host->processes->len || !decoder->has_counters || decoder->counters.run_delay_ns < 0 ||
         decoder_last(decoder) <= decoder->counted || last->activity != ACTIVITY_COMPUTE ||
         last->is_polling)
         return;
-    bool was_listed = false;
-    int64_t asleep_ns = 0;
+    Stall stall = {decoder_last(decoder), .cpu = decoder->cpu, .cpu_before = decoder->cpu};
+    int64_t off_ns = 0;          /* its CPU, in the samples that list it */
+    int64_t measured_off_ns = 0; /* up to the last that gives its run delay */
     ARRAY_EACH (const HostSample, sample, host->samples) {
         int64_t shared_ns =
             MIN(sample->time_ns, last->time_ns) - MAX(sample_start_ns(sample), last[-1].time_ns);
-        if (sample_lists_job_process(host, sample, task->pid))
-            was_listed = true;
-        else if (was_listed && shared_ns > 0)
-            asleep_ns = MIN(asleep_ns + shared_ns, last->time_ns - last[-1].time_ns);
+        const ProcessRecord *process = sample_find_job_process(host, sample, task->pid);
+        last->has_stall |= process != NULL;
+        if (shared_ns <= 0 || !last->has_stall)
+            continue;
+        if (!process) {
+            stall.absent_ns += shared_ns;
+            continue;
+        }
+        if (task->thread != task->pid || process->part == PART_CHILDREN)
+            continue;
+        off_ns += MAX(shared_ns - process->cpu_ns, 0);
+        stall.major_faults += process->major_faults;
+        stall.cpu = process->last_cpu;
+        if (process->run_delay_ns) {
+            task->knows_run_delay = true;
+            stall.run_delay_ns = gain(decoder->counters.run_delay_ns, process->run_delay_ns);
+            measured_off_ns = off_ns;
+        }
     }
-    last->has_stall = was_listed;
-    if (was_listed)
-        *LIST_ADD(Stall, task->stalls) =
-            (Stall){decoder_last(decoder), .absent_ns = asleep_ns, .cpu = decoder->cpu,
-                    .cpu_before = decoder->cpu, .slept = asleep_ns > 0};
+    int64_t length_ns = last->time_ns - last[-1].time_ns,
+            absent_ns = MIN(stall.absent_ns + measured_off_ns, length_ns);
+    stall.run_delay_ns = MIN(stall.run_delay_ns, absent_ns);
+    stall.absent_ns = absent_ns - stall.run_delay_ns;
+    stall.slept = stall.absent_ns > 0;
+    if (last->has_stall)
+        *LIST_ADD(Stall, task->stalls) = stall;
 }

@@ -114,8 +114,8 @@ void decode_team_delays(Task *task);
 /* decode_stalls.c */
 void decode_counters(Decoder *decoder, const CountersRecord *record);
 /* A task that did not end read no counters after its last call. But its host's samples list it
- * unless it slept. */
-void decode_last_sleep(Decoder *decoder);
+ * unless it slept, and now and then give its run delay. */
+void decode_last_stall(Decoder *decoder);
 
 /* decode_unmatched.c: notes a record that must be matched with those of other streams; ignores any
  * other. */

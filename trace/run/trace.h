@@ -504,13 +504,14 @@ static inline bool process_is_the_jobs(const ProcessRecord *process)
 }
 
 /* A sample leaves out the processes that slept through it. */
-static inline bool sample_lists_job_process(const Host *host, const HostSample *sample, int pid)
+static inline const ProcessRecord *sample_find_job_process(const Host *host,
+                                                           const HostSample *sample, int pid)
 {
     for (guint i = 0; i < sample->process_count; i++)
         if (sample_process(host, sample, i)->pid == pid &&
             process_is_the_jobs(sample_process(host, sample, i)))
-            return true;
-    return false;
+            return sample_process(host, sample, i);
+    return NULL;
 }
 
 /* kthreadd starts them all. */

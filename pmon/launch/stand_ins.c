@@ -1,0 +1,123 @@
+#include "pmon/launch/stand_ins.h"
+
+#include "common/ordered_map.h"
+#include "trace/format/attach.h"
+
+#include <string.h>
+
+/* Only there are the job's processes known with no stream: they descend from `pmon run`. */
+enum { HOME_HOST = 0 };
+
+typedef struct {
+    uint64_t pid;
+    int64_t recorded_ns; /* when its first stream begins, or 0 */
+    char program[16];    /* of that stream */
+    char later_name[16]; /* from then on */
+    bool is_seen;
+    int64_t from_ns, to_ns; /* of its work before that */
+    ProcessRecord sum;
+} Life;
+
+static void note_stream(OrderedMap *lives, const StreamHeader *header)
+{
+    Life *life = ordered_map_at(lives, (uint32_t)header->pid);
+    life->recorded_ns =
+        life->recorded_ns ? MIN(life->recorded_ns, header->start_ns) : header->start_ns;
+    g_strlcpy(life->program, header->program, sizeof life->program);
+}
+
+static void note_process(Life *life, ProcessRecord process, int64_t time_ns, int64_t span_ns)
+{
+    life->is_seen = true;
+    if (life->recorded_ns && time_ns >= life->recorded_ns) {
+        memcpy(life->later_name, process.name, sizeof process.name);
+        return;
+    }
+    life->from_ns = life->to_ns ? life->from_ns : time_ns - MIN(span_ns, process.cpu_ns);
+    life->to_ns = time_ns;
+    process_record_add(&process, &life->sum);
+    life->sum = process;
+}
+
+/* Returns false if the job has a launcher: its ranks must not pass for programs with no MPI. */
+static bool read_samples(OrderedMap *lives, StreamReader *reader)
+{
+    int64_t span_ns = 0;
+    for (TimedRecord timed; stream_reader_next(reader, &timed);) {
+        const RecordHead *head = &timed.record->head;
+        span_ns = head->type == RECORD_LOAD ? timed.record->load.load.span_ns : span_ns;
+        if (head->type != RECORD_PROCESS ||
+            (head->subject != ROLE_HELPER && head->subject != ROLE_TASK))
+            continue;
+        ProcessRecord process = {0};
+        memcpy(&process, head, MIN(sizeof process, (size_t)head->words * RECORD_WORD));
+        process.name[sizeof process.name - 1] = '\0';
+        if (is_launcher_name(process.name))
+            return false;
+        if (process.pid && process.part == PART_WHOLE && !is_plumbing_name(process.name))
+            note_process(ordered_map_at(lives, (uint32_t)process.pid), process, timed.time_ns,
+                         span_ns);
+    }
+    return true;
+}
+
+/* A process counts its work from after its loading, so the bar is higher here. One in a container
+ * may have recorded itself under another pid. */
+static bool needs_stand_in(const OrderedMap *lives, const Life *life)
+{
+    if (life->sum.cpu_ns < 2 * LEAST_WORK_NS || g_str_equal(life->sum.name, life->later_name))
+        return false;
+    ARRAY_EACH (const Life, other, lives->rows)
+        if (!other->is_seen && other->recorded_ns < life->to_ns &&
+            g_str_equal(other->program, life->sum.name))
+            return false;
+    return true;
+}
+
+/* Readers take what lies between its ends from the samples, as for any task that was killed. */
+static bool write_stand_in(Run *run, const StreamHeader *of_host, const Life *life, GError **error)
+{
+    const ProcessRecord *sum = &life->sum;
+    StreamHeader header = {STREAM_MAGIC,
+                           STREAM_VERSION,
+                           STREAM_THREAD,
+                           .start_ns = life->from_ns,
+                           .flags = STREAM_UNASKED,
+                           .pid = sum->pid,
+                           .thread = sum->pid,
+                           .wall_offset_ns = of_host->wall_offset_ns};
+    memcpy(header.host, of_host->host, sizeof header.host);
+    memcpy(header.program, sum->name, sizeof sum->name);
+    StreamWriter *writer = run_add_stream(run, HOME_HOST, &header, error);
+    if (!writer)
+        return false;
+    stream_writer_add(
+        writer, life->from_ns,
+        &(CountersRecord){.head = RECORD_HEAD(RECORD_COUNTERS, CountersRecord, sum->last_cpu)});
+    stream_writer_add(writer, life->to_ns, &(RecordHead)RECORD_HEAD(RECORD_END, RecordHead, 0));
+    stream_writer_add(writer, life->to_ns,
+                      &(AmountRecord){RECORD_HEAD(RECORD_PEAK, AmountRecord, 0),
+                                      (uint64_t)sum->resident_kib << 10});
+    return stream_writer_finish(writer, error);
+}
+
+bool stand_ins_add(Run *run, GError **error)
+{
+    g_auto(OrderedMap) lives = ORDERED_MAP_OF(Life);
+    g_autoptr(StreamReader) samples = NULL;
+    ARRAY_EACH (const RunStream, stream, run->streams) {
+        g_autoptr(StreamReader) reader =
+            stream->host == HOME_HOST ? run_read_stream(run, stream, NULL) : NULL;
+        if (reader && stream_reader_header(reader)->kind == STREAM_THREAD)
+            note_stream(&lives, stream_reader_header(reader));
+        else if (!samples)
+            samples = g_steal_pointer(&reader);
+    }
+    if (!samples || !read_samples(&lives, samples))
+        return true;
+    ARRAY_EACH (const Life, life, lives.rows)
+        if (needs_stand_in(&lives, life) &&
+            !write_stand_in(run, stream_reader_header(samples), life, error))
+            return false;
+    return true;
+}
