@@ -88,6 +88,10 @@ json_t *diagnosis_of(const Explanation *explanation)
                                                 "is_running", is_running(trace->run), "is_imported",
                                                 trace->run->source != NULL, "origin_ns",
                                                 (json_int_t)trace->origin_ns));
+    /* The estimate may be half of the truth. */
+    double overhead_ns = 1e9 * trace_overhead_s(trace);
+    if (overhead_ns >= fmax((double)serious_ns(trace) / 2, 100 * NS_PER_MS))
+        json_object_set_new(diagnosis, "overhead_ns", json_integer(llround(overhead_ns)));
     summary_add_facts(explanation, diagnosis);
     /* A card that is slower than its peers needs no map to be named. */
     MEMBERS_EACH (finding, diagnosis, "findings")

@@ -179,6 +179,11 @@ GPtrArray *words_for_remarks(const json_t *diagnosis)
                "would narrow the costs, and show where "
                "its own time goes: computing, messages, uneven work and files.",
                diagnosis);
+    add_remark(
+        lines,
+        "Tracing itself took about {overhead_ns:time} of one {noun}'s time, which counts above as "
+        "the job's own. The usual reason is very frequent calls, which 'pmon tally' counts.",
+        diagnosis);
     MEMBERS_EACH (remark, diagnosis, "remarks")
         if (json_is_string(remark))
             g_ptr_array_add(lines, g_strdup(json_string_value(remark)));

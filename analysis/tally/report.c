@@ -146,15 +146,6 @@ static json_t *marks_to_json(const Tally *tally, bool wants_counters)
     return rows;
 }
 
-/* That of the task that it cost most; NaN if unknown. */
-static double overhead_s(const Trace *trace)
-{
-    double most_s = NAN;
-    ARRAY_EACH (const Task, task, trace->tasks)
-        most_s = task->overhead_ns < 0 ? most_s : fmax(most_s, seconds_of(task->overhead_ns));
-    return most_s;
-}
-
 static json_t *probe_cost_to_json(const Trace *trace)
 {
     ARRAY_EACH (const Task, task, trace->tasks)
@@ -194,7 +185,7 @@ json_t *tally_to_json(const Tally *tally, bool with_pairs)
     json_object_update_new(document,
                            json_pack("{so so so so so}", "marks", marks_to_json(tally, false),
                                      "counters", marks_to_json(tally, true), "clock", clock,
-                                     "overhead_s", json_measure(overhead_s(trace)), "notes",
+                                     "overhead_s", json_measure(trace_overhead_s(trace)), "notes",
                                      json_from_strings(trace->problems)));
     json_array_extend(json_object_get(document, "notes"), remarks);
     json_object_set_new(document, "overhead_subtracted",

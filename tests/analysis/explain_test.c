@@ -497,7 +497,24 @@ TEST(a_hog_among_many_small_processes_is_priced_to_the_end)
     assert_near(member_number(finding(document, 0), "lost_s"), 0.3, 0.001);
 }
 
-RUN_TESTS(T(no_task_is_said_to_have_waited_for_itself),
+TEST(tracing_that_took_much_of_the_run_is_owned_up_to)
+{
+    for (int overhead_ms = 150; overhead_ms <= 300; overhead_ms += 150) {
+        const char *path = overhead_ms == 300 ? "costly" : "cheap";
+        Run *run = script_begin(path, 1);
+        Actor actor = actor_task(run, 0, 1, 0, 0, &(Actor){.overhead_ms = overhead_ms});
+        actor_compute(&actor, 4000, 0);
+        actor_end(&actor);
+        script_end(run);
+        g_autoptr(json_t) document = explain_run(path);
+        g_autofree char *notes = json_dumps(json_object_get(document, "notes"), 0);
+        assert_int_equal(strstr(notes, "Tracing itself") != NULL, overhead_ms == 300);
+        assert_true(overhead_ms != 300 || strstr(notes, "about 300 ms of one task's time"));
+    }
+}
+
+RUN_TESTS(T(tracing_that_took_much_of_the_run_is_owned_up_to),
+          T(no_task_is_said_to_have_waited_for_itself),
           T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_for),
           T(a_delay_before_or_in_an_exchange_is_counted_once),
           T(a_hog_among_many_small_processes_is_priced_to_the_end),

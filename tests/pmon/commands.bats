@@ -150,6 +150,7 @@ END
     pmon explain "$SOURCE/tests/fixtures/v3/mpi.run" --json | holds - '.findings[0] | [.cause, .host, .process] == ["cpu-contention", "n2", "backup"]'
     holds <(pmon tally "$SOURCE/tests/fixtures/v3/node.run" --json) '[.threads[] | .kind, .cpus] == ["openmp", "0"] and any(.files[]; .name == "out.0" and .written_bytes == 100000)'
     holds <(pmon explain "$SOURCE/tests/fixtures/v3/node.run" --json) '(.steps | length) == 2 and any(.findings[]; .cause == "binding")'
+    holds <(pmon explain "$SOURCE/tests/fixtures/v3/killed.run" --json) '.findings[0] | .process == "backup" and (.lost_s - 0.96 | fabs) < 0.02'
 }
 
 # What bash offers for the end of a line.

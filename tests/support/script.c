@@ -88,6 +88,8 @@ Actor actor_task(Run *run, int host, int id, int parent, double start_ms, const 
                            .task = id,
                            .parent_task = parent,
                            .pid = 100 + id,
+                           .record_cost_ps = actor.overhead_ms > 0,
+                           .overhead_ns = ns_of(actor.overhead_ms / 1e3),
                            .thread = 100 + id,
                            .program = "job"};
     actor.writer = run_add_stream(run, host, &header, NULL);

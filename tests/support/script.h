@@ -8,6 +8,7 @@ typedef struct {
     double clock_offset_ms, clock_rate; /* how its host's clock differs from true time */
     double now_ms, run_delay_ms, cpu_ms;
     double delay_in_call_ms; /* of each collective or exchange, in which it spins */
+    double overhead_ms;      /* of tracing, in all; set it in `clock` */
     uint32_t sleeps, major_faults, disk_blocks;
     uint32_t flags; /* of its messages */
     uint16_t regions, cpu;

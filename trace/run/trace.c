@@ -114,6 +114,14 @@ void trace_add_problem(Trace *trace, const char *format, ...)
     g_ptr_array_add(trace->problems, FORMATTED(format));
 }
 
+double trace_overhead_s(const Trace *trace)
+{
+    double most_s = NAN;
+    ARRAY_EACH (const Task, task, trace->tasks)
+        most_s = task->overhead_ns < 0 ? most_s : fmax(most_s, seconds_of(task->overhead_ns));
+    return most_s;
+}
+
 static double share_in_gaps(const Trace *trace, bool spares_steps)
 {
     double unrecorded_ns = 0, all_ns = 1;

@@ -418,6 +418,9 @@ double trace_unrecorded_share(const Trace *trace);
 /* The same, without the gaps whose totals over time are known. */
 double trace_unaccounted_share(const Trace *trace);
 
+/* What tracing took inside the task that it cost most, by its own estimate; NaN if unknown. */
+double trace_overhead_s(const Trace *trace);
+
 /* Past this, nothing is concluded about the run as a whole. */
 #define MOST_UNRECORDED_SHARE 0.05
 
