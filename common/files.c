@@ -10,15 +10,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Or -1. To replace that file, or to open it anew, would lose what has been written there. */
+static int find_standard_stream(const struct stat *file)
+{
+    struct stat status;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &status) == 0 && status.st_dev == file->st_dev &&
+            status.st_ino == file->st_ino)
+            return fd;
+    return -1;
+}
+
 Output *output_open(const char *path, GError **error)
 {
     g_autoptr(Output) output = g_new0(Output, 1);
     struct stat existing;
     bool exists = stat(path, &existing) == 0;
-    int fd;
-    if (exists && !S_ISREG(existing.st_mode)) {
+    int fd, standard = exists ? find_standard_stream(&existing) : -1;
+    if (standard >= 0 || (exists && !S_ISREG(existing.st_mode))) {
         output->path = g_strdup(path);
-        fd = open(path, O_WRONLY | O_CLOEXEC);
+        fd = standard >= 0 ? fcntl(standard, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
     } else {
         char target[PATH_MAX];
         output->path = g_strdup(exists && realpath(path, target) ? target : path);

@@ -9,7 +9,7 @@
 typedef struct {
     FILE *stream;
     char *path;
-    char *temporary_path; /* NULL when writing straight to a device or pipe */
+    char *temporary_path; /* NULL when writing straight to a device, a pipe or standard output */
 } Output;
 
 Output *output_open(const char *path, GError **error);

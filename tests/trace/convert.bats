@@ -104,6 +104,14 @@ comes_back_whole() {
     holds <(pmon explain in.run --json) 'all(.findings[]; .cause != "communication")'
 }
 
+@test "an export to standard output keeps what the file holds" {
+    local run=$SOURCE/tests/fixtures/v3/mpi.run
+    echo before >log
+    { pmon export "$run" --format csv --table messages -o - && echo after; } >>log
+    pmon export "$run" --format csv --table messages -o alone.csv
+    diff log <(echo before && cat alone.csv && echo after)
+}
+
 @test "OTF2 has the map as its system tree, source lines, collectives and load" {
     on n1 pmon run -o job.run -- cg 2>/dev/null
     run -0 pmon export job.run --format otf2 -o archive
