@@ -244,20 +244,29 @@ LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *fo
                      sum_over(worst, best.periods)};
 }
 
-/* Each period stands alone, since a fault may come and go. */
+static double most_weight(const LinkSigns *signs)
+{
+    double weight = 0;
+    CAUSES_EACH (cause)
+        weight = cause->weigh_link ? fmax(weight, cause->weigh_link(signs)) : weight;
+    return weight;
+}
+
+/* Each stretch of periods that are for a fault stands alone, since one may come and go. */
 static Suspicion suspect(const LinkHistory *history, const Model *model)
 {
     Suspicion suspicion = {0};
-    for (int period = 0; period < PERIODS; period++) {
-        const LinkSigns *signs = &history->periods[period];
-        bool is_suspect = false;
-        CAUSES_EACH (cause)
-            is_suspect |= cause->weigh_link && cause->weigh_link(signs) > least_lead;
-        if (!is_suspect || !(signs->excess_ns >= 1))
+    for (int first = 0, end; first < PERIODS; first = end + 1) {
+        double weight = 0, excess_ns = 0;
+        for (end = first; end < PERIODS && most_weight(&history->periods[end]) > 0; end++) {
+            weight += most_weight(&history->periods[end]);
+            excess_ns += history->periods[end].excess_ns;
+        }
+        if (weight <= least_lead || !(excess_ns >= 1))
             continue;
-        suspicion.from_ns = suspicion.most_ns ? suspicion.from_ns : period * model->period_ns;
-        suspicion.to_ns = MIN((period + 1) * model->period_ns, model->trace->wall_ns);
-        suspicion.most_ns += (int64_t)fmin(signs->excess_ns, (double)model->period_ns);
+        suspicion.from_ns = suspicion.most_ns ? suspicion.from_ns : first * model->period_ns;
+        suspicion.to_ns = MIN(end * model->period_ns, model->trace->wall_ns);
+        suspicion.most_ns += (int64_t)fmin(excess_ns, (double)((end - first) * model->period_ns));
     }
     return suspicion;
 }

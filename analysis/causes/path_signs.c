@@ -108,7 +108,10 @@ void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTi
                        ? fmax(fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
                               timing->mapped_ns)
                        : timing->usual_ns;
-        bool is_late = coarse_is_late(cell, timing, expected_ns);
+        double stretch = timing->is_large && has_probes && model->fabric->is_gauged
+                             ? late_stretch_on_wire
+                             : late_stretch;
+        bool is_late = coarse_is_late(cell, timing, stretch * expected_ns);
         votes_add(timing->is_large ? &signs->large_late : &signs->small_late, vote(is_late), count);
         if (timing->is_large && count > 0)
             votes_add(&signs->large_ns, vote(is_late),

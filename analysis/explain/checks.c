@@ -109,8 +109,8 @@ static bool doubt_links(const Explanation *explanation, json_t *facts)
                                             (json_int_t)explanation->trace->wall_ns, "from_ns",
                                             (json_int_t)suspicion.from_ns, "to_ns",
                                             (json_int_t)suspicion.to_ns));
-    return set_flag(facts, "short_of_map", is_short_of_map(explanation)) ||
-           set_flag(facts, "is_suspect", suspicion.most_ns >= noise_ns(explanation->trace));
+    return set_flag(facts, "is_suspect", suspicion.most_ns >= noise_ns(explanation->trace)) ||
+           set_flag(facts, "short_of_map", is_short_of_map(explanation));
 }
 
 static bool doubt_network(const Explanation *explanation, json_t *facts)

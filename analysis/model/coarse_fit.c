@@ -136,7 +136,7 @@ void coarse_fit_faults(Model *model, const CoarseTiming *timings, bool blames_un
         cell->fault = fault_in(model, routes, cell);
         if (cell->fault != NOBODY &&
             ARRAY_AT(LinkFault, model->link_faults, cell->fault)->link == NOBODY &&
-            !(blames_unknown && coarse_is_late(cell, &timings[i], 2 * timings[i].usual_ns)))
+            !(blames_unknown && coarse_is_late(cell, &timings[i], 3 * timings[i].usual_ns)))
             cell->fault = NOBODY;
         all_ns += timings[i].mapped_ns;
         sound_ns += cell->fault == NOBODY ? timings[i].mapped_ns : 0;

@@ -33,11 +33,11 @@ typedef struct {
 /* Returns one for each cell. */
 CoarseTiming *coarse_fit(Model *model);
 
-/* Whether they were clearly later than `expected_ns`, by enough to matter. */
+/* Whether they took longer than `most_ns`, by enough to matter. */
 static inline bool coarse_is_late(const CoarseCell *cell, const CoarseTiming *timing,
-                                  double expected_ns)
+                                  double most_ns)
 {
-    return timing->taken_ns > 1.5 * expected_ns + coarse_cell_ns(cell) / 20;
+    return timing->taken_ns > most_ns + coarse_cell_ns(cell) / 20;
 }
 
 /* After the link faults are known: ties cells to them, and says what those would have taken. With

@@ -483,11 +483,12 @@ TEST(stragglers_of_unknown_cause_are_not_the_jobs_communication)
 }
 
 /* n1 and n3 alone, for 32 s: a period is 0.5 s. Each round is 3 ms of work and 1 ms on the wire, or
- * 30 ms while the link is slow. With `is_counted` only the first rounds are recorded. */
-static json_t *explain_brief_fault(double from_ms, double to_ms, bool is_counted)
+ * `slow_ms` while the link is slow. With `is_counted` only the first rounds are recorded. */
+static json_t *explain_brief_fault(double from_ms, double to_ms, double slow_ms, bool is_counted)
 {
     enum { RECORDED = 100, WALL_MS = 32000, STEP_MS = 60, SAMPLE_MS = 250 };
-    g_autofree char *path = g_strdup_printf("brief %g %g %d", from_ms, to_ms, is_counted);
+    g_autofree char *path =
+        g_strdup_printf("brief %g %g %g %d", from_ms, to_ms, slow_ms, is_counted);
     Run *run = script_begin(path, HOSTS);
     script_two_switches(run);
     for (int host = 0; host < HOSTS; host += 2) {
@@ -495,7 +496,7 @@ static json_t *explain_brief_fault(double from_ms, double to_ms, bool is_counted
         ProgressRecord totals = {0};
         double step_end_ms = 0;
         for (uint32_t round = 0; actor.now_ms < WALL_MS; round++) {
-            double transfer_ms = actor.now_ms >= from_ms && actor.now_ms < to_ms ? 30 : 1.06;
+            double transfer_ms = actor.now_ms >= from_ms && actor.now_ms < to_ms ? slow_ms : 1.06;
             actor_compute(&actor, 3, 0);
             if (!is_counted || round <= RECORDED) {
                 actor_collective(&actor, "MPI_Allreduce", round, SCRIPT_BYTES_PER_MS,
@@ -537,7 +538,8 @@ TEST(a_brief_fault_is_found_wherever_it_falls_among_the_periods)
 {
     for (int is_counted = 0; is_counted <= 1; is_counted++) {
         for (int from_ms = 10000; from_ms < 10500; from_ms += 100) {
-            g_autoptr(json_t) document = explain_brief_fault(from_ms, from_ms + 1500, is_counted);
+            g_autoptr(json_t) document =
+                explain_brief_fault(from_ms, from_ms + 1500, 30, is_counted);
             assert_string_equal(network_status(document), "at-fault");
             const json_t *found = json_array_get(json_object_get(document, "findings"), 1);
             assert_string_equal(member_text(found, "cause"), "slow-link");
@@ -546,12 +548,18 @@ TEST(a_brief_fault_is_found_wherever_it_falls_among_the_periods)
     }
 }
 
+TEST(totals_show_a_link_at_six_tenths_of_its_rate)
+{
+    g_autoptr(json_t) document = explain_brief_fault(10000, 20000, 1.75, true);
+    assert_string_equal(network_status(document), "at-fault");
+}
+
 TEST(one_too_brief_to_be_named_leaves_the_network_unknown)
 {
     for (int is_counted = 0; is_counted <= 1; is_counted++) {
-        g_autoptr(json_t) brief = explain_brief_fault(10000, 10900, is_counted),
-                          slight = explain_brief_fault(10000, 10300, is_counted),
-                          quiet = explain_brief_fault(0, 0, is_counted);
+        g_autoptr(json_t) brief = explain_brief_fault(10000, 10900, 30, is_counted),
+                          slight = explain_brief_fault(10000, 10300, 30, is_counted),
+                          quiet = explain_brief_fault(0, 0, 30, is_counted);
         assert_null(blame_in(brief));
         assert_string_equal(network_status(brief), "unknown");
         g_autofree char *checks = json_dumps(json_object_get(brief, "checked"), 0);
@@ -586,7 +594,8 @@ TEST(a_slow_link_also_costs_the_replies_that_queued_behind_its_traffic)
     assert_near(member_number(blame_in(document), "lost_s"), (ROUNDS - 1) * 0.005 + 0.009, 0.01);
 }
 
-RUN_TESTS(T(a_brief_fault_is_found_wherever_it_falls_among_the_periods),
+RUN_TESTS(T(totals_show_a_link_at_six_tenths_of_its_rate),
+          T(a_brief_fault_is_found_wherever_it_falls_among_the_periods),
           T(one_too_brief_to_be_named_leaves_the_network_unknown),
           T(a_floor_that_jitters_is_a_delay_unless_the_job_can_keep_a_queue_standing),
           T(large_messages_show_a_link_at_seven_tenths_of_its_rate),
