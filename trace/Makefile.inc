@@ -90,7 +90,8 @@ lib_pmon_libpmon_memory_so_LDFLAGS = -shared -Wl,-z,now
 lib_pmon_libpmon_memory_so_LDADD = $(OLD_GLIBC)
 lib_pmon_libpmon_trace_so_SOURCES = \
 	trace/record/connections.c trace/record/connections.h \
-	trace/record/file_calls.c trace/record/file_calls.h trace/record/posix_files.c trace/record/stdio_files.c \
+	trace/record/exits.c trace/record/file_calls.c trace/record/file_calls.h \
+	trace/record/posix_files.c trace/record/stdio_files.c \
 	trace/record/launch.c trace/record/launch.h trace/record/openmp.c trace/record/threads.c trace/record/mpi/files.c \
 	trace/record/inside/python.c trace/record/inside/python.h trace/record/inside/samples.c \
 	trace/record/inside/samples.h trace/record/inside/team.c trace/record/inside/team.h \

@@ -26,14 +26,15 @@ static void note_stream(OrderedMap *lives, const StreamHeader *header)
     g_strlcpy(life->program, header->program, sizeof life->program);
 }
 
-static void note_process(Life *life, ProcessRecord process, int64_t time_ns, int64_t span_ns)
+static void note_process(Life *life, ProcessRecord process, int64_t time_ns)
 {
     life->is_seen = true;
     if (life->recorded_ns && time_ns >= life->recorded_ns) {
         memcpy(life->later_name, process.name, sizeof process.name);
         return;
     }
-    life->from_ns = life->to_ns ? life->from_ns : time_ns - MIN(span_ns, process.cpu_ns);
+    if (!life->to_ns) /* a new process may be seen late */
+        life->from_ns = time_ns - CLAMP(process.cpu_ns / MAX(process.threads, 1), 0, time_ns);
     life->to_ns = time_ns;
     process_record_add(&process, &life->sum);
     life->sum = process;
@@ -42,10 +43,8 @@ static void note_process(Life *life, ProcessRecord process, int64_t time_ns, int
 /* Returns false if the job has a launcher: its ranks must not pass for programs with no MPI. */
 static bool read_samples(OrderedMap *lives, StreamReader *reader)
 {
-    int64_t span_ns = 0;
     for (TimedRecord timed; stream_reader_next(reader, &timed);) {
         const RecordHead *head = &timed.record->head;
-        span_ns = head->type == RECORD_LOAD ? timed.record->load.load.span_ns : span_ns;
         if (head->type != RECORD_PROCESS ||
             (head->subject != ROLE_HELPER && head->subject != ROLE_TASK))
             continue;
@@ -55,8 +54,7 @@ static bool read_samples(OrderedMap *lives, StreamReader *reader)
         if (is_launcher_name(process.name))
             return false;
         if (process.pid && process.part == PART_WHOLE && !is_plumbing_name(process.name))
-            note_process(ordered_map_at(lives, (uint32_t)process.pid), process, timed.time_ns,
-                         span_ns);
+            note_process(ordered_map_at(lives, (uint32_t)process.pid), process, timed.time_ns);
     }
     return true;
 }
@@ -65,7 +63,8 @@ static bool read_samples(OrderedMap *lives, StreamReader *reader)
  * may have recorded itself under another pid. */
 static bool needs_stand_in(const OrderedMap *lives, const Life *life)
 {
-    if (life->sum.cpu_ns < 2 * LEAST_WORK_NS || g_str_equal(life->sum.name, life->later_name))
+    if (life->sum.cpu_ns < INT64_C(2) * LEAST_WORK_NS ||
+        g_str_equal(life->sum.name, life->later_name))
         return false;
     ARRAY_EACH (const Life, other, lives->rows)
         if (!other->is_seen && other->recorded_ns < life->to_ns &&

@@ -1,6 +1,5 @@
-/* A program with no PVM or MPI may work for long and leave no stream: it is killed, or ends by
- * _exit or exec, before any call that pmon sees. Its host's samples show it, so it gets one from
- * those. */
+/* A program with no PVM or MPI may work for long and leave no stream: it is killed before any call
+ * that pmon sees, or has no tracer. Its host's samples show it, so it gets one from those. */
 #pragma once
 
 #include "trace/run/run.h"

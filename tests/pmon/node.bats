@@ -245,25 +245,55 @@ build_ender() {
 #include <signal.h>
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 int main(int count, char **words) {
     while (clock() < CLOCKS_PER_SEC / 5);
     if (count > 2) fclose(fopen(words[2], "w"));
     while (clock() < CLOCKS_PER_SEC);
     if (*words[1] == 'k') raise(SIGKILL);
-    if (*words[1] == 'e') execlp("true", "true", NULL);
-    if (*words[1] == '_') _exit(0);
 }
 END
 }
 
-@test "a program that is killed, or ends by _exit or exec, is in the run once, and clears nothing" {
+@test "a program that is killed is in the run once, and clears nothing" {
     build_ender
-    explained -- sh -c './ender return; ./ender kill; ./ender _exit; ./ender exec; ./ender kill file; true'
-    holds tally.json '[.tasks[].name] == [range(5) | "ender"] and all(.tasks[]; .busy_s > 0.5)'
-    holds explain.json '.complete == false and all(.checked[]; .status != "clear") and any(.notes[]; test("samples show task 1 "))'
+    explained -- sh -c './ender return; ./ender kill; ./ender kill file; true'
+    holds tally.json '[.tasks[].name] == [range(3) | "ender"] and all(.tasks[]; .busy_s > 0.5)'
+    holds explain.json '.complete == false and all(.checked[]; .status != "clear") and any(.notes[]; test("2 tasks .* killed"))'
     pmon gather job.run
     pmon tally job.run --json | cmp - tally.json
+}
+
+@test "one that ends by _exit or exec is recorded whole, and so is one whose exec fails" {
+    cat >execs.c <<'END'
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+static void work(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;); }
+int main(int count, char **words) {
+    work();
+    if (count == 1) execl(words[0], words[0], "a b", NULL);
+    if (count == 2) execle(words[0], words[0], words[1], "c", NULL, __environ);
+    if (count == 3 && execlp("no such program", "x", NULL) < 0) perror(words[1]);
+    work();
+    if (!vfork()) _exit(0);
+    _exit(7);
+}
+END
+    cc execs.c -o execs
+    run -7 pmon run -o job.run -- ./execs
+    contains "$output" "a b: No such file or directory"
+    holds <(pmon tally job.run --json) '.complete and (.tasks | length) == 4 and all(.tasks[]; .busy_s > 0.2)'
+    holds <(pmon explain job.run --json) '(.steps | length) == 4 and .time.startup_s < .time.compute_s / 4'
+}
+
+@test "work in processes too brief to be recorded is not cleared beside a hog" {
+    taskset -c 0 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    printf '%s\n' 'import os, time' 'def work(s):' '    while time.process_time() < s: pass' 'work(0.2)' \
+        'for _ in range(20):' '    os.wait() if os.fork() else (work(0.04), os._exit(0))' >brief.py
+    explained -- taskset -c 0 /usr/bin/python3 brief.py
+    holds explain.json '.complete == false and any(.notes[]; test("too brief"))'
 }
 
 @test "a hog beside such a program is priced up to its end" {

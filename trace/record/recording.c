@@ -119,7 +119,7 @@ void recorder_identify(Recorder *recorder)
 }
 
 /* `is_first` is for the main thread's first stream. */
-static void begin(Recorder *recorder, bool is_first)
+static void begin(Recorder *recorder, bool is_first, uint32_t flags)
 {
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_RAW),
             start_ns = is_first ? process.start_ns : now_ns;
@@ -131,7 +131,8 @@ static void begin(Recorder *recorder, bool is_first)
     recorder->stream.file = recorder->handoff.connection = recorder->schedstat =
         (Descriptor){.fd = -1};
     if (recorder->tables == MAP_FAILED ||
-        !handoff_open(&recorder->stream, &recorder->handoff, recorder->load_page, start_ns)) {
+        !handoff_open(&recorder->stream, &recorder->handoff, recorder->load_page,
+                      (Opening){start_ns, flags})) {
         budget_remove_thread();
         inside_finish(recorder);
         release(recorder);
@@ -169,16 +170,21 @@ static void begin(Recorder *recorder, bool is_first)
     header->overhead_ns += clock_read_ns(CLOCK_MONOTONIC_RAW) - now_ns;
 }
 
-Recorder *recorder_begin(void)
+static Recorder *begin_once(uint32_t flags)
 {
     if (!own_recorder.has_tried && process.is_traced) {
         KEEP_ERRNO;
         own_recorder.has_tried = true;
         recorder_hold(&own_recorder);
-        begin(&own_recorder, thread_id() == getpid());
+        begin(&own_recorder, thread_id() == getpid(), flags);
         recorder_let_go(&own_recorder);
     }
     return own_recorder.stream.header ? &own_recorder : NULL;
+}
+
+Recorder *recorder_begin(void)
+{
+    return begin_once(0);
 }
 
 Recorder *recorder_volunteer(int64_t now_ns, int64_t blocked_ns)
@@ -191,17 +197,16 @@ Recorder *recorder_volunteer(int64_t now_ns, int64_t blocked_ns)
     /* A child of vfork runs on its parent's memory. */
     if (clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - process.start_counters.cpu_ns + blocked_ns <
             LEAST_WORK_NS ||
-        getpid() != process.pid || !recorder_begin())
+        getpid() != process.pid)
         return NULL;
-    own_recorder.stream.header->flags |= STREAM_UNASKED;
-    return &own_recorder;
+    return begin_once(STREAM_UNASKED);
 }
 
 Recorder *recorder_begin_again(void)
 {
     KEEP_ERRNO;
     finish(&own_recorder, STREAM_ENDED);
-    begin(&own_recorder, false);
+    begin(&own_recorder, false, 0);
     return recorder_get();
 }
 
@@ -233,14 +238,19 @@ void recorder_leave_runtime(Recorder *recorder)
     recorder->stream.header->flags |= STREAM_ENDED | STREAM_ALL_ENDED;
 }
 
-static void note_process_start(void)
+static void note_start(void)
 {
     Descriptor schedstat = thread_metrics_open_schedstat();
     process.start_counters = thread_metrics_read_counters(schedstat.fd);
     process.start_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
     descriptor_close(&schedstat);
-    process.pid = getpid();
     process.has_recorded = false;
+}
+
+static void note_process_start(void)
+{
+    note_start();
+    process.pid = getpid();
     team_begin();
 }
 
@@ -286,14 +296,40 @@ bool recording_is_of_program(void)
     return process.is_program;
 }
 
-/* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
-/* It runs after the library's other destructors, which may still have a word to leave. */
-__attribute__((destructor(101))) static void on_unload(void)
+static void volunteer_at_end(void)
 {
     if (!own_recorder.has_tried && !symbol_was_looked_up()) {
         process.volunteers_ns = 0;
         recorder_volunteer(0, 0);
     }
+}
+
+/* A child of vfork runs on its parent's memory, and a signal's handler may be inside a call. */
+bool recording_end_unasked(void)
+{
+    if (!process.is_program || getpid() != process.pid || own_recorder.depth)
+        return false;
+    KEEP_ERRNO;
+    volunteer_at_end();
+    if (!own_recorder.stream.header || !(own_recorder.stream.header->flags & STREAM_UNASKED))
+        return false;
+    finish(&own_recorder, STREAM_ENDED | STREAM_ALL_ENDED);
+    return true;
+}
+
+void recording_resume_unasked(void)
+{
+    KEEP_ERRNO;
+    own_recorder.has_tried = false;
+    note_start();
+    inside_begin_thread();
+}
+
+/* An exit from inside a call, as MPI_Abort makes, is a death. So is one before MPI_Finalize. */
+/* It runs after the library's other destructors, which may still have a word to leave. */
+__attribute__((destructor(101))) static void on_unload(void)
+{
+    volunteer_at_end();
     bool is_orderly = !own_recorder.depth && (!process.mpi.ranks || process.mpi.has_left);
     finish(&own_recorder, is_orderly ? STREAM_ENDED | STREAM_ALL_ENDED : 0);
 }

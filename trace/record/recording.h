@@ -22,6 +22,11 @@ void recording_prepare(void);
 /* Whether the process is traced, and is neither a launcher nor a runtime's daemon. */
 bool recording_is_of_program(void);
 
+/* Before _exit or exec: does for a program with no PVM or MPI what its exit would. Returns whether
+ * a stream was ended. If the exec then fails, call the second. */
+bool recording_end_unasked(void);
+void recording_resume_unasked(void);
+
 /* Ends this thread's stream and begins another, for a thread that becomes a new task. */
 Recorder *recorder_begin_again(void);
 

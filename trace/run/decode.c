@@ -80,6 +80,8 @@ void decode_add_task(Trace *trace, const StreamHeader *header, const Census *cen
                  .has_ended = header->flags & (STREAM_ENDED | STREAM_UNASKED),
                  .ended_its_process = header->flags & STREAM_ALL_ENDED,
                  .is_unasked = header->flags & STREAM_UNASKED,
+                 .ends_unrecorded =
+                     (header->flags & (STREAM_UNASKED | STREAM_CLOSED)) == STREAM_UNASKED,
                  .was_sampled = header->flags & STREAM_SAMPLED,
                  .team = {ARRAY_OF(TeamThread), ARRAY_OF(ThreadSpan), .waited_ns = 0},
                  .totals = ARRAY_OF(CountedCalls),
@@ -430,7 +432,7 @@ bool decode_thread(Trace *trace, int index, StreamReader *reader, const Census *
         decoder_add_event(&decoder, alive_ns, STEP_NONE, NEEDS_NOTHING, 0);
     else if (task_end(task)->is_polling && !task->has_ended)
         task->last_call = event_site(task_end(task));
-    if (!task->has_ended || (task->is_unasked && !(header->flags & STREAM_CLOSED)))
+    if (!task->has_ended || task->ends_unrecorded)
         decode_last_stall(&decoder);
     if (task->is_unasked && decoder.team_ns > task_end(task)->time_ns && !decoder.depth)
         decoder_add_event(&decoder, decoder.team_ns, STEP_NONE, NEEDS_NOTHING, 0);

@@ -121,6 +121,7 @@ void decode_last_stall(Decoder *decoder)
     Stall stall = {decoder_last(decoder), .cpu = decoder->cpu, .cpu_before = decoder->cpu};
     int64_t off_ns = 0;          /* its CPU, in the samples that list it */
     int64_t measured_off_ns = 0; /* up to the last that gives its run delay */
+    bool has_threads = false;
     ARRAY_EACH (const HostSample, sample, host->samples) {
         int64_t shared_ns =
             MIN(sample->time_ns, last->time_ns) - MAX(sample_start_ns(sample), last[-1].time_ns);
@@ -137,16 +138,18 @@ void decode_last_stall(Decoder *decoder)
         off_ns += MAX(shared_ns - process->cpu_ns, 0);
         stall.major_faults += process->major_faults;
         stall.cpu = process->last_cpu;
+        has_threads |= process->threads > 1;
         if (process->run_delay_ns) {
             task->knows_run_delay = true;
             stall.run_delay_ns = gain(decoder->counters.run_delay_ns, process->run_delay_ns);
             measured_off_ns = off_ns;
         }
     }
-    int64_t length_ns = last->time_ns - last[-1].time_ns,
-            absent_ns = MIN(stall.absent_ns + measured_off_ns, length_ns);
-    stall.run_delay_ns = MIN(stall.run_delay_ns, absent_ns);
-    stall.absent_ns = absent_ns - stall.run_delay_ns;
+    int64_t length_ns = last->time_ns - last[-1].time_ns;
+    stall.run_delay_ns = MIN(stall.run_delay_ns, MIN(measured_off_ns, length_ns));
+    /* Other threads may have been waiting for a CPU. */
+    stall.absent_ns += has_threads ? 0 : measured_off_ns - stall.run_delay_ns;
+    stall.absent_ns = MIN(stall.absent_ns, length_ns - stall.run_delay_ns);
     stall.slept = stall.absent_ns > 0;
     if (last->has_stall)
         *LIST_ADD(Stall, task->stalls) = stall;

@@ -1,8 +1,6 @@
 #include "trace/run/load.h"
 
 #include "common/parallel.h"
-#include "common/units.h"
-#include "trace/format/attach.h"
 #include "trace/run/bridges.h"
 #include "trace/run/clock_condition.h"
 #include "trace/run/collectives.h"
@@ -220,23 +218,6 @@ static void report_lookups(Trace *trace, const GArray *entries)
     }
 }
 
-/* One with PVM or MPI is said not to have finished. */
-static void report_silent_ends(Trace *trace, Entry *const *of_task)
-{
-    for (int i = 0; i < trace_task_count(trace) && !trace->run->is_snapshot; i++) {
-        const Task *task = trace_task(trace, i);
-        int64_t from_ns = task_event(task, task->last_read)->time_ns;
-        if (!task->is_unasked || of_task[i]->identity.header.flags & STREAM_CLOSED ||
-            task_end(task)->time_ns - from_ns < LEAST_WORK_NS)
-            continue;
-        trace_add_omission(trace,
-                           "From %s on, only its host's samples show task %d (%s). It was killed, "
-                           "ended by _exit or exec, or could not be traced.",
-                           format_ns(from_ns).text, i, task->name);
-        return;
-    }
-}
-
 static void report_runtime_down(Trace *trace, const GArray *entries)
 {
     ARRAY_EACH (const Entry, entry, entries) {
@@ -308,11 +289,11 @@ Trace *trace_load(const char *path, GError **error)
     processes_identify(trace);
     report_runtime_down(trace, entries);
     report_lookups(trace, entries);
-    report_silent_ends(trace, of_task);
     endings_report(trace, unseen);
     omissions_report_lone_receipts(trace);
     find_waits_for_exits(trace);
     clock_condition_restore(trace);
+    omissions_report_unasked(trace);
     confirm_polling(trace);
     steps_find(trace);
     remarks_add(trace);

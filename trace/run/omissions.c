@@ -2,6 +2,9 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "trace/format/attach.h"
+
+#include <math.h>
 
 enum { MOST_NAMED = 5 };
 
@@ -86,4 +89,58 @@ void omissions_report_lone_receipts(Trace *trace)
                            "there. The program may reach MPI past the tracer, or connect "
                            "jobs faster than pmon can tell them apart.",
                            format_count((double)count).text, count == 1 ? " was" : "s were");
+}
+
+/* One with PVM or MPI is said not to have finished. */
+static void report_silent_ends(Trace *trace)
+{
+    const char *name = NULL;
+    guint count = 0;
+    for (int i = 0; i < trace_task_count(trace); i++) {
+        const Task *task = trace_task(trace, i);
+        if (task->ends_unrecorded &&
+            task_end(task)->time_ns - task_event(task, task->last_read)->time_ns >= LEAST_WORK_NS)
+            name = count++ ? name : task->name;
+    }
+    if (count)
+        trace_add_omission(trace,
+                           "%u task%s (%s%s) %s killed, or could not be traced. What %s lack%s is "
+                           "taken from the host's samples, which show no threads or files.",
+                           count, plural(count), count > 1 ? "first " : "", name,
+                           count > 1 ? "were" : "was", count > 1 ? "their records" : "its record",
+                           count > 1 ? "" : "s");
+}
+
+/* Processes that are too brief to be recorded have no counters, so others may have held them up
+ * unseen. */
+static void report_brief_work(Trace *trace)
+{
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    ARRAY_EACH (const Task, task, trace->tasks)
+        g_hash_table_add(pids, GINT_TO_POINTER(task->pid));
+    double brief_ns = 0, outside_ns = 0;
+    ARRAY_EACH (const ProcessRecord, process,
+                trace_host(trace, trace_task(trace, 0)->host)->processes) {
+        bool is_brief = process->head.subject == ROLE_HELPER && !is_plumbing_name(process->name) &&
+                        (process->part == PART_CHILDREN ||
+                         !g_hash_table_contains(pids, GINT_TO_POINTER(process->pid)));
+        brief_ns += is_brief ? (double)process->cpu_ns : 0;
+        outside_ns += process->head.subject == ROLE_OUTSIDER ? (double)process->cpu_ns : 0;
+    }
+    if (fmin(brief_ns, outside_ns) >=
+        fmax(MOST_UNRECORDED_SHARE * (double)trace->wall_ns, 2.0 * LEAST_WORK_NS))
+        trace_add_omission(
+            trace,
+            "The job did %s of its work in processes that were too brief to be recorded. Others "
+            "used the host too, and what that cost them is unknown.",
+            format_seconds(brief_ns / 1e9).text);
+}
+
+void omissions_report_unasked(Trace *trace)
+{
+    if (trace->run->is_snapshot)
+        return;
+    report_silent_ends(trace);
+    if (trace_task(trace, 0)->is_unasked)
+        report_brief_work(trace);
 }

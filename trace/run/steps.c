@@ -14,8 +14,8 @@ static GArray *list_launches(Trace *trace)
     GArray *launches = ARRAY_OF(TraceStep);
     for (int i = 0; i < trace_task_count(trace); i++) {
         Task *task = trace_task(trace, i);
-        task->leads = !i || task[-1].host != task->host || task[-1].pid != task->pid ||
-                      task[-1].runtime_id != task->runtime_id;
+        task->leads = !i || task->is_unasked || task[-1].host != task->host ||
+                      task[-1].pid != task->pid || task[-1].runtime_id != task->runtime_id;
         if (!i || task[-1].job != task->job || task->is_unasked)
             g_array_append_vals(launches, &(TraceStep){INT64_MAX, 0, i, 0}, 1);
         TraceStep *launch = ARRAY_AT(TraceStep, launches, launches->len - 1);

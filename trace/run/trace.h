@@ -195,11 +195,12 @@ typedef struct {
 typedef struct {
     char *name;
     int host, pid, thread;
-    int step;           /* of the job */
-    bool leads;         /* it is its process's first task */
-    bool is_unasked;    /* its program made no call of PVM, MPI or pmon.h */
-    uint32_t ready;     /* the event at which its start-up is over */
-    uint32_t last_read; /* and the last at which its counters were read */
+    int step;             /* of the job */
+    bool leads;           /* it is its process's first task */
+    bool is_unasked;      /* its program made no call of PVM, MPI or pmon.h */
+    bool ends_unrecorded; /* such a one was killed, or had no tracer */
+    uint32_t ready;       /* the event at which its start-up is over */
+    uint32_t last_read;   /* and the last at which its counters were read */
     Team team;
     uint64_t peak_bytes, disk_bytes; /* of its process's memory, or 0; and that it read or wrote */
     Runtime runtime;

@@ -125,27 +125,27 @@ void handoff_leave_word(uint32_t flags)
     close(fd);
 }
 
-static bool open_in(const char *directory, bool may_pin, Stream *stream, int64_t start_ns)
+static bool open_in(const char *directory, bool may_pin, Stream *stream, Opening opening)
 {
     struct statfs system;
     return statfs(directory, &system) == 0 && is_local_file_system((uint32_t)system.f_type) &&
            (may_pin || !is_in_memory((uint32_t)system.f_type)) &&
-           stream_open(stream, create_in(directory, STREAM_FILE_PREFIX, false), start_ns,
+           stream_open(stream, create_in(directory, STREAM_FILE_PREFIX, false), opening,
                        settings.max_bytes);
 }
 
 /* Where the administrator says; else on a disk, and in memory only if there is none. */
-static bool open_local(Stream *stream, const LoadPage *page, int64_t start_ns)
+static bool open_local(Stream *stream, const LoadPage *page, Opening opening)
 {
     char chosen[sizeof page->spool_directory + 1] = "";
     if (page)
         memcpy(chosen, page->spool_directory, sizeof page->spool_directory);
-    if (open_in(chosen, true, stream, start_ns))
+    if (open_in(chosen, true, stream, opening))
         return true;
     const char *const directories[] = {settings.temporary, "/var/tmp", "/tmp", "/dev/shm"};
     for (int may_pin = 0; may_pin < 2; may_pin++)
         for (size_t i = 0; i < sizeof directories / sizeof *directories; i++)
-            if (open_in(directories[i], may_pin, stream, start_ns))
+            if (open_in(directories[i], may_pin, stream, opening))
                 return true;
     return false;
 }
@@ -190,18 +190,18 @@ static void tell_sampler(const Stream *stream, Handoff *handoff)
     hand_over(stream, &handoff->connection);
 }
 
-bool handoff_open(Stream *stream, Handoff *handoff, const LoadPage *page, int64_t start_ns)
+bool handoff_open(Stream *stream, Handoff *handoff, const LoadPage *page, Opening opening)
 {
     /* With no home to report to, a pmond here would keep the stream where nobody asks for it. */
     *handoff =
         (Handoff){.connection = settings.request.home[0] ? call_daemon() : (Descriptor){.fd = -1}};
-    if (handoff->connection.fd >= 0 && open_local(stream, page, start_ns)) {
+    if (handoff->connection.fd >= 0 && open_local(stream, page, opening)) {
         if ((handoff->has_daemon = hand_over(stream, &handoff->connection)))
             return true;
         stream_close(stream);
     }
     descriptor_close(&handoff->connection);
-    if (!stream_open(stream, create_to_keep(true), start_ns, settings.max_bytes))
+    if (!stream_open(stream, create_to_keep(true), opening, settings.max_bytes))
         return false;
     tell_sampler(stream, handoff);
     return true;

@@ -23,7 +23,7 @@ void handoff_ensure_sampling(void);
 void handoff_leave_word(uint32_t flags);
 
 /* Opens a stream that someone will gather. `page` may be NULL. */
-bool handoff_open(Stream *stream, Handoff *handoff, const LoadPage *page, int64_t start_ns);
+bool handoff_open(Stream *stream, Handoff *handoff, const LoadPage *page, Opening opening);
 
 /* Once it knows how many ranks share the run. */
 void handoff_share_room(Stream *stream, int ranks);

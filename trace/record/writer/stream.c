@@ -146,11 +146,11 @@ static void set_end(Stream *stream)
             : stream->next + least_of(step, (uint64_t)(last - RESERVE_BYTES - stream->next));
 }
 
-bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes)
+bool stream_open(Stream *stream, int fd, Opening opening, uint64_t max_bytes)
 {
     *stream =
         (Stream){.file = descriptor_adopt(fd),
-                 .last_ns = start_ns,
+                 .last_ns = opening.start_ns,
                  .room = max_bytes > STREAM_HEADER_BYTES ? max_bytes - STREAM_HEADER_BYTES : 1,
                  .claimed_end = page_floor(FIRST_RECORD_OFFSET),
                  .dropped_end = FIRST_RECORD_OFFSET};
@@ -175,7 +175,8 @@ bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes)
     *stream->header = (StreamHeader){.magic = STREAM_MAGIC,
                                      .version = STREAM_VERSION,
                                      .kind = STREAM_THREAD,
-                                     .start_ns = start_ns,
+                                     .start_ns = opening.start_ns,
+                                     .flags = opening.flags,
                                      .board_bytes = sizeof(Board),
                                      .pid = getpid(),
                                      .thread = thread_id()};

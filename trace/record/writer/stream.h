@@ -35,8 +35,14 @@ typedef struct {
     Descriptor file;
 } Stream;
 
+/* What the header has from the first, in case the thread is killed at once. */
+typedef struct {
+    int64_t start_ns;
+    uint32_t flags;
+} Opening;
+
 /* Takes the descriptor of an empty file. */
-bool stream_open(Stream *stream, int fd, int64_t start_ns, uint64_t max_bytes);
+bool stream_open(Stream *stream, int fd, Opening opening, uint64_t max_bytes);
 
 /* Unmaps and closes without writing, so a forked child can use it too. */
 void stream_close(Stream *stream);
