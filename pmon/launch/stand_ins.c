@@ -12,9 +12,8 @@ typedef struct {
     uint64_t pid;
     int64_t recorded_ns; /* when its first stream begins, or 0 */
     char program[16];    /* of that stream */
-    char later_name[16]; /* from then on */
     bool is_seen;
-    int64_t from_ns, to_ns; /* of its work before that */
+    int64_t from_ns, to_ns; /* of its work */
     ProcessRecord sum;
 } Life;
 
@@ -29,10 +28,6 @@ static void note_stream(OrderedMap *lives, const StreamHeader *header)
 static void note_process(Life *life, ProcessRecord process, int64_t time_ns)
 {
     life->is_seen = true;
-    if (life->recorded_ns && time_ns >= life->recorded_ns) {
-        memcpy(life->later_name, process.name, sizeof process.name);
-        return;
-    }
     if (!life->to_ns) /* a new process may be seen late */
         life->from_ns = time_ns - CLAMP(process.cpu_ns / MAX(process.threads, 1), 0, time_ns);
     life->to_ns = time_ns;
@@ -63,8 +58,7 @@ static bool read_samples(OrderedMap *lives, StreamReader *reader)
  * may have recorded itself under another pid. */
 static bool needs_stand_in(const OrderedMap *lives, const Life *life)
 {
-    if (life->sum.cpu_ns < INT64_C(2) * LEAST_WORK_NS ||
-        g_str_equal(life->sum.name, life->later_name))
+    if (life->sum.cpu_ns < INT64_C(2) * LEAST_WORK_NS || life->recorded_ns)
         return false;
     ARRAY_EACH (const Life, other, lives->rows)
         if (!other->is_seen && other->recorded_ns < life->to_ns &&
@@ -100,13 +94,28 @@ static bool write_stand_in(Run *run, const StreamHeader *of_host, const Life *li
     return stream_writer_finish(writer, error);
 }
 
+/* The samples may miss one that is quick. */
+static bool names_launcher(char **words)
+{
+    for (; words && *words; words++) {
+        g_autofree char *name = g_path_get_basename(*words);
+        if (is_launcher_name(name))
+            return true;
+    }
+    return false;
+}
+
 bool stand_ins_add(Run *run, GError **error)
 {
+    if (names_launcher(run->command))
+        return true;
     g_auto(OrderedMap) lives = ORDERED_MAP_OF(Life);
     g_autoptr(StreamReader) samples = NULL;
     ARRAY_EACH (const RunStream, stream, run->streams) {
         g_autoptr(StreamReader) reader =
             stream->host == HOME_HOST ? run_read_stream(run, stream, NULL) : NULL;
+        if (reader && stream_reader_header(reader)->runtime == RUNTIME_MPI)
+            return true;
         if (reader && stream_reader_header(reader)->kind == STREAM_THREAD)
             note_stream(&lives, stream_reader_header(reader));
         else if (!samples)

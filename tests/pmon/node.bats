@@ -287,6 +287,15 @@ END
     holds <(pmon explain job.run --json) '(.steps | length) == 4 and .time.startup_s < .time.compute_s / 4'
 }
 
+@test "a program whose libraries are slow to load is one task, and was not killed" {
+    printf '%s\n' '#include <time.h>' '__attribute__((constructor)) static void load(void) { while (clock() < CLOCKS_PER_SEC / 2); }' |
+        cc -shared -fPIC -x c - -o libslow.so
+    printf '%s\n' '#include <mpi.h>' 'int main(void) { return MPI_Init(0, 0) + MPI_Finalize(); }' |
+        mpicc.mpich -x c - -x none -Wl,--no-as-needed "$PWD/libslow.so" -o slow
+    explained -- ./slow
+    holds tally.json '.complete and (.tasks | length) == 1'
+}
+
 @test "work in processes too brief to be recorded is not cleared beside a hog" {
     taskset -c 0 backup -c 'while :; do :; done' 3>&- &
     HOG=$!
