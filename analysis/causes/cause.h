@@ -136,6 +136,9 @@ struct Cause {
     const char *untraced; /* and that of the daemons alone */
 };
 
+#define OR_TRAFFIC                                                                                 \
+    "[{knows_link_load:if}|{is_rdma:if}| Other traffic can do that too, and the run has no "       \
+    "record of it.]"
 #define WHEN "from {from_ns:clock} to {to_ns:clock}"
 #define WHO                                                                                           \
     "[{by_children:if}short-lived commands of ]“{process}” ([{pids:several}{pids} processes|pid " \

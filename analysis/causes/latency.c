@@ -35,7 +35,8 @@ const Cause cause_latency = {
     " [has a delay of {latency_ns:time} on the map, where its peers have {peers:time}|"
     "delayed packets " WHEN
     ": [probes took {probe_delay_ns:time} [{is_mapped:if}longer each way than "
-    "the map says|each way]|" LATE_ONES " came {delay_ns:time} late, however small]]." UNTOLD,
+    "the map says|each way]|" LATE_ONES " came {delay_ns:time} late, however small]]." UNTOLD
+    "[{peers:if}|" OR_TRAFFIC "]",
     .advice = "tell whoever runs the network, or keep the job on one side of " THAT_LINK PREDICTED
         ALSO_DIRECT,
     .untraced = THE_LINK " delayed packets by {probe_delay_ns:time} " WHEN

@@ -37,16 +37,16 @@ const Cause cause_packet_loss = {
     .defect = DEFECT_LOSS,
     .add_facts = add_facts,
     .subject = "packet loss on the " LINK,
-    .evidence =
-        THE_LINK " lost [{loss_share:small_percent} of its ]packets " WHEN
-                 "[, and the job sent {resent:count} of them again]."
-                 "[ The interfaces of {nic_host} counted {nic_errors:count} errors and "
-                 "{nic_drops:count} drops.]"
-                 "[ Port {port} of {port_host} counted {port_errors:count} errors.]"
-                 "[{port_flaps:several} The link went down or retrained {port_flaps:count} "
-                 "times.|{port_flaps:if} The link went down or retrained once.]"
-                 "[ That port had to send again {port_resends:count} "
-                 "times.|{is_rdma:if}[{port:if}| The senders' ports had to send again.]]" UNTOLD,
+    .evidence = THE_LINK
+    " lost [{loss_share:small_percent} of its ]packets " WHEN
+    "[, and the job sent {resent:count} of them again]."
+    "[ The interfaces of {nic_host} counted {nic_errors:count} errors and "
+    "{nic_drops:count} drops.]"
+    "[ Port {port} of {port_host} counted {port_errors:count} errors.]"
+    "[{port_flaps:several} The link went down or retrained {port_flaps:count} "
+    "times.|{port_flaps:if} The link went down or retrained once.]"
+    "[ That port had to send again {port_resends:count} "
+    "times.|{is_rdma:if}[{port:if}| The senders' ports had to send again.]]" UNTOLD OR_TRAFFIC,
     .advice =
         "have " THAT_LINK
         "'s [{path:if}cables|cable] and ports checked, or keep the job on one side of it" PREDICTED,

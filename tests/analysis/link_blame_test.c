@@ -309,6 +309,9 @@ TEST(probes_tell_the_uplink_from_a_hosts_link_and_one_fault_from_another)
         assert_blame(delayed, "latency", link, ROUNDS * 0.03);
         assert_blame(lossy, "packet-loss", link, ROUNDS * 0.02);
         assert_contains(member_text(blame_in(lossy), "evidence"), "lost 1% of its packets");
+        assert_contains(member_text(blame_in(lossy), "evidence"), "Other traffic can do that too");
+        assert_contains(member_text(blame_in(delayed), "evidence"),
+                        "Other traffic can do that too");
     }
 }
 
