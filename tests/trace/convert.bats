@@ -40,16 +40,16 @@ is_read_by_otf2_print() {
     [[ ! -s warnings ]] || { cat warnings && return 1; }
 }
 
-# Each host's busy share, each time that it changes.
+# Each host's busy share, each time that a known one changes.
 load_of() {
-    pmon export "$1" --table load -o - 2>/dev/null | sort -s -t, -k1,1 | cut -d, -f1,5 | uniq
+    pmon export "$1" --table load -o - 2>/dev/null | sort -s -t, -k1,1 | cut -d, -f1,5 | grep -v ',$' | uniq
 }
 
 # keeps essence|load_of: the imported run has that of the original.
 keeps() {
     "$1" job.run >original
     [[ -s original ]]
-    diff original <("$1" in.run)
+    diff -u original <("$1" in.run) || { cat said && return 1; }
 }
 
 comes_back_whole() {
@@ -102,6 +102,27 @@ comes_back_whole() {
     imports stuck/traces.otf2
     holds tally.json 'all(.tasks[]; .finished | not)'
     holds <(pmon explain in.run --json) 'all(.findings[]; .cause != "communication")'
+}
+
+@test "load that becomes unknown does not keep its last value" {
+    make_run whole.run 2 2 - 20
+    pmon export whole.run -o whole.sddf 2>/dev/null
+    # n1's busy share is unknown for one sample, and n2 has no samples from 0.1 s on.
+    sed -E '/^"load" . 0, (50000000, .*"n1".*busy_share|[0-9]{9}, .*"n2")/ s/[^ ]+ };;$/nan };;/' whole.sddf >lapsed.sddf
+    pmon import lapsed.sddf -o job.run 2>/dev/null
+    table() { pmon export "$1" --table load -o - 2>/dev/null; }
+    [[ $(table job.run | awk -F, '$1 == "n1" && $5 == "" { print $2, $3 }') == "0.050000000 0.100000000" ]]
+    [[ $(table job.run | awk -F, '$1 == "n2" { to = $3 } END { print to }') == 0.100000000 ]]
+    local format
+    for format in otf2 sddf; do
+        pmon export job.run -o out.$format 2>/dev/null
+        imports out.$format
+        keeps table
+    done
+    is_read_by_otf2_print out.otf2
+    for format in paje pftrace json; do
+        contains "$(pmon export job.run -o out.$format 2>&1)" "unknown load, in which the value before holds on (2)"
+    done
 }
 
 @test "an export to standard output keeps what the file holds" {
@@ -226,6 +247,11 @@ works_with_everything() {
     loadview in.run -o in.pdf 2>/dev/null
 }
 
+# fetch_busy HOST SECOND: its CPU's busy percentage in that second, to HOST.busy. It fails until history has that.
+fetch_busy() {
+    on n1 loadmon fetch cpu.busy --hosts "$1" --from "$2" --to $(($2 + 1)) --step 1 --csv | tail -1 | grep -oE '[^,]+$' >"$1.busy"
+}
+
 @test "so has EZTrace's trace of hpcc, beneath which the hosts' history is laid" {
     sed 's/^1000  *Ns/100 Ns/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
     on n1 mpirun.openmpi --oversubscribe --mca mpi_yield_when_idle 1 -x OPENBLAS_NUM_THREADS=1 -n 4 eztrace -t openmpi hpcc >/dev/null 2>&1 </dev/null
@@ -235,9 +261,16 @@ works_with_everything() {
     contains "$(cat said)" "the tasks' hosts"
     run -1 on n1 pmon import hpcc_trace -o loaded.run --load
     contains "$output" "--hosts"
-    eventually on n1 pmon import hpcc_trace -o loaded.run --load --hosts n1,n2 --topology "$BATS_FILE_TMPDIR/map.json"
+    local host ended_s
+    ended_s=$(stat -c %Y hpcc_trace)
+    for host in n1 n2; do
+        eventually fetch_busy $host "$ended_s"
+    done
+    on n1 pmon import hpcc_trace -o loaded.run --load --hosts n1,n2 --topology "$BATS_FILE_TMPDIR/map.json"
+    for host in n1 n2; do
+        holds <(pmon export loaded.run --table load -o - | grep ^$host | tail -1 | cut -d, -f5) "$(cat $host.busy) as \$busy | 100 * . - \$busy | fabs <= \$busy / 1000"
+    done
     holds <(pmon tally loaded.run --json) '[.tasks[].host] == ["n1", "n1", "n2", "n2"] and (.links | length) > 0'
-    pmon export loaded.run --table load -o - | awk -F, '$1 == "n1" && $5 > 0.2 { busy = 1 } END { exit !busy }'
     loadview loaded.run -o loaded.png
 }
 

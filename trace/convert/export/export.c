@@ -1,5 +1,7 @@
 #include "trace/convert/export/export.h"
 
+#include <math.h>
+
 #include "trace/run/lacks.h"
 
 typedef struct {
@@ -84,7 +86,10 @@ Export *export_new(const Trace *trace, const Filter *filter)
                        json_object(),
                        trace_lacks_sizes(trace),
                        SIDE_TABLE_OF(uint32_t, trace, events),
-                       SIDE_TABLE_OF(uint32_t, trace, receipts)};
+                       SIDE_TABLE_OF(uint32_t, trace, receipts),
+                       .unknown_load = {0}};
+    for (int i = 0; i < LOAD_COUNT; i++)
+        export->unknown_load.value[i] = NAN;
     number_ranks(export);
     bool has_all = true;
     for (int i = 0; i < trace_task_count(trace); i++) {

@@ -22,6 +22,7 @@ typedef struct {
     /* Receives that an earlier call began: the first of each event and the next of each, plus one.
      */
     SideTable first_posted, next_posted;
+    HostLoad unknown_load;
 } Export;
 
 Export *export_new(const Trace *trace, const Filter *filter);

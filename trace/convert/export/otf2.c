@@ -205,9 +205,9 @@ static void write_event(Otf2Writer *writer, OTF2_EvtWriter *events, OTF2_Attribu
         break;
     }
     case PLAY_LOAD:
-        for (size_t i = 0; i < LOAD_COUNT; i++)
-            if (!isnan(event->load->value[i]))
-                write_metric(events, event, i, event->load->value[i]);
+        for (int i = 0; i < LOAD_COUNT; i++)
+            if (playback_sets_measure(event, i))
+                write_metric(events, event, (size_t)i, event->load->value[i]);
         break;
     default:
         write_message(writer, events, attributes, event);

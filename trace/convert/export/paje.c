@@ -220,6 +220,7 @@ static void write_event(const Writer *writer, const PlaybackEvent *event)
         write_counter(writer, event);
         break;
     case PLAY_LOAD:
+        playback_lose_lapses(writer->export, event); /* a NaN spoils ViTE's scale */
         for (int i = 0; i < LOAD_COUNT; i++)
             if (!isnan(event->load->value[i]))
                 fprintf(file, "%d " SECONDS " n%d h%d %.9g\n", SET, SECONDS_OF(event->time_ns),

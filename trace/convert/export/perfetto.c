@@ -225,6 +225,7 @@ static void write_playback_event(Writer *writer, const PlaybackEvent *event)
         write_value(writer, event, event->site + 1, event->value);
         break;
     case PLAY_LOAD:
+        playback_lose_lapses(writer->export, event);
         for (int i = 0; i < LOAD_COUNT; i++)
             write_value(writer, event, i + 1, event->load->value[i]);
         break;

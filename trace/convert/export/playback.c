@@ -13,6 +13,7 @@ typedef struct {
     guint given;
     uint32_t next; /* event, or a host's sample */
     uint32_t send, collective_call, amount, mark, untimed;
+    uint32_t known; /* a bit for each measure of load that has a value */
     bool has_begun, has_ended;
 } Player;
 
@@ -280,6 +281,17 @@ static void play_event(Export *export, Player *player)
         end(export, player, event->time_ns);
 }
 
+static void emit_load(Player *player, int64_t time_ns, const HostLoad *load)
+{
+    uint32_t known = 0;
+    for (int i = 0; i < LOAD_COUNT; i++)
+        known |= (uint32_t)!isnan(load->value[i]) << i;
+    PlaybackEvent *played = emit(player, PLAY_LOAD, time_ns);
+    played->load = load;
+    played->lapses = player->known & ~known;
+    player->known = known;
+}
+
 static void play_sample(const Export *export, Player *player)
 {
     const GArray *samples = trace_host(export->trace, player->host)->samples;
@@ -288,8 +300,19 @@ static void play_sample(const Export *export, Player *player)
     const HostSample *sample = ARRAY_AT(HostSample, samples, player->next++);
     int64_t from_ns =
         MAX(sample_start_ns(sample), player->next > 1 ? sample[-1].time_ns : INT64_MIN);
-    if (sample->time_ns > export->filter->from_ns && from_ns < export->filter->to_ns)
-        emit(player, PLAY_LOAD, MAX(from_ns, export->filter->from_ns))->load = &sample->load;
+    if (sample->time_ns <= export->filter->from_ns || from_ns >= export->filter->to_ns)
+        return;
+    emit_load(player, MAX(from_ns, export->filter->from_ns), &sample->load);
+    /* A shorter gap may be no more than the alignment of the clocks. */
+    int64_t resumed_ns = player->next < samples->len ? sample_start_ns(sample + 1) : INT64_MAX;
+    if (MIN(resumed_ns, export->filter->to_ns) - sample->time_ns > sample->load.span_ns)
+        emit_load(player, sample->time_ns, &export->unknown_load);
+}
+
+void playback_lose_lapses(Export *export, const PlaybackEvent *event)
+{
+    losses_add(export->losses, "stretches of unknown load, in which the value before holds on",
+               event->lapses != 0);
 }
 
 /* Or NULL, if it has no more. */

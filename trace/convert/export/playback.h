@@ -4,6 +4,8 @@
 #include "common/heap.h"
 #include "trace/convert/export/export.h"
 
+#include <math.h>
+
 typedef enum {
     PLAY_BEGIN, /* of a task */
     PLAY_END,
@@ -37,7 +39,17 @@ typedef struct {
     const CollectiveCall *collective_call;
     double value;
     const HostLoad *load;
+    uint32_t lapses; /* a bit for each measure of load that was known until now, and no longer is */
 } PlaybackEvent;
+
+/* For a format whose values may be NaN. Without that, the value before would hold on. */
+static inline bool playback_sets_measure(const PlaybackEvent *event, int measure)
+{
+    return !isnan(event->load->value[measure]) || event->lapses >> measure & 1;
+}
+
+/* For the other formats. */
+void playback_lose_lapses(Export *export, const PlaybackEvent *event);
 
 typedef struct Playback Playback;
 

@@ -65,7 +65,7 @@ static void write_start(FILE *file, const char *record, int64_t time_ns)
 static void write_load(const Writer *writer, const PlaybackEvent *event)
 {
     for (int i = 0; i < LOAD_COUNT; i++) {
-        if (isnan(event->load->value[i]))
+        if (!playback_sets_measure(event, i))
             continue;
         write_start(writer->file, "load", event->time_ns);
         fprintf(writer->file, "%s, [%zu] { \"%s\" }, %.9g };;\n", writer->names.hosts[event->host],

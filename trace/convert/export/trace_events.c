@@ -80,6 +80,7 @@ static void write_playback_event(const Writer *writer, const PlaybackEvent *even
         fprintf(file, ",\"name\":%s,\"args\":{\"task %d\":%.17g}}",
                 writer->names.regions[event->site], event->task, event->value);
     }
+    playback_lose_lapses(writer->export, event);
     for (int i = 0; event->load && i < LOAD_COUNT; i++) {
         if (isnan(event->load->value[i]))
             continue;
