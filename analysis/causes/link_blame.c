@@ -263,14 +263,14 @@ void link_blame_find(Baseline *baseline)
     culprit_charge(baseline_culprit(baseline, unknown.source), 0, baseline->trace->wall_ns, 0);
     find_shortages(&blame);
     gather_signs(&blame);
-    for (LinkFit fit; !baseline->used_other_network && model->link_faults->len <= MAX_FAULTS &&
-                      (fit = link_fit_best(blame.cells.rows, model, blame.foreign)).cause;
+    LinkFit fit = {0};
+    for (; !baseline->used_other_network && model->link_faults->len <= MAX_FAULTS &&
+           (fit = link_fit_best(blame.cells.rows, model, blame.foreign)).cause;
          gather_signs(&blame))
         add_fault(&blame, &fit);
     ARRAY_EACH (const PathCell, cell, blame.cells.rows)
         baseline->lateness_ns += cell->signs.overdue_ns;
-    if (!baseline->used_other_network)
-        baseline->suspicion = link_fit_suspicion(blame.cells.rows, model, blame.foreign);
+    baseline->suspicion = fit.suspicion;
     ordered_map_clear(&blame.cells);
     foreign_free(blame.foreign);
     g_mutex_clear(&blame.lock);

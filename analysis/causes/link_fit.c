@@ -208,6 +208,43 @@ static GArray *list_equals(const OrderedMap *links, Hypothesis best, int periods
     return equals->len > 1 ? g_steal_pointer(&equals) : NULL;
 }
 
+static double most_weight(const LinkSigns *signs)
+{
+    double weight = 0;
+    CAUSES_EACH (cause)
+        weight = cause->weigh_link ? fmax(weight, cause->weigh_link(signs)) : weight;
+    return weight;
+}
+
+/* Each stretch of periods that are for a fault stands alone, since one may come and go. */
+static Suspicion suspect(const LinkHistory *history, const Model *model)
+{
+    Suspicion suspicion = {0};
+    for (int first = 0, end; first < PERIODS; first = end + 1) {
+        double weight = 0, excess_ns = 0, own;
+        for (end = first; end < PERIODS && (own = most_weight(&history->periods[end])) > 0; end++) {
+            weight += own;
+            excess_ns += history->periods[end].excess_ns;
+        }
+        if (weight <= least_lead || !(excess_ns >= 1))
+            continue;
+        suspicion.from_ns = suspicion.most_ns ? suspicion.from_ns : first * model->period_ns;
+        suspicion.to_ns = MIN(end * model->period_ns, model->trace->wall_ns);
+        suspicion.most_ns += (int64_t)fmin(excess_ns, (double)((end - first) * model->period_ns));
+    }
+    return suspicion;
+}
+
+static Suspicion costliest_suspicion(const OrderedMap *links, const Model *model)
+{
+    Suspicion worst = {0};
+    ARRAY_EACH (const LinkHistory, history, links->rows) {
+        Suspicion suspicion = suspect(history, model);
+        worst = suspicion.most_ns > worst.most_ns ? suspicion : worst;
+    }
+    return worst;
+}
+
 LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *foreign)
 {
     g_auto(OrderedMap) links = sum_by_link(cells, model, foreign);
@@ -234,51 +271,12 @@ LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *fo
         }
     }
     if (!worst || !best.cause)
-        return (LinkFit){0};
+        return (LinkFit){.suspicion = costliest_suspicion(&links, model)};
     return (LinkFit){best.cause,
                      link_of(worst),
                      far_link_of(worst),
                      far_link_of(worst) == NOBODY ? list_equals(&links, best, periods) : NULL,
                      best.cause->defect == DEFECT_LOSS ? best.periods
                                                        : extend(worst, best.periods, periods),
-                     sum_over(worst, best.periods)};
-}
-
-static double most_weight(const LinkSigns *signs)
-{
-    double weight = 0;
-    CAUSES_EACH (cause)
-        weight = cause->weigh_link ? fmax(weight, cause->weigh_link(signs)) : weight;
-    return weight;
-}
-
-/* Each stretch of periods that are for a fault stands alone, since one may come and go. */
-static Suspicion suspect(const LinkHistory *history, const Model *model)
-{
-    Suspicion suspicion = {0};
-    for (int first = 0, end; first < PERIODS; first = end + 1) {
-        double weight = 0, excess_ns = 0;
-        for (end = first; end < PERIODS && most_weight(&history->periods[end]) > 0; end++) {
-            weight += most_weight(&history->periods[end]);
-            excess_ns += history->periods[end].excess_ns;
-        }
-        if (weight <= least_lead || !(excess_ns >= 1))
-            continue;
-        suspicion.from_ns = suspicion.most_ns ? suspicion.from_ns : first * model->period_ns;
-        suspicion.to_ns = MIN(end * model->period_ns, model->trace->wall_ns);
-        suspicion.most_ns += (int64_t)fmin(excess_ns, (double)((end - first) * model->period_ns));
-    }
-    return suspicion;
-}
-
-Suspicion link_fit_suspicion(const GArray *cells, const Model *model, const Foreign *foreign)
-{
-    g_auto(OrderedMap) links = sum_by_link(cells, model, foreign);
-    Suspicion worst = {0};
-    ARRAY_EACH (LinkHistory, history, links.rows) {
-        complete(history, model, foreign);
-        Suspicion suspicion = suspect(history, model);
-        worst = suspicion.most_ns > worst.most_ns ? suspicion : worst;
-    }
-    return worst;
+                     .signs = sum_over(worst, best.periods)};
 }

@@ -15,11 +15,9 @@ typedef struct {
     int link, far_link; /* as in a LinkFault */
     GArray *links;      /* int: all that fit about as well, if there are several; else NULL */
     uint64_t periods;
-    LinkSigns signs; /* in those */
+    LinkSigns signs;     /* in those */
+    Suspicion suspicion; /* with no cause: the costliest that the signs raise */
 } LinkFit;
 
 /* `cells` is an array of PathCell. */
 LinkFit link_fit_best(const GArray *cells, const Model *model, const Foreign *foreign);
-
-/* The costliest, among the signs that are left once no fault is likely. */
-Suspicion link_fit_suspicion(const GArray *cells, const Model *model, const Foreign *foreign);

@@ -37,6 +37,18 @@ static void votes_add(Votes *sum, Votes votes, double weight)
     sum->no += weight * votes.no;
 }
 
+static double least_late_stretch(const Model *model, bool is_on_wire, bool has_probes)
+{
+    return is_on_wire && has_probes && model->fabric->is_gauged ? late_stretch_on_wire
+                                                                : late_stretch;
+}
+
+/* With no probes to gainsay them, a few stragglers must not speak for the link. */
+static double large_weight_ns(double wire_ns, double excess_ns, bool is_late, bool has_probes)
+{
+    return wire_ns + (is_late && has_probes ? excess_ns : 0);
+}
+
 void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *timing,
                            bool has_probes)
 {
@@ -48,10 +60,8 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
                          : has_probes && !is_acknowledged
                              ? timing->mapped_ns
                              : fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
-           least_stretch = is_large && cost->rounds <= 1 && has_probes && !is_acknowledged &&
-                                   model->fabric->is_gauged
-                               ? late_stretch_on_wire
-                               : late_stretch,
+           least_stretch = least_late_stretch(
+               model, is_large && cost->rounds <= 1 && !is_acknowledged, has_probes),
            stretch = is_acknowledged && !has_probes ? late_stretch_of_daemons : least_stretch,
            noise_ns = noise_overheads * overhead_ns,
            margin_ns = (stretch - 1) * expected_ns + noise_ns;
@@ -80,9 +90,8 @@ void path_signs_add_timing(OrderedMap *cells, const Model *model, const Timing *
         return;
     }
     double took_ns = is_late ? timing->waited_ns : timing->took_ns;
-    /* With no probes to gainsay them, a few stragglers must not speak for the link. */
     votes_add(&signs->large_ns, votes,
-              cost->wire_ns + (is_late && has_probes ? took_ns - expected_ns : 0));
+              large_weight_ns(cost->wire_ns, took_ns - expected_ns, is_late, has_probes));
     votes_add(&signs->large_late, votes, 1);
     /* One that outlasts whole periods speaks for those too. */
     for (int period = last - 1;
@@ -108,15 +117,13 @@ void path_signs_add_coarse(OrderedMap *cells, const Model *model, const CoarseTi
                        ? fmax(fmin(timing->usual_ns, most_software_stretch * timing->mapped_ns),
                               timing->mapped_ns)
                        : timing->usual_ns;
-        double stretch = timing->is_large && has_probes && model->fabric->is_gauged
-                             ? late_stretch_on_wire
-                             : late_stretch;
+        double stretch = least_late_stretch(model, timing->is_large, has_probes);
         bool is_late = coarse_is_late(cell, timing, stretch * expected_ns);
         votes_add(timing->is_large ? &signs->large_late : &signs->small_late, vote(is_late), count);
         if (timing->is_large && count > 0)
             votes_add(&signs->large_ns, vote(is_late),
-                      timing->mapped_ns +
-                          (is_late && has_probes ? timing->taken_ns - expected_ns : 0));
+                      large_weight_ns(timing->mapped_ns, timing->taken_ns - expected_ns, is_late,
+                                      has_probes));
         if (!is_late)
             continue;
         signs->late += count;

@@ -6,6 +6,9 @@ static const double telling_share = 0.02;
 /* How far off the healthy time may be, if it comes from those cells, or else from the map. */
 static const double measured_doubt = 0.15, mapped_doubt = 0.5;
 
+/* With no link at fault, a cell's messages are late at this many times their usual time. */
+static const double unexplained_stretch = 3;
+
 Route coarse_flow_route(const CoarseFlow *flow, Routes *routes, const int *host_of,
                         const GArray *collective_routes)
 {
@@ -136,7 +139,8 @@ void coarse_fit_faults(Model *model, const CoarseTiming *timings, bool blames_un
         cell->fault = fault_in(model, routes, cell);
         if (cell->fault != NOBODY &&
             ARRAY_AT(LinkFault, model->link_faults, cell->fault)->link == NOBODY &&
-            !(blames_unknown && coarse_is_late(cell, &timings[i], 3 * timings[i].usual_ns)))
+            !(blames_unknown &&
+              coarse_is_late(cell, &timings[i], unexplained_stretch * timings[i].usual_ns)))
             cell->fault = NOBODY;
         all_ns += timings[i].mapped_ns;
         sound_ns += cell->fault == NOBODY ? timings[i].mapped_ns : 0;
