@@ -5,14 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-/* An earlier version's may be shorter. */
-static void copy_record(void *to, size_t size, const RecordHead *head)
-{
-    memset(to, 0, size);
-    memcpy(to, head, MIN(size, (size_t)head->words * RECORD_WORD));
-    ((RecordHead *)to)->words = (uint8_t)(size / RECORD_WORD);
-}
-
 static uint64_t sum_stopped(const GByteArray *records)
 {
     uint64_t sum = 0;
@@ -20,7 +12,7 @@ static uint64_t sum_stopped(const GByteArray *records)
         ProcessRecord process;
         if (head->type != RECORD_PROCESS || head->subject != ROLE_TASK)
             continue;
-        copy_record(&process, sizeof process, head);
+        record_copy(&process, sizeof process, head);
         sum += g_ascii_toupper(process.state) == 'T' ? (uint32_t)process.pid : 0;
     }
     return sum;
@@ -123,19 +115,19 @@ static void add_record(MergedSample *merged, const RecordHead *head)
         PortRecord port;
     } copy;
     if (head->type == RECORD_LOAD) {
-        copy_record(&copy, sizeof copy.load, head);
+        record_copy(&copy, sizeof copy.load, head);
         add_load(merged, &copy.load.load);
     } else if (head->type == RECORD_PROCESS) {
-        copy_record(&copy, sizeof copy.process, head);
+        record_copy(&copy, sizeof copy.process, head);
         process_records_merge(merged->processes, merged->places, &copy.process);
     } else if (head->type == RECORD_SOCKETS) {
-        copy_record(&copy, sizeof copy.sockets, head);
+        record_copy(&copy, sizeof copy.sockets, head);
         add_sockets(merged, copy.sockets);
     } else if (head->type == RECORD_PROBES) {
-        copy_record(&copy, sizeof copy.probes, head);
+        record_copy(&copy, sizeof copy.probes, head);
         add_probes(merged, copy.probes);
     } else if (head->type == RECORD_PORT) {
-        copy_record(&copy, sizeof copy.port, head);
+        record_copy(&copy, sizeof copy.port, head);
         add_port(merged, copy.port);
     } else if (head->type == RECORD_INTERFACES) {
         g_byte_array_append(g_byte_array_set_size(merged->interfaces, 0), (const uint8_t *)head,

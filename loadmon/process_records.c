@@ -148,6 +148,15 @@ GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quot
     return records;
 }
 
+void process_record_add(ProcessRecord *sum, const ProcessRecord *part)
+{
+    sum->cpu_ns = (int64_t)((uint64_t)sum->cpu_ns + (uint64_t)part->cpu_ns);
+    sum->major_faults += part->major_faults;
+    sum->throttles = MAX(sum->throttles, part->throttles);
+    sum->resident_kib = MAX(sum->resident_kib, part->resident_kib);
+    sum->run_delay_ns = MAX(sum->run_delay_ns, part->run_delay_ns);
+}
+
 void process_records_merge(GArray *records, GHashTable *places, const ProcessRecord *process)
 {
     char *key = g_strdup_printf(

@@ -20,6 +20,9 @@ typedef struct {
 GArray *process_records(const ProcessTable *table, const JobProcesses *job, Quotas *quotas,
                         int64_t span_ns);
 
+/* For two samples of one process, or two processes that count as one. */
+void process_record_add(ProcessRecord *sum, const ProcessRecord *part);
+
 /* Adds its time to one that differs only in its pid, unless it is a task of the job's or may stand
  * in for one. `places` has strings for keys, and belongs to `records`. */
 void process_records_merge(GArray *records, GHashTable *places, const ProcessRecord *process);

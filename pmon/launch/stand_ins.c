@@ -1,6 +1,7 @@
 #include "pmon/launch/stand_ins.h"
 
 #include "common/ordered_map.h"
+#include "loadmon/process_records.h"
 #include "trace/format/attach.h"
 
 #include <string.h>
@@ -43,8 +44,8 @@ static bool read_samples(OrderedMap *lives, StreamReader *reader)
         if (head->type != RECORD_PROCESS ||
             (head->subject != ROLE_HELPER && head->subject != ROLE_TASK))
             continue;
-        ProcessRecord process = {0};
-        memcpy(&process, head, MIN(sizeof process, (size_t)head->words * RECORD_WORD));
+        ProcessRecord process;
+        record_copy(&process, sizeof process, head);
         process.name[sizeof process.name - 1] = '\0';
         if (is_launcher_name(process.name))
             return false;

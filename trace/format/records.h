@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "streams are written as they lie in memory");
@@ -609,18 +610,6 @@ typedef struct {
     int64_t run_delay_ns;
 } ProcessRecord;
 
-/* For two samples of one process, or two processes that count as one. */
-static inline void process_record_add(ProcessRecord *sum, const ProcessRecord *part)
-{
-    sum->cpu_ns = (int64_t)((uint64_t)sum->cpu_ns + (uint64_t)part->cpu_ns);
-    sum->major_faults += part->major_faults;
-    sum->throttles = part->throttles > sum->throttles ? part->throttles : sum->throttles;
-    sum->resident_kib =
-        part->resident_kib > sum->resident_kib ? part->resident_kib : sum->resident_kib;
-    sum->run_delay_ns =
-        part->run_delay_ns > sum->run_delay_ns ? part->run_delay_ns : sum->run_delay_ns;
-}
-
 /* Where CPU `subject` lies in its host. CPUs that share something have the same number for it. */
 typedef struct {
     RecordHead head;
@@ -690,6 +679,15 @@ typedef struct {
     {                                                                                              \
         (type), sizeof(Type) / RECORD_WORD, (uint16_t)(subject), 0                                 \
     }
+
+/* Into a whole record of `size` bytes. What an earlier version's lacks is zero. */
+static inline void record_copy(void *to, size_t size, const RecordHead *head)
+{
+    size_t own_size = (size_t)head->words * RECORD_WORD;
+    memset(to, 0, size);
+    memcpy(to, head, own_size < size ? own_size : size);
+    ((RecordHead *)to)->words = (uint8_t)(size / RECORD_WORD);
+}
 
 /* Dates a record, never before the one that `*last_ns` belongs to. Returns true if the gap is too
  * long for its head: then `*jump` must be written first. */

@@ -462,9 +462,8 @@ void decode_host(Trace *trace, int index, StreamReader *reader, NetworkDecoder *
                       cpu) = timed.record->place;
         if (timed.record->head.type != RECORD_PROCESS || !host->samples->len)
             continue;
-        ProcessRecord process = {0};
-        memcpy(&process, timed.record,
-               MIN((size_t)timed.record->head.words * RECORD_WORD, sizeof process));
+        ProcessRecord process;
+        record_copy(&process, sizeof process, &timed.record->head);
         host->knows_states |= process.state != 0;
         process.name[sizeof process.name - 1] = '\0';
         process.cpu_ns = CLAMP(process.cpu_ns, 0, 1000000 * NS_PER_S);
