@@ -40,9 +40,9 @@ is_read_by_otf2_print() {
     [[ ! -s warnings ]] || { cat warnings && return 1; }
 }
 
-# Each host's busy share, each time that a known one changes.
+# Each host's busy share, each time that it changes.
 load_of() {
-    pmon export "$1" --table load -o - 2>/dev/null | sort -s -t, -k1,1 | cut -d, -f1,5 | grep -v ',$' | uniq
+    pmon export "$1" --table load -o - 2>/dev/null | sort -s -t, -k1,1 | cut -d, -f1,5 | uniq
 }
 
 # keeps essence|load_of: the imported run has that of the original.
@@ -114,12 +114,13 @@ comes_back_whole() {
     [[ $(table job.run | awk -F, '$1 == "n1" && $5 == "" { print $2, $3 }') == "0.050000000 0.100000000" ]]
     [[ $(table job.run | awk -F, '$1 == "n2" { to = $3 } END { print to }') == 0.100000000 ]]
     local format
-    for format in otf2 sddf; do
+    for format in otf2 paje sddf; do
         pmon export job.run -o out.$format 2>/dev/null
         imports out.$format
         keeps table
     done
     is_read_by_otf2_print out.otf2
+    pj_dump -q out.paje
     for format in paje pftrace json; do
         contains "$(pmon export job.run -o out.$format 2>&1)" "unknown load, in which the value before holds on (2)"
     done

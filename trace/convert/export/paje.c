@@ -97,6 +97,7 @@ static void write_definitions(FILE *file)
             EVENT_TYPE, EVENT_TYPE, EVENT_TYPE, LINK_TYPE);
     fprintf(file, "%d m L message \"0.3 0.3 0.3\"\n%d c L collective \"0.69 0.64 0.85\"\n", VALUE,
             VALUE);
+    fprintf(file, "%d K H \"Unknown from here on\"\n", EVENT_TYPE);
     for (int i = 0; i < LOAD_COUNT; i++)
         fprintf(file, "%d h%d H %s \"0.42 0.62 0.82\"\n", VARIABLE_TYPE, i, load_names[i].name);
 }
@@ -185,6 +186,20 @@ static void write_counter(const Writer *writer, const PlaybackEvent *event)
             event->task, value, event->value);
 }
 
+/* A NaN would spoil ViTE's scale. */
+static void write_load(const Writer *writer, const PlaybackEvent *event)
+{
+    playback_lose_lapses(writer->export, event);
+    for (int i = 0; i < LOAD_COUNT; i++) {
+        if (!isnan(event->load->value[i]))
+            fprintf(writer->file, "%d " SECONDS " n%d h%d %.9g\n", SET, SECONDS_OF(event->time_ns),
+                    event->host, i, (double)event->load->value[i]);
+        else if (playback_sets_measure(event, i))
+            fprintf(writer->file, "%d " SECONDS " n%d K %s\n", MARK, SECONDS_OF(event->time_ns),
+                    event->host, load_names[i].name);
+    }
+}
+
 static void write_event(const Writer *writer, const PlaybackEvent *event)
 {
     FILE *file = writer->file;
@@ -220,11 +235,7 @@ static void write_event(const Writer *writer, const PlaybackEvent *event)
         write_counter(writer, event);
         break;
     case PLAY_LOAD:
-        playback_lose_lapses(writer->export, event); /* a NaN spoils ViTE's scale */
-        for (int i = 0; i < LOAD_COUNT; i++)
-            if (!isnan(event->load->value[i]))
-                fprintf(file, "%d " SECONDS " n%d h%d %.9g\n", SET, SECONDS_OF(event->time_ns),
-                        event->host, i, (double)event->load->value[i]);
+        write_load(writer, event);
         break;
     default:
         break;

@@ -303,9 +303,9 @@ static void play_sample(const Export *export, Player *player)
     if (sample->time_ns <= export->filter->from_ns || from_ns >= export->filter->to_ns)
         return;
     emit_load(player, MAX(from_ns, export->filter->from_ns), &sample->load);
-    /* A shorter gap may be no more than the alignment of the clocks. */
+    /* Aligning the clocks leaves far shorter gaps than this. */
     int64_t resumed_ns = player->next < samples->len ? sample_start_ns(sample + 1) : INT64_MAX;
-    if (MIN(resumed_ns, export->filter->to_ns) - sample->time_ns > sample->load.span_ns)
+    if (MIN(resumed_ns, export->filter->to_ns) - sample->time_ns > sample->load.span_ns / 100)
         emit_load(player, sample->time_ns, &export->unknown_load);
 }
 

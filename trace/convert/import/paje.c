@@ -4,6 +4,7 @@
 #include "trace/convert/import/names.h"
 #include "trace/convert/import/paje_links.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -274,6 +275,12 @@ static bool play_variable(Paje *paje, const PajeEvent *event, Container *contain
 static void play_event(Paje *paje, const PajeEvent *event, Container *container, const Type *type)
 {
     const char *value = event->fields[FIELD_VALUE];
+    int lapsed = paje->run && container->is_host ? load_measure_named(value) : -1;
+    if (lapsed >= 0) {
+        builder_add(paje->builder, container->host,
+                    &(SpoolEvent){event->time_ns, SPOOL_LOAD, .id = lapsed, .value = NAN});
+        return;
+    }
     SpoolEvent spooled = {event->time_ns, .id = (int32_t)number_in(event, FIELD_RANK, -1),
                           .bytes = size_in(event)};
     if (paje->run && event->fields[FIELD_COMMUNICATOR]) {
