@@ -258,7 +258,28 @@ TEST(nonsense_is_analysed_without_a_crash_or_a_hang)
     }
 }
 
-RUN_TESTS(T(streams_that_claim_more_than_the_limits_are_refused_unread),
+TEST(load_from_tags_has_no_overlaps_and_a_gap_only_where_a_sample_was_missed)
+{
+    Run *run = script_begin("tags", 1);
+    Actor actor = actor_task(run, 0, 1, 0, 0, NULL);
+    const double seen_ms[] = {70, 105, 165, 260}, from_ms[] = {20, 70, 105, 210};
+    for (size_t i = 0; i < G_N_ELEMENTS(seen_ms); i++) {
+        actor_compute(&actor, seen_ms[i] - actor.now_ms, 0);
+        actor_write(&actor, &(LoadRecord){RECORD_HEAD(RECORD_LOAD, LoadRecord, 0),
+                                          {.span_ns = 50 * NS_PER_MS}});
+    }
+    actor_end(&actor);
+    script_end(run);
+    g_autoptr(Trace) trace = trace_load("tags", NULL);
+    const GArray *samples = trace_host(trace, 0)->samples;
+    assert_int_equal(samples->len, G_N_ELEMENTS(seen_ms));
+    for (guint i = 0; i < samples->len; i++)
+        assert_near((double)sample_start_ns(ARRAY_AT(HostSample, samples, i)) / 1e6, from_ms[i],
+                    1e-3);
+}
+
+RUN_TESTS(T(load_from_tags_has_no_overlaps_and_a_gap_only_where_a_sample_was_missed),
+          T(streams_that_claim_more_than_the_limits_are_refused_unread),
           T(messages_match_by_tag_and_then_in_order),
           T(messages_taken_in_any_order_find_their_own_sends),
           T(a_clock_hours_off_and_drifting_is_aligned),

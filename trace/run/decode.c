@@ -174,6 +174,18 @@ static void add_host_sample(Host *host, int64_t time_ns, const HostLoad *load)
         g_array_append_val(host->samples, sample);
 }
 
+/* A tag is dated when the task saw the sample, which is some time after it was taken. Unless one
+ * was missed, each goes back to the one before. */
+static void add_load_tag(Host *host, int64_t time_ns, HostLoad load)
+{
+    if (host->samples->len) {
+        int64_t since_ns =
+            time_ns - ARRAY_AT(HostSample, host->samples, host->samples->len - 1)->time_ns;
+        load.span_ns = (double)since_ns < 1.5 * (double)load.span_ns ? since_ns : load.span_ns;
+    }
+    add_host_sample(host, time_ns, &load);
+}
+
 static void change_gap(Decoder *decoder, int64_t time_ns, Gap gap, bool is_resumed)
 {
     Task *task = &decoder->task;
@@ -314,8 +326,8 @@ static inline void decode_event(Decoder *decoder, int64_t time_ns, const TimedRe
     case RECORD_LOAD:
         decoder->task.load_tags++;
         if (decoder->supplies_load)
-            add_host_sample(trace_host(decoder->trace, decoder->task.host), time_ns,
-                            &record->load.load);
+            add_load_tag(trace_host(decoder->trace, decoder->task.host), time_ns,
+                         record->load.load);
         break;
     case RECORD_LIMIT:
         decoder->task.limit = MIN(record->head.subject, LIMIT_FILE);
