@@ -29,6 +29,7 @@ enum {
 
     COLOUR_JOB_LOAD = 0x6fa3d6,
     COLOUR_OTHER_LOAD = 0x7a8594,
+    COLOUR_ANYONES_LOAD = 0xbfb49c,
     COLOUR_MEMORY = 0xa9b8c9,
     COLOUR_PAGING = 0x7b5ea7,
     COLOUR_NETWORK = 0x5dbba0,

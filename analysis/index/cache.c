@@ -16,7 +16,7 @@
 #define INDEX_MAGIC "PMONIDX"
 
 /* An index of another version is made anew, as is one whose run has changed. */
-enum { INDEX_VERSION = 7, KEPT_FROM_EVENTS = 200000, FINGERPRINT_BYTES = 32 };
+enum { INDEX_VERSION = 8, KEPT_FROM_EVENTS = 200000, FINGERPRINT_BYTES = 32 };
 
 typedef struct {
     char magic[8];

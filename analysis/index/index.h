@@ -116,6 +116,7 @@ typedef struct {
     int node;
     const json_t *places; /* for each CPU: its number, its core's and its package's */
     double memory_bytes;  /* 0 if unknown */
+    bool knows_processes; /* and so whose its CPU time was */
 } IndexHost;
 
 typedef struct {

@@ -161,7 +161,8 @@ json_t *metadata_to_json(const IndexBuilder *builder)
         json_array_append_new(
             hosts,
             json_pack(
-                "{so sI so si}", "places", places_to_json(trace, i), "memory_bytes",
+                "{sb so sI so si}", "knows_processes", trace_host(trace, i)->processes->len > 0,
+                "places", places_to_json(trace, i), "memory_bytes",
                 memory_bytes_of(trace_host(trace, i)), "id", json_text(trace_host(trace, i)->id),
                 "node",
                 topology_find(
@@ -259,7 +260,8 @@ static void read_host(RunIndex *index, const json_t *item)
 {
     IndexHost host = {
         text_of(item, "id"), (int)within(item, "node", 0, index->topology->nodes->len),
-        json_object_get(item, "places"), (double)within(item, "memory_bytes", 0, INT64_MAX)};
+        json_object_get(item, "places"), (double)within(item, "memory_bytes", 0, INT64_MAX),
+        json_is_true(json_object_get(item, "knows_processes"))};
     g_array_append_val(index->hosts, host);
 }
 

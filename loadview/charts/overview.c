@@ -145,26 +145,32 @@ static void draw_cpu(Canvas *canvas, const Activities *all, Box plot)
     g_autoptr(Strips) strips = strips_new(all->selection, all->window);
     g_autoptr(GArray) hosts = selection_hosts(all->selection);
     size_t count = (size_t)strips->window.columns;
-    g_autofree float *means = g_new0(float, 3 * count);
-    static const Gauge gauges[] = {GAUGE_JOB_CPU, GAUGE_CULPRIT_CPU, GAUGE_CPU};
+    enum { JOB, CULPRITS, OTHERS, ANYONE, USERS };
+    g_autofree float *means = g_new0(float, USERS *count);
     for (size_t column = 0; column < count; column++) {
-        float known = 0, sums[3] = {0};
+        float known = 0, sums[USERS] = {0};
         ARRAY_EACH (const int, host, hosts) {
-            known += (float)!isnan(strips_values(strips, *host, GAUGE_CPU)[column]);
-            for (int i = 0; i < 3; i++)
-                sums[i] += fmaxf(strips_values(strips, *host, gauges[i])[column], 0);
+            float busy = strips_values(strips, *host, GAUGE_CPU)[column];
+            if (isnan(busy))
+                continue;
+            known++;
+            sums[JOB] += strips_values(strips, *host, GAUGE_JOB_CPU)[column];
+            sums[CULPRITS] += strips_values(strips, *host, GAUGE_CULPRIT_CPU)[column];
+            sums[index_host(all->selection->index, *host)->knows_processes ? OTHERS : ANYONE] +=
+                busy;
         }
-        sums[2] -= sums[0] + sums[1];
-        for (size_t i = 0; i < 3; i++)
+        sums[OTHERS] -= sums[JOB] + sums[CULPRITS];
+        for (size_t i = 0; i < USERS; i++)
             means[i * count + column] = known > 0 ? sums[i] / known : NAN;
     }
     scale_draw_left(canvas, plot, (Scale){0, 1, UNIT_SHARE, false}, "The hosts' CPU");
     hatch_unknown_columns(canvas, plot, means, (int)count);
     stack(canvas, plot, (int)count,
           (Layer[]){{means, COLOUR_JOB_LOAD},
-                    {means + count, strips_culprit_colour(strips)},
-                    {means + 2 * count, COLOUR_OTHER_LOAD}},
-          3);
+                    {means + CULPRITS * count, strips_culprit_colour(strips)},
+                    {means + OTHERS * count, COLOUR_OTHER_LOAD},
+                    {means + ANYONE * count, COLOUR_ANYONES_LOAD}},
+          USERS);
     strips_draw_legend(canvas, strips, 1, (Spot){LEFT, canvas->height - 16});
 }
 

@@ -8,7 +8,7 @@
 enum { MOST_HOST_COLUMNS = 2000000 };
 
 const GaugeKind gauge_kinds[STRIP_COUNT] = {
-    [GAUGE_CPU] = {"CPU", "CPU in use", 1, UNIT_SHARE, COLOUR_OTHER_LOAD},
+    [GAUGE_CPU] = {"CPU", "CPU in use", 1, UNIT_SHARE, COLOUR_ANYONES_LOAD},
     [GAUGE_MEMORY] = {"memory", "Memory in use", 32 << 20, UNIT_BYTES, COLOUR_MEMORY},
     [GAUGE_PAGING] = {"paging", "Major faults a second", 100, UNIT_COUNT, COLOUR_PAGING},
     [GAUGE_NETWORK] = {"network", "Traffic in and out", 1e6, UNIT_BIT_RATE, COLOUR_NETWORK},
@@ -70,7 +70,8 @@ void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int hos
     const float *values = strips_values(strips, host, gauge),
                 *job = strips_values(strips, host, GAUGE_JOB_CPU),
                 *culprits = strips_values(strips, host, GAUGE_CULPRIT_CPU);
-    bool is_split = gauge == GAUGE_CPU;
+    bool is_split =
+        gauge == GAUGE_CPU && index_host(strips->selection->index, host)->knows_processes;
     g_autofree float *rest = g_new(float, count);
     for (int column = 0; column < count; column++)
         rest[column] = (float)(values[column] / strips->scale[gauge]) -
@@ -80,7 +81,7 @@ void strips_draw(Canvas *canvas, Columns *columns, const Strips *strips, int hos
         hatch_unknown_columns(canvas, box, values, count);
     const Layer layers[] = {{job, COLOUR_JOB_LOAD},
                             {culprits, strips_culprit_colour(strips)},
-                            {rest, gauge_kinds[gauge].colour}};
+                            {rest, is_split ? COLOUR_OTHER_LOAD : gauge_kinds[gauge].colour}};
     columns_stack(columns, box, layers + (is_split ? 0 : 2), is_split ? 3 : 1);
 }
 
@@ -91,11 +92,17 @@ void strips_draw_legend(Canvas *canvas, const Strips *strips, int strip_count, S
         label_unknown_key(canvas, at);
         return;
     }
-    /* Another tool's trace does not say whose the load was. */
-    bool is_split = !index_is_imported(index);
-    if (is_split)
+    g_autoptr(GArray) hosts = selection_hosts(strips->selection);
+    guint split = 0;
+    ARRAY_EACH (const int, host, hosts)
+        split += index_host(index, *host)->knows_processes;
+    if (split) {
         at.x += label_key(canvas, at, COLOUR_JOB_LOAD, "the job's CPU, to 100%");
-    at.x += label_key(canvas, at, COLOUR_OTHER_LOAD, is_split ? "other CPU use" : "CPU, to 100%");
+        at.x += label_key(canvas, at, COLOUR_OTHER_LOAD, "other CPU use");
+    }
+    if (split < hosts->len)
+        at.x += label_key(canvas, at, COLOUR_ANYONES_LOAD,
+                          split ? "CPU, user unknown" : "CPU, to 100%");
     for (int gauge = GAUGE_MEMORY; gauge < strip_count; gauge++) {
         const GaugeKind *kind = &gauge_kinds[gauge];
         g_autofree char *meaning = g_strdup_printf(

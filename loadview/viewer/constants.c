@@ -25,7 +25,7 @@ static const Constant colours[] = {
     {"paper", COLOUR_PAPER},       {"ink", COLOUR_INK},       {"quiet", COLOUR_QUIET_INK},
     {"rule", COLOUR_RULE},         {"well", COLOUR_WELL},     {"wire", COLOUR_WIRE},
     {"switch", COLOUR_SWITCH},     {"region", COLOUR_REGION}, {"highlight", COLOUR_HIGHLIGHT},
-    {"tint", COLOUR_TROUBLE_TINT}, {"job", COLOUR_JOB_LOAD}};
+    {"tint", COLOUR_TROUBLE_TINT}, {"job", COLOUR_JOB_LOAD},  {"others", COLOUR_OTHER_LOAD}};
 
 char *constants_for_scripts(void)
 {

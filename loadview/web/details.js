@@ -52,12 +52,12 @@ function surroundings({ run }, intervals, task, { from, to }) {
   // The host's time is counted in ticks, so over one call it can be less than the job's. To cap
   // each sample in the index would instead turn that noise into others' load.
   const job = Math.min(load[C.GAUGE_JOB_CPU], cpu);
+  const whose = run.metadata.hosts[host].knows_processes
+    ? `, of which the job ${percent(job)}`
+    : "";
   return [
     ["Began", instant(from, Math.max((to - from) / 100, 1), run.metadata.wall_ns)],
-    [
-      "Host CPU",
-      Number.isNaN(cpu) ? "unknown" : `${percent(cpu)}, of which the job ${percent(job)}`,
-    ],
+    ["Host CPU", Number.isNaN(cpu) ? "unknown" : percent(cpu) + whose],
     ["Memory", bytes(load[C.GAUGE_MEMORY])],
     ["Paging", Number.isNaN(paging) ? "unknown" : `${count(paging)} faults a second`],
     ["Network", bitRate(load[C.GAUGE_NETWORK])],

@@ -53,8 +53,14 @@ export function showLegend(timeline) {
   }
   view.watch(["run"], () => {
     const { scales } = timeline;
+    const { hosts } = view.run.metadata;
+    const split = hosts.filter((host) => host.knows_processes).length;
+    const users = [
+      ...(split ? ["the job's in blue, others' in grey"] : []),
+      ...(split < hosts.length ? ["in beige where its users are unknown"] : []),
+    ];
     byId("scales").textContent = !view.run.knows.load
       ? "The hosts' load is unknown."
-      : `CPU: the job's in blue, others' in grey. Strips reach 100%, ${bytes(scales[C.GAUGE_MEMORY])}, ${count(scales[C.GAUGE_PAGING])} faults/s and ${bitRate(scales[C.GAUGE_NETWORK])}.`;
+      : `CPU: ${users.join("; ")}. Strips reach 100%, ${bytes(scales[C.GAUGE_MEMORY])}, ${count(scales[C.GAUGE_PAGING])} faults/s and ${bitRate(scales[C.GAUGE_NETWORK])}.`;
   });
 }

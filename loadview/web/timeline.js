@@ -153,12 +153,17 @@ export class Timeline {
       stack(
         pen,
         [0, y, height],
-        strip
-          ? [[load[strip].map((value) => value / this.scales[strip]), colour(STRIPS[strip].name)]]
+        strip || !this.view.run.metadata.hosts[band.host].knows_processes
+          ? [
+              [
+                load[strip].map((value) => value / this.scales[strip]),
+                colour(STRIPS[strip].name.toLowerCase()),
+              ],
+            ]
           : [
               [job, colour("job")],
-              [taken, colour(this.view.shows("findings") ? "taken" : "cpu")],
-              [cpu.map((all, i) => all - job[i] - taken[i]), colour("cpu")],
+              [taken, colour(this.view.shows("findings") ? "taken" : "others")],
+              [cpu.map((all, i) => all - job[i] - taken[i]), colour("others")],
             ],
       );
       y += pitch;

@@ -23,7 +23,8 @@
  *   hosts: number[] | null, peaks: number[] | null}} Finding
  * @typedef {{name: string, verdict: string, duration: string, wall_ns: number, knows_foreign: boolean,
  *   summary: string[], problems: string[], remarks: string[], tasks: Task[],
- *   workers: {task: number, thread: number}[], hosts: {id: string, node: number, memory_bytes: number}[],
+ *   workers: {task: number, thread: number}[],
+ *   hosts: {id: string, node: number, memory_bytes: number, knows_processes: boolean}[],
  *   sites: Site[], call_paths: CallPath[], marks: string[], findings: Finding[],
  *   topology: {nodes: {id: string, kind: string}[], links: {id: string, capacity_bps: number | null}[]}}} Metadata
  *

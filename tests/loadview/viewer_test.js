@@ -76,7 +76,7 @@ viewerTest(
         Infinity,
       );
     assertNear(await startOf("off-cpu"), await viewer.xOf(101 * MS), 2); // the task's first stall
-    assertNear(await startOf("cpu"), await viewer.xOf(100 * MS), 2); // its host's strip
+    assertNear(await startOf("others"), await viewer.xOf(100 * MS), 2); // its host's strip
 
     await viewer.drag([await viewer.xOf(150 * MS), 400], [await viewer.xOf(100 * MS), 400]);
     assertNear((await viewer.shown()).from, 125 * MS, MS);

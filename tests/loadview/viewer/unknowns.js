@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { MS, pageOf, smallRun, source, viewerTest } from "./harness.js";
+import { MS, command, pageOf, scratch, shared, smallRun, source, viewerTest } from "./harness.js";
 import { imported, message, state } from "./paje.js";
 
 const tasks = [
@@ -37,6 +37,24 @@ viewerTest(
       "#details",
       /From<b>coupler<\/b> on n1.*Tagunknown.*BytesunknownWaited forunknown/,
     );
+  },
+);
+
+const loadOnly = shared(async () => {
+  const [trace, run] = [join(scratch, "load-only.paje"), join(scratch, "load-only.run")];
+  await command("pmon", "export", await smallRun(), "-o", trace);
+  await command("pmon", "import", trace, "-o", run);
+  return run;
+});
+
+viewerTest(
+  "a host with no record of its processes does not give its CPU to others",
+  async () => `${await pageOf(await loadOnly())}#pick=0,${112 * MS},-1`,
+  async (viewer) => {
+    await viewer.has("#details", /Host CPU\d+%Memory/);
+    await viewer.has("#scales", "CPU: in beige where its users are unknown.");
+    assert.ok((await viewer.pixels("cpu")).length > 1000);
+    assert.ok((await viewer.pixels("others")).length < 100);
   },
 );
 
