@@ -158,6 +158,7 @@ void crowding_add_facts(const Baseline *baseline, const Finding *finding, json_t
     if (!culprit)
         return;
     CpuLayout layout = cpu_layout_of(baseline->trace, culprit->host, culprit->step);
+    json_object_set_new(facts, "may_be_bound", json_boolean(isnan(layout.free_cpus)));
     if (!(layout.free_cpus > 0))
         return;
     int fitting = MIN((int)fmax(round(layout.free_cpus), 1) / layout.ranks, layout.most_threads),

@@ -17,7 +17,8 @@ const Cause cause_oversubscription = {
     .advice = "[{is_untraced:if}start fewer ranks or threads on {host}, or ask for more "
               "CPUs|{by_threads:if}run it with " SET_THREADS PREDICTED
               "[{in_openmp:if}, and OMP_MAX_ACTIVE_LEVELS=1 if it nests parallel regions]"
-              "|start fewer {noun}s on {host}[, or move half of {tasks:tasks} to {spare_host} "
+              "|[{may_be_bound:if}take away any binding, such as taskset's; if there is none, "
+              "]start fewer {noun}s on {host}[, or move half of {tasks:tasks} to {spare_host} "
               "(predicted {spare_host_ns:time})]]",
     .live = "{host} is oversubscribed: {tasks:tasks} wait for a CPU for up to {share:percent} of "
             "the time.",

@@ -259,7 +259,8 @@ char *words_for_check(const json_t *check)
     g_autofree char *template =
         g_strconcat("[{at_fault:if}It held the job up.|{unexplained:if}Time was lost "
                     "that no known cause accounts for.|{why}|"
-                    "{incomplete:if}The job was not recorded to a normal end.|{has_gaps:if}Much of "
+                    "{incomplete:if}The job was not recorded to a normal end, or part of its "
+                    "record was lost.|{has_gaps:if}Much of "
                     "the run was not recorded in full.|{has_omissions:if}Some of the job's "
                     "calls or waits are not in the run.|",
                     why, "]", NULL);

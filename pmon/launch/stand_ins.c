@@ -11,26 +11,51 @@ enum { HOME_HOST = 0 };
 
 typedef struct {
     uint64_t pid;
-    int64_t recorded_ns; /* when its first stream begins, or 0 */
-    char program[16];    /* of that stream */
+    int64_t recorded_ns;   /* when its first stream begins, or 0 */
+    char program[16];      /* of that stream */
+    int64_t last_start_ns; /* of its streams */
+    int64_t covered_ns;    /* they tell its work up to then: to its end, or to an exec */
+    int64_t run_delay_ns;  /* as the last of them left it */
     bool is_seen;
     int64_t from_ns, to_ns; /* of its work */
     ProcessRecord sum;
 } Life;
 
-static void note_stream(OrderedMap *lives, const StreamHeader *header)
+static void read_until_exec(Life *life, StreamReader *reader)
 {
+    for (TimedRecord timed; stream_reader_next(reader, &timed);) {
+        life->covered_ns = timed.time_ns;
+        if (timed.record->head.type == RECORD_COUNTERS)
+            life->run_delay_ns = timed.record->counters.run_delay_ns;
+    }
+}
+
+static void note_stream(OrderedMap *lives, StreamReader *reader)
+{
+    const StreamHeader *header = stream_reader_header(reader);
     Life *life = ordered_map_at(lives, (uint32_t)header->pid);
     life->recorded_ns =
         life->recorded_ns ? MIN(life->recorded_ns, header->start_ns) : header->start_ns;
     g_strlcpy(life->program, header->program, sizeof life->program);
+    if (header->start_ns < life->last_start_ns)
+        return;
+    life->last_start_ns = header->start_ns;
+    life->covered_ns = INT64_MAX;
+    if (header->flags & STREAM_REPLACED)
+        read_until_exec(life, reader);
 }
 
 static void note_process(Life *life, ProcessRecord process, int64_t time_ns)
 {
     life->is_seen = true;
-    if (!life->to_ns) /* a new process may be seen late */
+    if (time_ns <= life->covered_ns)
+        return;
+    if (!life->to_ns && life->covered_ns) {
+        life->from_ns = life->covered_ns;
+        process.cpu_ns = MIN(process.cpu_ns, time_ns - life->covered_ns);
+    } else if (!life->to_ns) { /* a new process may be seen late */
         life->from_ns = time_ns - CLAMP(process.cpu_ns / MAX(process.threads, 1), 0, time_ns);
+    }
     life->to_ns = time_ns;
     process_record_add(&process, &life->sum);
     life->sum = process;
@@ -59,7 +84,7 @@ static bool read_samples(OrderedMap *lives, StreamReader *reader)
  * may have recorded itself under another pid. */
 static bool needs_stand_in(const OrderedMap *lives, const Life *life)
 {
-    if (life->sum.cpu_ns < INT64_C(2) * LEAST_WORK_NS || life->recorded_ns)
+    if (life->sum.cpu_ns < INT64_C(2) * LEAST_WORK_NS)
         return false;
     ARRAY_EACH (const Life, other, lives->rows)
         if (!other->is_seen && other->recorded_ns < life->to_ns &&
@@ -87,7 +112,8 @@ static bool write_stand_in(Run *run, const StreamHeader *of_host, const Life *li
         return false;
     stream_writer_add(
         writer, life->from_ns,
-        &(CountersRecord){.head = RECORD_HEAD(RECORD_COUNTERS, CountersRecord, sum->last_cpu)});
+        &(CountersRecord){.head = RECORD_HEAD(RECORD_COUNTERS, CountersRecord, sum->last_cpu),
+                          .run_delay_ns = life->run_delay_ns});
     stream_writer_add(writer, life->to_ns, &(RecordHead)RECORD_HEAD(RECORD_END, RecordHead, 0));
     stream_writer_add(writer, life->to_ns,
                       &(AmountRecord){RECORD_HEAD(RECORD_PEAK, AmountRecord, 0),
@@ -118,7 +144,7 @@ bool stand_ins_add(Run *run, GError **error)
         if (reader && stream_reader_header(reader)->runtime == RUNTIME_MPI)
             return true;
         if (reader && stream_reader_header(reader)->kind == STREAM_THREAD)
-            note_stream(&lives, stream_reader_header(reader));
+            note_stream(&lives, reader);
         else if (!samples)
             samples = g_steal_pointer(&reader);
     }

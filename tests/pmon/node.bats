@@ -315,9 +315,29 @@ END
     done
 }
 
-@test "the workers of Python's multiprocessing are tasks" {
+@test "and so it is after an exec from a program that was recorded" {
+    build_ender
+    taskset -c 0 backup -c 'while :; do :; done' 3>&- &
+    HOG=$!
+    printf '%s\n' 'import os, time' 'while time.process_time() < 0.3: pass' 'os.execl("./ender", "ender", "kill")' >first.py
+    explained -- sh -c 'taskset -c 0 /usr/bin/python3 first.py; true'
+    holds tally.json '[.tasks[].name] == ["first.py", "ender"] and .tasks[1].start_s >= .tasks[0].end_s and .tasks[1].busy_s > 0.4'
+    holds explain.json '.complete == false and all(.checked[]; .status != "clear") and ([.findings[] | select(.process == "backup").lost_s] | add) > 0.5'
+}
+
+write_pool() {
     printf '%s\n' 'import multiprocessing, time' 'both = multiprocessing.Barrier(2)' 'def work(_):' '    both.wait()' '    while time.process_time() < 0.6: pass' \
         'with multiprocessing.Pool(2) as pool: pool.map(work, range(2))' >pool.py
+}
+
+@test "workers on one CPU are told of their binding, even if they were killed" {
+    write_pool
+    explained -- taskset -c 0 /usr/bin/python3 pool.py
+    holds explain.json '.findings[0].advice | contains("taskset")'
+}
+
+@test "the workers of Python's multiprocessing are tasks" {
+    write_pool
     explained -- /usr/bin/python3 pool.py
     holds tally.json '[.tasks[] | select(.busy_s > 0.4)] | length == 2'
 }

@@ -42,6 +42,7 @@ enum {
     STREAM_LOOKED_UP = 1 << 12, /* its process also took functions from MPI's own handle */
     STREAM_UNASKED = 1 << 13,   /* it has made no call of PVM, MPI or pmon.h */
     STREAM_SAMPLED = 1 << 14,   /* its lines were, even if no sample came */
+    STREAM_REPLACED = 1 << 15,  /* it ended at an exec, and its process went on */
 };
 
 typedef struct {

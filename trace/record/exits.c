@@ -19,7 +19,7 @@ static void block_signals(void)
     FILE_WRAPPER(void, name, int status)                                                           \
     {                                                                                              \
         block_signals();                                                                           \
-        recording_end_unasked();                                                                   \
+        recording_end_unasked(0);                                                                  \
         if (HAS_NEXT(name))                                                                        \
             next_##name(status);                                                                   \
         syscall(SYS_exit_group, status);                                                           \
@@ -33,7 +33,7 @@ EXIT(_Exit)
     {                                                                                              \
         if (!HAS_NEXT(name))                                                                       \
             return -1;                                                                             \
-        bool has_ended = recording_end_unasked();                                                  \
+        bool has_ended = recording_end_unasked(STREAM_REPLACED);                                   \
         int result = next_##name(w1, w2, w3);                                                      \
         if (has_ended)                                                                             \
             recording_resume_unasked();                                                            \

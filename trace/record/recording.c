@@ -305,7 +305,7 @@ static void volunteer_at_end(void)
 }
 
 /* A child of vfork runs on its parent's memory, and a signal's handler may be inside a call. */
-bool recording_end_unasked(void)
+bool recording_end_unasked(uint32_t flags)
 {
     if (!process.is_program || getpid() != process.pid || own_recorder.depth)
         return false;
@@ -313,7 +313,7 @@ bool recording_end_unasked(void)
     volunteer_at_end();
     if (!own_recorder.stream.header || !(own_recorder.stream.header->flags & STREAM_UNASKED))
         return false;
-    finish(&own_recorder, STREAM_ENDED | STREAM_ALL_ENDED);
+    finish(&own_recorder, STREAM_ENDED | STREAM_ALL_ENDED | flags);
     return true;
 }
 

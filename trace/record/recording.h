@@ -24,7 +24,7 @@ bool recording_is_of_program(void);
 
 /* Before _exit or exec: does for a program with no PVM or MPI what its exit would. Returns whether
  * a stream was ended. If the exec then fails, call the second. */
-bool recording_end_unasked(void);
+bool recording_end_unasked(uint32_t flags);
 void recording_resume_unasked(void);
 
 /* Ends this thread's stream and begins another, for a thread that becomes a new task. */
