@@ -380,6 +380,25 @@ TEST(a_death_comes_first_in_a_long_run_unless_all_died_together)
         assert_string_not_equal(member_text(each, "cause"), "dead-task");
 }
 
+TEST(a_killed_tasks_delay_goes_on_after_the_last_sample_that_gives_it)
+{
+    Run *run = script_begin("crowded", 1);
+    Actor actor = actor_task(run, 0, 1, 0, 0, &(Actor){.is_doomed = true});
+    actor_compute(&actor, 100, 0);
+    actor_send(&actor, 2, 1, 8);
+    actor_be_killed(&actor, 1000);
+    script_host(
+        run, 0, 1000,
+        (Bystander[]){{"job", ROLE_TASK, 101, 0, 0, 100, .share = 1},
+                      {"job", ROLE_TASK, 101, 0, 100, 1000, .share = 0.5, .delay_read_ms = 600},
+                      {"backup", ROLE_OUTSIDER, 900, 0, 100, 1000, .share = 0.5},
+                      {0}});
+    script_end(run);
+    g_autoptr(json_t) document = explain_run("crowded");
+    assert_string_equal(member_text(finding(document, 0), "process"), "backup");
+    assert_near(member_number(finding(document, 0), "lost_s"), 0.45, 0.001);
+}
+
 TEST(without_samples_the_cause_is_unknown)
 {
     g_autoptr(json_t) document = explain_pair("blind", 500, NULL, 10, 0, NULL);
@@ -514,6 +533,7 @@ TEST(tracing_that_took_much_of_the_run_is_owned_up_to)
 }
 
 RUN_TESTS(T(tracing_that_took_much_of_the_run_is_owned_up_to),
+          T(a_killed_tasks_delay_goes_on_after_the_last_sample_that_gives_it),
           T(no_task_is_said_to_have_waited_for_itself),
           T(a_message_whose_sender_was_stalled_took_no_time_before_it_was_asked_for),
           T(a_delay_before_or_in_an_exchange_is_counted_once),

@@ -323,6 +323,8 @@ END
     explained -- sh -c 'taskset -c 0 /usr/bin/python3 first.py; true'
     holds tally.json '[.tasks[].name] == ["first.py", "ender"] and .tasks[1].start_s >= .tasks[0].end_s and .tasks[1].busy_s > 0.4'
     holds explain.json '.complete == false and all(.checked[]; .status != "clear") and ([.findings[] | select(.process == "backup").lost_s] | add) > 0.5'
+    # Both programs lie on the critical path, so all that was taken from them is lost.
+    holds explain.json '.findings[0] | .lost_s > 0.95 * .taken_s'
 }
 
 write_pool() {

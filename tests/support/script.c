@@ -295,6 +295,9 @@ static void write_host(Run *run, int host, double to_ms, const Bystander *proces
                                     .throttles = process->is_hot ? (uint32_t)actor.now_ms : 0,
                                     .resident_kib = process->resident_kib};
             g_strlcpy(record.name, process->name, sizeof record.name);
+            if (actor.now_ms <= process->delay_read_ms)
+                record.run_delay_ns =
+                    llround(1e6 * (1 - process->share) * (actor.now_ms - process->from_ms));
             if (record.cpu_ns || (process->state && actor.now_ms > process->from_ms &&
                                   actor.now_ms <= process->to_ms))
                 add(&actor, &record);

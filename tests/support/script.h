@@ -67,6 +67,7 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the ord
     bool is_hot; /* its CPU's count of thermal throttling rises with each sample */
     uint16_t clock_mhz;
     uint32_t resident_kib;
+    double delay_read_ms; /* samples up to then give the rest of its time as its run delay */
 } Bystander;
 
 /* Samples a host with two CPUs every 50 ms. */

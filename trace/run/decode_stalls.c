@@ -4,6 +4,7 @@
  * intervals. Delay that fits nowhere came between the clock's reading and the counters'. */
 #include "trace/run/decoder.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LEAST_STOP_NS = 20000000 };
@@ -149,6 +150,11 @@ void decode_last_stall(Decoder *decoder)
     stall.run_delay_ns = MIN(stall.run_delay_ns, MIN(measured_off_ns, length_ns));
     /* Other threads may have been waiting for a CPU. */
     stall.absent_ns += has_threads ? 0 : measured_off_ns - stall.run_delay_ns;
+    /* Not every sample gives it, so the later time off the CPU is split as that before was. */
+    if (measured_off_ns > 0)
+        stall.run_delay_ns =
+            (int64_t)fmin((double)stall.run_delay_ns * (double)off_ns / (double)measured_off_ns,
+                          (double)length_ns);
     stall.absent_ns = MIN(stall.absent_ns, length_ns - stall.run_delay_ns);
     stall.slept = stall.absent_ns > 0;
     if (last->has_stall)
