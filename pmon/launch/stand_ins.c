@@ -51,7 +51,7 @@ static void note_process(Life *life, ProcessRecord process, int64_t time_ns)
     if (time_ns <= life->covered_ns)
         return;
     if (!life->to_ns && life->covered_ns) {
-        life->from_ns = life->covered_ns + 1; /* a replay has a task follow only an earlier end */
+        life->from_ns = life->covered_ns;
         process.cpu_ns = MIN(process.cpu_ns, time_ns - life->covered_ns);
     } else if (!life->to_ns) { /* a new process may be seen late */
         life->from_ns = time_ns - CLAMP(process.cpu_ns / MAX(process.threads, 1), 0, time_ns);

@@ -99,6 +99,22 @@ TEST(the_critical_path_follows_the_late_senders)
     assert_ms(row(tally, "critical_path", 0), "time_s", 40);
 }
 
+TEST(a_task_follows_one_that_ends_at_the_instant_of_its_start)
+{
+    Run *run = script_begin("steps", 1);
+    for (int i = 0; i < 2; i++) {
+        Actor actor = actor_task(run, 0, i + 1, 0, 40 * i, NULL);
+        actor_compute(&actor, 40, 0);
+        actor_end(&actor);
+    }
+    script_end(run);
+    g_autoptr(json_t) tally = tally_of("steps", (FilterOptions){0});
+    for (size_t i = 0; i < 2; i++) {
+        assert_int_equal(member_integer(row(tally, "critical_stretches", i), "task"), i);
+        assert_ms(row(tally, "critical_stretches", i), "to_s", 40.0 * (double)(i + 1));
+    }
+}
+
 /* Task 0 sends at 10 to a receive posted at 40. Then task 2 comes last to a barrier, at 90. */
 TEST(a_late_receiver_and_a_barrier_are_waits_too)
 {
@@ -288,6 +304,7 @@ RUN_TESTS(T(one_page_fault_does_not_make_a_long_sleep_work),
           T(times_and_efficiencies_are_as_on_paper),
           T(a_wait_is_traced_through_the_chain_to_where_it_began),
           T(the_critical_path_follows_the_late_senders),
+          T(a_task_follows_one_that_ends_at_the_instant_of_its_start),
           T(a_late_receiver_and_a_barrier_are_waits_too),
           T(a_wait_over_many_steps_is_still_shared_out_whole),
           T(nested_regions_are_inclusive_and_exclusive_and_a_recursion_counts_once),

@@ -11,9 +11,10 @@ typedef struct {
     bool is_end;
 } Exit;
 
-static int compare_exits(const void *a, const void *b)
+static int compare_exits(const void *left, const void *right)
 {
-    return COMPARE(((const Exit *)a)->time_ns, ((const Exit *)b)->time_ns);
+    const Exit *a = left, *b = right;
+    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : a->is_end - b->is_end;
 }
 
 /* Others hear of a task's last call, in which it leaves its runtime, or of its process's end. */
@@ -35,6 +36,18 @@ static GArray *list_exits(const Trace *trace)
     return exits;
 }
 
+/* A program starts at the very instant at which the one that it replaces ends. Only an older task's
+ * end counts at that instant, or two tasks could follow each other. */
+static const Exit *exit_before_start(const Trace *trace, const GArray *exits, int64_t start_ns)
+{
+    guint after = first_after(exits, start_ns);
+    const Exit *last = after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
+    if (last && last->is_end && trace_time(trace, (EventRef){last->ref.task, 0}) < start_ns)
+        return last;
+    after = first_after(exits, start_ns - 1);
+    return after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
+}
+
 /* A thread follows the first of its process. Any other task follows the last exit before it, as
  * when a script starts one job after another. */
 static void trigger_late_starts(Trace *trace, const GArray *exits)
@@ -43,9 +56,10 @@ static void trigger_late_starts(Trace *trace, const GArray *exits)
         const Task *task = trace_task(trace, index), *first = trace_task(trace, leader);
         leader = task->host == first->host && task->pid == first->pid ? leader : index;
         const Event *start = task_event(task, 0);
-        guint in_leader = leader == index ? 0 : task_first_after(first, start->time_ns - 1),
-              after = first_after(exits, start->time_ns - 1);
-        const Exit *last = after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
+        guint in_leader = leader == index ? 0 : task_first_after(first, start->time_ns - 1);
+        if (in_leader && task_end(first)->time_ns == start->time_ns)
+            in_leader = first->events->len;
+        const Exit *last = exit_before_start(trace, exits, start->time_ns);
         if (!start->need && in_leader)
             trace_add_trigger(trace, (EventRef){leader, in_leader - 1}, (EventRef){index, 0});
         else if (!start->need && last && last->is_end)
