@@ -8,12 +8,21 @@ enum {
 };
 
 /* On a steady link a gap is about like the next. In bursts, a few gaps hold much of the time. */
-static bool are_bunched(const double *time_ns, guint count)
+static double steady_share(const double *time_ns, guint count)
 {
     g_autoptr(GArray) gaps = ARRAY_OF(double);
     for (guint i = 1; i < count; i++)
         g_array_append_vals(gaps, &(double){time_ns[i] - time_ns[i - 1]}, 1);
-    return quantile_of(gaps, 0.5) * (count - 1) < 0.8 * time_ns[count - 1];
+    return quantile_of(gaps, 0.5) * (count - 1) / time_ns[count - 1];
+}
+
+/* The first burst was held for a time that is not known, so the clock starts at its end. */
+static double sustained_rate(const double *time_ns, guint count)
+{
+    guint last = count - 1, from = 0;
+    while (from + 1 < last && (time_ns[from + 1] - time_ns[from]) * last < time_ns[last])
+        from++;
+    return FLOW_FRAME_BYTES * 8e9 * (last - from) / fmax(time_ns[last] - time_ns[from], 1);
 }
 
 /* The usual rate is the median over many stretches, so that one stall changes nothing. */
@@ -33,11 +42,14 @@ static Reception rates_of(const Arrival *arrivals, int count)
     double span_ns = quantile_of(spans, 0.5);
     if (isnan(span_ns))
         return RECEPTION_NONE;
+    /* Foreign traffic makes pauses too, but at most as long as the train itself. */
+    double steady = steady_share(time_ns, times->len);
     /* Packets that were never cut apart have one stamp. */
     return (Reception){.usual_bps = FLOW_FRAME_BYTES * 8e9 * STRETCH / fmax(span_ns, 1),
                        .mean_bps = FLOW_FRAME_BYTES * 8e9 * (times->len - 1) /
                                    fmax(time_ns[times->len - 1], 1),
-                       .is_bunched = are_bunched(time_ns, times->len)};
+                       .is_bunched = steady < 0.8,
+                       .sustained_bps = steady < 0.5 ? sustained_rate(time_ns, times->len) : NAN};
 }
 
 static Reception reception_of(const Arrival *arrivals, int count)

@@ -31,12 +31,14 @@ typedef struct {
 typedef struct {
     int packets;
     double usual_bps, mean_bps; /* NaN if too few came */
-    double queue_ns; /* how much longer the last packets took than the quickest; or NaN */
-    bool is_by_card; /* the card stamped every packet, so the times are those of the wire */
-    bool is_bunched; /* they came in bursts, with pauses between */
-    int overflows;   /* packets that reached the host, but found its socket full */
+    double queue_ns;      /* how much longer the last packets took than the quickest; or NaN */
+    bool is_by_card;      /* the card stamped every packet, so the times are those of the wire */
+    bool is_bunched;      /* they came in bursts, with pauses between */
+    int overflows;        /* packets that reached the host, but found its socket full */
+    double sustained_bps; /* with the pauses counted, if they took most of the time; or NaN */
 } Reception;
 
-#define RECEPTION_NONE ((Reception){.usual_bps = NAN, .mean_bps = NAN, .queue_ns = NAN})
+#define RECEPTION_NONE                                                                             \
+    ((Reception){.usual_bps = NAN, .mean_bps = NAN, .queue_ns = NAN, .sustained_bps = NAN})
 
 Reception flow_reception(const Arrival *arrivals, int count);

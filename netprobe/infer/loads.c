@@ -49,6 +49,14 @@ static double confirmed_rate(GArray *rates)
     return NAN;
 }
 
+/* Within a burst, packets come at the pace of whatever held them, so the pauses must count. What
+ * passes much faster than it was sent was held as a whole, and proves only the sender's rate. */
+static double passing_rate(const Flow *train)
+{
+    double came_bps = fmin(train->got.usual_bps, train->got.sustained_bps);
+    return came_bps > 2 * train->sent_bps ? train->sent_bps : came_bps;
+}
+
 typedef struct {
     double rate_bps;
     bool was_unhindered; /* it arrived as fast as it was sent */
@@ -65,9 +73,9 @@ static TrainResult send_trains(Worker *worker, Flow plan)
         worker_try(worker, trial);
         if (isnan(train->got.usual_bps) || train->sent_bps <= 0)
             continue;
-        /* What passes much faster than it was sent has been held up, or was never cut apart. */
-        g_array_append_vals(rates, &(double){fmin(train->got.usual_bps, 2 * train->sent_bps)}, 1);
-        unhindered += train->sent_bps < 1.2 * train->got.usual_bps;
+        double passed_bps = passing_rate(train);
+        g_array_append_val(rates, passed_bps);
+        unhindered += train->sent_bps < 1.2 * passed_bps;
         doubtful += train_is_doubtful(worker->network, train);
     }
     double rate_bps = confirmed_rate(rates);

@@ -87,10 +87,11 @@ static void report(Job *job)
     const Receiver *receiver = (Receiver *)job;
     Reception got = flow_reception(receiver->arrivals, receiver->packets);
     uint32_t overflows = probe_socket_overflows(&job->prober->probes) - receiver->overflows;
-    job_finish(job, json_pack("{si so so so sb sb si}", "packets", got.packets, "usual_bps",
+    job_finish(job, json_pack("{si so so so so sb sb si}", "packets", got.packets, "usual_bps",
                               json_measure(got.usual_bps), "mean_bps", json_measure(got.mean_bps),
-                              "queue_ns", json_measure(got.queue_ns), "by_card", got.is_by_card,
-                              "bunched", got.is_bunched, "overflows",
+                              "sustained_bps", json_measure(got.sustained_bps), "queue_ns",
+                              json_measure(got.queue_ns), "by_card", got.is_by_card, "bunched",
+                              got.is_bunched, "overflows",
                               (int)MIN(overflows, (uint32_t)(receiver->packets - got.packets))));
 }
 

@@ -212,10 +212,10 @@ static int64_t take_results(const Batch *batch)
         if (purpose->role == RECEIVING) {
             receiver_late_ns = member_integer(reply, "late_ns");
             flow->got = (Reception){
-                (int)member_integer(reply, "packets"),  member_number(reply, "usual_bps"),
-                member_number(reply, "mean_bps"),       member_number(reply, "queue_ns"),
-                member_flag(reply, "by_card"),          member_flag(reply, "bunched"),
-                (int)member_integer(reply, "overflows")};
+                (int)member_integer(reply, "packets"),   member_number(reply, "usual_bps"),
+                member_number(reply, "mean_bps"),        member_number(reply, "queue_ns"),
+                member_flag(reply, "by_card"),           member_flag(reply, "bunched"),
+                (int)member_integer(reply, "overflows"), member_number(reply, "sustained_bps")};
         } else if (purpose->role == SENDING) {
             flow->sent_bps = receiver_late_ns ? 0 : fmax(member_number(reply, "sent_bps"), 0);
         } else if (purpose->role == PINGING) {

@@ -35,6 +35,7 @@ TEST(bursts_are_noticed_and_a_cards_stamps_see_through_them)
         arrivals[i] = (Arrival){i, 1 + (i - i % 8) * gigabit_ns + i % 8 * INT64_C(700), 0};
     Reception got = flow_reception(arrivals, TRAIN_PACKETS);
     assert_true(got.is_bunched && !got.is_by_card);
+    assert_near(got.sustained_bps, 1e9, 1e6);
     for (int i = 0; i < TRAIN_PACKETS; i++)
         arrivals[i].card_ns = 77 + i * gigabit_ns;
     got = flow_reception(arrivals, TRAIN_PACKETS);

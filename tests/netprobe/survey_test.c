@@ -355,6 +355,24 @@ TEST(a_gigabit_link_reads_true_whatever_its_card_holds_back)
     }
 }
 
+/* A shaper or a hypervisor makes bursts too, behind a device that is not known for them. */
+TEST(a_train_in_bursts_does_not_make_a_link_look_faster)
+{
+    for (int held_us = 10; held_us <= 200; held_us += 10) {
+        g_auto(Case) test = hardware_case(3, 3, 1e9, false);
+        for (int host = 0; host < 3; host++) {
+            test.network->hosts[host].coalesce_ns = 1e3 * held_us;
+            test.network->hosts[host].has_stamps = false;
+            test.network->network.hosts[host].speed_bps = 0;
+            test.network->network.hosts[host].may_bunch = false;
+        }
+        survey(&test, TIMING);
+        assert_true(test.map->links->len > 0);
+        ARRAY_EACH (const Link, link, test.map->links)
+            assert_near(link->capacity_bps, 1e9, 0.03e9);
+    }
+}
+
 TEST(a_full_socket_is_not_a_full_link)
 {
     g_auto(Case) test = hardware_case(3, 3, 1e10, false);
@@ -395,6 +413,7 @@ TEST(machine_rooms_get_no_wrong_link_and_no_wrong_capacity)
 
 RUN_TESTS(T(racks_at_25_gigabits_that_announce_themselves_map_with_no_option),
           T(a_gigabit_link_reads_true_whatever_its_card_holds_back),
+          T(a_train_in_bursts_does_not_make_a_link_look_faster),
           T(a_full_socket_is_not_a_full_link), T(a_switch_that_hides_a_fast_link_says_that_it_may),
           T(machine_rooms_get_no_wrong_link_and_no_wrong_capacity),
           T(a_link_that_drops_rather_than_queues_is_not_taken_for_no_link),
