@@ -40,6 +40,11 @@ static bool has_kept_its_cpu(const CpuWait *wait, const HostSample *sample,
     return false;
 }
 
+static bool is_seen_beside(const CpuWait *wait, const ProcessRecord *process)
+{
+    return process->last_cpu == wait->stall->cpu || process->last_cpu == wait->stall->cpu_before;
+}
+
 typedef enum { RIVAL_NO, RIVAL_PERHAPS, RIVAL_SURELY } Rivalry;
 
 /* A process on another CPU took nothing from the task, unless the host had none to spare and it may
@@ -53,7 +58,7 @@ static Rivalry rivalry_of(const CpuWait *wait, const HostSample *sample,
         return wait->stall->crowded_threads || (is_oversubscribed && wait->stall->threads)
                    ? RIVAL_SURELY
                    : RIVAL_NO;
-    if (process->last_cpu == wait->stall->cpu || process->last_cpu == wait->stall->cpu_before)
+    if (is_seen_beside(wait, process))
         return RIVAL_SURELY;
     if (sample->load.value[LOAD_CPU_THROTTLED] > idle_share ||
         (process_is_the_jobs(process) && !is_oversubscribed))
@@ -91,6 +96,38 @@ static double add_claim(GArray *claims, Claim claim)
     return claim.ns;
 }
 
+static bool is_outsiders(const Claim *claim)
+{
+    return claim->process && claim->cause->is_outside;
+}
+
+/* A record of children has their parent's CPU. */
+static bool is_placed(const CpuWait *wait, const Claim *claim)
+{
+    return is_seen_beside(wait, claim->process) && claim->process->part != PART_CHILDREN;
+}
+
+/* One CPU has only so much time. Outsiders that may have run on it share what the task left, and
+ * those that were seen there. Returns by how much their claims fell. */
+static double limit_to_one_cpu(const CpuWait *wait, const HostSample *sample, GArray *claims)
+{
+    double span_ns = (double)sample->load.span_ns, placed_ns = 0, unplaced_ns = 0;
+    ARRAY_EACH (const Claim, claim, claims)
+        if (is_outsiders(claim))
+            *(is_placed(wait, claim) ? &placed_ns : &unplaced_ns) += claim->ns;
+    if (wait->stall->cpu != wait->stall->cpu_before || placed_ns < telling_share * span_ns)
+        return 0;
+    const ProcessRecord *own = sample_find_job_process(wait->host, sample, wait->pid);
+    double own_ns = own ? (double)own->cpu_ns / MAX(wait->stall->threads, 1) : 0,
+           left_ns = fmax(span_ns - own_ns - placed_ns, 0);
+    if (unplaced_ns <= left_ns)
+        return 0;
+    ARRAY_EACH (Claim, claim, claims)
+        if (is_outsiders(claim) && !is_placed(wait, claim))
+            claim->ns *= left_ns / unplaced_ns;
+    return unplaced_ns - left_ns;
+}
+
 double cpu_claims_find(const CpuWait *wait, GArray *claims)
 {
     const HostSample *sample = ARRAY_AT(HostSample, wait->host->samples, wait->sample);
@@ -112,5 +149,5 @@ double cpu_claims_find(const CpuWait *wait, GArray *claims)
                     sum_ns += add_claim(claims, (Claim){cause, process, rival_ns(wait, process)});
         }
     }
-    return sum_ns;
+    return sum_ns - limit_to_one_cpu(wait, sample, claims);
 }

@@ -151,6 +151,35 @@ TEST(short_lived_commands_are_named_by_their_parent)
     assert_null(finding(document, 1));
 }
 
+TEST(commands_get_only_what_is_left_of_the_tasks_cpu)
+{
+    /* The parent's CPU says nothing of its children's. */
+    for (int cpu = 0; cpu < 2; cpu++) {
+        const Bystander beside[] = {
+            {"job", ROLE_TASK, 101, 0, 0, 2000, .share = 0.5},
+            {"backup", ROLE_OUTSIDER, 7, 0, 0, 2000, .share = 0.5},
+            {"make", ROLE_OUTSIDER, 8, cpu, 0, 2000, 1, .part = PART_CHILDREN},
+            {0}};
+        g_autoptr(json_t) document =
+            explain_pair(cpu ? "far" : "near", 1000, beside, 1000, 0, quiet);
+        assert_string_equal(member_text(finding(document, 0), "process"), "backup");
+        assert_near(member_number(finding(document, 0), "lost_s"), 1, 0.01);
+        assert_null(finding(document, 1));
+    }
+}
+
+TEST(commands_that_share_the_tasks_cpu_with_a_hog_have_their_part)
+{
+    const Bystander beside[] = {{"job", ROLE_TASK, 101, 0, 0, 4000, .share = 0.25},
+                                {"backup", ROLE_OUTSIDER, 7, 0, 0, 4000, .share = 0.25},
+                                {"make", ROLE_OUTSIDER, 8, 1, 0, 4000, 1.5, .part = PART_CHILDREN},
+                                {0}};
+    g_autoptr(json_t) document = explain_pair("hog and commands", 3000, beside, 1000, 0, quiet);
+    assert_string_equal(member_text(finding(document, 0), "process"), "make");
+    assert_near(member_number(finding(document, 0), "lost_s"), 2, 0.02);
+    assert_near(member_number(finding(document, 1), "lost_s"), 1, 0.02);
+}
+
 TEST(a_neighbours_threads_count_where_they_ran)
 {
     const Bystander unread[] = {{"java", ROLE_OUTSIDER, 7, 1, 200, 1200, 0.5, .threads = 99}, {0}},
@@ -550,6 +579,8 @@ RUN_TESTS(T(tracing_that_took_much_of_the_run_is_owned_up_to),
           T(the_jobs_own_tasks_are_not_neighbours), T(the_same_hog_on_two_hosts_is_one_finding),
           T(two_different_hogs_that_overlap_are_reported_together),
           T(short_lived_commands_are_named_by_their_parent),
+          T(commands_get_only_what_is_left_of_the_tasks_cpu),
+          T(commands_that_share_the_tasks_cpu_with_a_hog_have_their_part),
           T(a_neighbours_threads_count_where_they_ran),
           T(time_taken_inside_a_collective_counts_for_all_its_members),
           T(the_kernels_work_on_the_jobs_packets_is_no_neighbour),
