@@ -153,7 +153,9 @@ void tally_calls(Tally *tally, int index)
     g_autofree OpenCall *open = g_new(OpenCall, room);
     const Stall *stall = ARRAY_AT(Stall, task->stalls, 0);
     const Amount *amount = ARRAY_AT(Amount, task->amounts, 0);
-    const Event *last_read = task->has_ended ? task_end(task) : task_event(task, task->last_read);
+    const Event *last_read = task->has_ended && !task->ends_in_threads
+                                 ? task_end(task)
+                                 : task_event(task, task->last_read);
     guint counted = 0;
     int64_t subtracted_ns = 0;
     for (const Event *event = task_event(task, 1), *last = task_end(task); event <= last; event++) {

@@ -327,6 +327,15 @@ END
     holds explain.json '.findings[0] | .lost_s > 0.95 * .taken_s'
 }
 
+@test "the time off CPU of a killed program's worker thread is unknown" {
+    printf '%s\n' '#include <pthread.h>' '#include <signal.h>' '#include <time.h>' \
+        'static void *work(void *none) { while (clock() < CLOCKS_PER_SEC); raise(SIGKILL); }' \
+        'int main(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_join(thread, 0); }' |
+        cc -pthread -x c - -o worker
+    explained -- sh -c './worker; true'
+    holds tally.json '[.tasks[] | [.name, .run_delay_s]] == [["worker", null]]'
+}
+
 write_pool() {
     printf '%s\n' 'import multiprocessing, time' 'both = multiprocessing.Barrier(2)' 'def work(_):' '    both.wait()' '    while time.process_time() < 0.6: pass' \
         'with multiprocessing.Pool(2) as pool: pool.map(work, range(2))' >pool.py

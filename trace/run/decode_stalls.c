@@ -122,6 +122,7 @@ void decode_last_stall(Decoder *decoder)
     Stall stall = {decoder_last(decoder), .cpu = decoder->cpu, .cpu_before = decoder->cpu};
     int64_t off_ns = 0;          /* its CPU, in the samples that list it */
     int64_t measured_off_ns = 0; /* up to the last that gives its run delay */
+    int64_t in_threads_ns = 0;   /* whose run delay no sample gives */
     bool has_threads = false;
     ARRAY_EACH (const HostSample, sample, host->samples) {
         int64_t shared_ns =
@@ -140,6 +141,7 @@ void decode_last_stall(Decoder *decoder)
         stall.major_faults += process->major_faults;
         stall.cpu = process->last_cpu;
         has_threads |= process->threads > 1;
+        in_threads_ns += process->threads > 1 && process->state == 'S' ? shared_ns : 0;
         if (process->run_delay_ns) {
             task->knows_run_delay = true;
             stall.run_delay_ns = gain(decoder->counters.run_delay_ns, process->run_delay_ns);
@@ -147,6 +149,7 @@ void decode_last_stall(Decoder *decoder)
         }
     }
     int64_t length_ns = last->time_ns - last[-1].time_ns;
+    task->ends_in_threads = (double)in_threads_ns > MOST_UNRECORDED_SHARE * (double)length_ns;
     stall.run_delay_ns = MIN(stall.run_delay_ns, MIN(measured_off_ns, length_ns));
     /* Other threads may have been waiting for a CPU. */
     stall.absent_ns += has_threads ? 0 : measured_off_ns - stall.run_delay_ns;

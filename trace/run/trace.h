@@ -199,6 +199,7 @@ typedef struct {
     bool leads;           /* it is its process's first task */
     bool is_unasked;      /* its program made no call of PVM, MPI or pmon.h */
     bool ends_unrecorded; /* such a one was killed, or had no tracer */
+    bool ends_in_threads; /* after its last reading, others worked while it slept */
     uint32_t ready;       /* the event at which its start-up is over */
     uint32_t last_read;   /* and the last at which its counters were read */
     Team team;
