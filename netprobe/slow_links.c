@@ -78,8 +78,8 @@ static void judge_measured(const Topology *topology, NetworkKind network, double
         g_array_append_val(link_ends_at(topology, link, NODE_HOST) ? of_hosts : between,
                            link->capacity_bps);
     }
-    double hosts_bps = quantile_of(of_hosts, 0.5),
-           between_bps = fmax(hosts_bps, between->len > 2 ? quantile_of(between, 0.5) : NAN);
+    double hosts_bps = usual_among(of_hosts),
+           between_bps = fmax(hosts_bps, between->len > 2 ? usual_among(between) : NAN);
     for (int i = 0; i < (int)topology->links->len; i++) {
         const Link *link = topology_link(topology, i);
         double usual_bps = link_ends_at(topology, link, NODE_HOST) ? hosts_bps : between_bps;
@@ -111,8 +111,11 @@ char *capacity_text(double capacity_bps)
 
 char *link_capacity_text(const Link *link)
 {
-    g_autofree char *rate = capacity_text(link->capacity_bps);
-    return g_strconcat(link->may_be_faster && link->capacity_bps > 0 ? "≥ " : "", rate, NULL);
+    if (!link->may_be_faster || !(link->capacity_bps > 0))
+        return capacity_text(link->capacity_bps);
+    /* A bound is rounded down, unless it is within a probe's error of the figure above. */
+    double bps = 1.01 * link->capacity_bps, unit = pow(10, floor(log10(bps)) - 1);
+    return g_strconcat("≥ ", format_bit_rate(floor(bps / unit) * unit).text, NULL);
 }
 
 char *link_end_text(const Topology *topology, const Link *link, int end)
