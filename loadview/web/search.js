@@ -129,6 +129,10 @@ export function offerSearch(timeline) {
     clearTimeout(timer);
     timer = setTimeout(() => search.tell(), TYPING_MS);
   });
+  addEventListener("popstate", () => {
+    search.restart();
+    view.drawn().then(() => search.tell());
+  });
   input.onkeydown = ({ key, shiftKey }) => {
     if (key === "Enter") steps = steps.then(() => view.drawn()).then(() => search.step(shiftKey));
   };

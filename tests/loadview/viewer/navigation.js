@@ -56,6 +56,8 @@ viewerTest(
     }
     await page.keyboard.press("Shift+Enter");
     await viewer.has("#found", "2 of 72,000");
+    await page.goBack();
+    await viewer.has("#found", "72,000 found");
     await page.fill("#search", "pvm_send"); // far shorter than what the page holds singly
     await page.keyboard.press("Enter");
     await viewer.has("#details", /pvm_send.*Peer.*Duration200 µs/);
