@@ -165,9 +165,8 @@ static void draw_gauge(const Instant *now, int link, LinkReading reading, Box bo
 {
     double capacity = topology_link(now->cluster->topology, link)->capacity_bps, used = 0;
     capacity = capacity > 0 ? capacity : now->cluster->loads->busiest_bps;
-    const Colour colours[TRAFFIC_SOURCES] = {
-        COLOUR_SEND, has_trouble_at(now->selection, NOBODY, link, now->time_ns) ? COLOUR_TROUBLE
-                                                                                : COLOUR_SWITCH};
+    const Colour colours[TRAFFIC_SOURCES] = {COLOUR_SEND,
+                                             reading.is_blamed ? COLOUR_TROUBLE : COLOUR_SWITCH};
     bool is_known = reading.is_watched && !reading.lacks_job;
     fill_box(now->canvas, box, 0, is_known ? COLOUR_WAIT : COLOUR_WELL);
     if (!is_known)
@@ -212,11 +211,10 @@ static void draw_link_load(const Instant *now, int node)
     fill_box(now->canvas, (Box){at.x - 24, at.y - (has_text ? 11 : -2), 48, has_text ? 22 : 9}, 3,
              COLOUR_PAPER);
     draw_gauge(now, index, reading, (Box){at.x - 22, at.y + 4, 44, 5});
-    bool is_in_trouble = has_trouble_at(now->selection, NOBODY, index, now->time_ns);
     if (has_text)
         label_draw(now->canvas, (Spot){at.x, at.y - 4},
-                   STYLE(9.5, is_in_trouble ? COLOUR_TROUBLE : COLOUR_QUIET_INK, ALIGN_CENTRE,
-                         is_in_trouble, 58),
+                   STYLE(9.5, reading.is_blamed ? COLOUR_TROUBLE : COLOUR_QUIET_INK, ALIGN_CENTRE,
+                         reading.is_blamed, 58),
                    "%s", link_loads_words(loads, index, reading, now->has_message[index]).text);
 }
 

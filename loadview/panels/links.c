@@ -96,7 +96,7 @@ LinkReading link_loads_read(const LinkLoads *loads, int link, int64_t time_ns, i
 {
     const RunIndex *index = loads->selection->index;
     const Link *ends = topology_link(index->topology, link);
-    LinkReading reading = {0};
+    LinkReading reading = {.is_blamed = has_trouble_at(loads->selection, NOBODY, link, time_ns)};
     if (loads->is_on_path[link]) {
         reading.lacks_job = index_lacks(index, "sizes") ||
                             recent_mean(loads->window, loads->gaps, time_ns, while_ns) > 0;
@@ -118,8 +118,9 @@ ShortText link_loads_words(const LinkLoads *loads, int link, LinkReading reading
     ShortText words;
     if (bps >= 1)
         g_snprintf(words.text, sizeof words.text, "%s%s", reading.lacks_job ? "≥" : "",
-                   bps >= capacity / 100 ? format_percent(fmin(bps / capacity, 1)).text
-                                         : format_bit_rate(bps).text);
+                   bps >= capacity / 100 && !reading.is_blamed
+                       ? format_percent(fmin(bps / capacity, 1)).text
+                       : format_bit_rate(bps).text);
     else
         g_strlcpy(words.text,
                   has_message                                ? "in use"

@@ -21,6 +21,7 @@ typedef struct {
     double bps[TRAFFIC_SOURCES], total_bps;
     bool lacks_job;  /* the job may have sent more */
     bool is_watched; /* a run looks only at the mapped links between its hosts */
+    bool is_blamed;  /* so it may not have the capacity that the map gives */
 } LinkReading;
 
 LinkReading link_loads_read(const LinkLoads *loads, int link, int64_t time_ns, int64_t while_ns);

@@ -110,7 +110,7 @@ export function drawLinkLoad(frame, place, { knowsJob, isCrossed, isBlamed }) {
     : [end[0] - 22, middle + 4, 44, 5];
   if (!folded && hasText) {
     const quiet = !knowsJob || !isMapped ? "unknown" : knowsOthers ? "idle" : "none seen";
-    const busy = `${knowsJob ? "" : "≥ "}${wordsForRate(sum, capacity)}`;
+    const busy = `${knowsJob ? "" : "≥ "}${isBlamed ? bitRate(sum) : wordsForRate(sum, capacity)}`;
     fillRound(pen, [x - 4, middle - 11, width + 8, 22], 3, colour("paper"));
     write(pen, sum >= 1 ? busy : isCrossed ? "in use" : quiet, end[0], middle - 3, {
       size: 9.5,

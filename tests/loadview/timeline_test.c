@@ -286,6 +286,9 @@ TEST(a_link_is_not_called_idle_under_a_dot_or_while_calls_are_only_counted)
     assert_string_equal(link_loads_words(loads, 0, recorded, false).text, "idle");
     assert_string_equal(link_loads_words(loads, 0, recorded, true).text, "in use");
     assert_string_equal(link_loads_words(loads, 0, counted, false).text, "unknown");
+    LinkReading busy = {.total_bps = 5e6}, blamed = {.total_bps = 5e6, .is_blamed = true};
+    assert_string_equal(link_loads_words(loads, 0, busy, false).text, "5%");
+    assert_string_equal(link_loads_words(loads, 0, blamed, false).text, "5 Mbit/s");
     link_loads_free(loads);
 }
 
