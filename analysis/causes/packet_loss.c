@@ -19,7 +19,7 @@ static void add_facts(const Baseline *baseline, const Finding *finding, json_t *
         facts, json_pack("{so so}", "loss_share",
                          json_measure((signs->segments.lost + signs->probes.lost) /
                                       (signs->segments.sent + 2 * signs->probes.sent)),
-                         "resent", json_measure(signs->resent >= 1 ? signs->resent : NAN)));
+                         "resent", json_measure(signs->resent >= 1 ? round(signs->resent) : NAN)));
     ARRAY_EACH (const Host, host, baseline->trace->hosts)
         if ((host->node == link->a || host->node == link->b) &&
             host->nic_errors + host->nic_drops > 0)
