@@ -56,13 +56,21 @@ static void functions(long calls)
     printf("%ld\n", fibonacci(20));
 }
 
-/* A sleep is never cut short by a sample. */
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* A sleep is never cut short by a sample. Each round spans several ticks, on any processor. */
 static int spin(void)
 {
     pmon_mark("start");
     for (int round = 0; round < 50; round++) {
-        for (long i = 0; i < 4000000; i++)
-            sink += i; /* the hot line */
+        for (double end = seconds() + 0.02; seconds() < end;)
+            for (long i = 0; i < 1000000; i++)
+                sink += i; /* the hot line */
         if (nanosleep(&(struct timespec){0, 1000000}, NULL) != 0)
             return 1;
     }

@@ -152,8 +152,8 @@ FILE
     done
     # On each of 2 tasks, 2 cycles smooth twice on 8 grids and once on the coarsest.
     holds tally.json "$(count_of smooth) == 2 * 2 * 17"
-    # Enough cycles for start-up and a few preemptions not to count.
-    trace "$PWD/multigrid" 2 40
+    # Enough cycles for preemptions not to count, nor the first touch of each array, which is slow in a virtual machine.
+    trace "$PWD/multigrid" 2 200
     line=$(grep -n 'DO 20 J = 1, M$' "$examples/multigrid.f" | head -1 | cut -d: -f1)
     holds tally.json "[.calls[].name | select(startswith(\"loop\"))][0] == \"loop at multigrid.f:$line\""
 }
