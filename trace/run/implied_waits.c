@@ -41,8 +41,10 @@ static GArray *list_exits(const Trace *trace)
 static const Exit *exit_before_start(const Trace *trace, const GArray *exits, int64_t start_ns)
 {
     guint after = first_after(exits, start_ns);
-    const Exit *last = after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
-    if (last && last->is_end && trace_time(trace, (EventRef){last->ref.task, 0}) < start_ns)
+    if (!after)
+        return NULL;
+    const Exit *last = ARRAY_AT(Exit, exits, after - 1);
+    if (last->is_end && trace_time(trace, (EventRef){last->ref.task, 0}) < start_ns)
         return last;
     after = first_after(exits, start_ns - 1);
     return after ? ARRAY_AT(Exit, exits, after - 1) : NULL;
